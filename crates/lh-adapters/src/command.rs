@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lh_core::agent::{Activity, Agent, Ending, Episode, Fault, FaultKind, Outcome, Recorder, Stream, ToolServer};
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Exit, Launch, Sandbox};
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lh_core::agent::Access;
-use lh_core::internal::text::{one_line, printable};
+use lh_core::text::{one_line, printable};
 use lh_sandbox::{Launch, Sandbox};
 use serde::{Serialize, Serializer};
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use lh_core::agent::Access;
 use lh_core::check::ProbeResult;
-use lh_core::internal::text::clip;
 use lh_core::ledger::App;
+use lh_core::text::clip;
 use lh_sandbox::{Launch, Sandbox, Tree};
 
 use crate::probes::port;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 
 const HEAD_BYTES: usize = 16 << 10;
 /// Runners print their failures last.

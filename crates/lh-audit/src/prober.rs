@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lh_core::check::{Probe, ProbeRequest, ProbeResult, Prober, Status};
-use lh_core::internal::text::{clip, one_line, printable};
+use lh_core::text::{clip, one_line, printable};
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Freeze, Sandbox, View};
 

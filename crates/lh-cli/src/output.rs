@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 
 /// Writes bytes to stdout as they are.
 pub(crate) fn data(bytes: &[u8]) -> io::Result<()> {

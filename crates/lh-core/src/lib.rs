@@ -71,7 +71,7 @@ pub mod settings;
 mod tamper;
 #[cfg(feature = "driver")]
 pub mod testing;
-mod text;
+pub mod text;
 mod time;
 pub mod workspace;
 

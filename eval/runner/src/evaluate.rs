@@ -9,8 +9,8 @@ use camino::Utf8PathBuf;
 use lh_adapters::{ApiKey, Backend, Options};
 use lh_core::PortError;
 use lh_core::agent::{Price, Role};
-use lh_core::internal::text::one_line;
 use lh_core::settings::Settings;
+use lh_core::text::one_line;
 use serde_json::json;
 
 use crate::arm::Arm;

@@ -67,5 +67,5 @@ fn main() -> ExitCode {
 
 /// Prints a line of progress. The work goes on if no one reads it.
 fn note(line: std::fmt::Arguments<'_>) {
-    drop(writeln!(std::io::stderr(), "{}", lh_core::internal::text::printable(&line.to_string())));
+    drop(writeln!(std::io::stderr(), "{}", lh_core::text::printable(&line.to_string())));
 }

@@ -10,7 +10,7 @@
 use std::sync::{Arc, OnceLock};
 
 use lh_core::agent::{Conversation, Episode, FaultKind, Role};
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use lh_sandbox::Sandbox;
 use serde_json::{Value, json};
 

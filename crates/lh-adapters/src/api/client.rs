@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lh_core::agent::{Activity, Ending, FaultKind};
-use lh_core::internal::text::{clip, one_line};
+use lh_core::text::{clip, one_line};
 use lh_sandbox::Sandbox;
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;

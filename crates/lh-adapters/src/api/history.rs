@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use serde_json::Value;
 
 use super::tools::Spill;

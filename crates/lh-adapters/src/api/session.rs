@@ -1,7 +1,7 @@
 //! The loop of one episode: ask the model, run its calls, and go on until it answers.
 
 use lh_core::agent::{Activity, Ending, Episode, FaultKind, PromptParts};
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use serde_json::Value;
 
 use super::client::Client;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lh_core::Cancel;
 use lh_core::agent::{Activity, Agent, Conversation, Ending, Episode, FaultKind, Limit, Outcome, Role, Usage};
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use serde_json::{Value, json};
 
 use super::bench::{Bench, Checked, ensure, play};

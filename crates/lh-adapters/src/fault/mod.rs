@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use lh_core::Timestamp;
 use lh_core::agent::{Fault, FaultKind};
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use serde_json::Value;
 
 use crate::Clock;

@@ -1,7 +1,7 @@
 //! From the bytes of an event stream to the outcome of its episode.
 
 use lh_core::agent::{Activity, Conversation, Ending, Episode, Limit, Outcome, Recorder, Stream};
-use lh_core::internal::text::{clip, printable};
+use lh_core::text::{clip, printable};
 use lh_sandbox::Exit;
 
 use super::lines::{self, CUT_MARK, Lines};

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::net::IpAddr;
 
 use lh_core::internal;
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 use lh_sandbox::Sandbox;
 use reqwest::redirect::Policy;
 use reqwest::{Client, NoProxy, Proxy, Url};

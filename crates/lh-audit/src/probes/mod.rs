@@ -10,7 +10,7 @@ pub(crate) mod report;
 pub(crate) mod sqlite;
 
 use lh_core::check::{ProbeResult, Status};
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use serde_json::Value;
 
 /// A result. It is `Err` where the probe ended early, so that `?` can pass it on.

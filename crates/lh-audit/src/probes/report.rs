@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use lh_core::Cancel;
 use lh_core::check::{ProbeResult, Status, TestStatus};
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 
 use super::{Finding, fail, pass, unknown};
 use crate::content::{self, blocking};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use lh_core::workspace::WorkPath;
 use lh_sandbox::Sandbox;
 

@@ -17,7 +17,7 @@ mod vitest;
 use std::fmt::Debug;
 
 use lh_core::check::TestRun;
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 
 pub(crate) use tally::Tally;
 

@@ -1,6 +1,6 @@
 //! A batch's summary for a spreadsheet.
 
-use lh_core::internal::text::{clip, printable};
+use lh_core::text::{clip, printable};
 use serde_json::Value;
 
 use super::summary::Summary;

@@ -4,9 +4,9 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use lh_core::SnapshotId;
-use lh_core::internal::text::printable;
 use lh_core::ledger::RoundOutcome;
 use lh_core::machine::RunState;
+use lh_core::text::printable;
 use lh_store::{Patch, Run};
 
 use crate::console::{Painter, words};

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 use lh_core::Timestamp;
 use lh_core::agent::Activity;
 use lh_core::check::Status;
-use lh_core::internal::text::one_line;
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
+use lh_core::text::one_line;
 use lh_store::{Holder, Run};
 use serde_json::{Value, json};
 

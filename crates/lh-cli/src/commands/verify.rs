@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use lh_core::Cancel;
 use lh_core::check::Status;
-use lh_core::internal::text::{clip, one_line};
 use lh_core::journal::{Event, RunStatus};
 use lh_core::machine::{Recheck, RunState};
+use lh_core::text::{clip, one_line};
 use lh_core::workspace::Workspace;
 use lh_store::{Checkpoints, Run};
 

@@ -173,7 +173,7 @@ pub(super) fn choose<'a>(what: &str, written: &str, known: &[&'a str]) -> Result
     if let Some(name) = known.iter().find(|name| same_name(name, written)) {
         return Ok(name);
     }
-    let written = lh_core::internal::text::one_line(written, 80);
+    let written = lh_core::text::one_line(written, 80);
     let likeness = |name: &str| strsim::jaro_winkler(&letters(name), &letters(&written));
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let hint = match nearest {

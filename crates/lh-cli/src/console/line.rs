@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
-use lh_core::internal::text::printable;
+use lh_core::text::printable;
 use unicode_width::UnicodeWidthStr;
 
 /// Labels are padded to this width, so that the texts form a column.
@@ -191,7 +191,7 @@ fn wrap(row: &str, room: Option<usize>) -> Vec<&str> {
 /// `text` as one tame row of at most `columns`, ending in `…` if it was cut.
 pub(crate) fn fit(text: &str, columns: usize) -> String {
     // No character takes less than a column, marks aside, or more than four bytes.
-    let mut row = lh_core::internal::text::one_line(&printable(text), columns.saturating_mul(4));
+    let mut row = lh_core::text::one_line(&printable(text), columns.saturating_mul(4));
     if row.width() > columns {
         while row.width() >= columns && row.pop().is_some() {}
         row.extend((columns > 0).then_some('…'));

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use lh_core::Timestamp;
 use lh_core::agent::Activity;
-use lh_core::internal::text::{list, one_line};
 use lh_core::machine::{Effect, Next, RunState, Spent};
+use lh_core::text::{list, one_line};
 
 use super::line::fit;
 use super::{Painter, Tone, words};

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use lh_core::check::Status;
-use lh_core::internal::text::list;
 use lh_core::journal::{Blocker, BudgetKind, End, Gate, RunStatus};
 use lh_core::ledger::{Basis, CheckOwner, CheckState, Reading, Requirement, RequirementStatus, Score, Terms};
 use lh_core::machine::{RunState, Spent};
 use lh_core::settings::Criterion;
+use lh_core::text::list;
 
 use super::{Address, Line, Tone, words};
 use crate::config::Config;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use lh_core::RunId;
-use lh_core::internal::text::one_line;
 use lh_core::journal::{End, Gate};
+use lh_core::text::one_line;
 use lh_store::Run;
 use lh_store::internal::SharedRuns;
 use lh_temporal::Job;

@@ -3,7 +3,7 @@
 use lh_adapters::{Diagnosis, Severity};
 use lh_core::Secrets;
 use lh_core::check::Check;
-use lh_core::internal::text::one_line;
+use lh_core::text::one_line;
 use lh_sandbox::Sandbox;
 use lh_store::Root;
 

@@ -118,12 +118,12 @@ fn complaint(status: ExitStatus, mut errors: File) -> Error {
     let mut bytes = Vec::new();
     drop(errors.rewind().and_then(|()| errors.read_to_end(&mut bytes)));
     let text = String::from_utf8_lossy(&bytes);
-    let text = lh_core::internal::text::printable(&text);
+    let text = lh_core::text::printable(&text);
     let (message, hint) = last_error(&text);
     let error = match (message, status.code() == Some(Exit::Refused as i32)) {
         ("", _) => Error::failed(format!("lh-harness ended with {status}, and did not say why")),
         (_, true) => Error::invalid(message),
-        (_, false) => Error::failed(lh_core::internal::text::clip(message, 8_000)),
+        (_, false) => Error::failed(lh_core::text::clip(message, 8_000)),
     };
     hint.into_iter().fold(error, Error::with_hint)
 }

@@ -25,11 +25,6 @@ pub use crate::tamper::settings_file::steers_tests;
 pub use crate::testing::desk::MemoryDesk;
 pub use encoding::{Encoding, tidy};
 
-/// Cutting and taming text for display.
-pub mod text {
-    pub use crate::text::{clip, list, one_line, printable};
-}
-
 /// Locks a mutex whose value no panic can leave half-changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

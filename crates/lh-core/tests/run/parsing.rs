@@ -1,7 +1,7 @@
 //! The small parsers, on text that is made of what they look for.
 
 use lh_core::check::Check;
-use lh_core::internal::text::{clip, one_line, printable};
+use lh_core::text::{clip, one_line, printable};
 use lh_core::workspace::Globs;
 use lh_core::{RunId, Secrets};
 use proptest::prelude::*;

@@ -130,7 +130,7 @@ impl Branch {
     fn commit(&self, tree: &str, parent: Option<&str>, message: &str, snapshot: &SnapshotId) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-        let message = lh_core::internal::text::printable(message.trim());
+        let message = lh_core::text::printable(message.trim());
         let message = if message.is_empty() { "Checkpoint" } else { &message };
         let mut call = self.git.call(&self.repo, &args);
         for role in ["AUTHOR", "COMMITTER"] {

@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
-use lh_core::internal::text::one_line;
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::{Basis, Checkpoint};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
+use lh_core::text::one_line;
 use lh_core::workspace::Snapshot;
 use lh_core::{PortError, async_trait};
 

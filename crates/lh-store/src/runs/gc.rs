@@ -100,11 +100,7 @@ impl fmt::Display for Kept {
             Self::Recent => f.write_str("it was active lately"),
             Self::Unfinished => f.write_str("it is unfinished"),
             Self::Unmerged(work) => {
-                write!(
-                    f,
-                    "its checkout holds unmerged work: {}",
-                    lh_core::internal::text::one_line(&work.join(", "), 200)
-                )
+                write!(f, "its checkout holds unmerged work: {}", lh_core::text::one_line(&work.join(", "), 200))
             }
             Self::Needed(reason) | Self::Unreadable(reason) => f.write_str(reason),
         }

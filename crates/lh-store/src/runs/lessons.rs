@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
-use lh_core::internal::text::{one_line, printable};
+use lh_core::text::{one_line, printable};
 use sha2::{Digest, Sha256};
 
 use crate::error::{IoContext, Result};

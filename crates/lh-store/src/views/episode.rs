@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lh_core::agent::{Activity, Ending, Stream};
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use lh_core::{BlobId, EpisodeId};
 
 use super::markdown::{fenced, inline};
@@ -67,7 +67,7 @@ fn step(activity: &Activity) -> Option<String> {
         Activity::Unknown { event, .. } => ("other".to_owned(), clip(event, TOOL_TEXT_BYTES)),
         _ => return None,
     };
-    Some(lh_core::internal::text::printable(format!("[{label}] {text}").trim_end()).replace('\n', "\n    "))
+    Some(lh_core::text::printable(format!("[{label}] {text}").trim_end()).replace('\n', "\n    "))
 }
 
 /// A blob as text, or in its place why it cannot be read.

@@ -1,6 +1,6 @@
 //! Putting words from agents, users and programs into Markdown so that they stay words.
 
-use lh_core::internal::text::{one_line, printable};
+use lh_core::text::{one_line, printable};
 
 /// `text` on one line, with nothing in it that Markdown would act on.
 pub(super) fn inline(text: impl ToString) -> String {

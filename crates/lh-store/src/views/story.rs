@@ -1,9 +1,9 @@
 //! The top of a round's page: one paragraph for each event that a reader cares about.
 
 use lh_core::check::Status;
-use lh_core::internal::text::clip;
 use lh_core::journal::Event;
 use lh_core::ledger::{Rollback, Route, Step};
+use lh_core::text::clip;
 
 use super::episode::blob_text;
 use super::ledgers::{evidence, verified_by};

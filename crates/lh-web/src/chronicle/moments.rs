@@ -1,8 +1,8 @@
 //! The events of the journal, as lines of a round's story.
 
-use lh_core::internal::text::list;
 use lh_core::journal::{End, Event};
 use lh_core::ledger::{ContractVerdict, Integrity, Rollback, RollbackCause, Route};
+use lh_core::text::list;
 
 use crate::present::words::{self, evidence as cited, names};
 use crate::view::{self, Alignment, Episode, Happening, Standing, Tests};

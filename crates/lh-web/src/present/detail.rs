@@ -3,8 +3,8 @@
 //! Those that read stored files let go of the run first, so that a slow one holds up no other.
 
 use lh_core::agent::Activity;
-use lh_core::internal::text::clip;
 use lh_core::ledger::{Round, RoundOutcome, Source};
+use lh_core::text::clip;
 use lh_core::workspace::ChangeKind;
 use lh_core::{BlobId, EpisodeId, EvidenceId};
 

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lh_core::internal::text::one_line;
 use lh_core::journal::Blocker;
 use lh_core::ledger::{Basis, CheckState, RequirementStatus};
 use lh_core::machine::RunState;
+use lh_core::text::one_line;
 
 use super::{Window, words};
 use crate::chronicle::Chronicle;

@@ -2,12 +2,12 @@
 
 use lh_core::RunId;
 use lh_core::agent::Role;
-use lh_core::internal::text::{clip, one_line};
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
+use lh_core::text::{clip, one_line};
 
 use super::{Window, fitting, ledger, words};
 use crate::open_runs::Reading;

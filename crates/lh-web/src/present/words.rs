@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use lh_core::agent::{Ending, Role};
 use lh_core::check::Status;
-use lh_core::internal::text::clip;
 use lh_core::journal::{Approval, BudgetKind, Duty, End, Gate, RunStatus, Wait};
 use lh_core::ledger::{AuditKind, Basis, Evidence, RequirementStatus, Step, Surface};
 use lh_core::machine::Spent;
+use lh_core::text::clip;
 
 use crate::view::{self, Ask, Standing, Verdict};
 

@@ -5,7 +5,7 @@ mod transport;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use serde_json::{Value, json};
 
 use transport::Transport;

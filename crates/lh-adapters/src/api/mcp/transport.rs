@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lh_core::agent::Stream;
-use lh_core::internal::text::{one_line, printable};
+use lh_core::text::{one_line, printable};
 use lh_sandbox::{Event, Process};
 use reqwest::{Response, Url};
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use serde::Deserialize;
 use serde_json::json;
 

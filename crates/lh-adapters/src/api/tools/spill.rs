@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use camino::Utf8Path;
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use lh_sandbox::TempDir;
 use serde_json::Value;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lh_core::Cancel;
 use lh_core::agent::{Ending, Episode, Outcome, Stream};
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use lh_sandbox::{Event, Exit, Launch, Process, Sandbox, Tree, View};
 
 use super::text_file::TextFile;

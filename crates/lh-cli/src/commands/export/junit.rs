@@ -4,11 +4,11 @@ use std::io;
 use std::time::Duration;
 
 use lh_core::check::Status;
-use lh_core::internal::text::{one_line, printable};
 use lh_core::journal::{End, RunStatus};
 use lh_core::ledger::{CheckState, Requirement, RequirementStatus};
 use lh_core::machine::RunState;
 use lh_core::settings::Criterion;
+use lh_core::text::{one_line, printable};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 

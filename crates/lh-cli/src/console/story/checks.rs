@@ -2,9 +2,9 @@
 
 use lh_core::CheckId;
 use lh_core::check::{Status, TestStatus};
-use lh_core::internal::text::{list, one_line};
 use lh_core::journal::Event;
 use lh_core::ledger::{CheckState, Reading};
+use lh_core::text::{list, one_line};
 
 use super::Scene;
 use crate::console::{Line, Tone, summary, words};

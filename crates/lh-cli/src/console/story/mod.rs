@@ -7,11 +7,11 @@ mod work;
 use lh_core::CheckId;
 use lh_core::check::Status;
 use lh_core::desk::Origin;
-use lh_core::internal::text::{clip, list, one_line};
 use lh_core::journal::{Entry, Event, Note};
 use lh_core::ledger::Route;
 use lh_core::machine::{RunState, Running};
 use lh_core::settings::Budget;
+use lh_core::text::{clip, list, one_line};
 
 use super::{Address, Line, Tone, gate, summary, words};
 

@@ -2,10 +2,10 @@
 
 use lh_core::agent::Role;
 use lh_core::internal::same_model;
-use lh_core::internal::text::{list, one_line};
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::settings::{Backend, Sandbox};
+use lh_core::text::{list, one_line};
 
 use super::{GIST_BYTES, Scene};
 use crate::console::{Line, Tone, summary, words};

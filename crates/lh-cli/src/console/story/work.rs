@@ -2,9 +2,9 @@
 
 use lh_core::RequirementId;
 use lh_core::agent::{Ending, Usage};
-use lh_core::internal::text::{list, one_line};
 use lh_core::journal::{Duty, Event, ToolUse};
 use lh_core::ledger::{AuditKind, ContractVerdict, RequirementStatus, Rollback, RoundOutcome, Source, Terms};
+use lh_core::text::{list, one_line};
 
 use super::{GIST_BYTES, Scene, gist};
 use crate::console::{Line, Tone, summary, words};

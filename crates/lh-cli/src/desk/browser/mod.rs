@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use lh_core::agent::{Access, Stream};
 use lh_core::desk::{Album, Picture};
 use lh_core::internal::lock;
-use lh_core::internal::text::clip;
+use lh_core::text::clip;
 use lh_core::{PortError, async_trait};
 use lh_sandbox::{Event, Launch, Process, Sandbox, Stdin, Tree};
 use serde_json::{Value, json};
