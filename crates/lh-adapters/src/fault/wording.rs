@@ -95,5 +95,5 @@ pub(super) fn pattern(text: &str) -> Regex {
 
 /// A message of bounded size, with straight apostrophes and single ordinary spaces.
 pub(super) fn plain(message: &str) -> String {
-    lh_core::text::one_line(&lh_core::internal::text::clip(message, 8192), usize::MAX).replace('’', "'")
+    lh_core::text::one_line(&lh_core::text::clip(message, 8192), usize::MAX).replace('’', "'")
 }

@@ -134,7 +134,7 @@ impl Call {
 
     fn failure(self, output: &Output) -> Error {
         let said = String::from_utf8_lossy(&output.stderr);
-        let reason = lh_core::text::one_line(&lh_core::internal::text::printable(&said), 600);
+        let reason = lh_core::text::one_line(&lh_core::text::printable(&said), 600);
         let reason = if reason.is_empty() { output.status.to_string() } else { reason };
         Error(Cause::Git { command: self.name, reason })
     }
