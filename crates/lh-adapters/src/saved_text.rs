@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use camino::Utf8Path;
-use lh_core::internal::{Encoding, tidy};
+use lh_core::text::{NotText, decode};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -16,8 +16,7 @@ pub fn read(path: &Utf8Path) -> io::Result<String> {
     if std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
     }
-    let text = Encoding::of_text(&bytes).decode(&bytes);
-    Ok(tidy(&text.ok_or_else(|| io::Error::other("it is neither UTF-8 nor UTF-16"))?))
+    decode(&bytes).map_err(|fault| io::Error::other(format!("{fault}; {}", NotText::HINT)))
 }
 
 /// Another program's JSON settings. They are null if missing or broken, which is its business.

@@ -1,13 +1,12 @@
 //! Reading files as streams, off the async runtime, in a way that can be stopped.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use lh_core::Cancel;
-use lh_core::internal::Encoding;
 use memchr::memmem;
 
 /// Runs `work` on a thread. Its argument is raised once nobody waits for the result.
@@ -40,15 +39,10 @@ pub(crate) fn bytes(path: &Path, stop: &Cancel) -> io::Result<impl Read + use<>>
     Ok(Stoppable { file, stop: stop.clone() })
 }
 
-/// The text of a regular file as UTF-8, whether it was saved as that or as UTF-16.
+/// The text of a regular file as UTF-8, whether it was saved as that or as UTF-16 with a byte order mark.
 pub(crate) fn text(path: &Path, stop: &Cancel) -> io::Result<impl Read + use<>> {
-    let mut bytes = BufReader::with_capacity(64 << 10, bytes(path, stop)?);
-    let without_mark = match Encoding::of_start(bytes.fill_buf()?) {
-        Encoding::Utf16Le => UTF_16LE,
-        Encoding::Utf16Be => UTF_16BE,
-        _ => UTF_8,
-    };
-    Ok(DecodeReaderBytesBuilder::new().encoding(Some(without_mark)).bom_override(true).strip_bom(true).build(bytes))
+    let bytes = bytes(path, stop)?;
+    Ok(DecodeReaderBytesBuilder::new().encoding(Some(UTF_8)).bom_override(true).strip_bom(true).build(bytes))
 }
 
 struct Stoppable {

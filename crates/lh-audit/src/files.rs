@@ -9,7 +9,6 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use lh_core::check::ProbeResult;
-use lh_core::internal;
 use lh_core::workspace::WorkPath;
 use lh_sandbox::{Sandbox, View};
 
@@ -64,7 +63,7 @@ impl Files {
             }
             (None, Err(error)) => return Err(unreadable(&path.display().to_string(), &error)),
         };
-        let looks_secret = |place: &Path| internal::looks_secret(&*place.to_string_lossy().replace('\\', "/"));
+        let looks_secret = |place: &Path| WorkPath::from(&*place.to_string_lossy().replace('\\', "/")).looks_secret();
         let is_inside = target.starts_with(follow(self.sandbox.root().as_ref()));
         Ok(real.map(|real| {
             let is_quotable = is_inside && ![&named, &target, &real].into_iter().any(|place| looks_secret(place));

@@ -4,12 +4,11 @@
 //! change of settings within one.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 use lh_adapters::{Backend, Options};
 use lh_core::agent::Role;
-use lh_core::internal::lock;
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
@@ -17,6 +16,7 @@ use lh_core::settings::{self, Settings};
 use lh_core::{Timestamp, async_trait, prompt};
 use lh_sandbox::Sandbox;
 use lh_store::Run;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -90,7 +90,7 @@ impl Stretch {
 }
 
 fn sha256(text: &str) -> String {
-    lh_core::internal::hex(&Sha256::digest(text))
+    hex::encode(Sha256::digest(text))
 }
 
 /// Keeps the manifest of a run that this process holds.
@@ -144,7 +144,7 @@ impl Keeper {
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
-        lock(&self.kept)
+        self.kept.lock()
     }
 }
 

@@ -1,17 +1,17 @@
 //! The user's `notify` command, which gets one JSON object at each gate, wait and ending.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use camino::Utf8Path;
 use lh_core::agent::Access;
-use lh_core::internal::lock;
 use lh_core::journal::{Entry, Event, Gate, RunStatus, Wait};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::text::one_line;
 use lh_core::{RunId, Timestamp, async_trait};
 use lh_sandbox::{Launch, Sandbox};
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
@@ -106,7 +106,7 @@ impl Notifier {
 
     /// Returns once every notice has been delivered, or has run out of time.
     pub(crate) async fn finish(&self) {
-        let courier = lock(&self.courier).take();
+        let courier = self.courier.lock().take();
         if let Some(Courier { queue, task }) = courier {
             drop(queue);
             let _ = task.await;
@@ -118,7 +118,7 @@ impl Notifier {
 impl Observer for Notifier {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         let notices = entry.events.iter().filter_map(|event| Notice::of(event, state, &self.address));
-        if let Some(courier) = &*lock(&self.courier) {
+        if let Some(courier) = &*self.courier.lock() {
             for json in notices.filter_map(|notice| serde_json::to_string(&notice).ok()) {
                 let _ = courier.queue.send(json + "\n");
             }
@@ -185,7 +185,7 @@ mod tests {
         drop(queue);
 
         let warnings = Mutex::new(Vec::new());
-        hook.serve(notices, |why| warnings.lock().unwrap().push(why)).await;
-        assert_eq!(*warnings.lock().unwrap(), ["the notify command took more than 0 s, and was ended"; 2]);
+        hook.serve(notices, |why| warnings.lock().push(why)).await;
+        assert_eq!(*warnings.lock(), ["the notify command took more than 0 s, and was ended"; 2]);
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 
 use camino::Utf8Path;
-use lh_core::internal::{Encoding, tidy};
+use lh_core::text::{NotText, decode, normalize};
 
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -32,7 +32,7 @@ pub(crate) fn of_argument(host: &Host, flag: &str, argument: &str) -> Result<Str
             }
             read_from(io::stdin().lock(), "standard input", TASK_LIMIT)?
         }
-        None => tidy(argument),
+        None => normalize(argument),
     };
     match text.trim() {
         "" => Err(Error::refused(format!("{flag} is empty"))
@@ -67,88 +67,20 @@ fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
         return Err(Error::refused(format!("{name} is larger than {} MiB", limit / MIB))
             .with_hint("keep bulky material in files of the workspace, and refer to them"));
     }
-    decode(&bytes)
-        .map_err(|fault| Error::refused(format!("{name} {fault}")).with_hint("save it as plain text in UTF-8"))
+    decode(&bytes).map_err(|fault| Error::refused(format!("cannot read {name}: {fault}")).with_hint(NotText::HINT))
 }
 
 fn unreadable(name: &str, cause: &io::Error) -> Error {
     Error::refused(format!("cannot read {name}: {cause}"))
 }
 
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let text = match Encoding::of_text(bytes) {
-        Encoding::Utf8 if bytes.contains(&0) => None,
-        Encoding::Utf8 => Some(str::from_utf8(bytes).map_err(|e| legacy(bytes, e.valid_up_to()))?.to_owned()),
-        wide => wide.decode(bytes),
-    };
-    let is_binary = |text: &String| text.contains(|c| matches!(c, '\0'..='\u{6}'));
-    Ok(tidy(&text.filter(|text| !is_binary(text)).ok_or("is not a text file, or is cut short")?))
-}
-
-/// Legacy encodings cannot be told apart for certain, and a wrong guess would garble the goal.
-fn legacy(bytes: &[u8], valid: usize) -> String {
-    let line = 1 + bytes[..valid].iter().filter(|byte| **byte == b'\n').count();
-    let runs = bytes.split(u8::is_ascii).map(<[u8]>::len).filter(|length| *length > 0);
-    let (lone, paired): (Vec<_>, Vec<_>) = runs.partition(|length| *length == 1);
-    let likely = match paired.iter().sum::<usize>() > 2 * lone.len() {
-        true => "GBK, Big5 or Shift JIS",
-        false => "Latin-1 (Windows-1252)",
-    };
-    format!("is not UTF-8 at line {line}: it seems to be in a legacy encoding such as {likely}")
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
-
-    const TEXT: &str = "Résumé 漢字 🙂\nline two\n";
-
-    #[test]
-    fn every_unicode_form_reads_the_same() {
-        let marked = format!("\u{feff}{TEXT}");
-        for form in [
-            marked.as_bytes().to_vec(),
-            TEXT.replace('\n', "\r\n").into_bytes(),
-            TEXT.replace('\n', "\r").into_bytes(),
-            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            TEXT.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            TEXT.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-        ] {
-            assert_eq!(decode(&form).as_deref(), Ok(TEXT), "{form:?}");
-        }
-    }
-
-    #[test]
-    fn a_legacy_encoding_is_refused_by_name() {
-        let latin = decode(b"fine\nR\xe9sum\xe9").unwrap_err();
-        assert!(latin.contains("line 2") && latin.contains("Latin-1"), "{latin}");
-        assert!(decode(b"\xba\xba\xd7\xd6 fix it").unwrap_err().contains("GBK"));
-    }
-
-    #[test]
-    fn other_files_are_not_taken_for_text() {
-        for bytes in [&b"PK\x03\x04\x14\0\x06\0\x08\0"[..], b"\xff\xfea\0b", b"a longer text\0 with a NUL"] {
-            assert!(decode(bytes).unwrap_err().contains("not a text file"), "{bytes:?}");
-        }
-    }
 
     #[test]
     fn an_endless_source_is_refused_at_the_limit() {
         let error = read_from(io::repeat(b'a'), "it", MIB).unwrap_err();
         assert_eq!(error.to_string(), "it is larger than 1 MiB");
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn what_is_read_is_clean(bytes in prop::collection::vec(prop_oneof![Just(0), 10..14_u8, any::<u8>()], 0..12)) {
-            prop_assert!(!decode(&bytes).unwrap_or_default().contains(['\0', '\r', '\u{feff}']), "a mark is left");
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-lh_core::internal::library_error! {
+lh_core::library_error! {
     /// Why the screen cannot be used, or why a tool did nothing.
     pub struct Error(ErrorKind);
     pub(crate) fn with_hint;

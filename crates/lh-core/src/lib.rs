@@ -56,10 +56,9 @@ pub mod desk;
 #[cfg(feature = "driver")]
 mod driver;
 mod ids;
-#[doc(hidden)]
-pub mod internal;
 pub mod journal;
 pub mod ledger;
+mod library_error;
 pub mod machine;
 mod port_error;
 pub mod ports;
@@ -84,5 +83,5 @@ pub use driver::{
 };
 pub use ids::{BlobId, CheckId, EpisodeId, EvidenceId, InvalidRunId, RequirementId, RunId, SnapshotId};
 pub use port_error::PortError;
-pub use secrets::Secrets;
+pub use secrets::{Secrets, StreamMask};
 pub use time::Timestamp;

@@ -1,7 +1,57 @@
-//! Cutting and taming text for display.
+//! Reading text from bytes, and cutting and taming it for display.
 
 use std::borrow::Cow;
 use std::fmt::Display;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+/// Why some bytes cannot be read as text. The cure is [`NotText::HINT`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} {fault}")]
+pub struct NotText {
+    line: usize,
+    fault: String,
+}
+
+impl NotText {
+    /// What the user can do about it.
+    pub const HINT: &str = "save it as plain text in UTF-8";
+}
+
+/// A file that a person wrote, in UTF-8 or in the UTF-16 that its byte order mark names, [normalized](normalize).
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    let text = normalize(&text);
+    let (at, fault) = match (text.find('\0'), text.find(char::REPLACEMENT_CHARACTER)) {
+        (Some(at), _) => (at, "holds a NUL: it is binary, UTF-32, or UTF-16 with no byte order mark".into()),
+        (_, Some(at)) if is_malformed => (at, format!("is not valid {}", encoding.name())),
+        _ => return Ok(text),
+    };
+    Err(NotText { line: 1 + text[..at].matches('\n').count(), fault })
+}
+
+/// Like [`decode`] for a file that must never be refused: what is malformed becomes `�`.
+///
+/// A lone `\r` stays, since it can be part of a file's name or of a program's data.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
+/// `text` in the encoding that [`decode`] reads `file` in, to be put into that file.
+pub fn encode_like(file: &[u8], text: &str) -> Vec<u8> {
+    match Encoding::for_bom(file) {
+        Some((named, _)) if named == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        Some((named, _)) if named == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.into(),
+    }
+}
+
+/// Prose or settings with no byte order mark, and with `\n` for every kind of line end.
+pub fn normalize(text: &str) -> String {
+    // Joined files keep their byte order marks, and DOS tools end a file with Ctrl-Z.
+    let text = text.trim_end_matches('\u{1a}').replace('\u{feff}', "");
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+}
 
 /// At most about `limit` bytes of `text`: its head and tail, around a line that says how much was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
@@ -71,6 +121,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        const TEXT: &str = "Résumé 漢字 🙂 \u{fffd}\nline two\n";
+        for mark in [&b""[..], b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"] {
+            for end in ["\n", "\r\n", "\r"] {
+                let file = [mark, &encode_like(mark, &TEXT.replace('\n', end))].concat();
+                assert_eq!(decode(&file).as_deref(), Ok(TEXT), "{file:?}");
+            }
+        }
+        assert_eq!(decode_lossy(b"\xef\xbb\xbfcaf\xe9\r\nIcon\r\r\n"), "caf\u{fffd}\nIcon\r\n");
+    }
+
+    #[test]
+    fn other_bytes_are_refused_with_the_line_and_the_cause() {
+        let fault = |bytes: &[u8]| decode(bytes).unwrap_err().to_string();
+        assert_eq!(fault(b"fine\rR\xe9sum\xe9"), "line 2 is not valid UTF-8");
+        assert_eq!(fault(b"\xff\xfea\0b"), "line 1 is not valid UTF-16LE");
+        for bytes in [&b"PK\x03\x04\x14\0"[..], b"a\0\xe9\0", b"\xff\xfe\0\0a\0\0\0"] {
+            assert!(fault(bytes).starts_with("line 1 holds a NUL"), "{bytes:?}");
+        }
+    }
 
     #[test]
     fn clipping_keeps_both_ends_and_says_so() {

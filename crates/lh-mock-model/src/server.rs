@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, thread};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::http::{Connection, Response};
@@ -74,12 +75,12 @@ impl MockModel {
 
     /// The requests that reached the script, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        lock(&self.shared.requests).clone()
+        self.shared.requests.lock().clone()
     }
 
     /// The method and path of every other request.
     pub fn side_requests(&self) -> Vec<String> {
-        lock(&self.shared.side_requests).clone()
+        self.shared.side_requests.lock().clone()
     }
 }
 
@@ -94,7 +95,7 @@ impl Drop for MockModel {
         self.shared.stopped.store(true, Ordering::SeqCst);
         // Wakes the listener, so that it sees the flag.
         drop(TcpStream::connect(self.address));
-        if let Some(payload) = lock(&self.shared.panic).take()
+        if let Some(payload) = self.shared.panic.lock().take()
             && !thread::panicking()
         {
             panic::resume_unwind(payload);
@@ -109,20 +110,20 @@ impl Shared {
         let request = match wire::parse(incoming) {
             Some(request) if !request.wants_title() => request,
             other => {
-                lock(&self.side_requests).push(line.clone());
+                self.side_requests.lock().push(line.clone());
                 return match other {
                     Some(request) => self.reply(connection, &request, Reply::text("A session")),
                     None => connection.respond(&side_response(&line)),
                 };
             }
         };
-        lock(&self.requests).push(request.clone());
+        self.requests.lock().push(request.clone());
         panic::catch_unwind(AssertUnwindSafe(|| {
-            let reply = lock(&self.script)(&request);
+            let reply = self.script.lock()(&request);
             self.reply(connection, &request, reply)
         }))
         .unwrap_or_else(|payload| {
-            lock(&self.panic).get_or_insert(payload);
+            self.panic.lock().get_or_insert(payload);
             connection.respond(&plain(400, &json!({"error": {"message": "the script panicked"}})))
         })
     }
@@ -179,8 +180,4 @@ fn side_response(line: &str) -> Response {
 
 fn plain(status: u16, body: &Value) -> Response {
     Response { status, headers: Vec::new(), body: body.to_string() }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-lh_core::internal::library_error! {
+lh_core::library_error! {
     /// A step that failed. Its text names the step and the cause.
     pub struct Error(ErrorKind);
     pub(crate) fn with_hint;

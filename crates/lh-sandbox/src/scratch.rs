@@ -3,10 +3,11 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use crate::Error;
 
@@ -51,7 +52,7 @@ impl Scratch {
 
     /// An unconfined executor, or a cleaner of temp folders, may have removed it.
     fn remake_if_removed(&self) -> io::Result<()> {
-        let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = self.lock.lock();
         if !self.path.join(LOCK).exists() {
             let mut folder = fs::DirBuilder::new();
             #[cfg(unix)]
@@ -64,7 +65,7 @@ impl Scratch {
 
     /// What cannot be removed now is removed with the whole folder, or at a later start.
     fn in_background(&self, removal: impl FnOnce() + Send + 'static) {
-        let mut removals = self.removals.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut removals = self.removals.lock();
         removals.retain(|thread| !thread.is_finished());
         removals.extend(thread::Builder::new().name("lh-tidy".into()).spawn(removal).ok());
     }
@@ -72,11 +73,11 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        for removal in self.removals.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for removal in self.removals.get_mut().drain(..) {
             let _ = removal.join();
         }
         // Windows cannot remove a locked file.
-        self.lock.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        self.lock.get_mut().take();
         remove_claimed(self.path.as_ref());
     }
 }

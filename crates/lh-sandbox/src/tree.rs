@@ -1,10 +1,10 @@
 //! A process and all of its descendants.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use lh_core::Cancel;
-use lh_core::internal::lock;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{Error, ErrorKind, Exit, View, os};
@@ -134,7 +134,7 @@ impl Life {
     }
 
     fn drop_view(&self) {
-        lock(&self.view).take();
+        self.view.lock().take();
     }
 
     async fn reaches(&self, condition: impl FnMut(&State) -> bool) -> State {

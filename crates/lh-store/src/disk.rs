@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::error::{IoContext, Result};
-use crate::{os, text};
+use crate::os;
 
 /// How the name of a file that is still being written begins.
 pub(crate) const TEMP_PREFIX: &str = ".tmp-";
@@ -136,7 +136,7 @@ pub(crate) fn resolve(path: &Utf8Path) -> Utf8PathBuf {
 pub(crate) fn key_for(path: &Utf8Path) -> String {
     let name = path.file_name().unwrap_or("root").chars().take(32);
     let name: String = name.map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    format!("{name}-{}", text::hex(&Sha256::digest(path.as_str())[..8]))
+    format!("{name}-{}", hex::encode(&Sha256::digest(path.as_str())[..8]))
 }
 
 /// Reads from an offset, so that threads can share the file.

@@ -53,7 +53,6 @@ mod parallel;
 mod repo;
 mod run;
 mod runs;
-mod text;
 mod views;
 mod zlib;
 

@@ -5,16 +5,15 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::RunId;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Cause, Error, IoContext, Result};
 use crate::fleet::fence::Fence;
-use crate::parallel::lock;
 use crate::{Root, disk, os};
 
 /// The locks of this process, by real path. The system does not tell one thread's from another's,
@@ -77,7 +76,7 @@ pub(crate) struct Lock(PathBuf, Holder);
 impl Lock {
     /// Takes the lock `file`, whose folder must be a real path. `what` names it in an error.
     pub(crate) fn take(file: &Path, holder: &Holder, what: &str) -> Result<Self> {
-        let mut held = lock(&HELD);
+        let mut held = HELD.lock();
         if let Some((_, other)) = held.get(file) {
             return Err(busy(what, other));
         }
@@ -94,7 +93,7 @@ impl Lock {
 
     /// Forgets that this process holds `file`, which is about to be taken from an evicted holder.
     pub(crate) fn forget(file: &Path) {
-        lock(&HELD).remove(file);
+        HELD.lock().remove(file);
     }
 
     /// Takes the lock of a workspace. A run in a folder above or below it would undo its work in a
@@ -123,7 +122,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        let mut held = lock(&HELD);
+        let mut held = HELD.lock();
         if held.get(&self.0).is_some_and(|(_, holder)| *holder == self.1) {
             // The name may be a successor's by now.
             if !self.1.is_evicted() {
@@ -136,7 +135,7 @@ impl Drop for Lock {
 
 /// Who holds the lock `file`. Asking changes nothing.
 pub(crate) fn holder_of(file: &Path) -> Result<Option<Holder>> {
-    let held = lock(&HELD);
+    let held = HELD.lock();
     if let Some((_, holder)) = held.get(file) {
         return Ok(Some(holder.clone()));
     }

@@ -2,8 +2,6 @@
 
 use std::io;
 
-pub(crate) use lh_core::internal::lock;
-
 use crate::error::{IoContext, Result};
 
 /// More threads than this only queue up in the kernel.

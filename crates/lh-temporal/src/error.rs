@@ -1,6 +1,6 @@
 //! What can go wrong, and what the user can do about it.
 
-lh_core::internal::library_error! {
+lh_core::library_error! {
     /// A failure to reach or use the Temporal service.
     pub struct Error(ErrorKind);
     pub(crate) fn with_hint;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-lh_core::internal::library_error! {
+lh_core::library_error! {
     /// What could not be done, why, and what cures it.
     pub struct Error(ErrorKind);
     pub fn with_hint;

@@ -44,8 +44,6 @@ mod routes;
 mod server;
 mod view;
 
-use lh_core::internal::{hex, lock};
-
 pub use access::Token;
 pub use error::{Error, ErrorKind};
 pub use export::export;

@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use lh_core::ports::Command;
 use lh_core::{RunId, Timestamp};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::chronicle::Chronicle;
 use crate::error::{Error, ErrorKind, Result};
 use crate::view::{RunList, RunRow};
-use crate::{Entries, Host, Records, lock, present};
+use crate::{Entries, Host, Records, present};
 
 /// How many runs stay in memory. Each holds a few open files.
 const RUNS_KEPT: usize = 12;
@@ -37,7 +38,7 @@ impl OpenRuns {
 
     pub(crate) fn run(&self, id: &RunId) -> Result<Arc<OpenRun>> {
         let records = self.host.open(id)?;
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         let known = open.iter().position(|run| run.id == *id).map(|at| open.remove(at));
         let run = match known.filter(|run| run.records.created() == records.created()) {
             Some(run) => run,
@@ -53,7 +54,7 @@ impl OpenRuns {
     }
 
     pub(crate) fn list(&self) -> Result<RunList> {
-        let mut rows = lock(&self.rows);
+        let mut rows = self.rows.lock();
         let mut known = std::mem::take(&mut *rows);
         let mut runs = Vec::new();
         for id in self.host.runs()? {
@@ -109,7 +110,7 @@ impl OpenRun {
         // The journal is read last. A run that is just ending then never looks crashed, and a
         // command is always seen in the inbox or in the journal.
         let (was_live, waiting) = (self.records.is_live()?, self.records.waiting_commands()?);
-        let mut replay = lock(&self.replay);
+        let mut replay = self.replay.lock();
         let Replay { entries, chronicle } = &mut *replay;
         for entry in entries {
             chronicle.add(&entry?);
@@ -119,7 +120,7 @@ impl OpenRun {
         }
         // Nor does one that is just beginning.
         let live = was_live || (chronicle.state.end().is_none() && self.records.is_live()?);
-        let mut stop_asked = lock(&self.stop_asked);
+        let mut stop_asked = self.stop_asked.lock();
         stop_asked.take_if(|asked| !live || *asked < chronicle.taken_up_at);
         Ok(Reading { run: self, replay, live, waiting, stop_asked: *stop_asked })
     }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use camino::Utf8PathBuf;
 use lh_core::RunId;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
@@ -15,7 +16,7 @@ use crate::access::Ticket;
 use crate::control::Receipts;
 use crate::error::Result;
 use crate::open_runs::OpenRuns;
-use crate::{Host, Token, lock, routes};
+use crate::{Host, Token, routes};
 
 /// How a server is set up.
 #[derive(Debug, Clone)]
@@ -115,7 +116,7 @@ impl Server {
     pub fn one_time_link(&self) -> Result<String> {
         let ticket = Ticket::issue()?;
         let link = self.url() + &ticket.path();
-        *lock(&self.workbench.ticket) = Some(ticket);
+        *self.workbench.ticket.lock() = Some(ticket);
         Ok(link)
     }
 
@@ -157,13 +158,13 @@ impl Audience {
 
     /// Whether a browser is following `run`, or was a few seconds ago.
     pub fn is_watching(&self, run: &RunId) -> bool {
-        lock(&self.0).get(run).is_some_and(|watchers| {
+        self.0.lock().get(run).is_some_and(|watchers| {
             watchers.present > 0 || watchers.last_left.is_some_and(|at| at.elapsed() < Self::GRACE)
         })
     }
 
     pub(crate) fn join(&self, run: &RunId) -> Seat {
-        lock(&self.0).entry(run.clone()).or_default().present += 1;
+        self.0.lock().entry(run.clone()).or_default().present += 1;
         Seat { audience: self.clone(), run: run.clone() }
     }
 }
@@ -176,7 +177,7 @@ pub(crate) struct Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        if let Some(watchers) = lock(&self.audience.0).get_mut(&self.run) {
+        if let Some(watchers) = self.audience.0.lock().get_mut(&self.run) {
             watchers.present -= 1;
             watchers.last_left = Some(Instant::now());
         }
@@ -190,14 +191,14 @@ mod tests {
     #[test]
     fn a_run_is_watched_until_a_while_after_its_last_browser_left() {
         let (audience, run) = (Audience::default(), RunId::default());
-        let age = || lock(&audience.0).get_mut(&run).unwrap().last_left = None;
+        let age = || audience.0.lock().get_mut(&run).unwrap().last_left = None;
         assert!(!audience.is_watching(&run));
         let (first, second) = (audience.join(&run), audience.join(&run));
         drop(first);
         age();
         assert!(audience.is_watching(&run));
         drop(second);
-        assert!(lock(&audience.0)[&run].last_left.is_some());
+        assert!(audience.0.lock()[&run].last_left.is_some());
         age();
         assert!(!audience.is_watching(&run));
     }

@@ -16,12 +16,12 @@ mod tools;
 mod wire;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use lh_core::agent::{Agent, Capabilities, Conversation, Ending, Episode, Limit, Outcome, Recorder};
-use lh_core::internal::lock;
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::Sandbox;
+use parking_lot::Mutex;
 
 use client::Client;
 use dialect::Dialect;
@@ -88,7 +88,7 @@ impl ApiAgent {
         let endpoint = Endpoint::choose(&self.options, &runner.sandbox, episode.model.as_deref())?;
         let mut kept = self.conversation_for(episode, &runner.sandbox)?;
         let mut workshop = Workshop::new(&runner.sandbox, episode, &self.options, &endpoint, &kept.spill);
-        let dialect = lock(&self.dialects).get(&episode.model).cloned().unwrap_or_default();
+        let dialect = self.dialects.lock().get(&episode.model).cloned().unwrap_or_default();
         let mut client = Client::new(endpoint, dialect, &runner.sandbox, &self.options.clock)?;
         let mut progress = Progress::new(recorder, episode.limits);
 
@@ -111,11 +111,11 @@ impl ApiAgent {
 
         // If the episode failed all the same, what it gave up may not have been the cause.
         if outcome.ending == Ending::Finished {
-            lock(&self.dialects).insert(episode.model.clone(), client.into_dialect());
+            self.dialects.lock().insert(episode.model.clone(), client.into_dialect());
         }
         if episode.conversation != Conversation::Single && kept.history.has_turns() {
             outcome.conversation = Some(kept.id.clone());
-            let mut conversations = lock(&self.conversations);
+            let mut conversations = self.conversations.lock();
             conversations.push_front(kept);
             conversations.truncate(KEPT_CONVERSATIONS);
         }
@@ -125,7 +125,7 @@ impl ApiAgent {
     /// The conversation that `episode` continues if it is still held, and else a new one.
     fn conversation_for(&self, episode: &Episode, sandbox: &Sandbox) -> Result<Kept, Error> {
         if let Conversation::Continue { id, .. } = &episode.conversation {
-            let mut conversations = lock(&self.conversations);
+            let mut conversations = self.conversations.lock();
             let index = conversations.iter().position(|kept| kept.id == *id);
             if let Some(kept) = index.and_then(|index| conversations.remove(index)) {
                 return Ok(kept);

@@ -1,12 +1,12 @@
 //! What the cases share: episodes with a deadline, and files in the workspace.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use lh_core::agent::{Activity, Agent, Episode, Outcome, Recorder, Role};
-use lh_core::internal::lock;
 use lh_core::{Cancel, EpisodeId};
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::{Behaviour, Grade, Subject};
@@ -95,7 +95,7 @@ struct Trajectory(Mutex<Vec<Activity>>);
 
 impl Recorder for Trajectory {
     fn activity(&self, activity: Activity) {
-        lock(&self.0).push(activity);
+        self.0.lock().push(activity);
     }
 }
 
@@ -110,5 +110,5 @@ pub(super) async fn play(agent: &dyn Agent, episode: &Episode, cancel: &Cancel) 
     ensure(episode.role.is_executor() || !outcome.leftovers, || {
         format!("the {} left processes running", episode.role)
     })?;
-    Ok((outcome, trajectory.0.into_inner().unwrap_or_else(PoisonError::into_inner)))
+    Ok((outcome, trajectory.0.into_inner()))
 }

@@ -42,10 +42,7 @@ pub(crate) fn secrets(servers: &Servers) -> impl Iterator<Item = String> {
 
 fn read(path: &Utf8Path) -> Result<String, Error> {
     saved_text::read(path).map_err(|error| {
-        Error::new(
-            format!("cannot read the MCP config {path}: {error}"),
-            "correct the path, and save the file as UTF-8",
-        )
+        Error::new(format!("cannot read the MCP config {path}: {error}"), "correct the path or the file")
     })
 }
 
@@ -74,14 +71,13 @@ mod tests {
         read(file.path().try_into().unwrap()).map(Value::Object)
     }
 
-    fn saved_forms(text: &str) -> [Vec<u8>; 6] {
+    fn saved_forms(text: &str) -> [Vec<u8>; 5] {
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         [
             text.into(),
             text.replace('\n', "\r").into(),
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.into(),
         ]
     }

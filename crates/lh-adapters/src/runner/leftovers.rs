@@ -1,11 +1,10 @@
 //! Processes that outlive their episode, such as a server that the checks will need.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard};
 
-use lh_core::internal::lock;
 use lh_core::{EpisodeId, PortError};
 use lh_sandbox::Tree;
+use parking_lot::{Mutex, MutexGuard};
 
 /// The live trees of past episodes. Dropping it kills those that were not released.
 #[derive(Debug, Default)]
@@ -43,6 +42,6 @@ impl Leftovers {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<EpisodeId, Vec<Tree>>> {
-        lock(&self.0)
+        self.0.lock()
     }
 }

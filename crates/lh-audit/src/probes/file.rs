@@ -65,5 +65,5 @@ fn hash(path: &Path, stop: &Cancel) -> io::Result<String> {
         hasher.update(chunk);
         false
     })?;
-    Ok(lh_core::internal::hex(&hasher.finalize()))
+    Ok(hex::encode(hasher.finalize()))
 }

@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::net::IpAddr;
 
-use lh_core::internal;
 use lh_core::text::printable;
+use lh_core::workspace::WorkPath;
 use lh_sandbox::Sandbox;
 use reqwest::redirect::Policy;
 use reqwest::{Client, NoProxy, Proxy, Url};
@@ -56,7 +56,7 @@ pub(crate) async fn probe(sandbox: &Sandbox, url: &str, status: Option<u16>, con
         _ if search.is_some() => fail(format!("status {code}, but the body does not contain {wanted}")),
         _ => return Ok(pass(format!("status {code}"))),
     };
-    if internal::looks_secret(response.url().path()) {
+    if WorkPath::from(response.url().path()).looks_secret() {
         return Ok(result);
     }
     let more = if length > start.len() { "\n[… the rest of the body is cut …]" } else { "" };

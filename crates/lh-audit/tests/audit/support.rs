@@ -94,9 +94,9 @@ pub(crate) fn free_port() -> u16 {
 }
 
 /// `text` in each of the ways in which editors and shells save it.
-pub(crate) fn encodings(text: &str) -> [Vec<u8>; 6] {
+pub(crate) fn encodings(text: &str) -> [Vec<u8>; 4] {
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    [text.into(), little(text), big(text), little(&marked), big(&marked), marked.into()]
+    [text.into(), little(&marked), big(&marked), marked.into()]
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use lh_core::check::Check;
-use lh_core::internal;
+use lh_core::workspace::WorkPath;
 
 use super::links::{Route, inside};
 
@@ -20,7 +20,7 @@ pub(super) fn files(checks: &[Check], top: &Utf8Path, workspace: &Utf8Path) -> B
             let paths = words.iter().map(|word| folder.join(word)).filter(|path| path.is_file());
             for Route { links, end } in paths.filter_map(|path| Route::of(&path)) {
                 let names = Vec::from_iter(links.iter().chain([&end]).flat_map(|p| inside(top, p)));
-                if !names.iter().any(|name| internal::looks_secret(name.as_str())) {
+                if !names.iter().any(|name| WorkPath::from(name.as_str()).looks_secret()) {
                     files.extend(names);
                 }
             }

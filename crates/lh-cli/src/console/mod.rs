@@ -18,16 +18,16 @@ pub(crate) mod words;
 use std::fmt::{self, Display};
 use std::io::IsTerminal;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::SystemTime;
 
 use lh_core::agent::Activity;
-use lh_core::internal::lock;
 use lh_core::journal::{Entry, Event};
 use lh_core::machine::RunState;
 use lh_core::ports::{Command, Observer};
 use lh_core::{EpisodeId, Handle, async_trait};
+use parking_lot::Mutex;
 
 pub(crate) use self::address::{Address, local_time};
 use self::gate::Question;
@@ -108,9 +108,9 @@ impl Console {
 
     /// Takes the status area away, and returns once everything has been written.
     pub(crate) fn close(&self) {
-        lock(&self.0.desk).question = None;
+        self.0.desk.lock().question = None;
         self.show(Update::Close);
-        if let Some(writer) = lock(&self.0.writer).take() {
+        if let Some(writer) = self.0.writer.lock().take() {
             let _ = writer.join();
         }
     }
@@ -125,7 +125,7 @@ impl Console {
 
     /// Puts the run's open gate to the keyboard, or withdraws one that was answered elsewhere.
     fn follow_gate(&self, entry: &Entry, state: &RunState) {
-        let mut desk = lock(&self.0.desk);
+        let mut desk = self.0.desk.lock();
         let opened = entry.events.iter().any(|event| matches!(event, Event::GateOpened(_)));
         let is_new = opened || desk.question.is_none();
         desk.question = Question::of(state).filter(|_| keyboard::exists());
@@ -143,7 +143,7 @@ impl Console {
     fn read_answers(&self) {
         loop {
             let typed = keyboard::read();
-            let mut desk = lock(&self.0.desk);
+            let mut desk = self.0.desk.lock();
             let Some(question) = &desk.question else {
                 desk.has_reader = false;
                 return;
@@ -175,7 +175,7 @@ impl Console {
 #[async_trait]
 impl Observer for Console {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        self.show(Update::Lines(entry.at, lock(&self.0.narrator).tell(entry, state)));
+        self.show(Update::Lines(entry.at, self.0.narrator.lock().tell(entry, state)));
         if self.0.is_live {
             self.show(Update::Status(Status::of(state).map(Box::new)));
         }

@@ -1,9 +1,9 @@
 //! Telling the app under test from any other page, such as a server that an executor left running.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use lh_core::desk::Origin;
-use lh_core::internal::lock;
+use parking_lot::Mutex;
 
 /// A port of this machine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,12 +30,12 @@ pub(super) struct Served(Arc<Mutex<Option<LocalPort>>>);
 
 impl Served {
     pub(super) fn set(&self, address: Option<&str>) {
-        *lock(&self.0) = address.and_then(LocalPort::of);
+        *self.0.lock() = address.and_then(LocalPort::of);
     }
 
     /// What a picture is of, from a browser that was last sent to `opened`.
     pub(super) fn origin(&self, opened: Option<LocalPort>) -> Origin {
-        let served = *lock(&self.0);
+        let served = *self.0.lock();
         if served.is_some() && served == opened { Origin::App } else { Origin::Browser }
     }
 }

@@ -1,14 +1,13 @@
 //! The overseer of a run that has the process to itself: the console, Ctrl-C and standard output.
 
 use std::io::IsTerminal;
-use std::sync::Mutex;
 
 use lh_core::agent::Activity;
-use lh_core::internal::lock;
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::{EpisodeId, Handle, async_trait};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::Overseer;
@@ -93,7 +92,7 @@ impl Overseer for Terminal {
 }
 
 fn take<T>(once: &Mutex<Option<T>>) -> Option<T> {
-    lock(once).take()
+    once.lock().take()
 }
 
 /// Prints the final reply. The exit code tells how the run ended, whether or not anyone reads it.

@@ -1,12 +1,12 @@
 //! The workbench that a run serves while it works. Nothing that goes wrong with it fails the run.
 
 use std::io::IsTerminal;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use lh_core::Secrets;
-use lh_core::internal::lock;
 use lh_store::{Run, Runs};
 use lh_web::Server;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::run_finder::RunFinder;
 use crate::config::{Config, WEB_TOKEN};
@@ -60,7 +60,7 @@ impl Dashboard {
     }
 
     fn served(&self) -> MutexGuard<'_, Option<Served>> {
-        lock(&self.0)
+        self.0.lock()
     }
 }
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use lh_core::internal::lock;
 use lh_core::{RunId, Secrets};
 use lh_store::{Root, Run, Runs};
 use lh_web::{Launcher, Records};
+use parking_lot::Mutex;
 
 use super::records::{Stored, fault};
 use crate::config::file::FOLDER;
@@ -68,7 +68,7 @@ impl RunFinder {
 
     /// Adds workspaces to those that are searched, and gives them all, the root first.
     pub(super) fn learn(&self, found: impl IntoIterator<Item = Utf8PathBuf>) -> Vec<Utf8PathBuf> {
-        let mut below = lock(&self.below);
+        let mut below = self.below.lock();
         if self.runs_root.is_none() {
             below.extend(found.into_iter().filter(|dir| dir.starts_with(&self.root) && *dir != self.root));
         }

@@ -22,7 +22,7 @@ fn a_mistake_is_named_and_nothing_is_made() {
         (&["--workspace", "no-such-folder"][..], "no-such-folder is not a folder"),
         (&["--task", " "], "--task is empty"),
         (&["--task", "@missing.md"], "missing.md"),
-        (&["--task", "@gbk.md"], "GBK"),
+        (&["--task", "@gbk.md"], "line 1 is not valid UTF-8"),
         (&["--task", "@huge.md"], "larger than 8 MiB"),
         (&["--task", "gbk.md"], "--task @gbk.md"),
         (&["--run-id", "../up"], "cannot name a run"),

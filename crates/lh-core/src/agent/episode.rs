@@ -129,6 +129,11 @@ impl Episode {
             _ => PromptParts { rules: "", job: "", rest: &self.prompt },
         }
     }
+
+    /// The JSON object that the loop would take as the plan from a manager's `reply` to this episode.
+    pub fn plan_in(&self, reply: &str) -> Option<serde_json::Map<String, serde_json::Value>> {
+        crate::reply::ManagerReply::find(reply, &self.prompt).ok()
+    }
 }
 
 /// A prompt, divided by how long each part stays the same. In this order, the three are all of it.

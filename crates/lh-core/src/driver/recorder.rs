@@ -1,13 +1,13 @@
 //! What passes between an agent and the records: masking, counting, and the budget watch.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use indexmap::IndexMap;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Ports;
 use crate::agent::{Activity, Recorder, Stream, Usage};
 use crate::denied_write::{Lines, denied_write};
-use crate::internal::lock;
 use crate::journal::ToolUse;
 use crate::machine::RunState;
 use crate::secrets::StreamMask;
@@ -63,7 +63,7 @@ pub(super) struct BudgetWatch(Weak<Mutex<RunState>>);
 impl BudgetWatch {
     pub(super) fn update(&self, state: &RunState) {
         if let Some(known) = self.0.upgrade() {
-            lock(&known).clone_from(state);
+            known.lock().clone_from(state);
         }
     }
 }
@@ -104,11 +104,11 @@ impl<'a> EpisodeRecorder<'a> {
             self.store_raw(stream, &self.mask(stream).finish());
         }
         self.ports.store.finish_recording(self.episode);
-        self.tally.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.tally.into_inner()
     }
 
     fn mask(&self, stream: Stream) -> MutexGuard<'_, StreamMask> {
-        lock(if stream == Stream::Stdout { &self.stdout } else { &self.stderr })
+        if stream == Stream::Stdout { self.stdout.lock() } else { self.stderr.lock() }
     }
 
     fn store_raw(&self, stream: Stream, bytes: &[u8]) {
@@ -119,9 +119,9 @@ impl<'a> EpisodeRecorder<'a> {
 
     /// A reply that is already paid for is worth waiting for. Another tool call is not.
     fn keep_to_budget(&self) {
-        let mut tally = lock(&self.tally);
+        let mut tally = self.tally.lock();
         if !self.cancel.is_requested() {
-            tally.overspent = lock(&self.state).would_overspend(&tally.usage);
+            tally.overspent = self.state.lock().would_overspend(&tally.usage);
         }
         if tally.would_spend_more() {
             self.cancel.request();
@@ -129,9 +129,9 @@ impl<'a> EpisodeRecorder<'a> {
     }
 
     fn look_for_denial(&self, output: &str) {
-        let mut tally = lock(&self.tally);
+        let mut tally = self.tally.lock();
         if tally.denied_write.is_none() {
-            tally.denied_write = denied_write(output, &lock(&self.state).environment().workspace);
+            tally.denied_write = denied_write(output, &self.state.lock().environment().workspace);
         }
     }
 }
@@ -149,7 +149,7 @@ impl Recorder for EpisodeRecorder<'_> {
         if let Activity::ToolCall { id, .. } | Activity::ToolResult { id, .. } = &mut activity {
             self.ports.secrets.scrub(id);
         }
-        lock(&self.tally).count(&activity);
+        self.tally.lock().count(&activity);
         if let Activity::ToolResult { output, .. } = &activity {
             self.look_for_denial(output);
         }
@@ -161,7 +161,7 @@ impl Recorder for EpisodeRecorder<'_> {
     fn raw(&self, stream: Stream, bytes: &[u8]) {
         let masked = self.mask(stream).push(bytes);
         if stream == Stream::Stderr {
-            self.look_for_denial(&lock(&self.error_lines).push(&masked));
+            self.look_for_denial(&self.error_lines.lock().push(&masked));
         }
         self.store_raw(stream, &masked);
     }

@@ -35,7 +35,7 @@ pub use gallery::DeskNeeds;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
-pub use recall::Recall;
+pub use recall::{Recall, evidence_of};
 pub use recheck::Recheck;
 pub use rejected::Rejected;
 pub use running::Running;

@@ -21,7 +21,7 @@ use crate::machine::{Assignment, RunState};
 use crate::settings::{Language, Settings};
 
 /// The most that a prompt holds, in bytes, beside the user's own words and an answer under audit.
-pub(crate) const BUDGET: usize = 31_000;
+pub const BUDGET: usize = 31_000;
 
 /// The names of the templates. `parts` holds the macros that the others share, and `summary` is the
 /// reply of a run that has no written one.

@@ -130,7 +130,7 @@ impl Backend {
     }
 
     /// Whether both name the same agent and model, whatever the effort.
-    pub(crate) fn same_model(&self, other: &Self) -> bool {
+    pub fn same_model(&self, other: &Self) -> bool {
         self.agent == other.agent && self.model == other.model
     }
 }

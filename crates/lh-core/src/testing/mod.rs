@@ -5,16 +5,19 @@
 
 mod agent;
 mod clock;
-pub(crate) mod desk;
+mod desk;
 mod inbox;
 mod prober;
 mod store;
 mod workspace;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub use agent::{Act, ScriptedAgent};
 pub use clock::VirtualClock;
+pub use desk::MemoryDesk;
 pub use inbox::MemoryInbox;
 pub use prober::MemoryProber;
 pub use store::MemoryStore;
@@ -70,7 +73,7 @@ struct Shared<T>(Arc<Mutex<T>>);
 
 impl<T> Shared<T> {
     fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -6,6 +6,7 @@ mod path;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+pub use crate::tamper::settings_file::steers_tests;
 pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
 

@@ -29,7 +29,7 @@ impl WorkPath {
     }
 
     /// Whether the name is one under which credentials are usually kept, such as `.env`.
-    pub(crate) fn looks_secret(&self) -> bool {
+    pub fn looks_secret(&self) -> bool {
         const NAMES: [&str; 9] = [
             ".env",
             ".envrc",

@@ -2,12 +2,12 @@
 
 use lh_core::agent::Role::{self, CliAuditor, CliExecutor, GuiAuditor, GuiExecutor, Manager};
 use lh_core::desk::{Origin, Screen};
-use lh_core::internal::MemoryDesk;
 use lh_core::journal::{Event, Note};
 use lh_core::ledger::RequirementStatus;
 use lh_core::machine::RunState;
 use lh_core::ports::Store;
 use lh_core::settings::{ContractReview, Language};
+use lh_core::testing::MemoryDesk;
 use serde_json::{Value, json};
 
 use crate::support::*;

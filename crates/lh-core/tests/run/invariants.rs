@@ -144,7 +144,7 @@ fn prompts_are_pure_and_bounded_and_replies_are_read_whole() {
         state.apply(&entry);
     }
     assert_eq!(prompts.len(), rig.duties().len());
-    assert!(prompts.iter().all(|prompt| prompt.len() <= lh_core::internal::PROMPT_BUDGET + GOAL.len()));
+    assert!(prompts.iter().all(|prompt| prompt.len() <= lh_core::prompt::BUDGET + GOAL.len()));
     assert_says(&rig.prompt(CliExecutor, 2), "[…");
 }
 

@@ -1,7 +1,7 @@
 //! What a round costs must not depend on how many came before it.
 
 use lh_core::agent::Role;
-use lh_core::internal::PROMPT_BUDGET;
+use lh_core::prompt::BUDGET;
 
 use crate::support::*;
 
@@ -50,7 +50,7 @@ fn assert_linear(rounds: usize) {
     let [early, late] = [10, rounds - 6].map(|start| journal[start..start + 6].iter().sum::<usize>());
     assert!(late * 10 <= early * 11, "six rounds took {early} bytes early on, and {late} at the end");
     let prompts = Role::all().flat_map(|role| rig.prompts(role));
-    assert!(prompts.map(|prompt| prompt.len()).max() <= Some(PROMPT_BUDGET));
+    assert!(prompts.map(|prompt| prompt.len()).max() <= Some(BUDGET));
 }
 
 #[test]

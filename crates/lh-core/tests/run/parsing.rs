@@ -27,7 +27,7 @@ proptest! {
     #[test]
     fn a_stream_is_masked_as_its_whole_text_is(text in "(key-1漢-key|key-|1漢|[ k]){0,12}", size in 1..9_usize) {
         let secrets = Secrets::new(["key-1漢-key".to_owned()]);
-        let mut mask = lh_core::internal::StreamMask::new(&secrets);
+        let mut mask = lh_core::StreamMask::new(&secrets);
         let mut masked: Vec<u8> = text.as_bytes().chunks(size).flat_map(|chunk| mask.push(chunk)).collect();
         masked.extend(mask.finish());
         prop_assert_eq!(String::from_utf8(masked).unwrap(), secrets.mask(&text));

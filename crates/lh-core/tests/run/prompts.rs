@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use lh_core::agent::{Activity, Ending, Limit, Role};
 use lh_core::check::{Check, ProbeResult, Status, TestRun, TestStatus};
-use lh_core::internal::PROMPT_BUDGET;
 use lh_core::journal::RunStatus;
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
+use lh_core::prompt::BUDGET;
 use lh_core::prompt::{TEMPLATES, builtin};
 use lh_core::settings::{Criterion, Environment, Language, Settings};
 use lh_core::testing::{Act, World};
@@ -180,7 +180,7 @@ async fn no_prompt_passes_its_budget_however_much_the_roles_say() {
         for episode in ROLES.into_iter().flat_map(|role| world.agent.episodes(role)) {
             let beside_the_goal = episode.prompt.len() - goal.len();
             assert!(episode.prompt.contains(&goal));
-            assert!(beside_the_goal <= PROMPT_BUDGET, "{} in round {}: {beside_the_goal}", episode.role, episode.round);
+            assert!(beside_the_goal <= BUDGET, "{} in round {}: {beside_the_goal}", episode.role, episode.round);
         }
     }
 }

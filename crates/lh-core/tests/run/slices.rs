@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use lh_core::internal::stop_between_slices;
 use lh_core::machine::{Next, RunState};
 use lh_core::ports::Clock;
 use lh_core::{Harness, Predecessor, RunId};
@@ -92,7 +91,7 @@ fn a_gate_stays_open_between_slices_until_a_person_speaks() {
 fn a_stop_that_was_sent_between_slices_is_obeyed() {
     let rig = Rig::new();
     let paused = first(&rig);
-    assert!(stop_between_slices(&paused, rig.clock.now()).is_some());
+    assert!(paused.stop_between_slices(rig.clock.now()).is_some());
     rig.inbox.post(STOP);
     assert_eq!(next(&rig, Predecessor::Left).end(), Some(&End::Cancelled));
     assert_eq!(rig.calls(Manager), 1);
@@ -114,7 +113,7 @@ fn a_lost_executor_is_checked_and_never_rerun() {
     rig.crash_on(launch_of("execute"));
     assert!(block_on(on(&rig, "a").start(RunId::default(), GOAL, rig.settings.clone())).is_err());
     let dead = block_on(lh_core::load(&rig.store)).unwrap();
-    assert_eq!(stop_between_slices(&dead, rig.clock.now()), None, "its work has to be frozen first");
+    assert_eq!(dead.stop_between_slices(rig.clock.now()), None, "its work has to be frozen first");
 
     assert_eq!(next(&rig, Predecessor::Lost).outcomes(), [Accepted]);
     assert!(finish(&rig).is_complete());

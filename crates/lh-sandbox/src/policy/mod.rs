@@ -10,10 +10,9 @@ mod layers;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use camino::Utf8PathBuf;
-use lh_core::internal::lock;
+use parking_lot::Mutex;
 
 pub(crate) use layers::{Policy, Rule};
 
@@ -182,7 +181,7 @@ impl Places {
             Ok(rest) => self.home.as_ref()?.join(rest),
             Err(_) => self.workdir.join(path),
         };
-        let mut granted = lock(&self.granted);
+        let mut granted = self.granted.lock();
         if let Some(known) = granted.get(&path) {
             return Some(known.clone());
         }

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::Mutex;
 
 use super::stamp::Stamp;
 use crate::objects::{Kind, Oid};
-use crate::parallel::lock;
+use crate::os;
 use crate::repo::{self, Repo, Tracked};
-use crate::{os, text};
 
 /// Compiled rules and parsed indexes, kept from one scan to the next.
 #[derive(Default)]
@@ -82,7 +82,7 @@ impl Compiled {
     /// Rules that cannot be compiled ignore nothing, which only stores more.
     fn rules(&self, text: &str) -> Option<Arc<Gitignore>> {
         let key = Oid::of(Kind::Blob, text.as_bytes());
-        if let Some(rules) = lock(&self.rules).get(&key) {
+        if let Some(rules) = self.rules.lock().get(&key) {
             return Some(rules.clone());
         }
         let mut builder = GitignoreBuilder::new(".");
@@ -90,7 +90,7 @@ impl Compiled {
             drop(builder.add_line(None, &escape_braces(line)));
         }
         let rules = Arc::new(builder.build().ok()?);
-        lock(&self.rules).insert(key, rules.clone());
+        self.rules.lock().insert(key, rules.clone());
         Some(rules)
     }
 
@@ -98,7 +98,7 @@ impl Compiled {
         let file = repo.index_file();
         let now = std::time::SystemTime::now();
         let Ok(meta) = file.metadata() else { return Arc::default() };
-        let mut indexes = lock(&self.indexes);
+        let mut indexes = self.indexes.lock();
         let (stamp, tracked) = indexes.entry(file).or_default();
         if *stamp != Stamp::of(&meta) {
             (*stamp, *tracked) = (Stamp::to_remember(&meta, now), Arc::new(repo.tracked()));
@@ -109,7 +109,7 @@ impl Compiled {
 
 /// The text of an ignore file, however it was saved.
 pub(super) fn read(file: &Path) -> Option<String> {
-    Some(text::decode(&repo::read(file)?))
+    Some(lh_core::text::decode_lossy(&repo::read(file)?))
 }
 
 /// To git `{a,b}` is literal, but the matcher would read it as a choice.
@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn only_backslashes_are_ever_added_to_a_rule() {
         crate::damage::copies(r"!**/{a,b}[{]\{漢}/".as_bytes(), |bytes| {
-            let line = text::decode(bytes);
+            let line = lh_core::text::decode_lossy(bytes);
             assert_eq!(escape_braces(&line).replace('\\', ""), line.replace('\\', ""));
         });
     }

@@ -27,11 +27,12 @@ pub(crate) mod tree;
 
 use std::fmt;
 use std::io::Write;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use lh_core::workspace::{Change, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
 use lh_core::{PortError, RunId, SnapshotId, Timestamp, async_trait};
+use parking_lot::Mutex;
 
 pub use options::CheckpointOptions;
 pub use patch::Patch;
@@ -44,7 +45,7 @@ use self::tree::Folder;
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::objects::Objects;
-use crate::parallel::{self, blocking, lock};
+use crate::parallel::{self, blocking};
 
 /// The snapshots of one run: the [`Workspace`] port on real files. Clones share their state.
 #[derive(Clone)]
@@ -96,7 +97,7 @@ impl Checkpoints {
 
     /// Takes and restores nothing once another worker has the run.
     pub(crate) fn behind(self, fence: Option<&Fence>) -> Self {
-        lock(&self.0.engine).fence = fence.cloned();
+        self.0.engine.lock().fence = fence.cloned();
         self
     }
 
@@ -132,7 +133,7 @@ impl Checkpoints {
     ) -> Result<T> {
         let shared = self.0.clone();
         blocking(move || {
-            let engine = &mut *lock(&shared.engine);
+            let engine = &mut *shared.engine.lock();
             shared.pool.install(|| work(engine))
         })
         .await

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use lh_core::internal;
 use lh_core::workspace::Change;
 
 use super::compare::Difference;
@@ -72,7 +71,7 @@ type Contents = Result<(Vec<u8>, Vec<u8>), &'static str>;
 
 fn contents(objects: &Objects, difference: &Difference<'_>, patch: Patch, produced: usize) -> Result<Contents> {
     let is_for_reading = patch == Patch::Readable;
-    if is_for_reading && internal::looks_secret(difference.path.clone()) {
+    if is_for_reading && lh_core::workspace::WorkPath::from(difference.path.clone()).looks_secret() {
         return Ok(Err("not shown, since it may hold secrets"));
     }
     if is_for_reading && produced > MAX_READABLE_TOTAL {

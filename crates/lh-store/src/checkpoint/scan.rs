@@ -3,9 +3,11 @@
 use std::fs::{self, DirEntry, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use super::content::{self, Reader, Sink};
 use super::gitignore::{self, Layer};
@@ -18,7 +20,7 @@ use super::{encoding, generated};
 use crate::error::{IoContext, Result};
 use crate::objects::Objects;
 use crate::os;
-use crate::parallel::{self, lock};
+use crate::parallel::{self};
 use crate::repo::Repo;
 
 /// Fewer files than this are not worth handing to another thread.
@@ -111,9 +113,9 @@ impl<'a> Scan<'a> {
         let items = list(&place.absolute).at("list", &place.absolute)?;
         let (entries, _) = self.entries(&place, items, None)?;
         let root = self.seal(entries, place.cached)?;
-        let left_out = lock(&self.left_out).drain(..).collect();
-        let half_restored = std::mem::take(&mut *lock(&self.half_restored));
-        let outer_rules = std::mem::take(&mut *lock(&self.outer_rules));
+        let left_out = self.left_out.lock().drain(..).collect();
+        let half_restored = std::mem::take(&mut *self.half_restored.lock());
+        let outer_rules = std::mem::take(&mut *self.outer_rules.lock());
         Ok(Scanned { root, left_out, outer_rules, half_restored, effort: self.effort.into_inner() })
     }
 
@@ -176,7 +178,7 @@ impl<'a> Scan<'a> {
         }
         let global = self.policy.global_ignore.iter().filter(|_| folder.is_empty());
         let files: Vec<_> = global.cloned().chain(repo.map(Repo::exclude_file)).collect();
-        lock(&self.outer_rules).read(folder, &files)
+        self.outer_rules.lock().read(folder, &files)
     }
 
     fn look_at(
@@ -188,7 +190,7 @@ impl<'a> Scan<'a> {
     ) -> Result<Found> {
         let path = paths::join(&place.path, name);
         Ok(if name == RESTORE_TEMP && !kind.is_dir() {
-            lock(&self.half_restored).push(path);
+            self.half_restored.lock().push(path);
             Found::Gone
         } else if self.policy.is_off_limits(&path, name) {
             Found::LeftOut
@@ -341,7 +343,7 @@ impl<'a> Scan<'a> {
     }
 
     fn leave_out(&self, path: Vec<u8>) -> Found {
-        lock(&self.left_out).push(path);
+        self.left_out.lock().push(path);
         Found::LeftOut
     }
 }

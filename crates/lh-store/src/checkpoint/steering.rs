@@ -1,6 +1,6 @@
 //! Files that steer what is seen or how tests run, which no ignore rule may hide.
 
-use lh_core::internal::steers_tests;
+use lh_core::workspace::steers_tests;
 
 use super::paths;
 

@@ -143,7 +143,7 @@ fn read_dispatch(run_dir: &Path) -> Result<Option<Dispatch>> {
 
 pub(crate) fn read_refusal(run_dir: &Utf8Path) -> Result<Option<String>> {
     let file = run_dir.join(names::REFUSAL);
-    Ok(fs::read(&file).if_present("read", &file)?.map(|bytes| crate::text::decode(&bytes)))
+    Ok(fs::read(&file).if_present("read", &file)?.map(|bytes| lh_core::text::decode_lossy(&bytes)))
 }
 
 pub(crate) fn withdraw(location: &Location, id: &RunId) -> Result<()> {

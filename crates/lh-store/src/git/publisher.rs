@@ -1,7 +1,5 @@
 //! The observer that publishes each checkpoint of a run as it is made.
 
-use std::sync::Mutex;
-
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::{Basis, Checkpoint};
 use lh_core::machine::RunState;
@@ -9,10 +7,11 @@ use lh_core::ports::Observer;
 use lh_core::text::one_line;
 use lh_core::workspace::Snapshot;
 use lh_core::{PortError, async_trait};
+use parking_lot::Mutex;
 
 use super::Branch;
 use crate::error::Result;
-use crate::parallel::{blocking, lock};
+use crate::parallel::blocking;
 use crate::{History, Run};
 
 /// Keeps a [`Branch`] up to date with a run. Each commit's message gives the evidence.
@@ -41,7 +40,8 @@ impl Publisher {
 
     /// The branch's tip, or why the last attempt failed. Tell the user when the run ends.
     pub fn outcome(&self) -> Result<Option<String>, PortError> {
-        lock(&self.outcome)
+        self.outcome
+            .lock()
             .clone()
             .map_err(|Failure { message, hint }| hint.into_iter().fold(PortError::new(message), PortError::with_hint))
     }
@@ -71,7 +71,7 @@ impl Observer for Publisher {
                 tracing::warn!(%error, "a checkpoint was not published");
                 Failure { message: error.to_string(), hint: error.hint().map(Into::into) }
             });
-            *lock(&self.outcome) = outcome;
+            *self.outcome.lock() = outcome;
         }
     }
 }

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 
 use camino::Utf8Path;
 use lh_core::SnapshotId;
-use lh_core::internal;
 
 use super::{Call, Git, records};
 use crate::checkpoint::compare::{self, Difference};
@@ -52,7 +51,7 @@ pub(super) fn write_tree(
         let details = format!("{} blob {id}", entry.git_mode());
         let is_changed = match before.get(&path[..]) {
             Some(&old) => old != details.as_bytes(),
-            None => !internal::looks_secret(path.clone()),
+            None => !lh_core::workspace::WorkPath::from(path.clone()).looks_secret(),
         };
         if is_changed || matches!(&*entry.name, b".gitattributes" | b".gitignore") {
             scratch.write(history, path, entry)?;

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Seek};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::draft::Draft;
 use super::pack::{self, Pack};
 use super::{Kind, Objects, Oid};
 use crate::error::{IoContext, Result};
-use crate::parallel::lock;
 use crate::zlib;
 
 /// Takes objects from many threads. Dropping it discards them.
@@ -43,9 +44,9 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn commit(self) -> Result<()> {
-        let Some(draft) = lock(&self.draft).take() else { return Ok(()) };
+        let Some(draft) = self.draft.lock().take() else { return Ok(()) };
         if let Some(pack) = draft.finish(&self.objects.pack_dir)? {
-            lock(&self.objects.packs).push(Arc::new(pack));
+            self.objects.packs.lock().push(Arc::new(pack));
         }
         // The snapshot is safe whether or not there is room to tidy up.
         if let Err(error) = self.objects.merge_small_packs() {
@@ -56,11 +57,11 @@ impl<'a> Batch<'a> {
 
     fn contains(&self, id: Oid) -> bool {
         self.known.iter().any(|pack| pack.index.find(id).is_some())
-            || lock(&self.draft).as_ref().is_some_and(|draft| draft.contains(id))
+            || self.draft.lock().as_ref().is_some_and(|draft| draft.contains(id))
     }
 
     fn with_draft<T>(&self, write: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        match &mut *lock(&self.draft) {
+        match &mut *self.draft.lock() {
             Some(draft) => write(draft),
             none => write(none.insert(Draft::new(&self.objects.pack_dir)?)),
         }

@@ -14,7 +14,7 @@ use super::oid::{Hasher, for_each_chunk};
 use super::pack::{self, Pack};
 use super::{Kind, Oid, PACK_PREFIX};
 use crate::error::{Error, IoContext, Result};
-use crate::{disk, os, text, zlib};
+use crate::{disk, os, zlib};
 
 /// The count of objects follows, and is filled in last.
 const MAGIC: &[u8] = b"PACK\0\0\0\x02";
@@ -98,7 +98,7 @@ impl Draft {
             return Ok(None);
         }
         let checksum = self.seal().at("write", &self.path)?;
-        let path = dir.join(format!("{PACK_PREFIX}{}.pack", text::hex(&checksum)));
+        let path = dir.join(format!("{PACK_PREFIX}{}.pack", hex::encode(checksum)));
         let (file, _) = self.out.into_parts();
         os::persist(self.path, &path).at("write", &path)?;
         let index = Index::build(self.slots.into_iter().collect(), &checksum);

@@ -13,17 +13,18 @@ mod pack;
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub(crate) use batch::Batch;
 pub(crate) use oid::{Kind, Oid};
+
+use parking_lot::Mutex;
 
 use self::draft::Draft;
 use self::index::Slot;
 use self::pack::Pack;
 use crate::disk;
 use crate::error::{Error, IoContext, Result};
-use crate::parallel::lock;
 
 /// Tells our packs from any that git adds, which may hold deltas.
 const PACK_PREFIX: &str = "pack-lh-";
@@ -120,14 +121,14 @@ impl Objects {
     }
 
     fn packs(&self) -> Vec<Arc<Pack>> {
-        lock(&self.packs).clone()
+        self.packs.lock().clone()
     }
 
     fn locate(&self, id: Oid) -> Result<(Arc<Pack>, Slot)> {
         // A listing can miss a pack that another process is merging, but the next one will not.
         for _ in 0..3 {
             let find = |pack: &Arc<Pack>| pack.index.find(id).map(|slot| (pack.clone(), slot));
-            if let Some(found) = lock(&self.packs).iter().find_map(find) {
+            if let Some(found) = self.packs.lock().iter().find_map(find) {
                 return Ok(found);
             }
             self.refresh()?;
@@ -136,7 +137,7 @@ impl Objects {
     }
 
     fn refresh(&self) -> Result<()> {
-        let mut packs = lock(&self.packs);
+        let mut packs = self.packs.lock();
         let mut found = Vec::new();
         for path in disk::list(&self.pack_dir)?.iter().filter(|path| is_our_pack(path)) {
             match packs.iter().find(|pack| pack.path == *path) {

@@ -5,8 +5,6 @@ use std::io::{self, Read};
 
 use sha1::{Digest, Sha1};
 
-use crate::text;
-
 /// The SHA-1 name of an object.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Oid(pub(crate) [u8; 20]);
@@ -37,13 +35,13 @@ impl Oid {
     }
 
     pub(crate) fn parse(hex: impl AsRef<[u8]>) -> Option<Self> {
-        text::from_hex(hex.as_ref()).map(Self)
+        hex::FromHex::from_hex(hex).ok().map(Self)
     }
 }
 
 impl fmt::Display for Oid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::hex(&self.0))
+        f.write_str(&hex::encode(self.0))
     }
 }
 

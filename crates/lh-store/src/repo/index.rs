@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use crate::text;
-
 /// The sorted paths that a repository tracks.
 #[derive(Debug, Default)]
 pub(crate) struct Tracked(Vec<Box<[u8]>>);
@@ -56,7 +54,7 @@ fn parse(index: &[u8], id_length: usize, paths: &mut Vec<Box<[u8]>>) -> Option<S
         let (name, length) = (rest.split_off(..4)?, word(&mut rest)?);
         let content = rest.split_off(..length as usize)?;
         if name == b"link" {
-            return content.get(..id_length).map(text::hex);
+            return content.get(..id_length).map(hex::encode);
         }
     }
 }

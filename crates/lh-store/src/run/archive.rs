@@ -14,7 +14,6 @@ use zlib_rs::crc32::crc32;
 
 use crate::disk::{self, ReadAt};
 use crate::error::{Error, IoContext, Result};
-use crate::text;
 use crate::zlib::{self, Wrapper};
 
 /// Deflate, with a header checksum, a name, and an extra field `LH` of eight bytes: the length of
@@ -154,7 +153,7 @@ fn trailer(content: &[u8]) -> Vec<u8> {
 }
 
 fn blob_id(bytes: &[u8]) -> BlobId {
-    BlobId::new(text::hex(&Sha256::digest(bytes)))
+    BlobId::new(hex::encode(Sha256::digest(bytes)))
 }
 
 fn key(name: &str) -> Key {

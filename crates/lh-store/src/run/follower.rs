@@ -1,13 +1,14 @@
 //! Reading a journal as it is written.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use lh_core::journal::Entry;
+use parking_lot::Mutex;
 
 use super::{Entries, Run};
 use crate::error::Result;
-use crate::parallel::{self, blocking};
+use crate::parallel::blocking;
 
 /// Follows a journal while its run is live.
 #[derive(Debug)]
@@ -31,7 +32,7 @@ impl Follower {
         loop {
             let (run, seq, entries) = (self.run.clone(), self.seq, self.entries.clone());
             let (was_live, entry) = blocking(move || {
-                let mut entries = parallel::lock(&entries);
+                let mut entries = entries.lock();
                 if entries.last_returned() != seq {
                     *entries = run.entries_after(seq)?;
                 }

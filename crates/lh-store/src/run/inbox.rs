@@ -2,17 +2,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lh_core::ports::{Command, Inbox, Letter};
 use lh_core::{PortError, async_trait};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::disk;
 use crate::error::{IoContext, Result};
-use crate::parallel::{blocking, lock};
+use crate::parallel::blocking;
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -33,7 +33,7 @@ pub(super) fn read(dir: &Path) -> Result<Vec<Letter>> {
     let mut letters = Vec::new();
     for file in files(dir)? {
         let Some(json) = fs::read(&file).if_present("read", &file)? else { continue };
-        if let Ok(command) = serde_json::from_str(&crate::text::decode(&json)) {
+        if let Ok(command) = serde_json::from_str(&lh_core::text::decode_lossy(&json)) {
             letters.push(Letter::new(disk::name_of(&file).trim_end_matches(".json"), command));
         }
     }
@@ -84,10 +84,10 @@ impl Inbox for FileInbox {
 
     async fn arrival(&self) {
         loop {
-            let due = *lock(&self.next_look).get_or_insert_with(|| Instant::now() + POLL);
+            let due = *self.next_look.lock().get_or_insert_with(|| Instant::now() + POLL);
             tokio::time::sleep_until(due).await;
             let has_letters = read(&self.dir).map_or(true, |letters| !letters.is_empty());
-            *lock(&self.next_look) = None;
+            *self.next_look.lock() = None;
             if has_letters {
                 return;
             }

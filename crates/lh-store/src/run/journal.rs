@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use lh_core::journal::Entry;
 use sha2::{Digest, Sha256};
 
+use crate::disk;
 use crate::error::{Cause, Error, IoContext, Result};
-use crate::{disk, text};
 
 /// The format of every record in a run folder.
 pub(crate) const FORMAT: u32 = 1;
@@ -27,7 +27,7 @@ struct Position {
 
 impl Position {
     fn chained(&self, fields: &[u8]) -> String {
-        text::hex(&Sha256::new_with_prefix(&self.hash).chain_update(fields).finalize())
+        hex::encode(Sha256::new_with_prefix(&self.hash).chain_update(fields).finalize())
     }
 }
 

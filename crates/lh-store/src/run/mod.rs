@@ -13,13 +13,14 @@ mod tape;
 use std::fmt;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::{Activity, Stream};
 use lh_core::machine::RunState;
 use lh_core::ports::{Command, Letter};
 use lh_core::{BlobId, EpisodeId, RunId, Secrets, Timestamp};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub use follower::Follower;
@@ -32,7 +33,6 @@ use self::tape::Track;
 use crate::error::{Cause, Error, IoContext, Result};
 use crate::fleet::{self, fence::Fence};
 use crate::lock::{self, Holder};
-use crate::parallel;
 use crate::runs::Location;
 use crate::{History, Root};
 
@@ -289,7 +289,7 @@ impl Run {
     }
 
     fn with_archive<T>(&self, read: impl FnOnce(&mut Archive) -> Result<T>) -> Result<T> {
-        match &mut *parallel::lock(&self.0.archive) {
+        match &mut *self.0.archive.lock() {
             Some(archive) => read(archive),
             none => read(none.insert(Archive::read_only(&self.path(names::BLOBS))?)),
         }

@@ -22,7 +22,7 @@ impl Run {
         }
         let state = self.state()?;
         if state.end().is_none() && state.seq() > 0 {
-            let Some(entry) = lh_core::internal::stop_between_slices(&state, SystemTime::now().into()) else {
+            let Some(entry) = state.stop_between_slices(SystemTime::now().into()) else {
                 return Ok(());
             };
             let json = serde_json::to_vec(&entry).map_err(Into::into).at("write", self.dir())?;

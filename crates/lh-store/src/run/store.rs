@@ -1,12 +1,13 @@
 //! The [`Store`] port on a run folder.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use lh_core::agent::{Activity, Stream};
 use lh_core::journal::Entry;
 use lh_core::ports::Store;
 use lh_core::{BlobId, EpisodeId, PortError, Timestamp, async_trait};
+use parking_lot::Mutex;
 
 use super::archive::Archive;
 use super::heartbeat::{self, Heartbeat};
@@ -16,7 +17,7 @@ use super::{Run, names};
 use crate::disk;
 use crate::error::{IoContext, Result};
 use crate::lock::Lock;
-use crate::parallel::{blocking, lock};
+use crate::parallel::blocking;
 
 /// How many entries a replay reads before it hands them over.
 const REPLAY_BATCH: usize = 512;
@@ -65,7 +66,7 @@ impl FileStore {
 
     fn write_tape(&self, episode: EpisodeId, track: Track, bytes: &[u8]) {
         let new = || Tape::new(&self.0.run.path(names::EPISODES), track.name(episode));
-        if let Err(error) = lock(&self.0.tapes).entry((episode, track)).or_insert_with(new).write(bytes) {
+        if let Err(error) = self.0.tapes.lock().entry((episode, track)).or_insert_with(new).write(bytes) {
             tracing::warn!(%error, %episode, "output was not recorded");
         }
     }
@@ -73,9 +74,9 @@ impl FileStore {
 
 impl Shared {
     fn append(&self, seq: u64, entry_json: &[u8]) -> Result<()> {
-        let mut archive = lock(&self.archive);
+        let mut archive = self.archive.lock();
         let mut archived = Vec::new();
-        for name in std::mem::take(&mut *lock(&self.finished)) {
+        for name in std::mem::take(&mut *self.finished.lock()) {
             match self.archive_tape(&mut archive, &name) {
                 Ok(files) => archived.extend(files),
                 Err(error) => tracing::warn!(%error, name, "a tape stays in its files"),
@@ -85,7 +86,7 @@ impl Shared {
         drop(archive);
         // A reader that finds only some of the files prefers the archive.
         archived.into_iter().for_each(|(_, file)| drop(disk::remove_file(file)));
-        lock(&self.journal).append(seq, entry_json)?;
+        self.journal.lock().append(seq, entry_json)?;
         self.heartbeat.get_or_init(|| {
             Heartbeat::start(&self.run.path(names::HEARTBEAT))
                 .inspect_err(|error| tracing::warn!(%error, "the run has no heartbeat"))
@@ -139,12 +140,12 @@ impl Store for FileStore {
 
     async fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, PortError> {
         let bytes = bytes.to_vec();
-        self.off_thread(move |shared| lock(&shared.archive).put_blob(&bytes)).await
+        self.off_thread(move |shared| shared.archive.lock().put_blob(&bytes)).await
     }
 
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>, PortError> {
         let id = id.clone();
-        self.off_thread(move |shared| lock(&shared.archive).blob(&id)).await
+        self.off_thread(move |shared| shared.archive.lock().blob(&id)).await
     }
 
     fn record(&self, episode: EpisodeId, activity: &Activity) {
@@ -156,9 +157,9 @@ impl Store for FileStore {
     }
 
     fn finish_recording(&self, episode: EpisodeId) {
-        let mut tapes = lock(&self.0.tapes);
+        let mut tapes = self.0.tapes.lock();
         let closed = tapes.extract_if(|(of, _), _| *of == episode);
-        lock(&self.0.finished).extend(closed.map(|((_, track), _)| track.name(episode)));
+        self.0.finished.lock().extend(closed.map(|((_, track), _)| track.name(episode)));
     }
 
     async fn trajectory(&self, episode: EpisodeId) -> Result<Vec<Activity>, PortError> {

@@ -5,11 +5,11 @@ use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
-use lh_core::text::{one_line, printable};
+use lh_core::text::{self, NotText, one_line, printable};
 use sha2::{Digest, Sha256};
 
-use crate::error::{IoContext, Result};
-use crate::{disk, os, text};
+use crate::error::{Error, IoContext, Result};
+use crate::{disk, os};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) const FILE: &str = "lessons.md";
@@ -18,14 +18,21 @@ const ADDED: &str = ".lessons-added";
 const HEADING: &str = "# Lessons\n\n<!-- Later runs read each item below. Edit, add or remove them freely. -->\n\n";
 
 pub(super) fn read(runs_root: &Utf8Path) -> Result<Vec<String>> {
-    let file = runs_root.join(FILE);
-    Ok(parse(&text::decode(&fs::read(&file).if_present("read", &file)?.unwrap_or_default())))
+    Ok(parse(&load(&runs_root.join(FILE))?.1))
+}
+
+/// The file's bytes, and their text.
+fn load(file: &Utf8Path) -> Result<(Vec<u8>, String)> {
+    let bytes = fs::read(file).if_present("read", file)?.unwrap_or_default();
+    let text =
+        text::decode(&bytes).map_err(|fault| Error::refused(format!("cannot read {file}: {fault}"), NotText::HINT))?;
+    Ok((bytes, text))
 }
 
 /// Appends a lesson in the file's own encoding, unless it is or ever was there.
 pub(crate) fn add(runs_root: &Utf8Path, lesson: &str) -> Result<()> {
     let lesson = one_line(&printable(lesson), usize::MAX);
-    let hash = text::hex(&Sha256::digest(&lesson)[..12]);
+    let hash = hex::encode(&Sha256::digest(&lesson)[..12]);
     let (file, added_path) = (runs_root.join(FILE), runs_root.join(ADDED));
     let (mut added, mut hashes) = (disk::open_or_create(&added_path)?, Vec::new());
     lock_soon(&added).and_then(|()| added.read_to_end(&mut hashes)).at("read", &added_path)?;
@@ -50,8 +57,7 @@ fn lock_soon(file: &fs::File) -> io::Result<()> {
 }
 
 fn append(file: &Utf8Path, lesson: &str) -> Result<()> {
-    let bytes = fs::read(file).if_present("read", file)?.unwrap_or_default();
-    let known = text::decode(&bytes);
+    let (bytes, known) = load(file)?;
     if parse(&known).iter().any(|known| known == lesson) {
         return Ok(());
     }
@@ -60,7 +66,9 @@ fn append(file: &Utf8Path, lesson: &str) -> Result<()> {
         Some('\n') => "",
         Some(_) => "\n",
     };
-    let addition = text::encode_like(&bytes, &format!("{lead}- {}\n", escape(lesson)));
+    let crlf = text::encode_like(&bytes, "\r\n");
+    let end = if bytes.windows(crlf.len()).any(|units| units == crlf) { "\r\n" } else { "\n" };
+    let addition = text::encode_like(&bytes, &format!("{lead}- {}\n", escape(lesson)).replace('\n', end));
     let opened = os::private(OpenOptions::new().append(true).create(true)).open(file);
     opened.and_then(|mut file| file.write_all(&addition)).at("write", file)
 }
@@ -120,7 +128,9 @@ mod tests {
     #[test]
     fn any_file_gives_lessons_of_one_line() {
         crate::damage::copies("# 漢\n<!-- a -->\n- one \\<b>\n  on\n12) two\n".as_bytes(), |bytes| {
-            assert!(parse(&text::decode(bytes)).iter().all(|lesson| !lesson.is_empty() && !lesson.contains('\n')));
+            assert!(
+                parse(&text::decode_lossy(bytes)).iter().all(|lesson| !lesson.is_empty() && !lesson.contains('\n'))
+            );
         });
     }
 }

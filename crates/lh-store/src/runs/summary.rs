@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::Location;
 use crate::run::names;
-use crate::{Holder, Run, text};
+use crate::{Holder, Run};
 
 /// Where versions of the Python tool keep their report, and then what a killed run leaves of its task.
 const PYTHON_REPORTS: [&str; 3] = ["lh_harness/report.json", names::REPORT, "control/owner.json"];
@@ -104,7 +104,7 @@ impl Summary {
     }
 
     fn read_report(&mut self, file: &Utf8Path) -> bool {
-        let json = text::decode(&fs::read(file).unwrap_or_default());
+        let json = lh_core::text::decode_lossy(&fs::read(file).unwrap_or_default());
         let Ok(report) = serde_json::from_str::<Reported>(&json) else { return false };
         self.task = report.task.as_str().unwrap_or_default().into();
         self.status = serde_json::from_value(report.status).ok();

@@ -190,7 +190,7 @@ impl Writer {
         };
         let mut patch = Vec::new();
         history.write_patch(from, to, Patch::Readable, &mut patch)?;
-        let mut mask = lh_core::internal::StreamMask::new(&self.secrets);
+        let mut mask = lh_core::StreamMask::new(&self.secrets);
         let masked = [mask.push(&patch), mask.finish()].concat();
         write(&self.run, &file, &masked)
     }

@@ -7,7 +7,6 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, Result};
-use crate::hex;
 
 /// The secret of a server. It has no `Display`, and its `Debug` leaves it out.
 #[derive(Clone)]
@@ -22,7 +21,7 @@ impl Token {
     pub fn generate() -> Result<Self> {
         let mut bytes = [0; 24];
         getrandom::fill(&mut bytes).map_err(|cause| Error::failed(format!("cannot generate a token: {cause}")))?;
-        Ok(Self(hex(&bytes)))
+        Ok(Self(hex::encode(bytes)))
     }
 
     /// A token of the user's choosing, less any white space around it.

@@ -6,9 +6,9 @@ mod moments;
 use std::collections::{BTreeMap, HashMap};
 
 use lh_core::desk::Screenshot;
-use lh_core::internal::evidence_of;
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::Evidence;
+use lh_core::machine::evidence_of;
 use lh_core::machine::{RunState, Spent};
 use lh_core::{BlobId, EpisodeId, EvidenceId, Timestamp};
 

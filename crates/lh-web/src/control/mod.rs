@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::open_runs::{OpenRun, Reading};
 use crate::present::{self, words::names};
 use crate::view::{self, BudgetChange, Instructions, Resolution, Resume, RollbackPreview};
-use crate::{Host, Launcher, Limits, Resumption, lock};
+use crate::{Host, Launcher, Limits, Resumption};
 
 /// What an approval gate takes for a yes when it comes as a message.
 const YES: &str = "yes";
@@ -53,13 +53,13 @@ pub(crate) fn set_budget(run: &OpenRun, request: &BudgetChange) -> Result<()> {
 pub(crate) fn stop(run: &OpenRun, force: bool) -> Result<()> {
     require_live(&run.read()?)?;
     run.records.send(&if force { Command::force_stop() } else { Command::stop() })?;
-    lock(&run.stop_asked).get_or_insert_with(crate::now);
+    run.stop_asked.lock().get_or_insert_with(crate::now);
     Ok(())
 }
 
 /// Answers the gate of a live run through its inbox, and that of any other by resuming it.
 pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolution) -> Result<()> {
-    let _steering = lock(&run.steering);
+    let _steering = run.steering.lock();
     let reading = run.read()?;
     let is_meant = present::gate_id(&reading).is_some_and(|open| open == gate);
     let answers = |command: &Command| match command {
@@ -110,7 +110,7 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
 /// Gives the run that goes on: this one, or for a retry, a new one.
 pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<RunId> {
     let launcher = launcher_for(host, run)?;
-    let _steering = lock(&run.steering);
+    let _steering = run.steering.lock();
     let reading = run.read()?;
     require_at_rest(&reading)?;
     let message = parse::optional(request.message);
@@ -134,14 +134,14 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
 }
 
 pub(crate) fn preview(host: &dyn Host, run: &OpenRun, round: u32) -> Result<RollbackPreview> {
-    let _steering = lock(&run.steering);
+    let _steering = run.steering.lock();
     let plan = launcher_for(host, run)?.plan_restore(&run.id, &result_of(run, round)?)?;
     let [restored, removed, left, lost] = [plan.restored, plan.removed, plan.left, plan.lost].map(names);
     Ok(RollbackPreview { round, restored, removed, left, lost })
 }
 
 pub(crate) fn roll_back(host: &dyn Host, run: &OpenRun, round: u32) -> Result<()> {
-    let _steering = lock(&run.steering);
+    let _steering = run.steering.lock();
     result_of(run, round)?;
     launcher_for(host, run)?.roll_back(&run.id, round)
 }

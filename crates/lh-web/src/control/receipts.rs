@@ -1,17 +1,17 @@
 //! `Idempotency-Key`: a request that is sent again is answered again, but not carried out again.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::RunId;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
-use crate::{hex, lock};
 
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -44,8 +44,8 @@ impl Receipts {
     ) -> Result<RunId> {
         let name = digest(&[route.as_bytes(), b"\0", key].concat());
         let file = self.dir.as_ref().map(|dir| dir.join(&name));
-        let slot = lock(&self.slots).entry(name).or_default().clone();
-        let mut slot = lock(&slot);
+        let slot = self.slots.lock().entry(name).or_default().clone();
+        let mut slot = slot.lock();
         if slot.is_none() {
             let stored = file.as_ref().and_then(|file| fs::read(file).ok());
             *slot = stored.and_then(|json| serde_json::from_slice(&json).ok());
@@ -67,7 +67,7 @@ impl Receipts {
 }
 
 fn digest(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 fn store(file: &Utf8Path, receipt: &Receipt) -> io::Result<()> {

@@ -19,7 +19,7 @@ use self::extract::Params;
 use crate::error::{Error, ErrorKind, Result};
 use crate::server::Workbench;
 use crate::view::Problem;
-use crate::{access, assets, lock};
+use crate::{access, assets};
 
 type Shared = State<Arc<Workbench>>;
 
@@ -74,7 +74,7 @@ fn asset(media_type: &'static str, text: &'static str) -> MethodRouter<Arc<Workb
 
 /// A spent ticket leads to the page too, which then says that it needs its link.
 async fn redeem(State(workbench): Shared, Params(offered): Params<String>) -> Redirect {
-    let ticket = lock(&workbench.ticket).take_if(|ticket| ticket.is_good_for(&offered));
+    let ticket = workbench.ticket.lock().take_if(|ticket| ticket.is_good_for(&offered));
     let fragment = ticket.map(|_| workbench.config.token.fragment());
     Redirect::to(&format!("/{}", fragment.unwrap_or_default()))
 }

@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Activity;
-use lh_core::internal::MemoryDesk;
 use lh_core::ports::Command;
 use lh_core::settings::{Environment, Settings};
+use lh_core::testing::MemoryDesk;
 use lh_core::testing::World;
 use lh_core::workspace::{Change, Workspace};
 use lh_core::{BlobId, EpisodeId, Harness, RunId, SnapshotId, Timestamp};

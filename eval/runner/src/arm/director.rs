@@ -1,13 +1,13 @@
 //! The wrapper between the loop and the agent, which takes from each arm what it is to go without.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use lh_core::agent::{Activity, Agent, Conversation, Ending, Episode, Outcome, Recorder, Role, Usage};
-use lh_core::internal::lock;
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::{Cancel, EpisodeId, PortError, async_trait};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use super::watch::Watch;
@@ -42,7 +42,7 @@ impl Director {
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
-        lock(&self.memory)
+        self.memory.lock()
     }
 
     /// The reply of a role that no model plays in this arm.
@@ -141,7 +141,7 @@ impl Observer for Director {
 
 /// A manager that was told to write no checks may write some all the same.
 fn drop_checks(episode: &Episode, outcome: &mut Outcome) {
-    let Some(mut plan) = lh_core::internal::plan_in(episode, &outcome.reply) else { return };
+    let Some(mut plan) = episode.plan_in(&outcome.reply) else { return };
     let requirements = match plan.get_mut("requirements") {
         Some(Value::Array(list)) => &mut list[..],
         Some(one) => std::slice::from_mut(one),

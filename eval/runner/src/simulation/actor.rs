@@ -1,12 +1,11 @@
 //! The scripted agent of the simulation. Like a model, it has only its prompt and the files to go by.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use fastrand::Rng;
 use lh_core::agent::{Agent, Capabilities, Ending, Episode, Outcome, Recorder, Role, Usage};
-use lh_core::internal::lock;
 use lh_core::{Cancel, async_trait};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::Rates;
@@ -44,7 +43,7 @@ impl Actor {
 #[async_trait]
 impl Agent for Actor {
     async fn run(&self, episode: &Episode, _recorder: &dyn Recorder, _cancel: &Cancel) -> Outcome {
-        let (mut mind, prompt) = (lock(&self.0), episode.prompt.as_str());
+        let (mut mind, prompt) = (self.0.lock(), episode.prompt.as_str());
         let crash = mind.rates.crash;
         let reply = match episode.role {
             role if role.is_executor() => mind.execute(prompt),

@@ -1,27 +1,26 @@
 //! A text file as some editor saved it. It reads like a clean one, and an edit keeps its form.
 
-use lh_core::internal::Encoding;
+use lh_core::text::{decode_lossy, encode_like};
 use memchr::memmem;
 
 #[derive(Debug)]
 pub(super) struct TextFile {
     bytes: Vec<u8>,
-    encoding: Encoding,
 }
 
 impl TextFile {
     pub(super) fn new(bytes: Vec<u8>) -> Self {
-        Self { encoding: Encoding::of_start(&bytes), bytes }
+        Self { bytes }
     }
 
     /// The text, with no byte order mark and with `\n` line ends. A binary file has none.
     pub(super) fn text(&self) -> Option<String> {
-        Some(self.encoding.decode_lossy(&self.bytes)).filter(|text| !text.contains('\0'))
+        Some(decode_lossy(&self.bytes)).filter(|text| !text.contains('\0'))
     }
 
     /// The file with each `old` replaced and every other byte as it was, and the number of places.
     pub(super) fn replace(&self, old: &str, new: &str) -> (Vec<u8>, usize) {
-        if !self.places(&self.encoding.encode("\r\n")).is_empty() {
+        if !self.places(&encode_like(&self.bytes, "\r\n")).is_empty() {
             let crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
             let replaced = self.replace_exactly(&crlf(old), &crlf(new));
             if replaced.1 > 0 {
@@ -32,7 +31,7 @@ impl TextFile {
     }
 
     fn replace_exactly(&self, old: &str, new: &str) -> (Vec<u8>, usize) {
-        let (old, new) = (self.encoding.encode(old), self.encoding.encode(new));
+        let (old, new) = (encode_like(&self.bytes, old), encode_like(&self.bytes, new));
         let places = self.places(&old);
         let (mut bytes, mut copied) = (Vec::new(), 0);
         for &at in &places {
@@ -45,7 +44,8 @@ impl TextFile {
     }
 
     fn places(&self, needle: &[u8]) -> Vec<usize> {
-        let aligned = |at: &usize| at.is_multiple_of(self.encoding.width());
+        let width = encode_like(&self.bytes, " ").len();
+        let aligned = |at: &usize| at.is_multiple_of(width);
         memmem::find_iter(&self.bytes, needle).filter(aligned).collect()
     }
 }
@@ -56,13 +56,9 @@ mod tests {
 
     #[test]
     fn every_saved_form_reads_alike_and_survives_an_edit() {
-        let encodings = [Encoding::Utf8, Encoding::Utf16Le, Encoding::Utf16Be];
-        for encoding in encodings {
-            for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r\n")] {
-                let saved = |text: &str| {
-                    let text = format!("{mark}{}", text.replace('\n', end));
-                    encoding.encode(&text)
-                };
+        for mark in [&b""[..], b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"] {
+            for end in ["\n", "\r\n"] {
+                let saved = |text: &str| [mark, &encode_like(mark, &text.replace('\n', end))].concat();
                 let file = TextFile::new(saved("one\n漢字\nend\n"));
                 assert_eq!(file.text().unwrap(), "one\n漢字\nend\n");
                 assert_eq!(file.replace("one\n漢", "1\n2\n"), (saved("1\n2\n字\nend\n"), 1));

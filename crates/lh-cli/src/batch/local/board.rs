@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use lh_core::Handle;
-use lh_core::internal::lock;
 use lh_core::ports::Command;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Limits;
 use super::screen::Screen;
@@ -184,6 +183,6 @@ impl Board {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 }

@@ -1,15 +1,15 @@
 //! Follows one run for its batch.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use lh_adapters::Backend;
 use lh_core::agent::{Activity, Agent, Usage};
-use lh_core::internal::lock;
 use lh_core::journal::{Entry, Event, Wait};
 use lh_core::machine::{Effect, Next, RunState};
 use lh_core::ports::Observer;
 use lh_core::{EpisodeId, Handle, async_trait};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::board::Board;
 use super::usage_limits::Provider;
@@ -56,7 +56,7 @@ impl BatchOverseer {
     }
 
     fn seen(&self) -> MutexGuard<'_, (RunState, Usage)> {
-        lock(&self.seen)
+        self.seen.lock()
     }
 }
 

@@ -4,12 +4,12 @@
 //! journals the wait, can be stopped meanwhile, and turns to its fallback if it has one.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use lh_core::agent::{Agent, Ending, Episode, Fault, FaultKind, Outcome, Recorder};
-use lh_core::internal::lock;
 use lh_core::{Cancel, Timestamp, async_trait};
+use parking_lot::{Mutex, MutexGuard};
 
 /// For a limit that names no reset: the first wait, which doubles up to the longest.
 const WAITS: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(1800));
@@ -76,7 +76,7 @@ impl Rests {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<Provider, Rest>> {
-        lock(&self.0)
+        self.0.lock()
     }
 }
 

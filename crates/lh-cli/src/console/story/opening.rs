@@ -1,7 +1,6 @@
 //! What a run says of itself before it works.
 
 use lh_core::agent::Role;
-use lh_core::internal::same_model;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::settings::{Backend, Sandbox};
@@ -29,8 +28,8 @@ fn setup(state: &RunState) -> Vec<Line> {
     let mut lines = vec![fact("goal", one_line(state.goal(), GIST_BYTES)), fact("agents", cast(state))];
     let backend = |role| settings.role(role).backend;
     let executor = backend(Role::CliExecutor);
-    let is_seconded = settings.second_auditor.as_ref().is_some_and(|b| !same_model(b, &executor));
-    if same_model(&executor, &backend(Role::CliAuditor)) && !is_seconded {
+    let is_seconded = settings.second_auditor.as_ref().is_some_and(|b| !b.same_model(&executor));
+    if executor.same_model(&backend(Role::CliAuditor)) && !is_seconded {
         lines.push(Line::detail("One model both works and judges; `--auditor-agent` names another."));
     }
     lines.push(fact("limits", words::budget(&settings.budget)));
@@ -69,7 +68,7 @@ fn cast(state: &RunState) -> String {
     let second = settings.second_auditor.clone().map(|backend| (backend, "second auditor"));
     let mut groups: Vec<(Backend, Vec<&str>)> = Vec::new();
     for (backend, name) in parts.chain(second) {
-        match groups.iter_mut().find(|(known, _)| same_model(known, &backend)) {
+        match groups.iter_mut().find(|(known, _)| known.same_model(&backend)) {
             Some((_, names)) => names.push(name),
             None => groups.push((backend, vec![name])),
         }

@@ -4,14 +4,13 @@ mod programs;
 mod tap;
 
 use std::io;
-use std::sync::Mutex;
 
 use lh_core::agent::{Access, Stream};
 use lh_core::desk::{Album, Picture};
-use lh_core::internal::lock;
 use lh_core::text::clip;
 use lh_core::{PortError, async_trait};
 use lh_sandbox::{Event, Launch, Process, Sandbox, Stdin, Tree};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::AsyncBufReadExt;
@@ -99,7 +98,7 @@ impl Browser {
                 _ => {}
             }
         };
-        let refusals = lock(tap).refuse_open(format!("Playwright's MCP server ended ({exit}). {errors}").trim());
+        let refusals = tap.lock().refuse_open(format!("Playwright's MCP server ended ({exit}). {errors}").trim());
         for refusal in refusals {
             send(&mut client, &refusal).await?;
         }
@@ -108,8 +107,8 @@ impl Browser {
 
     async fn pass_answer(&self, line: &[u8], tap: &Mutex<Tap>, client: &mut Writer) -> io::Result<()> {
         let Ok(mut message) = serde_json::from_slice(line) else { return Ok(()) };
-        let origin = self.served.origin(lock(tap).opened());
-        let images = lock(tap).answer(&mut message);
+        let origin = self.served.origin(tap.lock().opened());
+        let images = tap.lock().answer(&mut message);
         images.into_iter().filter_map(|image| Picture::new(origin, image)).for_each(|picture| self.album.add(picture));
         send(client, &message).await
     }
@@ -119,7 +118,7 @@ async fn pass_requests(client: Reader, tap: &Mutex<Tap>, mut server: Stdin) -> i
     let mut lines = client.split(b'\n');
     while let Some(line) = lines.next_segment().await? {
         if let Ok(mut message @ Value::Object(_)) = serde_json::from_slice(&line) {
-            lock(tap).request(&mut message);
+            tap.lock().request(&mut message);
             send(&mut server, &message).await?;
         }
     }
@@ -130,7 +129,7 @@ async fn pass_requests(client: Reader, tap: &Mutex<Tap>, mut server: Stdin) -> i
 impl Service for Browser {
     async fn session(&self, input: Reader, output: Writer) -> io::Result<()> {
         let mut server = self.sandbox.spawn(self.launch.clone()).map_err(io::Error::other)?;
-        lock(&self.trees).push(server.tree());
+        self.trees.lock().push(server.tree());
         let stdin = server.take_stdin().ok_or(io::ErrorKind::BrokenPipe)?;
         let tap = Mutex::new(Tap::new(self.is_frozen));
         let asking = async {
@@ -146,7 +145,7 @@ impl Service for Browser {
     }
 
     async fn end(&self) {
-        let trees = std::mem::take(&mut *lock(&self.trees));
+        let trees = std::mem::take(&mut *self.trees.lock());
         for tree in trees {
             // The profile is thrown away, so nothing needs a grace.
             drop(tree.kill().await);

@@ -37,7 +37,7 @@ impl Decision {
 
 impl RunState {
     /// The entry that stops a run between two slices, if that takes no effect and so no worker.
-    pub(crate) fn stop_between_slices(&self, now: Timestamp) -> Option<Entry> {
+    pub fn stop_between_slices(&self, now: Timestamp) -> Option<Entry> {
         if self.end().is_some() || self.leftovers().next().is_some() {
             return None;
         }

@@ -81,7 +81,7 @@ impl Oracle {
         assert_eq!(self.running.map(|(id, _)| id), Some(episode.id), "no intent was stored");
         let users_words = self.amendments.iter().map(String::as_str).chain([GOAL]);
         users_words.clone().for_each(|words| assert_says(&episode.prompt, words));
-        let most = lh_core::internal::PROMPT_BUDGET + users_words.map(str::len).sum::<usize>();
+        let most = lh_core::prompt::BUDGET + users_words.map(str::len).sum::<usize>();
         assert!(episode.prompt.len() <= most, "a prompt of {} bytes", episode.prompt.len());
     }
 

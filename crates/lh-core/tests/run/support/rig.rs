@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use lh_core::agent::{Ending, Role};
 use lh_core::check::{Check, ProbeResult, Status};
-use lh_core::internal::MemoryDesk;
 use lh_core::journal::{End, Entry, Event, Gate, Note};
 use lh_core::ledger::{Finding, Requirement, RequirementStatus, Rollback, RollbackCause, RoundOutcome};
 use lh_core::machine::{RollbackTarget, RunState};
 use lh_core::ports::Observer;
 use lh_core::settings::{ContractReview, Environment, Settings};
+use lh_core::testing::MemoryDesk;
 use lh_core::testing::{Act, World};
 use lh_core::{Harness, HarnessBuilder, RunError, RunId, Secrets, async_trait};
 

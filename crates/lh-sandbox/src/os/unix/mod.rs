@@ -17,13 +17,13 @@ use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use lh_core::internal::lock;
-
 pub(crate) use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
+
+use parking_lot::Mutex;
 
 use self::exec::{Failure, Image, Step};
 use self::protocol::{News, Order};
@@ -144,7 +144,7 @@ struct Supervisor {
 
 impl Supervisor {
     fn order(&self, order: Order) {
-        let pid = lock(&self.pid);
+        let pid = self.pid.lock();
         if let Some(pid) = *pid {
             let _ = (&self.socket).write_all(&[order as u8]);
             // An agent may have stopped it.
@@ -178,7 +178,7 @@ impl Supervisor {
                 None => break native::kill_strays(mark, main),
             }
         }
-        let pid = lock(&self.pid).take();
+        let pid = self.pid.lock().take();
         life.all_ended(exit);
         if let Some(pid) = pid {
             raw::reap(pid);

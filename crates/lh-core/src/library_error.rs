@@ -1,11 +1,21 @@
-//! The shape that the errors of the other libraries share.
+//! The shape that the errors of a port's library share.
 
-/// Defines an opaque error with a kind, a message and a hint.
+/// Defines an opaque error with a kind, a message and a hint, which converts to a [`PortError`](crate::PortError).
 ///
-/// It is a macro because each crate needs a type of its own, to give it constructors.
-#[doc(hidden)]
+/// The type belongs to the crate that calls this, which can then give it constructors.
+///
+/// ```
+/// lh_core::library_error! {
+///     /// Why the queue cannot be used.
+///     pub struct Error(std::io::ErrorKind);
+///     pub fn with_hint;
+/// }
+///
+/// let error = Error::new(std::io::ErrorKind::NotFound, "there is no queue").with_hint("create it");
+/// assert_eq!(lh_core::PortError::from(error).hint(), Some("create it"));
+/// ```
 #[macro_export]
-macro_rules! __library_error {
+macro_rules! library_error {
     ($(#[$docs:meta])* pub struct $error:ident($kind:ty); $hinting:vis fn with_hint;) => {
         $(#[$docs])*
         #[derive(Debug, Clone)]
