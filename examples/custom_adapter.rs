@@ -1,50 +1,27 @@
-//! A backend of your own, held to the conformance suite: a model that has one tool, a shell.
+//! A backend of your own, held to the conformance suite: a CLI that reports in JSON Lines.
 
 use std::error::Error;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use lh_adapters::Clock;
 use lh_adapters::conformance::{self, Behaviour, Subject};
-use lh_core::agent::{Activity, Agent, Capabilities, Ending, Episode, Fault, Limit, Outcome, Recorder};
+use lh_adapters::kit::{Decoder, EventReader, Player, Runner, Seen, Symptom, Transcript, Verdict};
+use lh_core::agent::{Agent, Capabilities, Episode, FaultKind, Outcome, Recorder};
 use lh_core::{Cancel, async_trait};
-use lh_sandbox::{Launch, Sandbox, Settings, Tree};
+use lh_sandbox::{Launch, Sandbox, Settings};
+use serde_json::{Value, json};
 
-/// The output of a command beyond this is read and dropped.
-const OUTPUT_BYTES: usize = 64 * 1024;
-
-/// Your provider's client.
-#[async_trait]
-trait Model: Send + Sync {
-    async fn next_turn(&self, prompt: &str, outputs: &[String]) -> Result<Turn, Fault>;
-}
-
-enum Turn {
-    Run(String),
-    Answer(String),
-}
-
-struct ShellAgent<M> {
-    model: M,
-    sandbox: Sandbox,
-}
+/// How to start your CLI.
+struct MyCli(Launch);
 
 #[async_trait]
-impl<M: Model> Agent for ShellAgent<M> {
-    async fn run(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        let mut started = Vec::new();
-        let outcome = tokio::select! {
-            biased;
-            () = cancel.requested() => Outcome::ended(Ending::Interrupted),
-            () = tokio::time::sleep(episode.limits.total) => Outcome::ended(Ending::timed_out(Limit::Total)),
-            reply = self.converse(episode, recorder, &mut started) => reply.map_or_else(Outcome::ended, Outcome::finished),
-        };
-        // To keep an executor's servers alive for the checks, set `Outcome::leftovers` instead.
-        for tree in started {
-            if let Err(error) = tree.stop(cancel).await {
-                return Outcome::ended(Ending::failed(error.to_string()));
-            }
-        }
-        outcome
+impl Player for MyCli {
+    async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
+        let (launch, clock) = (self.0.clone().stdin(episode.prompt.as_str()), Clock::default());
+        let reader = EventReader::new(MyEvents, episode, recorder, &clock, "run `my-cli login`");
+        // The runner confines the process to its role, and ends its tree at a limit or a cancel.
+        runner.run(launch, episode, episode.limits, reader, cancel).await
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -54,61 +31,28 @@ impl<M: Model> Agent for ShellAgent<M> {
     }
 }
 
-impl<M: Model> ShellAgent<M> {
-    async fn converse(
-        &self,
-        episode: &Episode,
-        recorder: &dyn Recorder,
-        started: &mut Vec<Tree>,
-    ) -> Result<String, Ending> {
-        let mut outputs = Vec::new();
-        loop {
-            let command = match self.model.next_turn(&episode.prompt, &outputs).await.map_err(Ending::Provider)? {
-                Turn::Answer(reply) => return Ok(reply),
-                Turn::Run(command) => command,
-            };
-            // The call is recorded before it runs, so that a resume knows what was in flight.
-            let id = outputs.len().to_string();
-            recorder.activity(Activity::tool_call(id.clone(), "shell", command.clone()));
-            let (output, failed) = self.shell(episode, command, started).await?;
-            recorder.activity(Activity::tool_result(id, output.clone(), failed));
-            outputs.push(output);
-        }
-    }
+/// What each line of its output means.
+struct MyEvents;
 
-    async fn shell(
-        &self,
-        episode: &Episode,
-        command: String,
-        started: &mut Vec<Tree>,
-    ) -> Result<(String, bool), Ending> {
-        // `access` is what keeps an auditor from changing the work.
-        let launch = Launch::shell(command)
-            .access(episode.access.clone())
-            .env("LH_HARNESS_ROLE", episode.role.as_str())
-            .env("LH_HARNESS_ROUND", episode.round.to_string())
-            .env("LH_HARNESS_IDEMPOTENCY_KEY", episode.idempotency_key.clone().unwrap_or_default());
-        let mut process = self.sandbox.spawn(launch).map_err(lh_adapters::Error::from)?;
-        started.push(process.tree());
-        let mut output = Vec::new();
-        let exit = process.wait(|_, bytes| output.extend(bytes.iter().take(OUTPUT_BYTES - output.len()))).await;
-        Ok((String::from_utf8_lossy(&output).into(), !exit.success()))
+impl Decoder for MyEvents {
+    fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen {
+        let text = |field: &str| event[field].as_str().unwrap_or_default();
+        match text("type") {
+            "call" => transcript.call(text("id"), "shell", &event["command"]),
+            "result" => transcript.result(text("id"), text("output").to_owned(), event["exit"] != 0),
+            "answer" => {
+                transcript.say(text("text"));
+                transcript.verdict = Some(Verdict::Success);
+            }
+            // Only the provider's words make a symptom: a tool's output may well say "rate limit".
+            "error" => transcript.verdict = Some(Verdict::Failure(Symptom::text(text("message")))),
+            _ => return Seen::Unknown,
+        }
+        Seen::Known
     }
 }
 
-/// The suite says how the model should behave in each case.
-#[async_trait]
-impl Model for Behaviour {
-    async fn next_turn(&self, _prompt: &str, outputs: &[String]) -> Result<Turn, Fault> {
-        match self {
-            Self::Run { command, .. } if outputs.is_empty() => Ok(Turn::Run(command.clone())),
-            Self::Run { reply: text, .. } | Self::Reply { text, .. } => Ok(Turn::Answer(text.clone())),
-            Self::Fail { kind, .. } => Err(Fault::new(*kind, "the provider said no")),
-            _ => std::future::pending().await,
-        }
-    }
-}
-
+/// The suite says how the model should behave in each case, and a shell script stands in for the CLI.
 struct Scripted(Sandbox);
 
 impl Subject for Scripted {
@@ -117,7 +61,34 @@ impl Subject for Scripted {
     }
 
     fn agent(&mut self, behaviour: &Behaviour) -> Option<Arc<dyn Agent>> {
-        Some(Arc::new(ShellAgent { model: behaviour.clone(), sandbox: self.0.clone() }))
+        const PRINT: &str = r#"printf '%s\n' "$0""#;
+        const RUN: &str = r#"printf '%s\n' "$2"; output=$(sh -c "$1" 2>/dev/null)
+            printf '{"type":"result","id":"1","output":"%s","exit":%d}\n%s\n' "$output" $? "$0""#;
+        let answer = |text| json!({"type": "answer", "text": text}).to_string();
+        let launch = Launch::new("sh").arg("-c");
+        let launch = match behaviour {
+            Behaviour::Reply { text, .. } => launch.arg(PRINT).arg(answer(text)),
+            Behaviour::Run { command, reply, .. } => {
+                let call = json!({"type": "call", "id": "1", "command": command});
+                launch.args([RUN, &answer(reply), command, &call.to_string()])
+            }
+            Behaviour::Fail { kind, .. } => {
+                launch.arg(PRINT).arg(json!({"type": "error", "message": providers_words(*kind)}).to_string())
+            }
+            _ => launch.arg("sleep 600"),
+        };
+        Some(MyCli(launch).into_agent(self.0.clone()))
+    }
+}
+
+fn providers_words(kind: FaultKind) -> &'static str {
+    match kind {
+        FaultKind::Login => "API Error: 401",
+        FaultKind::Credit => "Credit balance is too low",
+        FaultKind::UsageLimit => "Weekly limit reached",
+        FaultKind::ContextFull => "Prompt is too long",
+        FaultKind::UnknownModel => r#"{"error": {"code": "model_not_found"}}"#,
+        _ => "API Error: 529",
     }
 }
 

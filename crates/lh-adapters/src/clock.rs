@@ -6,15 +6,18 @@ use jiff::ZonedDateTime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use lh_core::Timestamp;
 
-use crate::Options;
-
 /// Tells the wall-clock time, and the zone that agent processes take as local.
 ///
 /// The default is the machine's own clock and zone, read afresh at each use.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Clock(Option<ZonedDateTime>);
+pub struct Clock(Option<ZonedDateTime>);
 
 impl Clock {
+    /// A clock that stands still at `now`, in UTC.
+    pub fn stopped(now: Timestamp) -> Self {
+        Self(Some(zoned(now, TimeZone::UTC)))
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.0.as_ref().map_or_else(|| SystemTime::now().into(), timestamp)
     }
@@ -22,11 +25,6 @@ impl Clock {
     pub(crate) fn local_now(&self) -> ZonedDateTime {
         self.0.clone().unwrap_or_else(|| zoned(self.now(), TimeZone::system()))
     }
-}
-
-/// For tests: makes the clock of `options` stand still, in UTC.
-pub fn stop_clock(options: &mut Options, now: Timestamp) {
-    options.clock = Clock(Some(zoned(now, TimeZone::UTC)));
 }
 
 /// Zones come from the bundled database, since containers often have none of their own.

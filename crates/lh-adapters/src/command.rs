@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use lh_core::agent::{Activity, Agent, Ending, Episode, Fault, FaultKind, Outcome, Recorder, Stream, ToolServer};
-use lh_core::text::printable;
+use lh_core::text::{HeadAndTail, printable};
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Exit, Launch, Sandbox};
 use serde_json::{Value, json};
 
 use crate::backend::Driver;
 use crate::player::Player;
-use crate::runner::{HeadAndTail, Reader, Runner, Stop};
+use crate::runner::{Reader, Runner, Stop};
 use crate::stream::lines::LINE_BYTES;
 use crate::{Diagnosis, Error, Options, environment};
 

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use lh_core::agent::Access;
-use lh_core::text::{one_line, printable};
+use lh_core::text::{HeadAndTail, one_line, printable};
 use lh_sandbox::{Launch, Sandbox};
 use serde::{Serialize, Serializer};
 
-use crate::runner::HeadAndTail;
 use crate::{Backend, Error, environment};
 
 const VERSION_LIMIT: Duration = Duration::from_secs(20);

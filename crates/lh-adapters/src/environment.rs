@@ -70,8 +70,8 @@ pub(crate) fn without_markers(launch: Launch) -> Launch {
 /// end as theirs do.
 ///
 /// ```
-/// assert!(lh_adapters::internal::holds_secret("ANTHROPIC_API_KEY"));
-/// assert!(!lh_adapters::internal::holds_secret("MAX_THINKING_TOKENS"));
+/// assert!(lh_adapters::holds_secret("ANTHROPIC_API_KEY"));
+/// assert!(!lh_adapters::holds_secret("MAX_THINKING_TOKENS"));
 /// ```
 pub fn holds_secret(name: &str) -> bool {
     const LAST_WORDS: &[&str] = &[

@@ -33,7 +33,7 @@
 //! ```
 //!
 //! [`Backend::detect`] finds one that is installed, and [`Backend::diagnose`] says whether it is ready.
-//! [`conformance`] tests an adapter of your own.
+//! [`kit`] has the parts for an adapter of your own, and [`conformance`] tests it.
 //!
 //! Output of any size and encoding is read in bounded memory. A line or a reply is whole up to
 //! 8 MiB; beyond that it is cut, and says so.
@@ -51,6 +51,7 @@ mod diagnosis;
 mod environment;
 mod error;
 mod fault;
+pub mod kit;
 mod mcp;
 mod options;
 mod player;
@@ -60,19 +61,17 @@ mod saved_text;
 mod stream;
 
 pub use backend::Backend;
+pub use clock::Clock;
 pub use diagnosis::{Diagnosis, Finding, Severity};
+pub use environment::holds_secret;
 pub use error::Error;
 pub use mcp::McpServer;
 pub use options::{ApiKey, Options};
 
-use self::clock::Clock;
-use self::environment::holds_secret;
 use self::mcp::McpTransport;
 
 /// What the other crates of lh-harness need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::clock::stop_clock;
-    pub use crate::environment::holds_secret;
     pub use crate::saved_text::read as read_text;
 }

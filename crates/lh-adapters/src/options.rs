@@ -32,7 +32,7 @@ pub struct Options {
     /// MCP servers that are translated for any backend.
     pub mcp_servers: Vec<McpServer>,
     /// Turns a provider's "resets 9pm" into a moment.
-    pub(crate) clock: Clock,
+    pub clock: Clock,
 }
 
 impl Options {

@@ -10,7 +10,8 @@ use crate::runner::Runner;
 
 /// The part of an [`Agent`] that differs between backends.
 #[async_trait]
-pub(crate) trait Player: Send + Sync + Sized + 'static {
+pub trait Player: Send + Sync + Sized + 'static {
+    /// Plays one episode, as [`Agent::run`] does.
     async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome;
 
     /// What it can do in any sandbox.
@@ -18,6 +19,7 @@ pub(crate) trait Player: Send + Sync + Sized + 'static {
         Capabilities::default()
     }
 
+    /// The agent that plays in `sandbox`, and holds what its executors leave running.
     fn into_agent(self, sandbox: Sandbox) -> Arc<dyn Agent> {
         Arc::new(Sandboxed { player: self, runner: Runner::new(sandbox) })
     }

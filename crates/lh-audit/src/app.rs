@@ -65,7 +65,7 @@ impl AppServer {
         let port = self.port;
         if let Some(running) = &mut self.starting {
             let waited = tokio::time::timeout(limit, running.ready(&self.sandbox)).await;
-            let told = |what: String| format!("{what}\n{}", clip(&running.shell.output.text(), OUTPUT_BYTES));
+            let told = |what: String| format!("{what}\n{}", clip(&running.shell.printed(), OUTPUT_BYTES));
             match waited {
                 Ok(Ok(())) => self.starting = None,
                 Ok(Err(result)) => return Err(NotServing::Failed(told(result.summary))),

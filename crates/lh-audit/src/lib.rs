@@ -36,7 +36,6 @@
 #![allow(clippy::result_large_err, reason = "an early result is passed on once a check")]
 
 mod app;
-mod capture;
 mod content;
 mod custom;
 mod files;

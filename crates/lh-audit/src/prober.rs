@@ -135,9 +135,9 @@ impl Probes {
             }
         }
         if let Some(command) = &started.command {
-            result.output.insert_str(0, &command.output.text());
+            result.output.insert_str(0, &command.printed());
         }
-        let printed = service.map(|service| service.output.text()).unwrap_or_default();
+        let printed = service.map(|service| service.printed()).unwrap_or_default();
         if result.status != Status::Pass && !printed.is_empty() {
             let gap = if result.output.is_empty() { "" } else { "\n" };
             result.output += &format!("{gap}[the service printed]\n{}", clip(&printed, SERVICE_OUTPUT_BYTES));

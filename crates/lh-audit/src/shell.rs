@@ -1,17 +1,21 @@
 //! A shell command of a check, from its start to its result.
 
 use lh_core::check::{ProbeRequest, ProbeResult, Status};
+use lh_core::text::{HeadAndTail, printable};
 use lh_sandbox::{Exit, Launch, Process, Sandbox};
 
-use crate::capture::Capture;
 use crate::probes::unknown;
+
+const HEAD_BYTES: usize = 16 << 10;
+/// Runners print their failures last.
+const TAIL_BYTES: usize = 48 << 10;
 
 /// A started command, and what it has printed.
 #[derive(Debug)]
 pub(crate) struct Shell {
     command: String,
     pub(crate) process: Process,
-    pub(crate) output: Capture,
+    output: HeadAndTail,
 }
 
 impl Shell {
@@ -25,8 +29,9 @@ impl Shell {
         if command.trim().is_empty() {
             return Err(unknown("the command is empty"));
         }
+        let output = HeadAndTail::uneven(HEAD_BYTES, TAIL_BYTES);
         match sandbox.spawn(launch) {
-            Ok(process) => Ok(Self { command: command.to_owned(), process, output: Capture::default() }),
+            Ok(process) => Ok(Self { command: command.to_owned(), process, output }),
             Err(error) => Err(unknown(error.to_string()).with_output(error.hint().unwrap_or_default())),
         }
     }
@@ -40,6 +45,11 @@ impl Shell {
         self.process.wait(keep).await
     }
 
+    /// What was kept of its output, with nothing that a terminal would obey.
+    pub(crate) fn printed(&self) -> String {
+        printable(&self.output.text()).into_owned()
+    }
+
     /// What this exit says about the work.
     pub(crate) fn judge(&self, exit: Exit, sandbox: &Sandbox) -> ProbeResult {
         if exit.success() {
@@ -49,7 +59,7 @@ impl Shell {
         let is_work = |program: &str| {
             program.contains('/') && (!program.starts_with('/') || program.starts_with(sandbox.root().as_str()))
         };
-        let missing = not_found(&self.command, exit, &self.output.text())
+        let missing = not_found(&self.command, exit, &self.printed())
             .filter(|program| !is_work(program) && !is_installed(program));
         match (missing, exit) {
             (Some(program), _) => unknown(format!("cannot start: {program} is not installed, or not on PATH")),

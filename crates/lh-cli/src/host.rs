@@ -69,7 +69,7 @@ impl Host {
     /// The keys and tokens in the environment.
     pub(crate) fn secrets(&self) -> Secrets {
         let variables = self.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        let secret = variables.filter(|(name, _)| lh_adapters::internal::holds_secret(name));
+        let secret = variables.filter(|(name, _)| lh_adapters::holds_secret(name));
         Secrets::new(secret.map(|(_, value)| value.to_owned()))
     }
 

@@ -55,6 +55,7 @@ mod denied_write;
 pub mod desk;
 #[cfg(feature = "driver")]
 mod driver;
+mod head_and_tail;
 mod ids;
 pub mod journal;
 pub mod ledger;

@@ -52,6 +52,7 @@ pub fn normalize(text: &str) -> String {
     let text = text.trim_end_matches('\u{1a}').replace('\u{feff}', "");
     text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
 }
+pub use crate::head_and_tail::HeadAndTail;
 
 /// At most about `limit` bytes of `text`: its head and tail, around a line that says how much was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {

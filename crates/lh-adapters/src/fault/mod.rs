@@ -20,25 +20,28 @@ use crate::Clock;
 const MESSAGE_BYTES: usize = 2000;
 
 /// What is known about one failure. The typed fields outrank the message.
+///
+/// Make one only of what a backend or its provider said, never of task text or a tool's output.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Symptom {
+#[non_exhaustive]
+pub struct Symptom {
     /// The words of the provider or the backend.
-    pub(crate) message: String,
+    pub message: String,
     /// The kind, where the backend's own event settles it.
-    pub(crate) kind: Option<FaultKind>,
+    pub kind: Option<FaultKind>,
     /// The HTTP status.
-    pub(crate) status: Option<u16>,
+    pub status: Option<u16>,
     /// Error codes and types, such as `insufficient_quota`.
-    pub(crate) codes: Vec<String>,
+    pub codes: Vec<String>,
     /// When the provider will serve again, as a moment.
-    pub(crate) resets_at: Option<Timestamp>,
+    pub resets_at: Option<Timestamp>,
     /// When the provider will serve again, as a wait.
-    pub(crate) retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
 }
 
 impl Symptom {
     /// A failure in a backend's words. A status and an error body that they quote are read too.
-    pub(crate) fn text(message: impl Into<String>) -> Self {
+    pub fn text(message: impl Into<String>) -> Self {
         let message = message.into();
         let symptom = Self { status: wording::quoted_status(&message), ..Self::default() };
         let body = message.find('{').and_then(|at| leading_json(&message[at..]));
@@ -46,7 +49,7 @@ impl Symptom {
     }
 
     /// A provider's HTTP error.
-    pub(crate) fn http(status: u16, body: &str) -> Self {
+    pub fn http(status: u16, body: &str) -> Self {
         let body_json = leading_json(body).unwrap_or_default();
         let error = error_of(&body_json);
         let words = error["message"].as_str().or(error.as_str()).unwrap_or(body.trim());
@@ -75,7 +78,7 @@ impl Symptom {
     /// The provider fault that this shows, if it shows one.
     ///
     /// `login_hint` says how to log in to the backend.
-    pub(crate) fn fault(&self, clock: &Clock, login_hint: &str) -> Option<Fault> {
+    pub fn fault(&self, clock: &Clock, login_hint: &str) -> Option<Fault> {
         let kind = self.classify()?;
         let mut fault = Fault::new(kind, clip(self.message.trim(), MESSAGE_BYTES));
         fault.hint = hint(kind, login_hint).map(str::to_owned);

@@ -1,6 +1,5 @@
 //! Runs the process of one episode: its time limits, its cancellation and its leftovers.
 
-mod head_and_tail;
 mod leftovers;
 mod watchdog;
 
@@ -12,7 +11,6 @@ use lh_core::agent::{Ending, Episode, Limit, Limits, Outcome, Stream};
 use lh_sandbox::{Event, Exit, Launch, Process, Sandbox};
 use tokio::time::{Instant, sleep};
 
-pub(crate) use head_and_tail::HeadAndTail;
 pub(crate) use leftovers::Leftovers;
 pub(crate) use watchdog::Watchdog;
 
@@ -26,7 +24,7 @@ const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(500);
 
 /// Makes sense of what one process writes.
-pub(crate) trait Reader: Send {
+pub trait Reader: Send {
     /// Is called once the process has started, before any output.
     fn attach(&mut self, _process: &mut Process) {}
 
@@ -60,7 +58,8 @@ pub(crate) trait Reader: Send {
 
 /// Where an episode stands, as far as its output shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
+#[non_exhaustive]
+pub enum Phase {
     /// More output is due.
     Working,
     /// A tool is running, so silence is no fault.
@@ -73,17 +72,21 @@ pub(crate) enum Phase {
 
 /// Why the runner stopped following a process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stop {
+#[non_exhaustive]
+pub enum Stop {
+    /// The main process has exited.
     Exited(Exit),
     /// The output has settled the matter, though the process is still there.
     Settled,
+    /// This limit was reached.
     TimedOut(Limit),
+    /// The episode was cancelled.
     Cancelled,
 }
 
 /// Runs episodes in one sandbox, and holds what executors leave running.
 #[derive(Debug)]
-pub(crate) struct Runner {
+pub struct Runner {
     pub(crate) sandbox: Sandbox,
     pub(crate) leftovers: Leftovers,
 }
@@ -93,8 +96,15 @@ impl Runner {
         Self { sandbox, leftovers: Leftovers::default() }
     }
 
+    /// The sandbox in which it starts processes.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
     /// Runs `launch` with the access and variables of `episode`, under `limits`.
-    pub(crate) async fn run(
+    ///
+    /// It ends the whole tree of processes, but for what a finished executor left running.
+    pub async fn run(
         &self,
         launch: Launch,
         episode: &Episode,

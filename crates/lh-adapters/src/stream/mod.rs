@@ -7,14 +7,16 @@ mod transcript;
 use lh_core::agent::Usage;
 use serde_json::Value;
 
-pub(crate) use reader::EventReader;
-pub(crate) use transcript::{RETRIES, Transcript, Verdict};
+pub use reader::EventReader;
+pub(crate) use transcript::RETRIES;
+pub use transcript::{Transcript, Verdict};
 
 /// Turns the events of one backend into a [`Transcript`].
-pub(crate) trait Decoder: Send {
+pub trait Decoder: Send {
     /// Whether the CLI still reports what it used when it is interrupted.
     const REPORTS_WHEN_INTERRUPTED: bool = false;
 
+    /// Takes the JSON object on one line of output. Past 8 MiB its strings are cut.
     fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen;
 
     /// Takes a line of error output, and tells whether it may explain a failure. One that quotes
@@ -32,10 +34,13 @@ pub(crate) trait Decoder: Send {
 
 /// What a decoder made of an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Seen {
+#[non_exhaustive]
+pub enum Seen {
+    /// It was understood, and is stored.
     Known,
     /// A piece or a repeat of another event. It shows life, and is not worth storing.
     Fragment,
+    /// It is stored, and shows in the trajectory as unknown.
     Unknown,
 }
 

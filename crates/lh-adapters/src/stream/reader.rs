@@ -1,14 +1,14 @@
 //! From the bytes of an event stream to the outcome of its episode.
 
 use lh_core::agent::{Activity, Conversation, Ending, Episode, Limit, Outcome, Recorder, Stream};
-use lh_core::text::{clip, printable};
+use lh_core::text::{HeadAndTail, clip, printable};
 use lh_sandbox::Exit;
 
 use super::lines::{self, CUT_MARK, Lines};
 use super::{Decoder, Seen, Transcript, Verdict};
 use crate::Clock;
 use crate::fault::Symptom;
-use crate::runner::{HeadAndTail, Phase, Reader, Stop};
+use crate::runner::{Phase, Reader, Stop};
 
 const ERROR_OUTPUT_BYTES: usize = 4000;
 /// A CLI says last why it gives up. Earlier lines are often warnings about something else.
@@ -16,7 +16,7 @@ const TELLING_LINES: usize = 4;
 const UNKNOWN_EVENT_BYTES: usize = 16 << 10;
 
 /// Feeds one process's output to a [`Decoder`], and records what comes of it.
-pub(crate) struct EventReader<'a, D> {
+pub struct EventReader<'a, D> {
     decoder: D,
     episode: &'a Episode,
     recorder: &'a dyn Recorder,
@@ -29,7 +29,8 @@ pub(crate) struct EventReader<'a, D> {
 }
 
 impl<'a, D: Decoder> EventReader<'a, D> {
-    pub(crate) fn new(
+    /// `login_hint` tells the user how to log in, should the provider ask for that.
+    pub fn new(
         decoder: D,
         episode: &'a Episode,
         recorder: &'a dyn Recorder,
@@ -129,6 +130,12 @@ impl<'a, D: Decoder> EventReader<'a, D> {
 
     fn error_text(&self) -> String {
         printable(&self.error_output.text()).into_owned()
+    }
+}
+
+impl<D> std::fmt::Debug for EventReader<'_, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("EventReader").finish_non_exhaustive()
     }
 }
 

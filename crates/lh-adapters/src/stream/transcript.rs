@@ -14,21 +14,27 @@ pub(crate) const RETRIES: u32 = 2;
 
 /// What a backend's own events say about how its episode ended.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Verdict {
+#[non_exhaustive]
+pub enum Verdict {
+    /// The turn is over, and the reply stands.
     Success,
+    /// It gave up. The symptom tells whether the provider is at fault.
     Failure(Symptom),
     /// It has not given up, but it should.
     Hopeless(Symptom),
+    /// It reached the episode's limit on cost.
     OverBudget,
 }
 
 /// The state that a decoder fills.
 #[derive(Debug, Default)]
-pub(crate) struct Transcript {
+pub struct Transcript {
     /// The last thing that the model said, or its structured answer.
-    pub(crate) reply: String,
-    pub(crate) conversation: Option<String>,
-    pub(crate) verdict: Option<Verdict>,
+    pub reply: String,
+    /// The id by which a later episode can continue this one.
+    pub conversation: Option<String>,
+    /// Set by the terminal event. An exit without one is a failure.
+    pub verdict: Option<Verdict>,
     /// The last error that the backend went on from. It explains a silence or an exit that follows.
     pub(crate) trouble: Option<Symptom>,
     /// A tool is running that the backend will report only afterwards.
@@ -42,19 +48,21 @@ pub(crate) struct Transcript {
 
 impl Transcript {
     /// The model said `text`, which is the reply unless more follows.
-    pub(crate) fn say(&mut self, text: &str) {
+    pub fn say(&mut self, text: &str) {
         if !text.trim().is_empty() {
             text.clone_into(&mut self.reply);
             self.act(Activity::text(text.to_owned()));
         }
     }
 
-    pub(crate) fn call(&mut self, id: &str, name: &str, input: &Value) {
+    /// A tool has started. Until its result comes, silence is no fault.
+    pub fn call(&mut self, id: &str, name: &str, input: &Value) {
         self.running.insert(id.to_owned());
         self.act(Activity::tool_call(id, name, gist(input)));
     }
 
-    pub(crate) fn result(&mut self, id: &str, output: String, failed: bool) {
+    /// The call `id` has ended.
+    pub fn result(&mut self, id: &str, output: String, failed: bool) {
         self.running.remove(id);
         self.act(Activity::tool_result(id, output, failed));
     }
@@ -63,7 +71,8 @@ impl Transcript {
         self.running.contains(id)
     }
 
-    pub(crate) fn retry(&mut self, symptom: Symptom) {
+    /// A request has failed, and the CLI will repeat it.
+    pub fn retry(&mut self, symptom: Symptom) {
         self.note(Activity::retry(symptom.message.clone()));
         self.trouble = Some(symptom);
     }
@@ -86,7 +95,8 @@ impl Transcript {
         (self.retries, self.trouble) = (0, None);
     }
 
-    pub(crate) fn note(&mut self, activity: Activity) {
+    /// Adds anything else to the trajectory.
+    pub fn note(&mut self, activity: Activity) {
         self.unrecorded.push(activity);
     }
 
@@ -95,14 +105,15 @@ impl Transcript {
     }
 
     /// Sets what this episode has used in all.
-    pub(crate) fn set_usage(&mut self, usage: Usage) {
+    pub fn set_usage(&mut self, usage: Usage) {
         if usage != self.usage {
             self.usage = usage;
             self.note(Activity::Usage(usage));
         }
     }
 
-    pub(crate) fn add_usage(&mut self, mut usage: Usage) {
+    /// Adds what one request used.
+    pub fn add_usage(&mut self, mut usage: Usage) {
         usage += self.usage;
         self.set_usage(usage);
     }

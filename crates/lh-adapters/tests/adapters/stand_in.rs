@@ -33,7 +33,7 @@ impl StandIn {
         let mut options = Options::default();
         options.binary = Some(PROGRAM.into());
         options.command = vec![PROGRAM.to_owned()];
-        lh_adapters::internal::stop_clock(&mut options, Timestamp::from_unix_millis(NOW * 1000));
+        options.clock = lh_adapters::Clock::stopped(Timestamp::from_unix_millis(NOW * 1000));
         Self { backend, machine, options }
     }
 

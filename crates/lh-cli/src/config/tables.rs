@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use lh_adapters::McpServer;
-use lh_adapters::internal::holds_secret;
+use lh_adapters::holds_secret;
 use lh_core::agent::{Price, Role};
 use lh_core::check::Check;
 use lh_core::settings::Criterion;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lh_core::agent::Stream;
-use lh_core::text::{one_line, printable};
+use lh_core::text::{HeadAndTail, one_line, printable};
 use lh_sandbox::{Event, Process};
 use reqwest::{Response, Url};
 use serde_json::{Value, json};
@@ -13,7 +13,6 @@ use crate::api::http;
 use crate::api::sse::Events;
 use crate::api::tools::Workshop;
 use crate::rpc::{self, Incoming, Outbox};
-use crate::runner::HeadAndTail;
 use crate::stream::Field;
 use crate::stream::lines::{self, Lines};
 

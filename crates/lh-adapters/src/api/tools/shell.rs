@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use lh_core::text::HeadAndTail;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Attempt, Spec, Workshop};
 use crate::api::history::Observation;
-use crate::runner::HeadAndTail;
 
 const DEFAULT_SECONDS: f64 = 600.0;
 /// Of a larger output, even the spilled file has only the two ends.

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use lh_core::Cancel;
 use lh_core::agent::{Ending, Episode, Outcome, Stream};
-use lh_core::text::clip;
+use lh_core::text::{HeadAndTail, clip};
 use lh_sandbox::{Event, Exit, Launch, Process, Sandbox, Tree, View};
 
 use super::text_file::TextFile;
 use super::{Spill, files, posix};
 use crate::api::provider::Endpoint;
-use crate::runner::{HeadAndTail, Leftovers};
+use crate::runner::Leftovers;
 use crate::{Options, environment};
 
 const HELPER_LIMIT: Duration = Duration::from_secs(120);

@@ -47,7 +47,7 @@ async fn a_long_wait_is_left_to_the_harness() {
         let limited = Fault::RateLimit { retry_after: Some(3600) };
         let model = MockModel::sequence([Reply::shell("true"), limited.into()]);
         let (host, mut options) = (machine(), options(&model, wire));
-        lh_adapters::internal::stop_clock(&mut options, Timestamp::from_unix_millis(0));
+        options.clock = lh_adapters::Clock::stopped(Timestamp::from_unix_millis(0));
         let agent = Backend::Api.agent(&options, &host.sandbox()).unwrap();
 
         let run = Run::of(&*agent, &episode(Role::CliExecutor)).await;
