@@ -58,6 +58,7 @@ mod player;
 mod rpc;
 mod runner;
 mod saved_text;
+mod schema;
 mod stream;
 
 pub use backend::Backend;

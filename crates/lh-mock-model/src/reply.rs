@@ -10,9 +10,17 @@ use crate::Fault;
 pub struct Reply {
     pub(crate) parts: Vec<Part>,
     pub(crate) tokens: Tokens,
-    pub(crate) truncated: bool,
+    pub(crate) stop: Option<Stop>,
     pub(crate) fault: Option<Fault>,
     pub(crate) headers: Vec<(String, String)>,
+}
+
+/// Why a turn stopped before its end.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Stop {
+    Length,
+    Refusal(String),
+    OffSchema,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -78,7 +86,17 @@ impl Reply {
 
     /// Says that the turn stopped at the limit on output tokens.
     pub fn truncated(self) -> Self {
-        Self { truncated: true, ..self }
+        Self { stop: Some(Stop::Length), ..self }
+    }
+
+    /// Says that a classifier stopped the turn. Only Messages has a place for the category.
+    pub fn refused(self, category: impl Into<String>) -> Self {
+        Self { stop: Some(Stop::Refusal(category.into())), ..self }
+    }
+
+    /// Says, on Messages, that the turn never matched its schema.
+    pub fn off_schema(self) -> Self {
+        Self { stop: Some(Stop::OffSchema), ..self }
     }
 
     /// Adds a response header.
@@ -89,7 +107,7 @@ impl Reply {
 
     fn of(part: Part) -> Self {
         let tokens = Tokens::default();
-        Self { parts: vec![part], tokens, truncated: false, fault: None, headers: Vec::new() }
+        Self { parts: vec![part], tokens, stop: None, fault: None, headers: Vec::new() }
     }
 }
 

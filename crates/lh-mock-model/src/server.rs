@@ -129,7 +129,7 @@ impl Shared {
     }
 
     fn reply(&self, connection: &mut Connection, request: &Request, reply: Reply) -> io::Result<()> {
-        let Reply { parts, tokens, truncated, fault, headers } = reply;
+        let Reply { parts, tokens, stop, fault, headers } = reply;
         let refusal = match &fault {
             Some(Fault::Hang) => return connection.hold(),
             Some(Fault::ErrorEvent) if !request.streamed => Fault::Overloaded.response(request),
@@ -145,7 +145,7 @@ impl Shared {
         let blocks = (parts.into_iter().enumerate())
             .map(|(i, part)| tools::resolve(part, request, format!("{prefix}_{number}_{i}")))
             .collect();
-        let turn = Turn { number, model: request.model.clone(), blocks, tokens, truncated };
+        let turn = Turn { number, model: request.model.clone(), blocks, tokens, stop };
         let (content_type, mut pieces) = if request.streamed {
             ("text/event-stream", wire::events(request.wire, &turn))
         } else {

@@ -133,6 +133,7 @@ impl<'a> Session<'a> {
                 updates::charge_tokens(&answer["usage"], transcript);
                 match answer["stopReason"].text() {
                     "end_turn" => self.end(Verdict::Success, transcript),
+                    "refusal" => return Err(Symptom::refusal("", "")),
                     other => return Err(plain(format!("the agent stopped its turn: {other}"))),
                 }
             }

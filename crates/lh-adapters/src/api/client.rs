@@ -102,6 +102,7 @@ impl<'a> Client<'a> {
         loop {
             let (body, used) = self.dialect.draft(|draft| self.wire().body(ask, draft));
             let symptom = match self.exchange(&body, progress).await {
+                Ok(Turn { void: Some(symptom), .. }) => symptom,
                 Ok(turn) => return Ok(turn),
                 Err(Failure::Ended(ending)) => return Err(ending),
                 Err(Failure::Server(symptom)) => symptom,

@@ -1,8 +1,6 @@
 //! The loop of one episode: ask the model, run its calls, and go on until it answers.
 
 use lh_core::agent::{Activity, Ending, Episode, FaultKind, PromptParts};
-use lh_core::text::one_line;
-use serde_json::Value;
 
 use super::client::Client;
 use super::history::{Block, Entry, History, REFUSED_IMAGE};
@@ -10,6 +8,7 @@ use super::progress::Progress;
 use super::tools::{Toolbox, Workshop};
 use super::wire::{Ask, Stop, Turn};
 use crate::Options;
+use crate::schema::is_followed;
 
 /// Turns are folded at this size of a request, if the provider has not refused a smaller one.
 /// Beyond it, each turn costs much and models attend worse.
@@ -71,10 +70,6 @@ impl Session<'_, '_> {
             }
             let (stop, crowded) = (turn.stop, turn.usage.input_tokens >= FOLD_AT_TOKENS);
             let (text, calls) = self.take(turn);
-            if stop == Some(Stop::Refused) {
-                let message = format!("the model refused to go on. {}", one_line(&text, 500));
-                return Err(Ending::failed(message.trim_end().to_owned()));
-            }
 
             if calls {
                 unusable = 0;
@@ -91,7 +86,10 @@ impl Session<'_, '_> {
                 }
                 self.within_budget()?;
                 self.history.push(Entry::Note(note.into()));
-            } else if schema.is_some() && !schema_fits && self.client.takes_schema() && !holds_object(&text) {
+            } else if !schema_fits
+                && self.client.takes_schema()
+                && schema.as_ref().is_some_and(|schema| !is_followed(schema, &text))
+            {
                 only_the_answer = true;
                 self.history.push(Entry::Note("Now give your answer as the JSON object.".into()));
             } else {
@@ -170,12 +168,4 @@ fn unusable_answer(stop: Option<Stop>, text: &str) -> Option<(&'static str, &'st
         "the model gave an empty answer, twice",
         "Your turn was empty. Go on with the work, or give your final answer.",
     ))
-}
-
-/// Whether the text has a JSON object anywhere. The harness decides whether that is a valid reply.
-fn holds_object(text: &str) -> bool {
-    text.match_indices('{').take(1000).any(|(at, _)| {
-        let value = serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>().next();
-        matches!(value, Some(Ok(Value::Object(object))) if !object.is_empty())
-    })
 }

@@ -16,6 +16,7 @@ use lh_core::text::clip;
 use serde_json::Value;
 
 use crate::Clock;
+use crate::stream::Field;
 
 const MESSAGE_BYTES: usize = 2000;
 
@@ -48,12 +49,25 @@ impl Symptom {
         Self { message, ..symptom.with_body(&body.unwrap_or_default()) }
     }
 
+    /// A refusal, with the category and the explanation that came with it, either of which may be empty.
+    pub(crate) fn refusal(category: &str, explanation: &str) -> Self {
+        let named = if category.is_empty() { String::new() } else { format!(" ({category})") };
+        let message = format!("the model refused{named}: {explanation}").trim_end_matches([':', ' ']).to_owned();
+        Self { message, kind: Some(FaultKind::Refusal), ..Self::default() }
+    }
+
+    /// A refusal, from Anthropic's `stop_details`.
+    pub(crate) fn refused(details: &Value) -> Self {
+        Self::refusal(details["category"].text(), details["explanation"].text())
+    }
+
     /// A provider's HTTP error.
     pub fn http(status: u16, body: &str) -> Self {
         let body_json = leading_json(body).unwrap_or_default();
         let error = error_of(&body_json);
         let words = error["message"].as_str().or(error.as_str()).unwrap_or(body.trim());
-        let message = format!("HTTP {status}: {words}");
+        // OpenRouter has the words of the model's host here.
+        let message = format!("HTTP {status}: {words} {}", error["metadata"]["raw"].text()).trim_end().to_owned();
         Self { message, status: Some(status), ..Self::default() }.with_body(&body_json)
     }
 
@@ -80,8 +94,10 @@ impl Symptom {
     /// `login_hint` says how to log in to the backend.
     pub fn fault(&self, clock: &Clock, login_hint: &str) -> Option<Fault> {
         let kind = self.classify()?;
-        let mut fault = Fault::new(kind, clip(self.message.trim(), MESSAGE_BYTES));
-        fault.hint = hint(kind, login_hint).map(str::to_owned);
+        let category = self.codes.iter().find(|code| wording::kind_of_code(code) == Some(FaultKind::Refusal));
+        let message = category.map_or(self.message.clone(), |code| Self::refusal(code, &self.message).message);
+        let mut fault = Fault::new(kind, clip(message.trim(), MESSAGE_BYTES));
+        fault.hint = hint(&fault, login_hint).map(str::to_owned);
         if matches!(kind, FaultKind::Passing | FaultKind::UsageLimit) {
             let now = clock.now();
             // A time that has passed says nothing about when to come back.
@@ -96,12 +112,15 @@ impl Symptom {
 
     /// The kind of provider fault that this shows, if it shows one.
     pub(crate) fn classify(&self) -> Option<FaultKind> {
-        let typed = self
-            .kind
-            .or_else(|| self.codes.iter().find_map(|code| wording::kind_of_code(code)))
+        // Ollama gives every error the type that others keep for their own failures.
+        let is_ours = matches!(self.status, Some(400 | 404 | 422));
+        let mut coded = self.codes.iter().filter_map(|code| wording::kind_of_code(code));
+        let typed = (self.kind)
+            .or_else(|| coded.find(|kind| !(is_ours && *kind == FaultKind::Passing)))
             .or_else(|| self.status.and_then(kind_of_status));
         let worded = || wording::kind_of_message(&self.message);
         match typed {
+            Some(FaultKind::Credit) if wording::is_throttle(&self.message) => Some(FaultKind::Passing),
             // One 429 covers a busy minute, a spent week and an empty account.
             Some(FaultKind::Passing) | None => worded().or(typed),
             // Waiting does not mend a limit that only a person can raise.
@@ -122,7 +141,9 @@ pub(crate) fn epoch_seconds(value: &Value) -> Option<Timestamp> {
     value.as_f64().map(|seconds| Timestamp::from_unix_millis((seconds * 1000.0) as u64))
 }
 
+/// Gemini wraps its errors in an array.
 fn error_of(body: &Value) -> &Value {
+    let body = body.get(0).unwrap_or(body);
     body.get("error").unwrap_or(body)
 }
 
@@ -141,10 +162,15 @@ fn kind_of_status(status: u16) -> Option<FaultKind> {
     }
 }
 
-fn hint(kind: FaultKind, login_hint: &str) -> Option<&str> {
-    match kind {
+fn hint<'a>(fault: &Fault, login_hint: &'a str) -> Option<&'a str> {
+    match fault.kind {
+        FaultKind::Refusal if fault.message.contains("reasoning_extraction") => Some(
+            "take what asks for the model's own reasoning out of the task, the prompt templates and the \
+             project's instructions",
+        ),
+        FaultKind::Refusal => Some("reword the task, or resume with another model or a `fallback` backend"),
         FaultKind::Login => Some(login_hint),
-        FaultKind::Credit => Some("add credit or raise the provider's spending limit, then resume"),
+        FaultKind::Credit => Some("add credit, or raise the limit or the plan at the provider, then resume"),
         FaultKind::UnknownModel => Some("name a model that this account can use, with --model"),
         FaultKind::ContextFull => Some("shorten the task, or choose a model with a larger context"),
         FaultKind::UsageLimit => Some("wait for the reset, or configure a `fallback` backend"),

@@ -1,4 +1,4 @@
-use lh_core::agent::FaultKind::{ContextFull, Credit, Login, Passing, UnknownModel, UsageLimit};
+use lh_core::agent::FaultKind::{ContextFull, Credit, Login, Passing, Refusal, UnknownModel, UsageLimit};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -101,6 +101,19 @@ fn messages_are_sorted_by_what_mends_them() {
         (Credit, "Your workspace is out of credits."),
         (Credit, "You hit your spend cap"),
         (Credit, "Quota exceeded. Check your plan and billing details."),
+        (Credit, "To use Codex with your ChatGPT plan, upgrade to Plus: https://chatgpt.com/explore/plus."),
+        (UsageLimit, "You've hit your usage limit. Upgrade to Plus to continue using Codex, or try again later."),
+        (Credit, "You're out of usage credits. Run /usage-credits"),
+        (UsageLimit, "You're out of usage credits · resets 9pm"),
+        (Credit, "Your usage allocation has been disabled by your admin"),
+        (Passing, "You exceeded your current quota. Quota exceeded for metric: m, limit: 10. Please retry in 9s."),
+        (Credit, "You exceeded your current quota. Quota exceeded for metric: m, limit: 0. Please retry in 9s."),
+        (Refusal, "This request has been flagged for possible cybersecurity risk."),
+        (ContextFull, "This model's maximum prompt length is 8 but the request contains 9 tokens"),
+        (ContextFull, "Please reduce the length of the messages or completion"),
+        (ContextFull, "prompt token count of 9 exceeds the limit of 8"),
+        (ContextFull, "Your request exceeded model token limit: 8 (requested: 9)"),
+        (ContextFull, "The input token count (9) exceeds the maximum number of tokens allowed (8)"),
         (Login, "Not logged in · Please run /login"),
         (Login, "unexpected status 401 Unauthorized: the rate limit of guests is zero"),
         (Login, "Missing environment variable: `OPENAI_API_KEY`."),
@@ -130,6 +143,16 @@ fn an_error_body_outranks_its_status() {
     let model = r#"{"type":"error","error":{"type":"not_found_error","message":"model: x"}}"#;
     assert_eq!(read(clock, &Symptom::http(404, model)), Some((UnknownModel, None)));
     assert_eq!(read(clock, &Symptom::http(503, "<html>")), Some((Passing, None)));
+}
+
+#[test]
+fn a_code_that_misleads_is_not_followed() {
+    let minute =
+        r#"{"error":{"code":"insufficient_quota","message":"You exceeded your current quota: e#token-limit"}}"#;
+    assert_eq!(Symptom::http(429, minute).classify(), Some(Passing));
+    let no_tools = r#"{"error":{"type":"api_error","message":"gemma does not support tools"}}"#;
+    assert_eq!(Symptom::http(400, no_tools).classify(), None);
+    assert_eq!(Symptom::http(400, r#"[{"error":{"message":"No."}}]"#).message, "HTTP 400: No.");
 }
 
 #[test]

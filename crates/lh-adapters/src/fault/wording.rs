@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use lh_core::agent::FaultKind::{self, ContextFull, Credit, Login, Passing, UnknownModel, UsageLimit};
+use lh_core::agent::FaultKind::{self, ContextFull, Credit, Login, Passing, Refusal, UnknownModel, UsageLimit};
 use regex_lite::Regex;
 
 const CODES: &[(FaultKind, &[&str])] = &[
-    (Credit, &["insufficient_quota", "billing_error", "billing_hard_limit_reached"]),
+    (Credit, &["insufficient_quota", "billing_error", "billing_hard_limit_reached", "usage_not_included"]),
+    (Refusal, &["bio_policy", "content_filter", "cyber_policy", "invalid_prompt", "misalignment_policy_violation"]),
     (UsageLimit, &["usage_limit_reached"]),
     (Login, &["authentication_error", "authentication_failed", "invalid_api_key", "no_credential"]),
     (UnknownModel, &["model_not_found"]),
@@ -26,36 +27,45 @@ const CODES: &[(FaultKind, &[&str])] = &[
     ),
 ];
 
+/// Limits of a minute, which DashScope and Gemini give the words of an empty account.
+const THROTTLE: &str = r"quota.{0,120}per[ _-]?(minute|second)|current quota.*(#token-limit|limit: [1-9].*retry in)";
+
 /// The first match wins, so the narrow phrases come before the broad ones.
 const PHRASES: &[(FaultKind, &str)] = &[
-    (Passing, r"not your usage limit|quota.{0,120}per[ _-]?(minute|second)"),
+    (Passing, THROTTLE),
+    (Passing, r"not your usage limit"),
+    (UsageLimit, r"out of (extra usage|usage credits).*\bresets?\b"),
+    (Refusal, r"the model refused|content[ _-]filter|flagged for possible|limited access to this content"),
     (
         Credit,
         r"credit balance|out of credits|insufficient[ _](balance|credits?|funds|quota)
           |spend(ing)? (cap|limit)|org(anization)?'s monthly usage limit
-          |exceeded your current quota|quota exceeded\. check your plan|payment required",
+          |exceeded your current quota|quota exceeded\. check your plan|payment required
+          |out of extra usage|(out of|requires) usage credits|allocation has been disabled|seat type doesn't include
+          |usage limit is set to \$0|specified (workspace )?api usage limits|with your chatgpt plan, upgrade",
     ),
     (
         UsageLimit,
         r"usage limits?\b|(hit|reached) your ([\w-]+ ){0,2}limit|limit will reset
-          |(hour|session|daily|weekly|monthly) limit|out of (extra )?usage|quota (exceeded|exhausted)",
+          |(hour|session|daily|weekly|monthly) limit|out of usage|quota (exceeded|exhausted)",
     ),
     (
         ContextFull,
-        r"prompt is too long|context[ _](window|length|size)|input is too long
-          |input exceeds the maximum length|request too large",
+        r"(prompt|input) (is )?too long|context[ _](window|length|size)|request too large
+          |(input|prompt) exceeds (the )?max(imum)? length|token count.{0,30} exceeds the|exceeded model token limit
+          |maximum (prompt|allowed input) length|reduce the length of the messages|range of input length",
     ),
     (
         Login,
         r"not logged in|run /login|(log|sign) in again|unauthorized|authentication (failed|error)
           |(invalid|incorrect|missing|no) (x-)?api[ _-]?key|api[ _-]?key (is )?(missing|invalid|not valid)
-          |missing environment variable: `\w*(key|token)`|token (has |is )?(expired|(been )?revoked)",
+          |pass a valid api key|missing environment variable: `\w*(key|token)`|token (has |is )?(expired|(been )?revoked)",
     ),
     (
         UnknownModel,
         r"issue with the selected model|(unknown|invalid|unsupported|no such) model
           |model ?not ?found|model:? \S+ (does not exist|(is |was )?not (found|supported))
-          |model is not supported|model not exist|404.{0,80}\bmodel: ",
+          |models/\S+ is not found|not a valid model|model is not supported|model not exist|404.{0,80}\bmodel: ",
     ),
     (
         Passing,
@@ -77,6 +87,11 @@ pub(super) fn kind_of_message(message: &str) -> Option<FaultKind> {
         LazyLock::new(|| PHRASES.iter().map(|(kind, text)| (*kind, pattern(text))).collect());
     let message = plain(message);
     PATTERNS.iter().find(|(_, phrases)| phrases.is_match(&message)).map(|(kind, _)| *kind)
+}
+
+pub(super) fn is_throttle(message: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(THROTTLE));
+    PATTERN.is_match(&plain(message))
 }
 
 /// The HTTP status that a message quotes, as in `unexpected status 401` or `429: {...}`.

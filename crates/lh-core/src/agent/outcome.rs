@@ -1,6 +1,7 @@
 //! How an episode ended.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,8 @@ pub struct Outcome {
     pub touched: Vec<WorkPath>,
     /// Whether an executor left processes running.
     pub leftovers: bool,
+    /// What the episode was asked for and had to do without, such as an effort. The user is told each once.
+    pub warnings: Vec<String>,
 }
 
 impl Outcome {
@@ -41,6 +44,7 @@ impl Outcome {
             conversation: None,
             touched: Vec::new(),
             leftovers: false,
+            warnings: Vec::new(),
         }
     }
 
@@ -151,6 +155,11 @@ impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), retry_at: None, hint: None }
     }
+
+    /// The stated reset, if it is still to come. No limit is longer than a month, so a later one is a misreading.
+    pub fn reset_after(&self, now: Timestamp) -> Option<Timestamp> {
+        self.retry_at.filter(|&stated| stated > now).map(|stated| stated.min(now + Duration::from_hours(32 * 24)))
+    }
 }
 
 /// Provider faults, by what mends them.
@@ -170,9 +179,17 @@ pub enum FaultKind {
     UnknownModel,
     /// The conversation no longer fits the model's context.
     ContextFull,
+    /// The model or its provider declined the request for what it says. The same one would be declined again.
+    Refusal,
 }
 
 impl FaultKind {
+    /// How long to wait after this many such faults in a row, when the provider states no time.
+    pub fn back_off(self, faults: u32) -> Duration {
+        let (first, longest) = if self == Self::UsageLimit { (30, 1800) } else { (1, 300) };
+        Duration::from_secs(u64::min(first << faults.saturating_sub(1).min(16), longest))
+    }
+
     pub(crate) fn needs_a_person(self) -> bool {
         matches!(self, Self::Login | Self::Credit | Self::UnknownModel)
     }

@@ -119,6 +119,7 @@ impl Ports {
             outcome.usage = tally.usage;
         }
         self.secrets.scrub(&mut outcome.reply);
+        outcome.warnings.iter_mut().for_each(|warning| self.secrets.scrub(warning));
         if let Ending::Provider(Fault { message, .. }) | Ending::Setup { message, .. } | Ending::Failed { message } =
             &mut outcome.ending
         {

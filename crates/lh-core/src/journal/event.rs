@@ -271,6 +271,14 @@ pub enum Event {
         /// The path in the error message.
         path: String,
     },
+    /// A backend did without something that it was asked for.
+    #[non_exhaustive]
+    BackendWarned {
+        /// Whose episode it was.
+        role: Role,
+        /// What it did without, and why.
+        message: String,
+    },
     /// The next episode must wait for a provider.
     WaitStarted(Wait),
     /// The wait is over.

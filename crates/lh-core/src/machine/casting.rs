@@ -60,7 +60,10 @@ impl RunState {
         let is_usable = |backend: &Backend| rest_of(backend).is_none_or(|rest| !rest.fault.kind.needs_a_person());
         let escalated = seat.escalate.filter(|backend| self.momentum.escalated && is_usable(backend));
         let usual = second.or(escalated).unwrap_or(seat.backend);
-        let (backend, rest) = match (rest_of(&usual), stand_in.filter(is_usable)) {
+        let streak = self.providers.streak(role);
+        let stand_in = stand_in.filter(|backend| is_usable(backend) && !streak.was_refused_by(backend));
+        let (backend, rest) = match (rest_of(&usual), stand_in) {
+            (_, Some(stand_in)) if streak.was_refused_by(&usual) => (stand_in.clone(), rest_of(&stand_in)),
             (Some(rest), Some(stand_in)) if rest.fault.kind == FaultKind::UsageLimit => match rest_of(&stand_in) {
                 Some(other) if other.until >= rest.until => (usual, Some(rest)),
                 other => (stand_in, other),

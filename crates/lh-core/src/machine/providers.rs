@@ -1,15 +1,18 @@
 //! The faults and rests of the backends, counted towards giving up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::agent::{Ending, FaultKind, Limit, Role};
 use crate::journal::Wait;
+use crate::settings::Backend;
 
 /// What has gone wrong with the backends lately.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Providers {
     pub(crate) episodes: u32,
     pub(crate) rests: Vec<Wait>,
+    /// What the user has been told already.
+    pub(crate) warnings: BTreeSet<(Role, String)>,
     streaks: BTreeMap<Role, Streak>,
 }
 
@@ -22,6 +25,13 @@ pub(crate) struct Streak {
     pub(crate) repeats: u32,
     /// The same for each kind, with its latest words.
     kinds: BTreeMap<Mishap, (u32, u32, Vec<String>)>,
+    refusers: Vec<Backend>,
+}
+
+impl Streak {
+    pub(crate) fn was_refused_by(&self, backend: &Backend) -> bool {
+        self.refusers.iter().any(|refuser| refuser.same_model(backend))
+    }
 }
 
 /// The kinds of ending that each have their own allowance.
@@ -29,6 +39,7 @@ pub(crate) struct Streak {
 enum Mishap {
     UsageLimit,
     Provider,
+    Refusal,
     Setup,
     Failure,
     Overrun,
@@ -44,12 +55,13 @@ impl Providers {
         self.streaks.clear();
     }
 
-    pub(super) fn record(&mut self, role: Role, ending: &Ending) {
+    pub(super) fn record(&mut self, role: Role, backend: &Backend, ending: &Ending) {
         let kind = match ending {
             Ending::Finished => return drop(self.streaks.remove(&role)),
             Ending::Provider(fault) => match fault.kind {
                 FaultKind::UsageLimit => Mishap::UsageLimit,
                 FaultKind::ContextFull => Mishap::Overrun,
+                FaultKind::Refusal => Mishap::Refusal,
                 _ => Mishap::Provider,
             },
             Ending::Setup { .. } => Mishap::Setup,
@@ -63,6 +75,7 @@ impl Providers {
         let words: Vec<String> = words.map(From::from).collect();
 
         let streak = self.streaks.entry(role).or_default();
+        streak.refusers.extend((kind == Mishap::Refusal).then(|| backend.clone()));
         let (length, repeats, last) = streak.kinds.entry(kind).or_default();
         *length += 1;
         *repeats = if *last == words { *repeats + 1 } else { 1 };

@@ -164,6 +164,42 @@ fn a_full_context_makes_the_manager_split_the_step() {
     assert!(rig.has("half"));
 }
 
+fn refusal() -> Act {
+    fault(FaultKind::Refusal, "the model refused (cyber)")
+}
+
+#[test]
+fn a_refused_manager_or_auditor_is_not_asked_again() {
+    for role in [Manager, CliAuditor] {
+        let rig = Rig::new();
+        rig.agent.play(role, |_, _| refusal());
+        let (message, hint) = failure_of(&rig);
+        assert_says(&message, "(cyber)");
+        assert_says(&hint.unwrap(), "another model");
+        assert_eq!(rig.calls(role), 1);
+    }
+}
+
+#[test]
+fn a_refused_step_goes_to_the_fallback_and_then_back_to_the_manager() {
+    let mut rig = Rig::new();
+    rig.settings.role_mut(CliExecutor).fallback = Some(Backend::new("other"));
+    rig.manager([checked("R1"), plan("R1"), done()]);
+    rig.executor([refusal(), refusal(), make("R1")]);
+    assert!(rig.run().is_complete());
+    assert_eq!(rig.duties()[..5], ["plan", "execute", "execute", "audit", "plan"]);
+    assert_eq!(rig.agents_of(CliExecutor), ["", "other", ""]);
+    assert_says(&rig.prompt(Manager, 2), "(cyber)");
+}
+
+#[test]
+fn a_third_refused_step_ends_the_run() {
+    let rig = Rig::new();
+    rig.manager([checked("R1"), plan("R1")]);
+    rig.executor([refusal()]);
+    assert_says(&failure_of(&rig).0, "3 times in a row");
+}
+
 #[test]
 fn the_same_paid_fault_opens_a_breaker_and_is_charged() {
     let rig = Rig::new();

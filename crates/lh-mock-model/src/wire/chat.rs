@@ -76,7 +76,7 @@ fn call(id: &str, name: &str, arguments: &str) -> Value {
 }
 
 fn finish_reason(turn: &Turn) -> &'static str {
-    turn.stop_reason(["stop", "tool_calls", "length"])
+    turn.stop_reason(["stop", "tool_calls", "length", "content_filter"])
 }
 
 fn envelope(turn: &Turn, object: &str, choices: Value, usage: Value) -> Value {

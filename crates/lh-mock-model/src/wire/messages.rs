@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Block, Turn, halves, list, verbatim};
 use crate::Request;
+use crate::reply::Stop;
 
 const SIGNATURE: &str = "signed";
 
@@ -29,13 +30,18 @@ pub(super) fn read(body: &Value, request: &mut Request) {
 
 pub(super) fn whole(turn: &Turn) -> Value {
     let tokens = turn.tokens;
+    let details = match &turn.stop {
+        Some(Stop::Refusal(category)) => json!({"type": "refusal", "category": category, "explanation": "Declined."}),
+        _ => Value::Null,
+    };
     json!({
         "id": format!("msg_{}", turn.number),
         "type": "message",
         "role": "assistant",
         "model": turn.model,
         "content": turn.blocks.iter().map(content).collect::<Value>(),
-        "stop_reason": turn.stop_reason(["end_turn", "tool_use", "max_tokens"]),
+        "stop_reason": turn.stop_reason(["end_turn", "tool_use", "max_tokens", "refusal"]),
+        "stop_details": details,
         "stop_sequence": null,
         "usage": {
             "input_tokens": tokens.input.saturating_sub(tokens.cached + tokens.cache_write),
@@ -60,7 +66,7 @@ fn content(block: &Block) -> Value {
 
 pub(super) fn events(turn: &Turn) -> Vec<Value> {
     let mut opening = whole(turn);
-    let stop_reason = opening["stop_reason"].take();
+    let (stop_reason, details) = (opening["stop_reason"].take(), opening["stop_details"].take());
     opening["content"] = json!([]);
     opening["usage"]["output_tokens"] = turn.tokens.output.min(1).into();
 
@@ -87,7 +93,7 @@ pub(super) fn events(turn: &Turn) -> Vec<Value> {
     }
     events.push(json!({
         "type": "message_delta",
-        "delta": {"stop_reason": stop_reason, "stop_sequence": null},
+        "delta": {"stop_reason": stop_reason, "stop_details": details, "stop_sequence": null},
         "usage": {"output_tokens": turn.tokens.output},
     }));
     events.push(json!({"type": "message_stop"}));

@@ -7,6 +7,7 @@ mod responses;
 use serde_json::{Value, json};
 
 use crate::http::Incoming;
+use crate::reply::Stop;
 use crate::tools::SCHEMA_TOOL;
 use crate::{Call, Fault, Image, Request, Tokens, Tool, Wire};
 
@@ -16,7 +17,7 @@ pub(crate) struct Turn {
     pub(crate) model: String,
     pub(crate) blocks: Vec<Block>,
     pub(crate) tokens: Tokens,
-    pub(crate) truncated: bool,
+    pub(crate) stop: Option<Stop>,
 }
 
 pub(crate) enum Block {
@@ -27,13 +28,13 @@ pub(crate) enum Block {
 
 impl Turn {
     /// Picks the format's word for why the turn stopped.
-    fn stop_reason<'a>(&self, [done, calls, truncated]: [&'a str; 3]) -> &'a str {
-        if self.truncated {
-            truncated
-        } else if self.blocks.iter().any(|block| matches!(block, Block::Call { .. })) {
-            calls
-        } else {
-            done
+    fn stop_reason<'a>(&self, [done, calls, truncated, refused]: [&'a str; 4]) -> &'a str {
+        match self.stop {
+            Some(Stop::Length) => truncated,
+            Some(Stop::Refusal(_)) => refused,
+            Some(Stop::OffSchema) => "schema_enforcement_failed",
+            None if self.blocks.iter().any(|block| matches!(block, Block::Call { .. })) => calls,
+            None => done,
         }
     }
 }

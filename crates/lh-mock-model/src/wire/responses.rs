@@ -41,8 +41,8 @@ pub(super) fn whole(turn: &Turn) -> Value {
         "object": "response",
         "created_at": 1_700_000_000,
         "model": turn.model,
-        "status": turn.stop_reason(["completed", "completed", "incomplete"]),
-        "incomplete_details": turn.truncated.then(|| json!({"reason": "max_output_tokens"})),
+        "status": turn.stop_reason(["completed", "completed", "incomplete", "incomplete"]),
+        "incomplete_details": turn.stop.as_ref().map(|_| json!({"reason": turn.stop_reason(["", "", "max_output_tokens", "content_filter"])})),
         "output": items.collect::<Value>(),
         "usage": {
             "input_tokens": tokens.input,

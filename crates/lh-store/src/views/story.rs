@@ -95,6 +95,7 @@ pub(super) fn paragraph(run: &Run, event: &Event) -> Option<String> {
         }
         Event::Noted(note) => format!("To the manager: {}", inline(note)),
         Event::Escalated { .. } => "Without progress, the roles move to their `escalate` backends.".to_owned(),
+        Event::BackendWarned { role, message, .. } => format!("The {role} {}", inline(message)),
         Event::WriteDenied { path, .. } => {
             format!("The sandbox seems to have refused a write to {}.", inline(path))
         }

@@ -107,6 +107,7 @@ fn remark(event: &Event) -> Option<(String, Option<&str>)> {
         Event::WritesUndone { paths, .. } if !paths.is_empty() => {
             (format!("What a check or a read-only role wrote was undone: {}.", list(paths)), None)
         }
+        Event::BackendWarned { role, message, .. } => (format!("The {role} {message}"), None),
         Event::WriteDenied { path, .. } => (format!("A write to {path} seems to be refused."), None),
         Event::Escalated { .. } => ("With no progress, the stronger backends take over.".into(), None),
         _ => return None,

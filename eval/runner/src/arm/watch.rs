@@ -68,7 +68,7 @@ impl Watch {
     pub(super) fn episode_ended(&mut self, role: Role, outcome: &Outcome) {
         let was_retrying = std::mem::take(&mut self.is_retrying);
         let is_providers = match &outcome.ending {
-            Ending::Provider(fault) => fault.kind != FaultKind::ContextFull,
+            Ending::Provider(fault) => !matches!(fault.kind, FaultKind::ContextFull | FaultKind::Refusal),
             Ending::TimedOut { limit, .. } => was_retrying || *limit == Limit::FirstOutput,
             _ => false,
         };

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Ask, Stop, Turn, append, arguments_of};
 use crate::api::dialect::{Draft, Feature};
 use crate::api::history::{Block, Call, Entry, REFUSED_IMAGE};
+use crate::fault::Symptom;
 use crate::stream::Field;
 
 /// The places of a turn's blocks.
@@ -108,9 +109,11 @@ pub(super) fn read(chunk: &Value, content: &str, turn: &mut Turn) {
         // Some gateways send the error itself in a later chunk, or never.
         "" | "error" => turn.stop,
         "length" => Some(Stop::Length),
-        "content_filter" => Some(Stop::Refused),
         _ => Some(Stop::Done),
     };
+    if choice["finish_reason"].text().starts_with("content_filter") {
+        turn.void = Some(Symptom::refusal(choice["finish_reason"].text(), ""));
+    }
     if chunk["usage"].is_object() {
         turn.usage = usage(&chunk["usage"]);
     }

@@ -1,10 +1,12 @@
 //! Anthropic Messages.
 
+use lh_core::agent::FaultKind;
 use serde_json::{Value, json};
 
 use super::{Ask, Stop, Turn, append, arguments_of};
 use crate::api::dialect::{Draft, Feature};
 use crate::api::history::{Block, Call, Entry, REFUSED_IMAGE};
+use crate::fault::Symptom;
 use crate::stream::{Field, usage_of_parts};
 
 /// Keywords that make Anthropic refuse a schema. The harness checks the reply against them anyway.
@@ -172,7 +174,7 @@ pub(super) fn read_event(event: &Value, turn: &mut Turn) {
         },
         "message_delta" => {
             read_usage(&event["usage"], turn);
-            turn.stop = stop(&delta["stop_reason"]).or(turn.stop);
+            read_stop(delta, turn);
         }
         _ => {}
     }
@@ -183,7 +185,7 @@ pub(super) fn read_whole(message: &Value, turn: &mut Turn) {
         start_block(index, block, turn);
     }
     read_usage(&message["usage"], turn);
-    turn.stop = stop(&message["stop_reason"]);
+    read_stop(message, turn);
 }
 
 fn start_block(index: u64, block: &Value, turn: &mut Turn) {
@@ -218,12 +220,18 @@ fn read_usage(usage: &Value, turn: &mut Turn) {
     );
 }
 
-fn stop(reason: &Value) -> Option<Stop> {
-    Some(match reason.as_str()? {
-        "max_tokens" | "model_context_window_exceeded" => Stop::Length,
-        "refusal" => Stop::Refused,
-        _ => Stop::Done,
-    })
+fn read_stop(message: &Value, turn: &mut Turn) {
+    let Some(reason) = message["stop_reason"].as_str() else { return };
+    let is_cut = matches!(reason, "max_tokens" | "model_context_window_exceeded");
+    turn.stop = Some(if is_cut { Stop::Length } else { Stop::Done });
+    turn.void = match reason {
+        "refusal" => Some(Symptom::refused(&message["stop_details"])),
+        // The request is valid, so the same one may well succeed.
+        "schema_enforcement_failed" => {
+            Some(Symptom { kind: Some(FaultKind::Passing), ..Symptom::text("the reply never matched its schema") })
+        }
+        _ => None,
+    };
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::dialect::Draft;
 use super::history::{Block, Call, History};
 use super::tools::Spec;
+use crate::fault::Symptom;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Wire {
@@ -37,6 +38,8 @@ pub(super) struct Turn {
     blocks: BTreeMap<u64, Block>,
     pub(super) usage: Usage,
     pub(super) stop: Option<Stop>,
+    /// Why the turn must be thrown away, though it was paid for.
+    pub(super) void: Option<Symptom>,
 }
 
 /// Why the model stopped.
@@ -45,7 +48,6 @@ pub(super) enum Stop {
     Done,
     /// It ran into the limit on output.
     Length,
-    Refused,
 }
 
 /// A body or event that holds an `error` in place of the turn.

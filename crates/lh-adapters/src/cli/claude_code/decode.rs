@@ -25,6 +25,8 @@ pub(crate) struct ClaudeDecoder {
     limit: Option<Option<Timestamp>>,
     /// The code on the message that carried the provider's error.
     error_code: String,
+    /// The latest refusal, with its category.
+    refusal: Option<Symptom>,
 }
 
 impl ClaudeDecoder {
@@ -38,6 +40,9 @@ impl ClaudeDecoder {
 
     fn assistant(&mut self, event: &Value, transcript: &mut Transcript) {
         let message = &event["message"];
+        if message["stop_reason"] == "refusal" {
+            self.refusal = Some(Symptom::refused(&message["stop_details"]));
+        }
         if event["error"].is_string() || event["is_api_error_message"] == true {
             event["error"].text().clone_into(&mut self.error_code);
             transcript.trouble = Some(self.symptom(message["content"].content(), event));
@@ -97,6 +102,9 @@ impl ClaudeDecoder {
 
         transcript.verdict = Some(match event["subtype"].text() {
             "error_max_budget_usd" => Verdict::OverBudget,
+            _ if event["stop_reason"] == "refusal" => {
+                Verdict::Failure(self.refusal.take().unwrap_or_else(|| Symptom::refusal("", event["result"].text())))
+            }
             // The last attempt is the reply. The harness validates it, and can name its fault.
             "error_max_structured_output_retries" => Verdict::Success,
             subtype if event["is_error"] == true || subtype.starts_with("error") => {
@@ -181,7 +189,7 @@ impl Decoder for ClaudeDecoder {
             ("system", "status" | "thinking_tokens" | "ui_invalidate") | ("tool_progress", _) => {
                 return Seen::Fragment;
             }
-            ("system", "init" | "informational" | "permission_denied") => {}
+            ("system", "init" | "informational" | "permission_denied" | "model_refusal_no_fallback") => {}
             _ => return Seen::Unknown,
         }
         Seen::Known

@@ -14,7 +14,8 @@ pub(crate) struct CodexDecoder {
     rollout: Rollout,
     /// The sum of this episode's requests, where the rollout lists them.
     requests: Option<Usage>,
-    error_kind: Option<FaultKind>,
+    /// The rollout's word for why the turn failed.
+    error_info: String,
 }
 
 impl CodexDecoder {
@@ -23,7 +24,7 @@ impl CodexDecoder {
             Conversation::Continue { used, .. } => *used,
             _ => Usage::default(),
         };
-        Self { earlier, rollout, requests: None, error_kind: None }
+        Self { earlier, rollout, requests: None, error_info: String::new() }
     }
 }
 
@@ -68,7 +69,7 @@ impl Decoder for CodexDecoder {
                     *self.requests.get_or_insert_default() += usage(&payload["usage"]);
                 }
                 ("event_msg", "task_complete") => {
-                    self.error_kind = kind_of(payload["error"]["codex_error_info"].text());
+                    payload["error"]["codex_error_info"].text().clone_into(&mut self.error_info);
                 }
                 ("compacted", _) => transcript.note(Activity::Compaction),
                 _ => {}
@@ -78,7 +79,8 @@ impl Decoder for CodexDecoder {
             transcript.set_usage(usage);
         }
         if let Some(Verdict::Failure(symptom)) = &mut transcript.verdict {
-            symptom.kind = self.error_kind;
+            symptom.kind = kind_of(&self.error_info);
+            symptom.codes.push(self.error_info.clone());
         }
     }
 }
@@ -132,6 +134,7 @@ fn kind_of(error_info: &str) -> Option<FaultKind> {
     match error_info {
         "usage_limit_exceeded" => Some(FaultKind::UsageLimit),
         "context_window_exceeded" => Some(FaultKind::ContextFull),
+        spent if spent.ends_with("spend_limit_exceeded") => Some(FaultKind::Credit),
         "unauthorized" => Some(FaultKind::Login),
         "server_overloaded" | "internal_server_error" => Some(FaultKind::Passing),
         _ => None,

@@ -2,7 +2,6 @@
 
 mod decode;
 mod rollout;
-mod schema;
 mod survey;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,7 +13,7 @@ use self::survey::{user_settings, users_provider, workspace_skills};
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, RETRIES, Request};
 use crate::mcp::{gets_mcp_by_default, native};
-use crate::{ApiKey, Error, McpTransport, Options};
+use crate::{ApiKey, Error, McpTransport, Options, schema};
 
 /// The name under which a base URL is given to Codex. Its built-in provider cannot be told to
 /// retry less, and spends seconds on WebSocket attempts that most gateways refuse.

@@ -54,6 +54,8 @@ impl OpenCodeDecoder {
             transcript.verdict = Some(Verdict::Failure(error));
         } else if self.finish_reason == "stop" {
             transcript.verdict = Some(Verdict::Success);
+        } else if self.finish_reason == "content-filter" {
+            transcript.verdict = Some(Verdict::Failure(Symptom::refusal("content_filter", "")));
         }
     }
 }

@@ -25,7 +25,9 @@ impl PiDecoder {
         transcript.add_usage(usage(&message["usage"]));
         let reason = message["stopReason"].text();
         if matches!(reason, "error" | "aborted") {
-            let symptom = Symptom::text(message["errorMessage"].as_str().unwrap_or(reason));
+            let words = message["errorMessage"].as_str().unwrap_or(reason);
+            let is_refusal = message["rawStopReason"] == "refusal";
+            let symptom = if is_refusal { Symptom::refusal("", words) } else { Symptom::text(words) };
             transcript.trouble = Some(symptom.clone());
             self.last = Some(Verdict::Failure(symptom));
             return;

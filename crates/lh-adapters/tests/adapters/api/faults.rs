@@ -100,10 +100,25 @@ async fn a_reply_that_is_not_streamed_is_read_and_its_cost_is_kept_to() {
     let (run, requests) = play(&machine(), Wire::Chat, &capped, [http(200, body)]).await;
     assert_eq!((run.outcome.ending, run.outcome.usage.cost_usd), (Ending::OverBudget, Some(1.5)));
     assert!(!requests[1].calls[0].id.is_empty());
+}
 
-    let body = json!({"content": [{"type": "text", "text": "No."}], "stop_reason": "refusal"});
-    let (run, _) = play(&machine(), Wire::Messages, &capped, [http(200, body)]).await;
-    run.assert_ended("the model refused to go on. No.");
+#[tokio::test]
+async fn a_refused_turn_is_charged_but_neither_run_nor_asked_for_again() {
+    for wire in WIRES {
+        let (host, replies) = (machine(), [Reply::shell("true"), Reply::shell("touch ran").refused("cyber")]);
+        let (run, requests) = play(&host, wire, &episode(Role::CliExecutor), replies).await;
+        assert_eq!((run.fault().kind, requests.len(), file(&host, "ran")), (FaultKind::Refusal, 2, None));
+        run.assert_ended(if wire == Wire::Messages { "refused (cyber): Declined." } else { "(content_filter)" });
+        assert_eq!(run.outcome.usage.input_tokens, 2000);
+    }
+}
+
+#[tokio::test]
+async fn a_turn_that_never_matched_its_schema_is_thrown_away() {
+    let replies = [Reply::shell("true"), Reply::shell("touch ran").off_schema(), Reply::text("Done.")];
+    let (run, requests) = play(&machine(), Wire::Messages, &episode(Role::CliAuditor), replies).await;
+    assert_eq!(run.story(), ["shell true", "gave (no output)", "retry", "say Done."]);
+    assert_eq!(requests[1].body, requests[2].body);
 }
 
 #[tokio::test]

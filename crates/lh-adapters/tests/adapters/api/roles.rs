@@ -101,9 +101,11 @@ async fn a_schema_never_keeps_an_auditor_from_its_tools() {
     assert_eq!(offers(requests), [(true, true); 2]);
     let (_, requests) = play(&machine(), Wire::Chat, &episode, [Reply::shell("ls"), answer()]).await;
     assert_eq!(offers(requests), [(true, false); 2]);
-    let (run, requests) = play(&machine(), Wire::Chat, &episode, [Reply::text("It is {bad}."), answer()]).await;
-    assert_eq!(offers(requests), [(true, false), (false, true)]);
-    assert_eq!(run.outcome.reply, r#"{"ok":false}"#);
+    for wrong in ["It is {bad}.", r#"{"ok": "no"}"#, r#"{"name": "shell"}"#] {
+        let (run, requests) = play(&machine(), Wire::Chat, &episode, [Reply::text(wrong), answer()]).await;
+        assert_eq!(offers(requests), [(true, false), (false, true)]);
+        assert_eq!(run.outcome.reply, r#"{"ok":false}"#);
+    }
 }
 
 #[tokio::test]

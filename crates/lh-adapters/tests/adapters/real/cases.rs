@@ -141,6 +141,27 @@ pub(super) async fn a_broken_provider_is_a_passing_fault(backend: Backend) {
     }
 }
 
+pub(super) async fn a_refusal_is_told_apart(backend: Backend) {
+    let Some(mut real) = Real::isolated(backend, User::Current) else { return };
+    let (reply, category) = match backend {
+        Backend::ClaudeCode => (Reply::text("I").refused("reasoning_extraction"), "reasoning_extraction"),
+        Backend::Codex => {
+            let body = json!({"error": {"code": "cyber_policy", "message": "Declined."}}).to_string();
+            (Fault::Http { status: 400, body }.into(), "cyber_policy")
+        }
+        _ => (Reply::text("I").refused(""), "filter"),
+    };
+    let agent = real.connect(MockModel::sequence([reply]));
+    let mut episode = real.episode(Role::Manager, "Plan.");
+    episode.schema = Some(json!({"type": "object", "properties": {"next": {"type": "string"}}}));
+    let (outcome, record) = play(&*agent, &episode).await;
+
+    assert_eq!(fault(&outcome).kind, FaultKind::Refusal, "{}", record.raw());
+    // Claude Code tells the model what happened, and lets it try once more.
+    assert_eq!(real.requests().len(), if backend == Backend::ClaudeCode { 2 } else { 1 });
+    assert!(fault(&outcome).message.contains(category), "{:?}", outcome.ending);
+}
+
 pub(super) async fn a_repair_remembers_and_charges_its_own_part(backend: Backend) {
     let Some(mut real) = Real::isolated(backend, User::Ordinary) else { return };
     // With a server, Codex needs its profile in the continued session too.

@@ -26,6 +26,7 @@ macro_rules! for_each_cli {
                 every_role_works_on_the_users_own_login,
                 only_executors_obey_the_workspace,
                 a_broken_provider_is_a_passing_fault,
+                a_refusal_is_told_apart,
                 a_repair_remembers_and_charges_its_own_part,
                 a_stopped_episode_is_charged
             );

@@ -5,16 +5,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use lh_core::agent::{Agent, Ending, Episode, Fault, FaultKind, Outcome, Recorder};
 use lh_core::{Cancel, Timestamp, async_trait};
 use parking_lot::{Mutex, MutexGuard};
-
-/// For a limit that names no reset: the first wait, which doubles up to the longest.
-const WAITS: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(1800));
-/// No provider's limit is longer than a month, so a later reset is a misreading.
-const LONGEST_RESET: Duration = Duration::from_secs(32 * 24 * 3600);
 
 /// An agent at its address, and a model. Limits often hold for one model, whose fallback is another.
 pub(super) type Provider = (String, Option<String>);
@@ -26,8 +21,8 @@ pub(super) struct Rests(Arc<Mutex<BTreeMap<Provider, Rest>>>);
 struct Rest {
     fault: Fault,
     until: Timestamp,
-    /// How long the next wait is, if the limit still holds after this one.
-    next_wait: Duration,
+    /// How many waits in a row had no stated reset.
+    guesses: u32,
 }
 
 impl Rests {
@@ -61,14 +56,13 @@ impl Rests {
         let running = known.map(|rest| rest.until).filter(|until| *until > now);
         match ending {
             Ending::Provider(fault) if fault.kind == FaultKind::UsageLimit => {
-                let wait = known.map_or(WAITS.0, |rest| rest.next_wait);
-                let stated = fault.retry_at.filter(|stated| *stated > now).map(|at| at.min(now + LONGEST_RESET));
-                let (until, next_wait) = match stated.max(running) {
-                    Some(until) => (until, wait),
-                    None => (now + wait, (wait * 2).min(WAITS.1)),
+                let guesses = known.map_or(0, |rest| rest.guesses);
+                let (until, guesses) = match fault.reset_after(now).max(running) {
+                    Some(until) => (until, guesses),
+                    None => (now + fault.kind.back_off(guesses + 1), guesses + 1),
                 };
                 fault.retry_at = Some(until);
-                rests.insert(provider, Rest { fault: fault.clone(), until, next_wait });
+                rests.insert(provider, Rest { fault: fault.clone(), until, guesses });
             }
             Ending::Finished if running.is_none() => drop(rests.remove(&provider)),
             _ => {}

@@ -140,6 +140,9 @@ fn tell(scene: &Scene<'_>, event: &Event) -> Vec<Line> {
             "escalated",
             "rounds have passed without progress, so the `escalate` backends take over",
         ),
+        Event::BackendWarned { role, message, .. } => {
+            Line::item(Tone::Warning, "warning", format!("the {role} {message}"))
+        }
         Event::WriteDenied { path, .. } => {
             let cure = "If the task needs it, `--allow-write DIR` or `--sandbox none` allows it.";
             let refusal = format!("the sandbox seems to have refused a write to {path}");

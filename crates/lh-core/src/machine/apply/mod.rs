@@ -191,6 +191,7 @@ impl RunState {
                 push_bounded(&mut self.notes, Arc::new(note.clone()), NOTES_KEPT);
             }
             Event::Escalated => self.momentum.escalated = true,
+            Event::BackendWarned { role, message } => drop(self.providers.warnings.insert((*role, message.clone()))),
             Event::WriteDenied { path } => self.processes.denied.push(path.clone()),
             Event::WaitStarted(wait) => self.wait = Some(wait.clone()),
             Event::WaitEnded => self.wait = None,

@@ -5,6 +5,7 @@
 //! | passing fault | back off and retry; give up after 30 in a row, or 5 identical ones that cost money |
 //! | usage limit | rest the backend until its reset |
 //! | login, credit, unknown model | end the run, or set a spare backend aside |
+//! | refusal | turn to the fallback; else the manager may reword an executor's step, and any other role ends the run |
 //! | setup | retry twice |
 //! | failure, timeout, full context | the role's own policy; the same failure over and over ends the run |
 
@@ -17,7 +18,7 @@ use crate::ledger::AuditKind;
 use crate::machine::casting::Cast;
 use crate::machine::task::{Assignment, Task};
 use crate::machine::{EpisodeResult, Memo, Running};
-use crate::text::clip;
+use crate::text::{clip, one_line};
 use crate::{BlobId, Timestamp};
 
 const PASSING_FAULTS: u32 = 30;
@@ -28,8 +29,6 @@ const FAILURES: u32 = 3;
 const AUDITOR_FAILURES: u32 = 4;
 /// Clocks differ, and a request just before the reset would be refused again.
 const RESET_MARGIN: Duration = Duration::from_secs(2);
-/// No provider's limit is longer than a month, so a later reset is a misreading.
-const LONGEST_REST: Duration = Duration::from_secs(32 * 24 * 3600);
 const SPARE_REST: Duration = Duration::from_secs(6 * 3600);
 const MESSAGE_BYTES: usize = 2_000;
 const DENIED_WRITES_SHOWN: usize = 10;
@@ -75,7 +74,7 @@ impl Decision {
             let is_finished = result.outcome.ending == Ending::Finished;
             return self.replied(if is_finished { result.outcome.reply } else { String::new() });
         }
-        let sequel = self.recover(&running, &result.outcome.ending, &result.outcome.usage);
+        let sequel = self.recover(&assignment, &running, &result.outcome.ending, &result.outcome.usage);
         match assignment {
             Assignment::Execute(attempt) => self.executed(attempt, &running, result, sequel),
             Assignment::Audit(audit) if sequel == Sequel::Judge => self.audited(audit, &running, &result),
@@ -106,6 +105,12 @@ impl Decision {
             tools: result.tools.clone(),
             reply: result.reply.clone(),
         });
+        for warning in &result.outcome.warnings {
+            let message = one_line(warning, MESSAGE_BYTES);
+            if !self.state.providers.warnings.contains(&(running.role, message.clone())) {
+                self.emit(Event::BackendWarned { role: running.role, message });
+            }
+        }
         self.write_denied(result.denied_write.clone(), running.role);
         Some(running)
     }
@@ -126,7 +131,7 @@ impl Decision {
         }
     }
 
-    fn recover(&mut self, running: &Running, ending: &Ending, usage: &Usage) -> Sequel {
+    fn recover(&mut self, assignment: &Assignment, running: &Running, ending: &Ending, usage: &Usage) -> Sequel {
         let streak = self.state.providers.streak(running.role);
         let (gives_up, hint, sequel) = match ending {
             Ending::Finished => return Sequel::Judge,
@@ -141,6 +146,16 @@ impl Decision {
                     rest: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
                 });
                 return Sequel::Repeat;
+            }
+            Ending::Provider(fault) if fault.kind == FaultKind::Refusal => {
+                if !streak.was_refused_by(&self.state.cast(assignment).backend) {
+                    return Sequel::Repeat;
+                }
+                if running.role.is_executor() {
+                    (streak.length >= FAILURES, Some(hint_for(fault)), Sequel::Judge)
+                } else {
+                    (true, Some(hint_for(fault)), Sequel::Repeat)
+                }
             }
             Ending::Provider(fault) if fault.kind != FaultKind::ContextFull => {
                 let is_paid = usage.total_tokens() > 0 || usage.cost_usd.is_some_and(|cost| cost > 0.0);
@@ -157,11 +172,10 @@ impl Decision {
                         rest: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
                     });
                 }
-                (gives_up, fault.hint.clone().or_else(|| Some(usual_hint(fault.kind).into())), Sequel::Repeat)
+                (gives_up, Some(hint_for(fault)), Sequel::Repeat)
             }
             Ending::Setup { hint, .. } => (streak.length >= FAILURES, hint.clone(), Sequel::Repeat),
             _ => {
-                let is_slow = matches!(ending, Ending::TimedOut { .. });
                 let gives_up = match running.role {
                     Role::Manager => streak.length >= FAILURES,
                     role if role.is_auditor() => streak.repeats >= AUDITOR_FAILURES,
@@ -169,7 +183,13 @@ impl Decision {
                     _ if matches!(ending, Ending::TimedOut { limit: Limit::Total } | Ending::Provider(_)) => false,
                     _ => streak.repeats >= FAILURES,
                 };
-                let hint = is_slow.then(|| "raise this role's time limit, then resume".into());
+                let hint = match ending {
+                    Ending::TimedOut { limit: Limit::Total } => Some("raise this role's time limit, then resume"),
+                    Ending::TimedOut { limit: Limit::Silence } => Some("resume with a longer --silence-timeout"),
+                    Ending::TimedOut { .. } => Some("resume with a longer --first-output-timeout"),
+                    _ => None,
+                };
+                let hint = hint.map(str::to_owned);
                 (gives_up && self.state.spent_budget().is_none(), hint, Sequel::Judge)
             }
         };
@@ -189,22 +209,23 @@ impl Decision {
 
     fn retry_time(&self, fault: &Fault, failures: u32) -> Timestamp {
         let now = self.state.now;
-        if let Some(stated) = fault.retry_at.filter(|&stated| stated > now) {
-            return stated.min(now + LONGEST_REST) + RESET_MARGIN;
+        if let Some(stated) = fault.reset_after(now) {
+            return stated + RESET_MARGIN;
         }
-        let (first, longest) = if fault.kind == FaultKind::UsageLimit { (30, 1800) } else { (1, 300) };
-        let seconds = (first << (failures.saturating_sub(1)).min(16)).min(longest);
+        let seconds = fault.kind.back_off(failures).as_secs();
         // The clock's milliseconds are the jitter: runs that failed together come back apart.
         let percent = 75 + (now.unix_millis() + u64::from(self.state.providers.episodes) * 17) % 51;
         now + Duration::from_millis(seconds * 10 * percent)
     }
 }
 
-fn usual_hint(kind: FaultKind) -> &'static str {
-    match kind {
+fn hint_for(fault: &Fault) -> String {
+    let usual = match fault.kind {
         FaultKind::Login => "log in to the backend or give it a valid key, then resume",
         FaultKind::Credit => "add credit or raise the spend cap at the provider, then resume",
         FaultKind::UnknownModel => "resume with a model that the provider knows",
+        FaultKind::Refusal => "resume with another model, or give this role a `fallback` backend",
         _ => "resume when the provider serves again, or resume with another backend",
-    }
+    };
+    fault.hint.clone().unwrap_or_else(|| usual.into())
 }

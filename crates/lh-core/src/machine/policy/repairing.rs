@@ -27,11 +27,16 @@ impl Decision {
         let failing = state.failing_checks().filter(|check| state.checks.is_fresh(check));
         let failing: Vec<_> = failing.map(|check| check.id.clone()).collect();
         let ending = round.last_try.as_ref().map(|last| &last.ending);
-        let is_full = matches!(ending, Some(Ending::Provider(fault)) if fault.kind == FaultKind::ContextFull);
+        // A repair would send the same step again.
+        let needs_new_step = matches!(
+         ending, Some(Ending::Provider(fault)) if matches!(fault.kind, FaultKind::ContextFull | FaultKind::Refusal)
+        );
         // Work cannot mend a check that the auditor has blamed, except by bending to it.
         let is_mendable = state.failing_checks().any(|check| !check.faulty || state.regression(check).is_some());
-        let can_repair =
-            is_mendable && round.repairs < state.settings.repair_attempts && !round.step.irreversible && !is_full;
+        let can_repair = is_mendable
+            && round.repairs < state.settings.repair_attempts
+            && !round.step.irreversible
+            && !needs_new_step;
         let stale = state.due(state.round_checks());
 
         if !stale.is_empty() && (failing.is_empty() || !can_repair) {

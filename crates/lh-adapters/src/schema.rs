@@ -1,8 +1,39 @@
-//! The strict form of a JSON Schema, which OpenAI's structured output demands.
+//! A reply's JSON Schema: the forms that providers take, and whether a reply follows it.
 
 use serde_json::{Value, json};
 
-/// `schema` with closed objects whose every property is required. An optional one becomes nullable.
+use crate::stream::Field;
+
+/// Whether an object anywhere in `text` has the shape of `schema`. The harness still judges the reply.
+pub(crate) fn is_followed(schema: &Value, text: &str) -> bool {
+    text.match_indices('{').take(1000).any(|(at, _)| {
+        let value = serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>().next();
+        matches!(value, Some(Ok(value)) if fits(schema, &value))
+    })
+}
+
+fn fits(schema: &Value, value: &Value) -> bool {
+    let any = |keyword: &str, test: &dyn Fn(&Value) -> bool| {
+        schema[keyword].as_array().is_none_or(|all| all.iter().any(test))
+    };
+    let has_type = match schema["type"].text() {
+        "object" => value.is_object(),
+        "array" => value.is_array() && value.items().len() as u64 >= schema["minItems"].count(),
+        "string" => value.is_string(),
+        "integer" | "number" => value.is_number(),
+        "boolean" => value.is_boolean(),
+        _ => true,
+    };
+    let mut properties = schema["properties"].as_object().into_iter().flatten();
+    has_type
+        && any("enum", &|word| word == value)
+        && any("anyOf", &|choice| fits(choice, value))
+        && schema["required"].items().iter().all(|name| value.get(name.text()).is_some())
+        && properties.all(|(name, property)| value[name].is_null() || fits(property, &value[name]))
+        && value.items().iter().all(|item| fits(&schema["items"], item))
+}
+
+/// `schema` as OpenAI takes it: closed objects whose every property is required. An optional one becomes nullable.
 pub(crate) fn strict(schema: &Value) -> Value {
     let Some(mut strict_schema) = schema.as_object().cloned() else { return schema.clone() };
     if let Some(items) = strict_schema.get_mut("items") {
@@ -43,6 +74,19 @@ fn allow_null(schema: &mut Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reply_follows_a_schema_only_with_its_keys_and_its_words() {
+        let row = json!({"type": "object", "required": ["id"], "properties": {"id": {"enum": ["R1"]}}});
+        let properties = json!({"rows": {"type": "array", "items": row}, "note": {"type": "string"}});
+        let schema = json!({"type": "object", "required": ["rows"], "properties": properties});
+        for honest in [r#"{"rows": []}"#, r#"So {a}: ```{"rows": [{"id": "R1", "more": 1}], "note": null}```"#] {
+            assert!(is_followed(&schema, honest), "{honest}");
+        }
+        for wrong in ["Fine.", r#"{"name": "shell"}"#, r#"{"rows": [{"id": "R1: all"}]}"#, r#"{"rows": "R1"}"#] {
+            assert!(!is_followed(&schema, wrong), "{wrong}");
+        }
+    }
 
     #[test]
     fn optional_properties_become_required_and_nullable_at_every_depth() {
