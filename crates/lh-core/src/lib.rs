@@ -68,6 +68,7 @@ mod reply;
 pub mod report;
 mod secrets;
 pub mod settings;
+pub mod shell;
 mod tamper;
 #[cfg(feature = "driver")]
 pub mod testing;

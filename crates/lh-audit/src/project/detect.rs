@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use lh_core::Cancel;
+use lh_core::shell::Script;
 use lh_sandbox::Sandbox;
 use serde_json::Value;
 
@@ -101,12 +102,12 @@ fn pytest(project: &Project<'_>) -> Option<String> {
 fn npm(project: &Project<'_>) -> Option<String> {
     let manifest: Value = serde_json::from_str(&project.read("package.json")?).ok()?;
     let script = manifest["scripts"]["test"].as_str().filter(|_| project.has_tool("npm"))?.trim();
-    let mut commands = script.split(['&', ';', '|']).filter_map(|command| command.split_whitespace().next());
-    if commands.all(|program| matches!(program, "echo" | "exit" | "true" | "false" | ":")) {
+    let commands = Script::parse(script).commands;
+    if commands.iter().all(|command| matches!(command.program(), "echo" | "exit" | "true" | "false" | ":")) {
         return None;
     }
     // npm hands further arguments to the script's last command.
-    let last: Vec<_> = script.rsplit(['&', ';', '|']).next()?.split_whitespace().collect();
+    let last = &commands.iter().rfind(|command| !command.is_nested)?.words;
     let runs = |runner: &str| last.iter().any(|word| word.rsplit('/').next() == Some(runner));
     let lacks = |flag: &&str| !last.iter().any(|word| word.split('=').next() == flag.split('=').next());
     let flags: &[&str] = if runs("jest") || runs("jest.js") || runs("react-scripts") {

@@ -33,7 +33,16 @@ async fn only_a_missing_program_that_the_check_names_is_unknown() {
     let bench = Bench::new();
     bench.write("deep.sh", "#!/bin/sh\nno-such-tool\n");
     bench.sh("chmod +x deep.sh");
-    for command in ["no-such-tool -q", "cd . && A=1 no-such-tool", "env A=1 no-such-tool", "no-such-tool | grep ok"] {
+    for command in [
+        "no-such-tool -q",
+        "cd . && A=1 no-such-tool",
+        "env A=1 no-such-tool",
+        "no-such-tool | grep ok",
+        "T=no-such-tool; $T",
+        "A='b c' no-such-tool",
+        "2>&1 no-such-tool",
+        "while no-such-tool; do :; done | false",
+    ] {
         let wanted = "unknown: cannot start: no-such-tool is not installed, or not on PATH";
         assert_eq!(bench.verdict(command).await, wanted, "{command}");
     }
@@ -46,6 +55,7 @@ async fn only_a_missing_program_that_the_check_names_is_unknown() {
         "sh deep.sh no-such-tool",
         "exit 127",
         "no-such-tool || false",
+        "no-such-tool; grep -q 'a|b' deep.sh",
     ] {
         assert_eq!(bench.status(command).await, Status::Fail, "{command}");
     }

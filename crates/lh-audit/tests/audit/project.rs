@@ -50,6 +50,8 @@ fn an_npm_script_gets_the_flags_of_its_runner_and_a_placeholder_is_none() {
         ("tsc && jest --bail", Some("npm test -- --verbose --watchAll=false")),
         ("vitest", Some("npm test -- --run --reporter=verbose --bail=0")),
         ("jest && eslint .", Some("npm test")),
+        ("echo 'none; sorry'", None),
+        ("jest --bail -t 'a|b' 2>&1", Some("npm test -- --verbose --watchAll=false")),
         ("node --test", Some("npm test")),
     ] {
         detects("npm", &[("package.json", &serde_json::json!({"scripts": {"test": script}}).to_string())], wanted);

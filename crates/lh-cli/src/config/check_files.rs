@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use lh_core::check::Check;
+use lh_core::shell::Script;
 use lh_core::workspace::WorkPath;
 
 use super::links::{Route, inside};
@@ -32,9 +33,9 @@ pub(super) fn files(checks: &[Check], top: &Utf8Path, workspace: &Utf8Path) -> B
 /// Whatever in a command could be a path. A wrong guess names no file, and so does no harm.
 fn words(command: &str) -> BTreeSet<String> {
     let is_break = |c: char| c.is_whitespace() || ";&|()<>=`'\"".contains(c);
-    let spaced: String =
-        command.chars().flat_map(|c| ";&|".contains(c).then_some(' ').into_iter().chain([c])).collect();
-    let quoted = shlex::Shlex::new(&spaced);
+    let commands = Script::parse(command).commands.into_iter();
+    let quoted = commands.flat_map(|it| it.words.into_iter().chain(it.input).chain([it.folder.into()]));
+    // Inline code, a here-document and an option's value can name files too.
     let bare = command.split(is_break).map(str::to_owned);
     let relative = |word: String| word.strip_prefix("$PWD/").map(From::from).unwrap_or(word);
     quoted.chain(bare).map(relative).filter(|word| !word.is_empty()).collect()

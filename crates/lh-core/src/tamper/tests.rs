@@ -280,6 +280,9 @@ fn a_file_that_a_check_runs_differs_from_one_that_it_reads() {
         "uv run python3.12 -u \"$PWD/ci/go.sh\"",
         "/home/me/app/ci/go.sh",
         "sh < ci/go.sh",
+        "echo `true`; S=ci/go.sh; sh $S",
+        "# it's the suite\nsh ci/go.sh",
+        "uv run --with six sh 2>/dev/null ci/go.sh",
     ] {
         assert_eq!(kind(command), Some(CheckFile), "{command}");
     }
@@ -292,6 +295,8 @@ fn a_file_that_a_check_runs_differs_from_one_that_it_reads() {
         "echo 'a; sh go.sh' > ./go.sh",
         "test \"$(./ci/go.sh 2)\" = 4",
         "sh ci/go.sh | grep -q hello",
+        "test `sh ci/go.sh` = 4",
+        "cat <<END\n./ci/go.sh\nEND",
     ] {
         assert_eq!(kind(command), None, "{command}");
     }

@@ -1,0 +1,314 @@
+//! The shell's grammar, as far as it takes to find the simple commands. It never gives up on a script.
+
+use std::collections::BTreeMap;
+use std::mem::{replace, take};
+
+use super::{Command, Script, assignment, is_in, is_in_name};
+
+/// Each comes before those that it starts with.
+const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
+const OPERATORS: [&str; 10] = ["&&", "||", "|&", "|", ";;&", ";;", ";&", ";", "&", "\n"];
+const DEEPEST: usize = 32;
+/// How many bytes variables may add, since each assignment can double them.
+const EXPANSION_BYTES: usize = 64 << 10;
+/// Stands in a word where the value of an unquoted variable splits it.
+const SPLIT: &str = "\0";
+
+impl Script {
+    /// Reads a script.
+    pub fn parse(text: &str) -> Self {
+        let mut parser = Parser { rest: text, room: EXPANSION_BYTES, ..Parser::default() };
+        parser.list("");
+        parser.script
+    }
+}
+
+#[derive(Default)]
+struct Parser<'a> {
+    rest: &'a str,
+    script: Script,
+    /// What the next command starts from: its folder, and what it is inside of.
+    context: Command,
+    variables: BTreeMap<String, String>,
+    /// The last lines of the here-documents that start at the next line end.
+    here_documents: Vec<String>,
+    in_backquotes: bool,
+    depth: usize,
+    room: usize,
+}
+
+impl<'a> Parser<'a> {
+    /// Reads the commands of one shell or subshell, up to `end`.
+    fn list(&mut self, end: &'static str) {
+        let (mut command, mut assigned) = (self.context.clone(), Vec::new());
+        // The words that must close the compound commands that are open.
+        let mut awaited = Vec::new();
+        // Where this stage of a pipeline starts among the commands, and which are those of the stage before.
+        let (mut stage, mut piped) = (self.script.commands.len(), 0..0);
+        let (mut has_command, mut needs_command, mut in_pattern, mut is_test) = (false, false, false, false);
+        loop {
+            while self.eat(&[" ", "\t", "\r", "\\\n"]).is_some() {}
+            if self.rest.starts_with('#') {
+                self.take_while(|c| c != '\n');
+            }
+            let is_closed = self.in_backquotes && self.rest.starts_with('`');
+            let is_over =
+                self.rest.is_empty() || is_closed || (!in_pattern && end == ")" && self.rest.starts_with(end));
+            if !is_over && self.redirection(&mut command) {
+                has_command = true;
+            } else if let Some(operator) = if is_over { Some("") } else { self.eat(&OPERATORS) } {
+                if !has_command && !in_pattern && (is_in("&& || |& | ; &", operator) || (is_over && needs_command)) {
+                    self.fail(format!("a command is missing {}", place(operator)));
+                }
+                if take(&mut has_command) {
+                    self.finish(command, take(&mut assigned), take(&mut piped));
+                    needs_command = is_in("&& || |& |", operator);
+                    let stage = replace(&mut stage, self.script.commands.len())..stage;
+                    piped = if is_in("| |&", operator) { stage } else { 0..0 };
+                }
+                command = self.context.clone();
+                match operator {
+                    "" => break,
+                    "\n" => self.skip_here_documents(),
+                    _ => in_pattern |= is_in(";;& ;; ;&", operator) && awaited.last() == Some(&"esac"),
+                }
+            } else if self.eat(&[")"]).is_some() {
+                if !take(&mut in_pattern) {
+                    self.fail("`)` closes nothing".into());
+                }
+            } else if self.eat(&["()", "( )"]).is_some() {
+                // The words so far name a function.
+                command.words.clear();
+            } else if self.rest.starts_with("((") && self.rest.contains("))") {
+                self.rest = &self.rest[1..];
+                self.skip_pair("(", ")");
+                has_command = true;
+            } else if self.eat(&["("]).is_some() {
+                let is_array = command.words.last().is_some_and(|last| last.ends_with('='));
+                if !is_array && !is_test && command.words.first().is_some_and(|first| !is_in("function time", first)) {
+                    self.fail("`(` must be quoted here".into());
+                }
+                if !in_pattern {
+                    self.subshell(")", false);
+                    has_command = true;
+                }
+            } else {
+                let (word, written) = self.word();
+                is_test = written == "[[" || (is_test && written != "]]");
+                // A reserved word counts as one only where a command can start.
+                let is_first = match &command.words[..] {
+                    [] => assigned.is_empty(),
+                    [first] => first == "time" || first == "for",
+                    [first, _] => first == "function" || (first == "for" && written == "do"),
+                    _ => false,
+                };
+                match written {
+                    "fi" | "done" | "esac" | "}" if is_first && (!in_pattern || written == "esac") => {
+                        if awaited.pop() != Some(written) {
+                            self.fail(format!("`{written}` closes nothing"));
+                        }
+                        (has_command, in_pattern) = (true, false);
+                    }
+                    _ if in_pattern => {}
+                    "in" if command.words.len() == 2 && command.words[0] == "case" => {
+                        awaited.push("esac");
+                        command.words.clear();
+                        (has_command, needs_command, in_pattern) = (false, false, true);
+                    }
+                    _ if is_first && is_in("! { if then elif else while until do", written) => {
+                        awaited.extend(
+                            [("{", "}"), ("if", "fi"), ("do", "done")].iter().find(|it| it.0 == written).map(|it| it.1),
+                        );
+                        command.words.clear();
+                    }
+                    _ if command.words.is_empty() && assignment(written).is_some() => {
+                        assigned.push(word.replace(SPLIT, " "));
+                        has_command = true;
+                    }
+                    _ => {
+                        let parts = word.split(SPLIT).filter(|part| !part.is_empty() || word.is_empty());
+                        command.words.extend(parts.map(String::from));
+                        has_command = true;
+                    }
+                }
+            }
+        }
+        self.close(awaited.pop().unwrap_or(end));
+    }
+
+    /// Keeps a simple command, and follows what it does to the shell. `piped` are the commands that it reads.
+    fn finish(&mut self, command: Command, assigned: Vec<String>, piped: std::ops::Range<usize>) {
+        let set = match &command.words[..] {
+            [] => &assigned[..],
+            [export, words @ ..] if export == "export" => words,
+            [cd, .., folder] if cd == "cd" => {
+                self.context.folder.push(folder);
+                &[]
+            }
+            _ => &[],
+        };
+        self.variables
+            .extend(set.iter().filter_map(|word| assignment(word)).map(|(name, value)| (name.into(), value.into())));
+        for writer in self.script.commands[piped].iter_mut().filter(|it| it.is_substituted == command.is_substituted) {
+            writer.piped_to.get_or_insert_with(|| command.program().into());
+        }
+        if command.words.first().is_some_and(|first| first != "for") {
+            self.script.commands.push(command.clone());
+        }
+        if let Some(rest) = command.inline_script().filter(|_| self.depth < DEEPEST) {
+            let context = Command { is_nested: true, ..self.context.clone() };
+            let mut inner = Parser { rest, context, depth: self.depth + 1, room: self.room, ..Parser::default() };
+            inner.list("");
+            self.room = inner.room;
+            self.script.commands.extend(inner.script.commands);
+        }
+    }
+
+    /// A `cd` in a subshell ends with it.
+    fn subshell(&mut self, end: &'static str, is_substituted: bool) {
+        if self.depth >= DEEPEST {
+            self.rest = "";
+            return self.fail(format!("it nests more than {DEEPEST} levels deep"));
+        }
+        let outer = self.context.clone();
+        self.context.is_substituted |= is_substituted;
+        self.depth += 1;
+        self.in_backquotes ^= end == "`";
+        self.list(end);
+        self.in_backquotes ^= end == "`";
+        self.depth -= 1;
+        self.context = outer;
+    }
+
+    /// Reads a redirection, if one is next.
+    fn redirection(&mut self, command: &mut Command) -> bool {
+        let before = self.rest;
+        self.take_while(|c| c.is_ascii_digit());
+        let Some(operator) = self.eat(&REDIRECTIONS) else {
+            self.rest = before;
+            return false;
+        };
+        self.take_while(|c| c == ' ' || c == '\t');
+        if self.eat(&["(", "<(", ">("]).is_some() {
+            self.subshell(")", true);
+            return true;
+        }
+        match (operator, self.word()) {
+            (_, (_, "")) => self.fail(format!("`{operator}` needs a file")),
+            ("<", (file, _)) => command.input = Some(file.replace(SPLIT, " ")),
+            ("<<" | "<<-", (last_line, _)) => self.here_documents.push(last_line),
+            _ => {}
+        }
+        true
+    }
+
+    fn skip_here_documents(&mut self) {
+        for last_line in take(&mut self.here_documents) {
+            while !self.rest.is_empty() {
+                let line = self.take_while(|c| c != '\n');
+                self.eat(&["\n"]);
+                if line.trim_start_matches('\t') == last_line {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// The next word as the program gets it, and as it is written.
+    fn word(&mut self) -> (String, &'a str) {
+        let (start, mut word, mut is_quoted) = (self.rest, String::new(), false);
+        while let Some(c) = self.rest.chars().next() {
+            if (!is_quoted && " \t\r\n;&|()<>".contains(c)) || (c == '`' && self.in_backquotes) {
+                break;
+            }
+            self.rest = &self.rest[c.len_utf8()..];
+            match c {
+                '"' => is_quoted = !is_quoted,
+                '\'' if !is_quoted => {
+                    word += self.take_while(|c| c != '\'');
+                    self.close("'");
+                }
+                // Checks run in cmd.exe on Windows, where a backslash is part of a path.
+                '\\' if !cfg!(windows) && (!is_quoted || self.rest.starts_with(['"', '\\', '$', '`', '\n'])) => {
+                    let mut chars = self.rest.chars();
+                    word.extend(chars.next().filter(|&c| c != '\n'));
+                    self.rest = chars.as_str();
+                }
+                '$' if !is_quoted && self.eat(&["'"]).is_some() => {
+                    let mut is_escaped = false;
+                    word += self.take_while(|c| {
+                        let was_escaped = is_escaped;
+                        is_escaped = c == '\\' && !was_escaped;
+                        was_escaped || c != '\''
+                    });
+                    self.close("'");
+                }
+                '`' => {
+                    self.subshell("`", true);
+                    word.push('$');
+                }
+                '$' => word += &self.expansion(is_quoted),
+                _ => word.push(c),
+            }
+        }
+        if is_quoted {
+            self.close("\"");
+        }
+        (word, &start[..start.len() - self.rest.len()])
+    }
+
+    /// What follows a `$`.
+    fn expansion(&mut self, is_quoted: bool) -> String {
+        let name = match self.eat(&["(", "{"]) {
+            Some("{") => self.skip_pair("{", "}"),
+            Some(_) if self.rest.starts_with('(') => &self.skip_pair("(", ")")[..0],
+            Some(_) => {
+                self.subshell(")", true);
+                ""
+            }
+            None => self.take_while(is_in_name),
+        };
+        let Some(value) = self.variables.get(name).filter(|value| value.len() <= self.room) else {
+            return format!("${name}");
+        };
+        self.room -= value.len();
+        if is_quoted { value.clone() } else { value.replace([' ', '\t', '\n'], SPLIT) }
+    }
+
+    /// The text up to the `close` that matches an `open` just read.
+    fn skip_pair(&mut self, open: &str, close: &'static str) -> &'a str {
+        let mut depth = 1;
+        let inside = self.take_while(|c| {
+            depth += i64::from(open.contains(c)) - i64::from(close.contains(c));
+            depth > 0
+        });
+        self.close(close);
+        inside
+    }
+
+    fn eat(&mut self, choices: &[&'static str]) -> Option<&'static str> {
+        let found = choices.iter().find(|choice| self.rest.starts_with(**choice))?;
+        self.rest = &self.rest[found.len()..];
+        Some(found)
+    }
+
+    fn take_while(&mut self, mut is_wanted: impl FnMut(char) -> bool) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(self.rest.find(|c| !is_wanted(c)).unwrap_or(self.rest.len()));
+        taken
+    }
+
+    fn close(&mut self, closer: &'static str) {
+        if self.eat(&[closer]).is_none() {
+            self.fail(format!("`{closer}` is missing at the end"));
+        }
+    }
+
+    fn fail(&mut self, fault: String) {
+        self.script.fault.get_or_insert(fault);
+    }
+}
+
+fn place(operator: &str) -> String {
+    if operator.is_empty() { "at the end".into() } else { format!("before `{operator}`") }
+}
