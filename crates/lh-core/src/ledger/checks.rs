@@ -84,7 +84,7 @@ pub struct CheckState {
     /// The same for checks that run the same thing.
     pub(crate) key: Arc<str>,
     /// The identical checks that it last shared a reading with.
-    pub(crate) riders: Arc<BTreeSet<CheckId>>,
+    pub(crate) sharers: Arc<BTreeSet<CheckId>>,
     pub(crate) watch: Watch,
     /// Whether something that it watches may have changed since it last ran.
     pub(crate) disturbed: bool,
@@ -120,7 +120,7 @@ impl CheckState {
             green_tests: None,
             mended: BTreeSet::new(),
             seen_red: false,
-            riders: Arc::default(),
+            sharers: Arc::default(),
             watch: Watch::Nothing,
             disturbed: false,
         }

@@ -53,26 +53,29 @@ impl RunState {
         let seat = self.settings.role(role);
         let second = self.settings.second_auditor.clone().filter(|_| duty == Duty::Audit(AuditKind::Second));
         let stand_in = seat.fallback.filter(|_| second.is_none());
-        let rest_of = |backend: &Backend| {
-            let rests = &self.providers.rests;
-            rests.iter().find(|rest| rest.until > self.now && rest.backend.same_model(backend)).cloned()
+        let cooldown_of = |backend: &Backend| {
+            let cooldowns = &self.providers.cooldowns;
+            cooldowns.iter().find(|cooldown| cooldown.until > self.now && cooldown.backend.same_model(backend)).cloned()
         };
-        let is_usable = |backend: &Backend| rest_of(backend).is_none_or(|rest| !rest.fault.kind.needs_a_person());
+        let is_usable =
+            |backend: &Backend| cooldown_of(backend).is_none_or(|cooldown| !cooldown.fault.kind.needs_a_person());
         let escalated = seat.escalate.filter(|backend| self.momentum.escalated && is_usable(backend));
         let usual = second.or(escalated).unwrap_or(seat.backend);
         let streak = self.providers.streak(role);
         let stand_in = stand_in.filter(|backend| is_usable(backend) && !streak.was_refused_by(backend));
-        let (backend, rest) = match (rest_of(&usual), stand_in) {
-            (_, Some(stand_in)) if streak.was_refused_by(&usual) => (stand_in.clone(), rest_of(&stand_in)),
-            (Some(rest), Some(stand_in)) if rest.fault.kind == FaultKind::UsageLimit => match rest_of(&stand_in) {
-                Some(other) if other.until >= rest.until => (usual, Some(rest)),
-                other => (stand_in, other),
-            },
-            (rest, _) => (usual, rest),
+        let (backend, cooldown) = match (cooldown_of(&usual), stand_in) {
+            (_, Some(stand_in)) if streak.was_refused_by(&usual) => (stand_in.clone(), cooldown_of(&stand_in)),
+            (Some(cooldown), Some(stand_in)) if cooldown.fault.kind == FaultKind::UsageLimit => {
+                match cooldown_of(&stand_in) {
+                    Some(other) if other.until >= cooldown.until => (usual, Some(cooldown)),
+                    other => (stand_in, other),
+                }
+            }
+            (cooldown, _) => (usual, cooldown),
         };
         let planning = u32::from(matches!(duty, Duty::Specify | Duty::Plan | Duty::Audit(AuditKind::Review)));
         let round = (self.rounds_run() + planning).max(1);
-        Cast { episode: EpisodeId(self.providers.episodes + 1), round, role, duty, backend, rest }
+        Cast { episode: EpisodeId(self.providers.episodes + 1), round, role, duty, backend, cooldown }
     }
 
     fn conversation(&self, assignment: &Assignment, backend: &Backend) -> Conversation {
@@ -113,5 +116,5 @@ pub(super) struct Cast {
     pub(super) duty: Duty,
     pub(super) backend: Backend,
     /// Why the backend cannot be launched yet.
-    pub(super) rest: Option<Wait>,
+    pub(super) cooldown: Option<Wait>,
 }

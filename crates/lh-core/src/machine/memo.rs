@@ -145,13 +145,17 @@ pub(crate) enum Memo {
     /// An episode is launched again.
     Retrying,
     /// A person may have lifted the limits, so every backend gets another try.
-    Rested,
+    #[serde(rename = "rested")]
+    CooldownsLifted,
     /// The run was alive this much longer than its last entry shows.
     Lived {
         millis: u64,
     },
-    Resting {
-        rest: Wait,
+    /// A backend is not launched until the wait is over.
+    #[serde(rename = "resting")]
+    CooldownStarted {
+        #[serde(rename = "rest")]
+        wait: Wait,
     },
 }
 

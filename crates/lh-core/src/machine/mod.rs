@@ -8,7 +8,6 @@
 mod apply;
 mod casting;
 mod completion;
-mod gallery;
 mod history;
 mod input;
 mod memo;
@@ -19,6 +18,7 @@ pub(crate) mod recall;
 mod recheck;
 mod rejected;
 mod running;
+mod screenshots;
 mod sharing;
 mod spending;
 mod task;
@@ -31,7 +31,6 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 pub(crate) use completion::holds;
-pub use gallery::DeskNeeds;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
@@ -39,12 +38,13 @@ pub use recall::{Recall, evidence_of};
 pub use recheck::Recheck;
 pub use rejected::Rejected;
 pub use running::Running;
+pub use screenshots::DeskNeeds;
 pub use spending::{Counters, Spending, Spent};
 pub(crate) use task::{Assignment, Attempt, Audit};
 
-use self::gallery::Gallery;
 use self::history::History;
 use self::providers::Providers;
+use self::screenshots::Screenshots;
 use self::task::Task;
 use self::turn::{Momentum, Turn};
 use self::work::{OpenRound, Processes, Work};
@@ -86,7 +86,7 @@ pub struct RunState {
     /// Work that no audit has found honest yet, oldest first.
     pub(crate) pending: Vec<Arc<Work>>,
     pub(crate) processes: Processes,
-    pub(crate) gallery: Gallery,
+    pub(crate) screenshots: Screenshots,
     pub(crate) notes: Vec<Arc<Note>>,
     pub(crate) lessons: Arc<Vec<String>>,
 

@@ -1,4 +1,4 @@
-//! The faults and rests of the backends, counted towards giving up.
+//! The faults and cooldowns of the backends, counted towards giving up.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use crate::settings::Backend;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Providers {
     pub(crate) episodes: u32,
-    pub(crate) rests: Vec<Wait>,
+    pub(crate) cooldowns: Vec<Wait>,
     /// What the user has been told already.
     pub(crate) warnings: BTreeSet<(Role, String)>,
     streaks: BTreeMap<Role, Streak>,

@@ -1,7 +1,8 @@
 //! Prompts, as pure and bounded functions of a run's state.
 //!
 //! Each is a [minijinja] template with its fixed part first, so that providers can cache it.
-//! `{{ seam }}` ends the role's rules, and then what stays the same throughout a run. A user replaces one through [`Settings::templates`], under a name in [`TEMPLATES`].
+//! `{{ seam }}` ends the role's rules, and then what stays the same throughout a run.
+//! A user replaces one through [`Settings::templates`], under a name in [`TEMPLATES`].
 //!
 //! [minijinja]: https://docs.rs/minijinja
 
@@ -31,7 +32,7 @@ pub const TEMPLATES: &[&str] = &["manager", "executor", "reviewer", "auditor", "
 pub(crate) const DATA_LABEL: &str = "data";
 
 /// What `{{ seam }}` writes. No prompt keeps it.
-const SEAM: &str = "\u{fdd0}";
+const CACHE_BREAK: &str = "\u{fdd0}";
 
 macro_rules! sources {
     ($language:literal) => {
@@ -56,7 +57,7 @@ pub fn builtin(language: Language, name: &str) -> Option<&'static str> {
     TEMPLATES.iter().position(|known| *known == name).map(|index| sources[index])
 }
 
-/// The prompt, and its parts before the first and the second seam.
+/// The prompt, and its parts before the first and the second cache break.
 pub(crate) fn render(state: &RunState, assignment: &Assignment) -> (String, [String; 2]) {
     let (name, exempt) = match assignment {
         Assignment::Specify | Assignment::Plan => ("manager", 0),
@@ -128,13 +129,13 @@ impl<'a> Templates<'a> {
         Self { builtin: builtins(settings.language), custom: custom(settings).and_then(Result::ok) }
     }
 
-    /// Text that holds the seam itself must stay whole, and must not decide what counts as rules.
+    /// Text that holds a cache break itself must stay whole, and must not decide what counts as rules.
     fn render_parts(&self, name: &str, mut context: Value) -> Vec<String> {
-        if holds_seam(&context) {
+        if holds_cache_break(&context) {
             return vec![self.render(name, &context)];
         }
-        context["seam"] = SEAM.into();
-        self.render(name, &context).split(SEAM).map(From::from).collect()
+        context["seam"] = CACHE_BREAK.into();
+        self.render(name, &context).split(CACHE_BREAK).map(From::from).collect()
     }
 
     /// A user's template that fails on this state gives way to the built-in one, so the run goes on.
@@ -148,11 +149,11 @@ impl<'a> Templates<'a> {
     }
 }
 
-fn holds_seam(value: &Value) -> bool {
+fn holds_cache_break(value: &Value) -> bool {
     match value {
-        Value::String(text) => text.contains(SEAM),
-        Value::Array(items) => items.iter().any(holds_seam),
-        Value::Object(fields) => fields.values().any(holds_seam),
+        Value::String(text) => text.contains(CACHE_BREAK),
+        Value::Array(items) => items.iter().any(holds_cache_break),
+        Value::Object(fields) => fields.values().any(holds_cache_break),
         _ => false,
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn is_reformatted(run: &[Line<'_>], language: Language) -> bool {
         let indent = lines().next().filter(|_| language == Language::Python).map(Line::indent);
         let mut lexer = Lexer::new(language);
         lines().for_each(|line| drop(lexer.read(line.text)));
-        (indent, lexer.is_at_rest(), essence(lines().map(|line| line.text), language))
+        (indent, lexer.is_between_statements(), essence(lines().map(|line| line.text), language))
     };
     let (old, new) = (side(false), side(true));
     // A comment that has an effect has no essence.
@@ -70,7 +70,7 @@ fn are_definitions(block: &[Line<'_>], after: &[Line<'_>], language: Language) -
     let mut awaits_definition = false;
     let mut functions = Vec::new();
     for line in block {
-        let starts_statement = lexer.is_at_rest() && line.indent() <= base;
+        let starts_statement = lexer.is_between_statements() && line.indent() <= base;
         let code = lexer.read(line.text).code;
         let text = line.trimmed();
         if lexer.depth < 0 {
@@ -93,7 +93,7 @@ fn are_definitions(block: &[Line<'_>], after: &[Line<'_>], language: Language) -
     // In Python, a `def` put in the middle of a test takes the rest of that test as its own body.
     let splits_a_test =
         language == Language::Python && after.iter().find(has_effect).is_some_and(|line| line.indent() > base);
-    lexer.is_at_rest() && !awaits_definition && !splits_a_test
+    lexer.is_between_statements() && !awaits_definition && !splits_a_test
 }
 
 /// Which lines belong to an import, also one that lists its names on lines of their own.

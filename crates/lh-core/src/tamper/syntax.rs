@@ -125,7 +125,7 @@ impl Lexer {
     }
 
     /// Whether no bracket, string or comment is open.
-    pub(super) fn is_at_rest(&self) -> bool {
+    pub(super) fn is_between_statements(&self) -> bool {
         self.depth == 0 && self.closer.is_none()
     }
 

@@ -9,10 +9,10 @@ use crate::{EpisodeId, PortError};
 
 /// Gives each episode that needs it one server, `desk`, and takes pictures when a script asks.
 #[derive(Debug, Clone, Default)]
-pub struct MemoryDesk(Shared<Top>);
+pub struct MemoryDesk(Shared<State>);
 
 #[derive(Default)]
-struct Top {
+struct State {
     showing: String,
     fault: Option<String>,
     album: Option<Album>,
@@ -37,8 +37,8 @@ impl MemoryDesk {
 
     /// Takes a picture as a tool of the running episode does. With no episode at the desk, it is lost.
     pub fn take(&self, origin: Origin) {
-        let top = self.0.lock();
-        if let Some((album, picture)) = top.album.as_ref().zip(Self::picture(origin, &top.showing)) {
+        let state = self.0.lock();
+        if let Some((album, picture)) = state.album.as_ref().zip(Self::picture(origin, &state.showing)) {
             album.add(picture);
         }
     }
@@ -57,15 +57,15 @@ impl MemoryDesk {
 #[async_trait]
 impl Desk for MemoryDesk {
     async fn capture(&self) -> Result<Picture, PortError> {
-        let top = self.0.lock();
-        let picture = Self::picture(Origin::Harness, &top.showing).filter(|_| top.fault.is_none());
-        picture.ok_or_else(|| PortError::new(top.fault.clone().unwrap_or_default()))
+        let state = self.0.lock();
+        let picture = Self::picture(Origin::Harness, &state.showing).filter(|_| state.fault.is_none());
+        picture.ok_or_else(|| PortError::new(state.fault.clone().unwrap_or_default()))
     }
 
     async fn equip(&self, outfit: Outfit<'_>, album: Album) -> Result<Box<dyn Equipment>, PortError> {
-        let mut top = self.0.lock();
-        top.album = Some(album);
-        top.shown.extend(outfit.capture.map(|picture| (outfit.episode.id, picture)));
+        let mut state = self.0.lock();
+        state.album = Some(album);
+        state.shown.extend(outfit.capture.map(|picture| (outfit.episode.id, picture)));
         Ok(Box::new(self.clone()))
     }
 }

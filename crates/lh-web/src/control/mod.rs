@@ -112,7 +112,7 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
     let launcher = launcher_for(host, run)?;
     let _steering = run.steering.lock();
     let reading = run.read()?;
-    require_at_rest(&reading)?;
+    require_stopped(&reading)?;
     let message = parse::optional(request.message);
     match request.mode.as_deref().map_or("continue", str::trim) {
         "continue" | "" => {
@@ -149,7 +149,7 @@ pub(crate) fn roll_back(host: &dyn Host, run: &OpenRun, round: u32) -> Result<()
 /// The snapshot that a rollback to `round` returns to.
 fn result_of(run: &OpenRun, round: u32) -> Result<lh_core::SnapshotId> {
     let reading = run.read()?;
-    require_at_rest(&reading)?;
+    require_stopped(&reading)?;
     if !reading.state.environment().checkpoints {
         return Err(Error::conflict("this run has no checkpoints, so it cannot be rolled back"));
     }
@@ -187,7 +187,7 @@ fn require_live(run: &Reading) -> Result<()> {
     if run.live { Ok(()) } else { Err(ended().with_hint("resume it")) }
 }
 
-fn require_at_rest(run: &Reading) -> Result<()> {
+fn require_stopped(run: &Reading) -> Result<()> {
     let busy = || Error::conflict(format!("run {} is still running", run.run.id));
     if run.live { Err(busy().with_hint("stop it first")) } else { Ok(()) }
 }

@@ -113,11 +113,13 @@ impl RunState {
             Memo::LeftRunning { left } => self.processes.left.push(left.clone()),
             Memo::Swept { episodes } => self.processes.left.retain(|left| !episodes.contains(&left.episode)),
             Memo::Retrying => self.spending.counters.retries += 1,
-            Memo::Rested => self.providers.rests.clear(),
+            Memo::CooldownsLifted => self.providers.cooldowns.clear(),
             Memo::Lived { millis } => self.spending.elapsed += std::time::Duration::from_millis(*millis),
-            Memo::Resting { rest } => {
-                self.providers.rests.retain(|known| known.until > self.now && !known.backend.same_model(&rest.backend));
-                self.providers.rests.push(rest.clone());
+            Memo::CooldownStarted { wait: cooldown } => {
+                self.providers
+                    .cooldowns
+                    .retain(|known| known.until > self.now && !known.backend.same_model(&cooldown.backend));
+                self.providers.cooldowns.push(cooldown.clone());
             }
         }
     }

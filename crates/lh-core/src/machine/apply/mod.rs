@@ -56,7 +56,7 @@ impl RunState {
                 if let Some(settings) = settings {
                     self.settings = settings.clone();
                     self.checks.configure(settings);
-                    self.providers.rests.clear();
+                    self.providers.cooldowns.clear();
                 }
                 if let Some(environment) = environment {
                     self.set_environment(environment);
@@ -93,7 +93,7 @@ impl RunState {
             Event::RoundStarted { round, step } => self.start_round(*round, step),
             Event::EpisodeStarted { episode, round, role, duty, backend, .. } => {
                 self.providers.episodes = episode.0;
-                self.gallery.start_episode(*role);
+                self.screenshots.start_episode(*role);
                 self.stamp.generation += u64::from(role.is_executor());
                 if *role == Role::Manager {
                     self.turn.amendments_seen = self.amendments.len();
@@ -112,7 +112,7 @@ impl RunState {
                 });
             }
             Event::EpisodeEnded { ending, usage, tools, .. } => self.end_episode(ending, usage, tools),
-            Event::Pictured(screenshot) => self.gallery.add(screenshot),
+            Event::Pictured(screenshot) => self.screenshots.add(screenshot),
             Event::CaptureFailed { .. } => {}
             Event::Snapshotted { snapshot, outside_edits } => {
                 self.history.observe(snapshot, outside_edits);
@@ -182,7 +182,7 @@ impl RunState {
             Event::RoundEnded { round, outcome, reason } => self.end_round(*round, *outcome, reason),
             Event::Noted(note) => {
                 if *note == Note::DesktopLost {
-                    self.gallery.lose_desktop();
+                    self.screenshots.lose_desktop();
                 }
                 // Only the latest of these is still true, and they can be long.
                 let replaces = matches!(note, Note::Recalled { .. } | Note::NotDone { .. } | Note::Refused { .. });

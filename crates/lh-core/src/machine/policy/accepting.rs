@@ -2,7 +2,7 @@
 
 use super::Decision;
 use super::comparing::mended;
-use super::judging::Witness;
+use super::judging::AuditSource;
 use crate::RequirementId;
 use crate::check::Status;
 use crate::journal::{Event, Note};
@@ -13,12 +13,12 @@ use crate::reply::AuditorReply;
 
 impl Decision {
     /// A fail counts for any requirement. Unknown counts only for those that were asked about.
-    pub(super) fn take_failures(&mut self, audit: &Audit, reply: &AuditorReply, witness: &Witness) {
+    pub(super) fn take_failures(&mut self, audit: &Audit, reply: &AuditorReply, source: &AuditSource) {
         let named = reply.failed().filter_map(|id| self.state.contract.find(id)).map(|known| known.id.clone());
         let concerned: indexmap::IndexSet<_> = audit.asked.iter().cloned().chain(named).collect();
         let objects = audit.asked.iter().any(|id| reply.verdict(id).0 == Status::Fail) || reply.contract.is_objection();
         if audit.kind == AuditKind::Second && objects {
-            self.emit(Memo::Dissented { stamp: witness.stamp });
+            self.emit(Memo::Dissented { stamp: source.stamp });
         }
         let mut refuted = false;
         for id in concerned {
@@ -31,11 +31,13 @@ impl Decision {
             let was_met = known.is_verified() || known.status() == RequirementStatus::Regressed;
             let failed = if was_met { RequirementStatus::Regressed } else { RequirementStatus::Failed };
             let (status, evidence) = match (said, check.filter(|reading| is_asked && reading.status == Status::Fail)) {
-                (Status::Fail, _) if is_asked || known.status() != failed => (failed, witness.saw(&self.state, what)),
+                (Status::Fail, _) if is_asked || known.status() != failed => {
+                    (failed, source.evidence(&self.state, what))
+                }
                 (_, Some(red)) => (failed, red.evidence.clone()),
                 (Status::Unknown, None) if is_asked && !(known.irreversible && known.is_verified()) => {
                     let what = if what.is_empty() { "the auditor gave no verdict on it" } else { what };
-                    (RequirementStatus::Open, witness.saw(&self.state, what))
+                    (RequirementStatus::Open, source.evidence(&self.state, what))
                 }
                 _ => continue,
             };
@@ -47,10 +49,10 @@ impl Decision {
         }
     }
 
-    pub(super) fn accept(&mut self, audit: &Audit, reply: &AuditorReply, witness: &Witness) {
+    pub(super) fn accept(&mut self, audit: &Audit, reply: &AuditorReply, source: &AuditSource) {
         let passed = self.passes(audit, reply);
         if audit.kind == AuditKind::Second {
-            let stamp = witness.stamp;
+            let stamp = source.stamp;
             return passed.into_iter().for_each(|requirement| self.emit(Memo::Seconded { requirement, stamp }));
         }
         let mut verified = Vec::new();
@@ -59,11 +61,11 @@ impl Decision {
             let (is_first, is_new, is_required) = (!known.ever_verified, !known.is_verified(), known.is_required());
             let was_red = self.state.checks.get(&(&id).into()).is_some_and(|check| check.seen_red);
             let basis = if was_red { Basis::Check } else { Basis::Judgement };
-            let evidence = witness.saw(&self.state, reply.verdict(&id).1);
+            let evidence = source.evidence(&self.state, reply.verdict(&id).1);
             if is_new || audit.kind == AuditKind::Work {
                 verified.push((id.clone(), evidence.clone()));
             }
-            self.emit(Event::Verified { requirement: id, basis, stamp: witness.stamp, evidence });
+            self.emit(Event::Verified { requirement: id, basis, stamp: source.stamp, evidence });
             match (is_first, is_required) {
                 (true, true) => self.progress(),
                 (true, false) => self.lesser_progress(),
@@ -73,7 +75,7 @@ impl Decision {
         if !verified.is_empty() {
             self.checkpoint(verified);
         }
-        self.take_scores(reply, witness);
+        self.take_scores(reply, source);
         if audit.kind == AuditKind::Work {
             self.count_mended_tests();
         }
@@ -106,16 +108,16 @@ impl Decision {
         self.emit(Event::Checkpointed(Checkpoint { round: self.state.rounds_run(), snapshot, verified }));
     }
 
-    fn take_scores(&mut self, reply: &AuditorReply, witness: &Witness) {
+    fn take_scores(&mut self, reply: &AuditorReply, source: &AuditSource) {
         for line in &self.state.settings.clone().rubric {
             let Some((score, why)) = reply.score(&line.name) else { continue };
             // Asking again about the same work must not be a way to a better score.
-            if self.state.score(&line.name).is_some_and(|old| old.stamp == witness.stamp && old.score < score) {
+            if self.state.score(&line.name).is_some_and(|old| old.stamp == source.stamp && old.score < score) {
                 continue;
             }
-            let evidence = witness.saw(&self.state, why);
+            let evidence = source.evidence(&self.state, why);
             let criterion = line.name.clone();
-            self.emit(Event::Scored(Score { criterion, score, stamp: witness.stamp, evidence: evidence.clone() }));
+            self.emit(Event::Scored(Score { criterion, score, stamp: source.stamp, evidence: evidence.clone() }));
             let (id, is_low) = (format!("rubric-{}", line.name), score < line.threshold);
             if self.is_open(&id) != is_low {
                 self.turn_issue(

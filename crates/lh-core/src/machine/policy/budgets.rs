@@ -1,4 +1,4 @@
-//! Budgets, and the ladder that a run climbs when nothing moves.
+//! Budgets, and what a run does when nothing moves.
 
 use std::time::Duration;
 
@@ -68,7 +68,7 @@ impl RunState {
 
 impl Decision {
     /// After a third of the stall limit the manager is warned, and after two thirds roles escalate.
-    pub(super) fn climb_ladder(&mut self) {
+    pub(super) fn react_to_stall(&mut self) {
         let (rounds, limit) = (self.state.momentum.rounds_without_progress, self.state.settings.stall_rounds);
         if rounds >= limit.div_ceil(3) {
             self.note(Note::ChangeApproach { rounds });

@@ -37,7 +37,7 @@ impl Decision {
         if checks.is_empty() {
             self.checks_done(purpose);
         } else {
-            self.schedule(Task::Check { purpose, checks: self.state.without_riders(checks), rerun: false });
+            self.schedule(Task::Check { purpose, checks: self.state.without_sharers(checks), rerun: false });
         }
     }
 
@@ -117,12 +117,12 @@ impl Decision {
             return Ok(());
         }
         let mut doubted = Vec::new();
-        for (Group { mut named, riders }, outcome) in groups.into_iter().zip(outcomes) {
+        for (Group { mut named, sharers }, outcome) in groups.into_iter().zip(outcomes) {
             self.note_side_effects(&outcome);
             named.iter().for_each(|old| self.record(old, &outcome));
-            if !self.share(&named[0].id, &riders) {
-                riders.iter().for_each(|old| self.record(old, &outcome));
-                named.extend(riders);
+            if !self.share(&named[0].id, &sharers) {
+                sharers.iter().for_each(|old| self.record(old, &outcome));
+                named.extend(sharers);
             }
             for old in named {
                 let now = self.state.checks.get(&old.id).and_then(|state| state.latest.clone());
@@ -146,15 +146,15 @@ impl Decision {
         Ok(())
     }
 
-    /// Passes the check's new reading on to `riders`, unless it is news to one of them.
-    fn share(&mut self, check: &CheckId, riders: &[&CheckState]) -> bool {
+    /// Passes the check's new reading on to `sharers`, unless it is news to one of them.
+    fn share(&mut self, check: &CheckId, sharers: &[&CheckState]) -> bool {
         let now = self.state.checks.get(check).and_then(|state| state.latest.as_deref());
         let is_no_news = now.is_some_and(|now| {
-            let mut before = riders.iter().filter_map(|rider| rider.latest.as_deref());
+            let mut before = sharers.iter().filter_map(|sharer| sharer.latest.as_deref());
             now.status == Status::Pass && before.all(|before| broken(before, now).is_none())
         });
-        if is_no_news && !riders.is_empty() {
-            self.emit(self.state.sharing(check, riders));
+        if is_no_news && !sharers.is_empty() {
+            self.emit(self.state.sharing(check, sharers));
         }
         is_no_news
     }

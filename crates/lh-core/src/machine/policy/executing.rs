@@ -58,7 +58,7 @@ impl Decision {
     pub(super) fn before_executor(&mut self, attempt: Attempt, ignored: Option<u64>) {
         if let Some(round) = self.state.round.clone().filter(|round| !round.worked) {
             self.borrow_readings();
-            // An edit during the baseline earns one more, but a service would never let it rest.
+            // An edit during the baseline earns one more, but a service would never let the files settle.
             let baselines = if self.state.has_live_service() { 1 } else { 2 };
             let stale = self.state.due(self.state.round_checks());
             if !stale.is_empty() && round.baselines < baselines {
@@ -186,7 +186,7 @@ impl Decision {
     pub(super) fn end_round(&mut self, outcome: RoundOutcome, reason: &str) {
         if let Some(round) = self.state.round.as_ref().map(|round| round.index) {
             self.emit(Event::RoundEnded { round, outcome, reason: one_line(reason, 300) });
-            self.climb_ladder();
+            self.react_to_stall();
         }
     }
 }

@@ -70,7 +70,7 @@ impl Decision {
             self.emit(Memo::Lapsed { verdicts: false });
             self.leave_gate();
         } else if self.state.wait.is_some() {
-            self.emit(Memo::Rested);
+            self.emit(Memo::CooldownsLifted);
             self.wake();
         }
     }

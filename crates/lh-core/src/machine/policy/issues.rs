@@ -1,7 +1,7 @@
 //! The issue ledger: opened by audits and regressions, closed only by evidence.
 
 use super::Decision;
-use super::judging::Witness;
+use super::judging::AuditSource;
 use crate::CheckId;
 use crate::journal::Event;
 use crate::ledger::{Evidence, IssueTurn};
@@ -20,7 +20,7 @@ impl Decision {
     }
 
     /// An auditor may open any issue. It may close one only with evidence, and never a red check's.
-    pub(super) fn take_issues(&mut self, reports: &[IssueReport], witness: &Witness, may_close: bool) {
+    pub(super) fn take_issues(&mut self, reports: &[IssueReport], source: &AuditSource, may_close: bool) {
         for report in reports.iter().take(ISSUES_AN_AUDIT) {
             let title = one_line(&report.title, 200);
             let named = |issue: &&crate::ledger::Issue| match &report.id {
@@ -35,7 +35,7 @@ impl Decision {
             if self.is_open(&id) != report.open && is_allowed {
                 let title =
                     [title, old_title, id.clone()].into_iter().find(|text| !text.is_empty()).unwrap_or_default();
-                self.turn_issue(id, title, report.open, witness.saw(&self.state, &report.evidence));
+                self.turn_issue(id, title, report.open, source.evidence(&self.state, &report.evidence));
             }
         }
     }

@@ -16,14 +16,14 @@ const BATCH_BYTES: usize = 12_000;
 const EVIDENCE_BYTES: usize = 1_500;
 
 /// The audit that evidence comes from.
-pub(super) struct Witness {
+pub(super) struct AuditSource {
     episode: EpisodeId,
     reply: BlobId,
     pub(super) stamp: Stamp,
 }
 
-impl Witness {
-    pub(super) fn saw(&self, state: &RunState, what: &str) -> Evidence {
+impl AuditSource {
+    pub(super) fn evidence(&self, state: &RunState, what: &str) -> Evidence {
         state.evidence(Source::Audit(self.episode), &clip(what, EVIDENCE_BYTES), self.reply.clone())
     }
 }
@@ -53,14 +53,17 @@ impl Decision {
             }
             Err(fault) => return self.no_verdict(&audit, one_line(&fault, 300)),
         };
-        let witness =
-            Witness { episode: running.episode, reply: result.reply.clone().unwrap_or_default(), stamp: running.stamp };
+        let source = AuditSource {
+            episode: running.episode,
+            reply: result.reply.clone().unwrap_or_default(),
+            stamp: running.stamp,
+        };
         self.emit(Event::Audited(Assessment {
             kind: audit.kind,
-            stamp: witness.stamp,
+            stamp: source.stamp,
             integrity: reply.integrity,
             contract: reply.contract,
-            evidence: witness.saw(&self.state, &reply.reasons()),
+            evidence: source.evidence(&self.state, &reply.reasons()),
         }));
         if audit.kind == AuditKind::Review {
             return self.reviewed(Some(&reply));
@@ -74,14 +77,14 @@ impl Decision {
 
         let undo = self.rule_on_work(&reply);
         let is_clean = undo.is_none() && reply.integrity == Integrity::Clean && self.state.findings().next().is_none();
-        self.take_issues(&reply.issues, &witness, is_clean);
+        self.take_issues(&reply.issues, &source, is_clean);
         if let Some(undo) = undo {
             return self.roll_back(undo);
         }
         self.follow_checks();
-        self.take_failures(&audit, &reply, &witness);
+        self.take_failures(&audit, &reply, &source);
         if is_clean {
-            self.accept(&audit, &reply, &witness);
+            self.accept(&audit, &reply, &source);
         }
         if is_clean && !audit.later.is_empty() {
             return self.audit(audit.kind, audit.later);
@@ -103,7 +106,7 @@ impl Decision {
             return Err(format!("the auditor changed files of the work, which voids an audit: {}", list(changed)));
         }
         let reply = AuditorReply::read(&outcome.reply, &result.prompt)?;
-        self.state.demand_pictures(audit, running, &reply)?;
+        self.state.require_screenshots(audit, running, &reply)?;
         Ok(reply)
     }
 

@@ -48,7 +48,7 @@ impl Decision {
             return Ok(());
         }
         if self.state.running.is_some() {
-            self.episode_ended_unseen(*interrupted.unwrap_or_else(lost));
+            self.take_ending(*interrupted.unwrap_or_else(lost));
         }
         match self.state.gate {
             Some(Gate::Stall(_) | Gate::Blocked { .. }) => self.go_on(),
@@ -101,7 +101,7 @@ impl Decision {
         }
     }
 
-    /// Applies what overrides any task: a follow-up, a stop, a spent budget or a resting provider.
+    /// Applies what overrides any task: a follow-up, a stop, a spent budget or a backend's cooldown.
     pub(super) fn settle(&mut self) {
         if self.state.running.is_some() {
             return;
@@ -121,20 +121,20 @@ impl Decision {
             self.emit(Event::GateOpened(Gate::Budget { budget: BudgetKind::Time }));
         }
         let Task::Episode(assignment) = &self.state.task else { return };
-        let (rest, spent) = (self.state.cast(assignment).rest, self.state.spent_budget());
+        let (cooldown, spent) = (self.state.cast(assignment).cooldown, self.state.spent_budget());
         if self.state.end.is_some() {
-            if rest.is_some() || spent.is_some() || self.state.halting.is_some() {
+            if cooldown.is_some() || spent.is_some() || self.state.halting.is_some() {
                 self.close_reply();
             }
         } else if self.state.gate.is_none() {
-            match (spent, rest, self.state.wait.is_some()) {
+            match (spent, cooldown, self.state.wait.is_some()) {
                 (Some(budget), _, waiting) => {
                     if waiting {
                         self.emit(Event::WaitEnded);
                     }
                     self.emit(Event::GateOpened(Gate::Budget { budget }));
                 }
-                (None, Some(rest), false) => self.emit(Event::WaitStarted(rest)),
+                (None, Some(cooldown), false) => self.emit(Event::WaitStarted(cooldown)),
                 _ => {}
             }
         }

@@ -12,9 +12,7 @@ mod gates;
 mod issues;
 mod judging;
 mod lifecycle;
-mod moving;
 mod pausing;
-mod picturing;
 mod planning;
 mod ratchet;
 mod recovery;
@@ -23,7 +21,9 @@ mod resolving;
 mod reviewing;
 mod rollback;
 mod ruling;
+mod screenshots;
 mod watching;
+mod workers;
 
 use super::task::Task;
 use super::{Input, Memo, Rejected, RunState};
@@ -70,7 +70,9 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
             decision.launch(state.cast(assignment), prompt);
         }
         (Input::EpisodeEnded(result), Task::Episode(_)) if state.running.is_some() => decision.episode_ended(*result),
-        (Input::Pictured(picture), _) => decision.pictured(state.running().ok_or(Rejected::Unexpected)?, picture),
+        (Input::Pictured(picture), _) => {
+            decision.keep_screenshot(state.running().ok_or(Rejected::Unexpected)?, picture)
+        }
         (Input::CaptureFailed(reason), _) if state.running.is_some() => decision.capture_failed(&reason),
         (Input::Snapshotted(observation), Task::Snapshot(moment)) if is_due => {
             decision.snapshotted(moment.clone(), observation);

@@ -3,7 +3,7 @@
 //! | Ending | Answer |
 //! |---|---|
 //! | passing fault | back off and retry; give up after 30 in a row, or 5 identical ones that cost money |
-//! | usage limit | rest the backend until its reset |
+//! | usage limit | leave the backend alone until its reset |
 //! | login, credit, unknown model | end the run, or set a spare backend aside |
 //! | refusal | turn to the fallback; else the manager may reword an executor's step, and any other role ends the run |
 //! | setup | retry twice |
@@ -29,7 +29,7 @@ const FAILURES: u32 = 3;
 const AUDITOR_FAILURES: u32 = 4;
 /// Clocks differ, and a request just before the reset would be refused again.
 const RESET_MARGIN: Duration = Duration::from_secs(2);
-const SPARE_REST: Duration = Duration::from_secs(6 * 3600);
+const SPARE_COOLDOWN: Duration = Duration::from_secs(6 * 3600);
 const MESSAGE_BYTES: usize = 2_000;
 const DENIED_WRITES_SHOWN: usize = 10;
 
@@ -63,11 +63,11 @@ impl Decision {
         if unexplained {
             result.outcome.ending = Ending::Failed { message: format!("it {} by itself", result.outcome.ending) };
         }
-        self.episode_ended_unseen(result);
+        self.take_ending(result);
     }
 
     /// Like [`Self::episode_ended`], but the ending is taken as it is.
-    pub(super) fn episode_ended_unseen(&mut self, mut result: EpisodeResult) {
+    pub(super) fn take_ending(&mut self, mut result: EpisodeResult) {
         let Some(running) = self.record_outcome(&mut result) else { return };
         let Task::Episode(assignment) = self.state.task.clone() else { return };
         if assignment == Assignment::Reply {
@@ -141,9 +141,9 @@ impl Decision {
             Ending::Interrupted | Ending::OverBudget => return Sequel::Repeat,
             // A spare that cannot serve must not end a run that would have gone on without it.
             Ending::Provider(fault) if fault.kind.needs_a_person() && self.is_spare(running) => {
-                let until = self.state.now + SPARE_REST;
-                self.emit(Memo::Resting {
-                    rest: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
+                let until = self.state.now + SPARE_COOLDOWN;
+                self.emit(Memo::CooldownStarted {
+                    wait: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
                 });
                 return Sequel::Repeat;
             }
@@ -168,8 +168,8 @@ impl Decision {
                 };
                 if !gives_up {
                     let until = self.retry_time(fault, streak.length);
-                    self.emit(Memo::Resting {
-                        rest: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
+                    self.emit(Memo::CooldownStarted {
+                        wait: Wait { backend: running.backend.clone(), until, fault: fault.clone() },
                     });
                 }
                 (gives_up, Some(hint_for(fault)), Sequel::Repeat)

@@ -10,7 +10,7 @@ use crate::ledger::{App, AuditKind};
 use crate::{BlobId, RequirementId};
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Gallery {
+pub(crate) struct Screenshots {
     all: Arc<Vec<Arc<Screenshot>>>,
     /// What the harness captured after the latest executor, if that one worked on the screen.
     capture: Option<Arc<Screenshot>>,
@@ -20,7 +20,7 @@ pub(crate) struct Gallery {
     pub(crate) is_desktop_lost: bool,
 }
 
-impl Gallery {
+impl Screenshots {
     pub(super) fn add(&mut self, screenshot: &Screenshot) {
         let screenshot = Arc::new(screenshot.clone());
         if screenshot.source == Origin::Harness {
@@ -58,12 +58,12 @@ pub struct DeskNeeds {
 impl RunState {
     /// Every screenshot, oldest first.
     pub fn screenshots(&self) -> impl DoubleEndedIterator<Item = &Screenshot> + ExactSizeIterator + Clone {
-        self.gallery.all.iter().map(Arc::as_ref)
+        self.screenshots.all.iter().map(Arc::as_ref)
     }
 
     /// The screen as the latest step left it.
     pub(crate) fn capture(&self) -> Option<&Screenshot> {
-        self.gallery.capture.as_deref()
+        self.screenshots.capture.as_deref()
     }
 
     pub(crate) fn apps_under<'a>(&'a self, audit: &'a Audit) -> impl Iterator<Item = (&'a RequirementId, &'a App)> {

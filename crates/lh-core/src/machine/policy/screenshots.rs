@@ -11,7 +11,7 @@ use crate::reply::AuditorReply;
 use crate::text::{list, one_line};
 
 impl Decision {
-    pub(super) fn pictured(&mut self, running: &Running, picture: StoredPicture) {
+    pub(super) fn keep_screenshot(&mut self, running: &Running, picture: StoredPicture) {
         let StoredPicture { origin, format, blob, at } = picture;
         let Running { episode, round, role, .. } = *running;
         let number = self.state.screenshots().len() as u32 + 1;
@@ -24,7 +24,7 @@ impl Decision {
 
     /// A virtual screen ended with the last process, and took its windows along.
     pub(super) fn lose_desktop(&mut self, was: Screen, was_complete: bool) {
-        if was != Screen::Virtual || !self.state.gallery.is_desktop_in_use {
+        if was != Screen::Virtual || !self.state.screenshots.is_desktop_in_use {
             return;
         }
         self.note(Note::DesktopLost);
@@ -37,7 +37,12 @@ impl Decision {
 
 impl RunState {
     /// Refuses a reply that passes a web app of which this audit has no picture.
-    pub(super) fn demand_pictures(&self, audit: &Audit, running: &Running, reply: &AuditorReply) -> Result<(), String> {
+    pub(super) fn require_screenshots(
+        &self,
+        audit: &Audit,
+        running: &Running,
+        reply: &AuditorReply,
+    ) -> Result<(), String> {
         let mut own = self.screenshots().rev().take_while(|shot| shot.episode == running.episode);
         let passed = self.apps_under(audit).map(|(id, _)| id).filter(|id| reply.verdict(id).0 == Status::Pass);
         let passed: Vec<_> = passed.collect();
