@@ -198,7 +198,7 @@ impl Requirement {
 
     /// Whether it is verified by a verdict that has not lapsed.
     pub(crate) fn is_verified_at(&self, stamp: Stamp) -> bool {
-        self.is_verified() && self.pass.is_some_and(|pass| self.irreversible || pass.stamp == stamp)
+        self.is_verified() && self.pass.is_some_and(|pass| self.keeps_its_pass() || pass.stamp == stamp)
     }
 
     /// Whether only a red check stands between it and its pass.
@@ -267,7 +267,7 @@ impl Contract {
         if known.terms.text != terms.text || known.terms.answer != terms.answer {
             // New words do not unsend what a step may have sent.
             *known = Requirement { irreversible: known.irreversible, ..fresh() };
-        } else if check_replaced && !known.irreversible {
+        } else if check_replaced && !known.keeps_its_pass() {
             *known = Requirement { ever_verified: known.ever_verified, ..fresh() };
         } else {
             known.terms = terms.clone();

@@ -84,17 +84,9 @@ impl RunState {
         };
         match round.last_try.as_ref().filter(|last| last.backend == *backend) {
             Some(Try { conversation: Some(id), used, .. }) => Conversation::Continue { id: id.clone(), used: *used },
-            _ if round.step.irreversible => Conversation::Single,
+            _ if !round.step.may_run_again() => Conversation::Single,
             _ => Conversation::Open,
         }
-    }
-
-    /// It depends on the run and the requirements alone, so it holds when the step is planned again.
-    pub(crate) fn idempotency_key(&self) -> Option<String> {
-        let round = self.round.as_ref().filter(|round| round.step.irreversible)?;
-        let mut ids: Vec<_> = round.step.requirements.iter().map(|id| id.as_str()).collect();
-        ids.sort_unstable();
-        Some(format!("{}-{}-{}", self.id, self.started_at.unix_millis(), ids.join("-")))
     }
 
     pub(crate) fn access(&self, role: Role) -> Access {

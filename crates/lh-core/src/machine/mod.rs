@@ -10,6 +10,7 @@ mod casting;
 mod completion;
 mod history;
 mod input;
+mod irreversible;
 mod memo;
 mod next;
 mod policy;

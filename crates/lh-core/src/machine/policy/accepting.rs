@@ -30,12 +30,13 @@ impl Decision {
             let check = self.state.checks.get(&(&id).into()).and_then(|check| check.latest.as_deref());
             let was_met = known.is_verified() || known.status() == RequirementStatus::Regressed;
             let failed = if was_met { RequirementStatus::Regressed } else { RequirementStatus::Failed };
+            // The auditor's fail counts first, then a red check. With neither, a doubt only reopens it.
             let (status, evidence) = match (said, check.filter(|reading| is_asked && reading.status == Status::Fail)) {
                 (Status::Fail, _) if is_asked || known.status() != failed => {
                     (failed, source.evidence(&self.state, what))
                 }
                 (_, Some(red)) => (failed, red.evidence.clone()),
-                (Status::Unknown, None) if is_asked && !(known.irreversible && known.is_verified()) => {
+                (Status::Unknown, None) if is_asked && !(known.keeps_its_pass() && known.is_verified()) => {
                     let what = if what.is_empty() { "the auditor gave no verdict on it" } else { what };
                     (RequirementStatus::Open, source.evidence(&self.state, what))
                 }
@@ -51,6 +52,7 @@ impl Decision {
 
     pub(super) fn accept(&mut self, audit: &Audit, reply: &AuditorReply, source: &AuditSource) {
         let passed = self.passes(audit, reply);
+        // The second auditor only confirms: it verifies nothing by itself.
         if audit.kind == AuditKind::Second {
             let stamp = source.stamp;
             return passed.into_iter().for_each(|requirement| self.emit(Memo::Seconded { requirement, stamp }));
@@ -59,6 +61,7 @@ impl Decision {
         for id in passed {
             let Some(known) = self.state.contract.get(&id) else { continue };
             let (is_first, is_new, is_required) = (!known.ever_verified, !known.is_verified(), known.is_required());
+            // A check that was never red may pass whatever the work is, so it proves nothing.
             let was_red = self.state.checks.get(&(&id).into()).is_some_and(|check| check.seen_red);
             let basis = if was_red { Basis::Check } else { Basis::Judgement };
             let evidence = source.evidence(&self.state, reply.verdict(&id).1);
@@ -66,6 +69,7 @@ impl Decision {
                 verified.push((id.clone(), evidence.clone()));
             }
             self.emit(Event::Verified { requirement: id, basis, stamp: source.stamp, evidence });
+            // Only a first pass is progress, or a run could break and mend one thing for ever.
             match (is_first, is_required) {
                 (true, true) => self.progress(),
                 (true, false) => self.lesser_progress(),

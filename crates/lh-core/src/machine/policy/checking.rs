@@ -68,6 +68,7 @@ impl Decision {
         }
     }
 
+    /// Before an audit with no step: the user's checks, those asked about, and a guard that does not hold.
     pub(super) fn check_for_look(&mut self) {
         let asked = self.looked_at();
         self.bind(&asked);
@@ -127,6 +128,7 @@ impl Decision {
             for old in named {
                 let now = self.state.checks.get(&old.id).and_then(|state| state.latest.clone());
                 let (Some(before), Some(now)) = (&old.latest, now) else { continue };
+                // A new failure runs once more. It is flaky if it then passes, and a regression if it does not.
                 if rerun && broken(&now, before).is_some() {
                     self.emit(Event::Flaky { check: old.id.clone() });
                 } else if !rerun && broken(before, &now).is_some() && !self.state.may_break(old) {

@@ -28,10 +28,11 @@ impl Decision {
 
     /// Takes the closing one stage further. `just_seen` says that nothing has run since the snapshot.
     pub(super) fn close(&mut self, just_seen: bool) {
-        if self.state.has_unseen_message() {
-            return self.consult_manager();
+        if self.defers_to_message() {
+            return;
         }
         let required: Vec<_> = self.state.contract.required().map(|known| known.id.clone()).collect();
+        // No check or audit is paid for while a requirement still needs work.
         let is_hopeless = required.is_empty()
             || self.state.contract.required().any(|known| !known.is_verified() && !known.awaits_its_check());
         if is_hopeless {
@@ -54,6 +55,7 @@ impl Decision {
             Some(Blocker::NotSeconded { ids }) => self.audit(AuditKind::Second, ids),
             Some(Blocker::Lapsed { ids }) => self.audit(AuditKind::Closing, ids),
             Some(_) => self.audit(AuditKind::Closing, Vec::new()),
+            // A check or an audit may have changed files, so the last word is a snapshot's.
             None if !just_seen => self.schedule(Task::Snapshot(Moment::Closing)),
             None => self.complete(),
         }
@@ -61,6 +63,9 @@ impl Decision {
 
     /// The closing goes on only if the audit settled all that it was asked, so it always ends.
     pub(super) fn closing_audited(&mut self, audit: &Audit, is_clean: bool) {
+        if self.defers_to_message() {
+            return;
+        }
         let is_unsettled = |blocker: &Blocker| match blocker {
             Blocker::Lapsed { ids } => ids.iter().any(|id| audit.asked.contains(id)),
             Blocker::NotSeconded { ids } => {
@@ -69,7 +74,7 @@ impl Decision {
             Blocker::Unaudited | Blocker::Unscored { .. } => true,
             _ => false,
         };
-        if !self.state.has_unseen_message() && (!is_clean || self.state.blockers().iter().any(is_unsettled)) {
+        if !is_clean || self.state.blockers().iter().any(is_unsettled) {
             self.refuse_done();
         } else {
             self.close(false);
@@ -100,14 +105,6 @@ impl Decision {
         self.emit(Event::Ended(End::Complete));
         let needs_writer = !self.state.contract.is_question() && self.state.written_reply().is_none();
         self.schedule(if needs_writer { Task::Episode(Assignment::Reply) } else { Task::Idle });
-    }
-
-    pub(super) fn replied(&mut self, text: String) {
-        // A reply that was written without the user's latest words must not stand for them.
-        if !self.state.has_unseen_message() {
-            self.emit(Event::Replied { text: text.trim().into() });
-        }
-        self.schedule(Task::Idle);
     }
 }
 

@@ -31,7 +31,10 @@ impl Decision {
     }
 
     pub(super) fn begin_round(&mut self, ignored: Option<u64>) {
-        let Some(step) = self.state.planned_step().cloned().filter(|_| !self.state.has_unseen_message()) else {
+        if self.defers_to_message() {
+            return;
+        }
+        let Some(step) = self.state.planned_step().cloned() else {
             return self.consult_manager();
         };
         // These answer the plan that is starting, so the manager has yet to read them.
@@ -46,6 +49,7 @@ impl Decision {
         self.state.turn.plan_reviewed && matches!(note, Note::ChangesRefused { .. } | Note::ContractObjection { .. })
     }
 
+    /// A requirement's check is a draft until work or an audit first names the requirement.
     pub(super) fn bind(&mut self, ids: &[RequirementId]) {
         for id in ids {
             let has_check = self.state.contract.get(id).is_some_and(|known| known.terms.check.is_some());
@@ -90,6 +94,7 @@ impl Decision {
         }
 
         let may_have_acted = tools.may_have_acted() || outcome.leftovers;
+        // An executor that cannot have acted leaves nothing to freeze, so it is simply launched again.
         let never_began = match outcome.ending {
             Ending::Setup { .. } => tools.calls == 0,
             Ending::Failed { .. } | Ending::TimedOut { limit: crate::agent::Limit::FirstOutput } => {
@@ -107,7 +112,7 @@ impl Decision {
             account: if is_answer && is_finished { account.into() } else { clip(account, ACCOUNT_BYTES).into() },
             conversation: outcome.conversation.filter(|_| is_finished),
         });
-        let retry = (sequel == Sequel::Repeat && !round.step.irreversible).then_some(attempt);
+        let retry = (sequel == Sequel::Repeat && round.step.may_run_again()).then_some(attempt);
         match &outcome.ending {
             Ending::Finished => {}
             _ if retry.is_some() => self.retrying(),
@@ -132,6 +137,7 @@ impl Decision {
         recent.extend(doubtful);
         let history = &self.state.history;
         let recent = recent.into_iter().map(|change| change.path);
+        // A file that the user had edited is the executor's work again once the executor changes it.
         let reclaimed: Vec<_> = recent.filter(|path| history.edited_outside(path, &Default::default())).collect();
         work.retain(|change| reclaimed.contains(&change.path) || !history.edited_outside(&change.path, &round.start));
 
@@ -148,11 +154,12 @@ impl Decision {
         }
 
         let is_finished = round.last_try.as_ref().is_some_and(|last| last.ending == Ending::Finished);
+        // A claim with no change anywhere is sent back once, before checks and an audit are paid for.
         let changed_nothing = work.is_empty() && ignored.is_some() && ignored == round.ignored;
         let writes_elsewhere = !self.state.turn.approved_writes.is_empty() || !self.state.environment.checkpoints;
         if let Some(attempt) = retry {
             self.sweep_then(Moment::BeforeExecutor(attempt));
-        } else if is_finished && changed_nothing && !writes_elsewhere && !round.step.irreversible {
+        } else if is_finished && changed_nothing && !writes_elsewhere && round.step.may_run_again() {
             self.emit(Memo::Nudged);
             self.refute_claim();
             self.sweep_then(Moment::BeforeExecutor(Attempt::NothingChanged));
@@ -166,20 +173,6 @@ impl Decision {
         let last_try = self.state.round.as_ref().and_then(|round| round.last_try.as_ref());
         if last_try.is_some_and(|last| last.ending == Ending::Finished && !last.refuted) {
             self.emit(Event::ClaimRefuted);
-        }
-    }
-
-    /// What was approved before the user's latest words may go against them, and cannot be undone.
-    pub(super) fn hold_back_irreversible_step(&mut self) {
-        let state = &self.state;
-        let is_next = matches!(state.task, Task::Episode(Assignment::Execute(_)))
-            && state.round.as_ref().is_some_and(|round| round.step.irreversible);
-        if is_next && state.has_unseen_message() && state.end.is_none() {
-            if state.wait.is_some() {
-                self.emit(Event::WaitEnded);
-            }
-            self.end_round(RoundOutcome::Unverified, "the user wrote before the step began");
-            self.consult_manager();
         }
     }
 

@@ -78,6 +78,7 @@ impl Decision {
     fn approve(&mut self, approval: Approval) {
         let is_completion = approval == Approval::Completion;
         self.emit(Memo::Approved { approval });
+        // Files may have changed while the gate was open, so the closing starts again.
         if is_completion {
             self.emit(Event::GateClosed);
             self.schedule(Task::Snapshot(Moment::Closing));

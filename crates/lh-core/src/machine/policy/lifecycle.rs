@@ -50,6 +50,7 @@ impl Decision {
         if self.state.running.is_some() {
             self.take_ending(*interrupted.unwrap_or_else(lost));
         }
+        // A resume says "try again", which answers a stall or a blocker, but no question or approval.
         match self.state.gate {
             Some(Gate::Stall(_) | Gate::Blocked { .. }) => self.go_on(),
             Some(Gate::Budget { .. }) => self.leave_gate(),
@@ -106,27 +107,27 @@ impl Decision {
         if self.state.running.is_some() {
             return;
         }
-        if self.state.end == Some(End::Complete) && self.state.has_unseen_message() {
-            self.emit(Memo::Reopened);
-            self.consult_manager();
-        }
+        self.reopen_for_message();
         if self.state.end.is_none()
             && let Some(end) = self.state.halting.clone().filter(|_| !self.state.task.must_finish())
         {
             self.emit(Event::Ended(end));
         }
-        self.hold_back_irreversible_step();
+        self.call_off_step_for_message();
         let is_open = self.state.end.is_none() && self.state.gate.is_none();
+        // Checks cost no money, so only the time budget holds them up.
         if is_open && matches!(self.state.task, Task::Check { .. }) && self.state.is_out_of_time() {
             self.emit(Event::GateOpened(Gate::Budget { budget: BudgetKind::Time }));
         }
         let Task::Episode(assignment) = &self.state.task else { return };
         let (cooldown, spent) = (self.state.cast(assignment).cooldown, self.state.spent_budget());
         if self.state.end.is_some() {
+            // Only the reply is left, and that is worth no wait and no overspending.
             if cooldown.is_some() || spent.is_some() || self.state.halting.is_some() {
                 self.close_reply();
             }
         } else if self.state.gate.is_none() {
+            // A spent budget comes first: to wait would only put its gate off.
             match (spent, cooldown, self.state.wait.is_some()) {
                 (Some(budget), _, waiting) => {
                     if waiting {

@@ -12,6 +12,7 @@ mod gates;
 mod issues;
 mod judging;
 mod lifecycle;
+mod messages;
 mod pausing;
 mod planning;
 mod ratchet;
@@ -50,6 +51,7 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
 
     let mut decision = Decision { state: state.clone(), events: Vec::new() };
     decision.state.advance(now, takes_up || matches!(input, Input::Place { .. } | Input::TakeOver { .. }));
+    // The result of a task counts only while no episode, gate or wait stands before that task.
     let is_due = state.running.is_none() && state.gate.is_none() && state.wait.is_none();
     match (input, &state.task) {
         (Input::Start { run, goal, settings, environment }, _) => decision.start(run, goal, *settings, *environment)?,

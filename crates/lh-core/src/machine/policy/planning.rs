@@ -36,9 +36,8 @@ impl Decision {
     }
 
     pub(super) fn planned(&mut self, specifying: bool, result: &EpisodeResult) {
-        // A plan that was made without the user's latest words may go against them.
-        if self.state.has_unseen_message() {
-            return self.consult_manager();
+        if self.defers_to_message() {
+            return;
         }
         let reply = ManagerReply::read(&result.outcome.reply, &result.prompt);
         match reply.and_then(|reply| self.adopt(reply, specifying)) {
@@ -73,7 +72,10 @@ impl Decision {
 
     /// Takes the plan one stage further. It is called again after each review and gate.
     pub(super) fn pursue_plan(&mut self) {
-        let Some(route) = self.state.turn.route.clone().filter(|_| !self.state.has_unseen_message()) else {
+        if self.defers_to_message() {
+            return;
+        }
+        let Some(route) = self.state.turn.route.clone() else {
             return self.consult_manager();
         };
         if let Route::Step(_) = *route
@@ -124,7 +126,7 @@ impl RunState {
             Some(Approval::Contract)
         } else if !paths.is_empty() {
             Some(Approval::OutsideWrites { paths })
-        } else if !turn.step_approved && (wanted.step || (wanted.irreversible && step.irreversible)) {
+        } else if !turn.step_approved && step.needs_approval(wanted) {
             Some(Approval::Step { goal: step.goal.clone(), irreversible: step.irreversible })
         } else {
             None

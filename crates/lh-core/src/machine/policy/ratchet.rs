@@ -110,6 +110,7 @@ impl Decision {
                 (Some(req), Status::Pass) if req.awaits_its_check() => Some(RequirementStatus::Verified),
                 _ => None,
             };
+            // An issue opens when something is worse than it was. A check that was always red opens none.
             let is_worse = match requirement {
                 Some(_) => status == Some(RequirementStatus::Regressed),
                 None => [&check.origin, &check.baseline].into_iter().flatten().any(|old| broken(old, latest).is_some()),

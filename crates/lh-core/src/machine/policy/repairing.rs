@@ -35,10 +35,11 @@ impl Decision {
         let is_mendable = state.failing_checks().any(|check| !check.faulty || state.regression(check).is_some());
         let can_repair = is_mendable
             && round.repairs < state.settings.repair_attempts
-            && !round.step.irreversible
+            && round.step.may_run_again()
             && !needs_new_step;
         let stale = state.due(state.round_checks());
 
+        // The other checks can wait while a repair is coming, but the auditor gets them all.
         if !stale.is_empty() && (failing.is_empty() || !can_repair) {
             return self.run_checks(Purpose::Work, stale);
         }

@@ -63,8 +63,7 @@ impl RunState {
                 ));
             }
         }
-        // Once a step may have sent something, a second try needs the same care.
-        step.irreversible |= self.contract.each(&step.requirements).any(|requirement| requirement.irreversible);
+        self.inherit_irreversible(&mut step);
         step.may_break = step.may_break.iter().flat_map(|name| self.checks_named(name.as_str())).collect();
         step.may_break.sort();
         step.may_break.dedup();

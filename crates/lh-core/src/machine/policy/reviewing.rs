@@ -11,6 +11,7 @@ use crate::settings::ContractReview;
 const TIMES_SENT_BACK: u32 = 2;
 
 impl RunState {
+    /// A proposed change is always reviewed. The contract itself is, as the settings ask, unless it is a question.
     pub(super) fn needs_review(&self, route: &Route) -> bool {
         let works = matches!(route, Route::Step(_) | Route::Audit { .. });
         if self.turn.plan_reviewed || !(works || *route == Route::Done) {
@@ -53,6 +54,7 @@ impl Decision {
         if objects {
             self.note(Note::ContractObjection { quote });
         }
+        // An objection holds up only the first step, and only so often, so two models cannot argue for ever.
         let sent_back = objects && self.state.rounds_run() == 0 && self.state.turn.times_sent_back < TIMES_SENT_BACK;
         self.emit(Memo::Reviewed { sent_back });
         if sent_back { self.consult_manager() } else { self.pursue_plan() }

@@ -58,6 +58,7 @@ impl Decision {
     pub(super) fn restored(&mut self, undo: Undo, restored: Restored) {
         let Undo { to, cause, begun } = undo;
         let Restored { mut saved, now, mut reverted, left, lost } = restored;
+        // After a restore that was cut short, only the first try saved the whole of the undone work.
         if let Some(begun) = begun.filter(|begun| !begun.reverted.is_empty()) {
             saved = begun.saved;
             reverted.extend(begun.reverted);
@@ -84,7 +85,7 @@ impl Decision {
 
         // A pass holds only where the round that earned it is part of what the workspace builds on.
         let lineage = self.state.history.lineage(to.round);
-        let changes = self.state.contract.iter().filter(|known| !known.irreversible).filter_map(|known| {
+        let changes = self.state.contract.iter().filter(|known| !known.keeps_its_pass()).filter_map(|known| {
             let status = match (known.status(), lineage.contains(&known.pass?.round)) {
                 (RequirementStatus::Verified, false) => RequirementStatus::Open,
                 (RequirementStatus::Open, true) => RequirementStatus::Verified,

@@ -59,7 +59,7 @@ impl Decision {
 
     pub(super) fn undo_for_regressions(&self, blamed: &[CheckId]) -> Option<Undo> {
         let state = &self.state;
-        let round = state.round.as_ref().filter(|round| state.environment.checkpoints && !round.step.irreversible)?;
+        let round = state.round.as_ref().filter(|round| state.environment.checkpoints && round.step.may_be_undone())?;
         let broken = state.round_checks().filter(|check| !check.faulty && state.regression(check).is_some());
         let checks: Vec<_> = broken.map(|check| check.id.clone()).filter(|id| !blamed.contains(id)).collect();
         (!checks.is_empty()).then(|| Undo::new(round.start.clone(), RollbackCause::Regression { checks }))
