@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::{replace, take};
+use std::ops::Range;
 
 use super::{Command, Script, assignment, is_in, is_in_name};
 
@@ -37,107 +38,129 @@ struct Parser<'a> {
     room: usize,
 }
 
+/// Where the reading of one shell's or subshell's commands stands.
+#[derive(Default)]
+struct List {
+    command: Command,
+    assigned: Vec<String>,
+    /// The words that must close the compound commands that are open.
+    awaited: Vec<&'static str>,
+    /// Where this stage of a pipeline starts among the script's commands.
+    stage: usize,
+    /// The commands of the stage before.
+    piped: Range<usize>,
+    has_command: bool,
+    needs_command: bool,
+    /// Whether a pattern of `case` is being read.
+    in_pattern: bool,
+    /// Whether `[[` is open.
+    in_test: bool,
+}
+
 impl<'a> Parser<'a> {
     /// Reads the commands of one shell or subshell, up to `end`.
     fn list(&mut self, end: &'static str) {
-        let (mut command, mut assigned) = (self.context.clone(), Vec::new());
-        // The words that must close the compound commands that are open.
-        let mut awaited = Vec::new();
-        // Where this stage of a pipeline starts among the commands, and which are those of the stage before.
-        let (mut stage, mut piped) = (self.script.commands.len(), 0..0);
-        let (mut has_command, mut needs_command, mut in_pattern, mut is_test) = (false, false, false, false);
+        let list = &mut List { command: self.context.clone(), stage: self.script.commands.len(), ..List::default() };
         loop {
             while self.eat(&[" ", "\t", "\r", "\\\n"]).is_some() {}
-            if self.rest.starts_with('#') {
-                self.take_while(|c| c != '\n');
-            }
-            let is_closed = self.in_backquotes && self.rest.starts_with('`');
-            let is_over =
-                self.rest.is_empty() || is_closed || (!in_pattern && end == ")" && self.rest.starts_with(end));
-            if !is_over && self.redirection(&mut command) {
-                has_command = true;
-            } else if let Some(operator) = if is_over { Some("") } else { self.eat(&OPERATORS) } {
-                if !has_command && !in_pattern && (is_in("&& || |& | ; &", operator) || (is_over && needs_command)) {
-                    self.fail(format!("a command is missing {}", place(operator)));
-                }
-                if take(&mut has_command) {
-                    self.finish(command, take(&mut assigned), take(&mut piped));
-                    needs_command = is_in("&& || |& |", operator);
-                    let stage = replace(&mut stage, self.script.commands.len())..stage;
-                    piped = if is_in("| |&", operator) { stage } else { 0..0 };
-                }
-                command = self.context.clone();
-                match operator {
-                    "" => break,
-                    "\n" => self.skip_here_documents(),
-                    _ => in_pattern |= is_in(";;& ;; ;&", operator) && awaited.last() == Some(&"esac"),
-                }
-            } else if self.eat(&[")"]).is_some() {
-                if !take(&mut in_pattern) {
-                    self.fail("`)` closes nothing".into());
-                }
-            } else if self.eat(&["()", "( )"]).is_some() {
-                // The words so far name a function.
-                command.words.clear();
-            } else if self.rest.starts_with("((") && self.rest.contains("))") {
-                self.rest = &self.rest[1..];
-                self.skip_pair("(", ")");
-                has_command = true;
-            } else if self.eat(&["("]).is_some() {
-                let is_array = command.words.last().is_some_and(|last| last.ends_with('='));
-                if !is_array && !is_test && command.words.first().is_some_and(|first| !is_in("function time", first)) {
-                    self.fail("`(` must be quoted here".into());
-                }
-                if !in_pattern {
-                    self.subshell(")", false);
-                    has_command = true;
-                }
-            } else {
-                let (word, written) = self.word();
-                is_test = written == "[[" || (is_test && written != "]]");
-                // A reserved word counts as one only where a command can start.
-                let is_first = match &command.words[..] {
-                    [] => assigned.is_empty(),
-                    [first] => first == "time" || first == "for",
-                    [first, _] => first == "function" || (first == "for" && written == "do"),
-                    _ => false,
-                };
-                match written {
-                    "fi" | "done" | "esac" | "}" if is_first && (!in_pattern || written == "esac") => {
-                        if awaited.pop() != Some(written) {
-                            self.fail(format!("`{written}` closes nothing"));
-                        }
-                        (has_command, in_pattern) = (true, false);
-                    }
-                    _ if in_pattern => {}
-                    "in" if command.words.len() == 2 && command.words[0] == "case" => {
-                        awaited.push("esac");
-                        command.words.clear();
-                        (has_command, needs_command, in_pattern) = (false, false, true);
-                    }
-                    _ if is_first && is_in("! { if then elif else while until do", written) => {
-                        awaited.extend(
-                            [("{", "}"), ("if", "fi"), ("do", "done")].iter().find(|it| it.0 == written).map(|it| it.1),
-                        );
-                        command.words.clear();
-                    }
-                    _ if command.words.is_empty() && assignment(written).is_some() => {
-                        assigned.push(word.replace(SPLIT, " "));
-                        has_command = true;
-                    }
-                    _ => {
-                        let parts = word.split(SPLIT).filter(|part| !part.is_empty() || word.is_empty());
-                        command.words.extend(parts.map(String::from));
-                        has_command = true;
-                    }
-                }
+            match self.rest.chars().next() {
+                None => break,
+                Some('`') if self.in_backquotes => break,
+                Some(')') if end == ")" && !list.in_pattern => break,
+                Some('#') => _ = self.take_while(|c| c != '\n'),
+                Some('(' | ')') => self.parenthesis(list),
+                _ if self.redirection(&mut list.command) => list.has_command = true,
+                _ => match self.eat(&OPERATORS) {
+                    Some(operator) => self.operator(list, operator),
+                    None => self.add_word(list),
+                },
             }
         }
-        self.close(awaited.pop().unwrap_or(end));
+        self.operator(list, "");
+        if list.needs_command {
+            self.fail("a command is missing at the end".into());
+        }
+        self.close(list.awaited.pop().unwrap_or(end));
+    }
+
+    fn operator(&mut self, list: &mut List, operator: &str) {
+        if take(&mut list.has_command) {
+            self.finish(take(&mut list.command), take(&mut list.assigned), take(&mut list.piped));
+            list.needs_command = is_in("&& || |& |", operator);
+            let start = replace(&mut list.stage, self.script.commands.len());
+            if is_in("| |&", operator) {
+                list.piped = start..list.stage;
+            }
+        } else if !list.in_pattern && is_in("&& || |& | ; &", operator) {
+            self.fail(format!("a command is missing before `{operator}`"));
+        }
+        list.command = self.context.clone();
+        list.in_pattern |= is_in(";;& ;; ;&", operator) && list.awaited.last() == Some(&"esac");
+        if operator == "\n" {
+            self.skip_here_documents();
+        }
+    }
+
+    fn parenthesis(&mut self, list: &mut List) {
+        let words = &mut list.command.words;
+        match self.eat(&["()", "( )", "(", ")"]) {
+            Some(")") if take(&mut list.in_pattern) => {}
+            Some(")") => self.fail("`)` closes nothing".into()),
+            Some("(") if list.in_pattern => {}
+            Some("(") if self.rest.starts_with('(') && self.rest.contains("))") => {
+                self.skip_pair("(", ")");
+                list.has_command = true;
+            }
+            Some("(") => {
+                let is_array = words.last().is_some_and(|last| last.ends_with('='));
+                if !is_array && !list.in_test && words.first().is_some_and(|first| !is_in("function time", first)) {
+                    self.fail("`(` must be quoted here".into());
+                }
+                self.subshell(")", false);
+                list.has_command = true;
+            }
+            // The words so far name a function.
+            _ => words.clear(),
+        }
+    }
+
+    fn add_word(&mut self, list: &mut List) {
+        let (word, written) = self.word();
+        let words = &mut list.command.words;
+        // A reserved word counts as one only where a command can start.
+        let is_first = match &words[..] {
+            [] => list.assigned.is_empty(),
+            [first] => first == "time" || (first == "for" && written == "do"),
+            [first, _] => first == "function" || (first == "for" && written == "do"),
+            _ => false,
+        };
+        list.in_test = written == "[[" || (list.in_test && written != "]]");
+        match written {
+            _ if list.in_pattern && written != "esac" => return,
+            "fi" | "done" | "esac" | "}" if is_first => {
+                if list.awaited.pop() != Some(written) {
+                    self.fail(format!("`{written}` closes nothing"));
+                }
+                list.in_pattern = false;
+            }
+            "in" if words.len() == 2 && words[0] == "case" => {
+                list.awaited.push("esac");
+                (list.has_command, list.in_pattern) = (false, true);
+                return words.clear();
+            }
+            "!" | "{" | "if" | "then" | "elif" | "else" | "while" | "until" | "do" if is_first => {
+                let pairs = [("{", "}"), ("if", "fi"), ("do", "done")];
+                list.awaited.extend(pairs.iter().find(|(opener, _)| *opener == written).map(|(_, closer)| closer));
+                return words.clear();
+            }
+            _ if words.is_empty() && assignment(written).is_some() => list.assigned.push(word.replace(SPLIT, " ")),
+            _ => words.extend(word.split(SPLIT).filter(|part| !part.is_empty() || word.is_empty()).map(String::from)),
+        }
+        list.has_command = true;
     }
 
     /// Keeps a simple command, and follows what it does to the shell. `piped` are the commands that it reads.
-    fn finish(&mut self, command: Command, assigned: Vec<String>, piped: std::ops::Range<usize>) {
+    fn finish(&mut self, command: Command, assigned: Vec<String>, piped: Range<usize>) {
         let set = match &command.words[..] {
             [] => &assigned[..],
             [export, words @ ..] if export == "export" => words,
@@ -307,8 +330,4 @@ impl<'a> Parser<'a> {
     fn fail(&mut self, fault: String) {
         self.script.fault.get_or_insert(fault);
     }
-}
-
-fn place(operator: &str) -> String {
-    if operator.is_empty() { "at the end".into() } else { format!("before `{operator}`") }
 }
