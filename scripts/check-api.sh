@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Holds the public API of each published library to its listing in api/.
+# Shows each change to a published library's API, against its listing in api/.
 #
 #   scripts/check-api.sh [--update] [CRATE...]     --update rewrites the listings
 #
@@ -38,7 +38,7 @@ for crate in "${crates[@]}"; do
         cp "$listing" "api/$crate.txt"
     elif ! diff -u -F '^[a-z]' "api/$crate.txt" "$listing"; then
         printf 'error: the API of %s changed\nhint: %s\n' "$crate" \
-            "if docs/embedding.md allows the change, run scripts/check-api.sh --update $crate" >&2
+            "run scripts/check-api.sh --update $crate; if a documented program breaks, add the upgrade step to CHANGELOG.md" >&2
         status=1
     fi
 done

@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", required_unless_present = "snapshot")]
     round: Option<u32>,
     /// Restore what an earlier rollback saved, by the start of its id
-    #[arg(long, alias = "saved", value_name = "ID", conflicts_with = "round")]
+    #[arg(long, value_name = "ID", conflicts_with = "round")]
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     snapshot: Option<String>,
 }
