@@ -95,9 +95,11 @@ impl<'a> Parser<'a> {
             self.fail(format!("a command is missing before `{operator}`"));
         }
         list.command = self.context.clone();
-        list.in_pattern |= is_in(";;& ;; ;&", operator) && list.awaited.last() == Some(&"esac");
-        if operator == "\n" {
-            self.skip_here_documents();
+        match operator {
+            "\n" => self.skip_here_documents(),
+            ";;&" | ";;" | ";&" if list.awaited.last() == Some(&"esac") => list.in_pattern = true,
+            ";;&" | ";;" | ";&" => self.fail(format!("`{operator}` is outside any `case`")),
+            _ => {}
         }
     }
 
@@ -107,20 +109,24 @@ impl<'a> Parser<'a> {
             Some(")") if take(&mut list.in_pattern) => {}
             Some(")") => self.fail("`)` closes nothing".into()),
             Some("(") if list.in_pattern => {}
+            // The one word so far names a function.
+            Some("()" | "( )") if words.len() == 1 || words.first().is_some_and(|first| first == "function") => {
+                words.clear()
+            }
             Some("(") if self.rest.starts_with('(') && self.rest.contains("))") => {
                 self.skip_pair("(", ")");
                 list.has_command = true;
             }
-            Some("(") => {
+            opener => {
                 let is_array = words.last().is_some_and(|last| last.ends_with('='));
                 if !is_array && !list.in_test && words.first().is_some_and(|first| !is_in("function time", first)) {
                     self.fail("`(` must be quoted here".into());
                 }
-                self.subshell(")", false);
+                if opener == Some("(") {
+                    self.subshell(")", false);
+                }
                 list.has_command = true;
             }
-            // The words so far name a function.
-            _ => words.clear(),
         }
     }
 

@@ -54,6 +54,8 @@ fn what_no_shell_can_parse_is_named() {
         ("a; done", "`done` closes nothing"),
         ("a)", "`)` closes nothing"),
         ("python -c print(1)", "`(` must be quoted here"),
+        ("node -e main()", "`(` must be quoted here"),
+        ("a;; b", "`;;` is outside any `case`"),
         ("a &&", "a command is missing at the end"),
         ("| a", "a command is missing before `|`"),
         ("a >", "`>` needs a file"),
