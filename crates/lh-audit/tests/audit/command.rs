@@ -41,7 +41,7 @@ async fn only_a_missing_program_that_the_check_names_is_unknown() {
         "T=no-such-tool; $T",
         "A='b c' no-such-tool",
         "2>&1 no-such-tool",
-        "while no-such-tool; do :; done | false",
+        "{ no-such-tool; true; } | grep ok",
     ] {
         let wanted = "unknown: cannot start: no-such-tool is not installed, or not on PATH";
         assert_eq!(bench.verdict(command).await, wanted, "{command}");

@@ -43,8 +43,8 @@ struct Parser<'a> {
 struct List {
     command: Command,
     assigned: Vec<String>,
-    /// The words that must close the compound commands that are open.
-    awaited: Vec<&'static str>,
+    /// The words that must close the compound commands that are open, each with the stage that it interrupted.
+    awaited: Vec<(&'static str, usize)>,
     /// Where this stage of a pipeline starts among the script's commands.
     stage: usize,
     /// The commands of the stage before.
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
         if list.needs_command {
             self.fail("a command is missing at the end".into());
         }
-        self.close(list.awaited.pop().unwrap_or(end));
+        self.close(list.awaited.pop().map_or(end, |(closer, _)| closer));
     }
 
     fn operator(&mut self, list: &mut List, operator: &str) {
@@ -97,7 +97,7 @@ impl<'a> Parser<'a> {
         list.command = self.context.clone();
         match operator {
             "\n" => self.skip_here_documents(),
-            ";;&" | ";;" | ";&" if list.awaited.last() == Some(&"esac") => list.in_pattern = true,
+            ";;&" | ";;" | ";&" if matches!(list.awaited.last(), Some(("esac", _))) => list.in_pattern = true,
             ";;&" | ";;" | ";&" => self.fail(format!("`{operator}` is outside any `case`")),
             _ => {}
         }
@@ -144,19 +144,20 @@ impl<'a> Parser<'a> {
         match written {
             _ if list.in_pattern && written != "esac" => return,
             "fi" | "done" | "esac" | "}" if is_first => {
-                if list.awaited.pop() != Some(written) {
-                    self.fail(format!("`{written}` closes nothing"));
+                match list.awaited.pop() {
+                    Some((closer, stage)) if closer == written => list.stage = stage,
+                    _ => self.fail(format!("`{written}` closes nothing")),
                 }
                 list.in_pattern = false;
             }
             "in" if words.len() == 2 && words[0] == "case" => {
-                list.awaited.push("esac");
+                list.awaited.push(("esac", list.stage));
                 (list.has_command, list.in_pattern) = (false, true);
                 return words.clear();
             }
             "!" | "{" | "if" | "then" | "elif" | "else" | "while" | "until" | "do" if is_first => {
                 let pairs = [("{", "}"), ("if", "fi"), ("do", "done")];
-                list.awaited.extend(pairs.iter().find(|(opener, _)| *opener == written).map(|(_, closer)| closer));
+                list.awaited.extend(pairs.iter().find(|pair| pair.0 == written).map(|pair| (pair.1, list.stage)));
                 return words.clear();
             }
             _ if words.is_empty() && assignment(written).is_some() => list.assigned.push(word.replace(SPLIT, " ")),
