@@ -95,7 +95,8 @@ fn not_found(command: &str, exit: Exit, output: &str) -> Option<String> {
 /// Whether this is the complaint of the check's own shell or wrapper. A script's has its own name.
 fn says_not_found(line: &str, program: &str) -> bool {
     let speaker = line.split(": ").next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-    let names_it = line.split([' ', ':', '\'', '‘', '’']).any(|word| word == program);
+    let complaint = line.split_once(": ").map_or(line, |(_, complaint)| complaint);
+    let names_it = complaint.split([' ', ':', '\'', '‘', '’']).any(|word| word == program);
     let is_missing = line.ends_with("not found") || line.ends_with("No such file or directory");
     names_it
         && !program.is_empty()
