@@ -194,7 +194,7 @@ impl Engine {
                 tracing::warn!(%error, "file stamps were not saved");
             }
         }
-        let head = Repo::at(&self.policy.root).and_then(|repo| repo.head());
+        let head = Repo::at(&self.policy.root).and_then(|repo| self.policy.reader.head(&repo));
         let snapshot = Snapshot::new(SnapshotId::new(id.to_string()), head);
         Ok(Taken { snapshot, root: scanned.root, left_out: scanned.left_out, half_restored: scanned.half_restored })
     }

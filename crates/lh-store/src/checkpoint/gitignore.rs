@@ -1,23 +1,21 @@
 //! The ignore rules and git indexes that bear on a folder.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
-use super::stamp::Stamp;
 use crate::objects::{Kind, Oid};
 use crate::os;
-use crate::repo::{self, Repo, Tracked};
+use crate::repo::{self, Reader, Repo, Tracked};
 
-/// Compiled rules and parsed indexes, kept from one scan to the next.
+/// Compiled rules, kept from one scan to the next.
 #[derive(Default)]
 pub(super) struct Compiled {
     rules: Mutex<HashMap<Oid, Arc<Gitignore>>>,
-    indexes: Mutex<HashMap<PathBuf, (Stamp, Arc<Tracked>)>>,
 }
 
 /// What one folder adds to the rules of the folders above it.
@@ -58,22 +56,22 @@ impl<'a> Layer<'a> {
     }
 
     /// Whether a repository tracks `path` itself: a file, or a submodule.
-    pub(super) fn tracks(&self, path: &[u8], compiled: &Compiled) -> bool {
-        self.indexes(compiled).any(|(depth, tracked)| tracked.contains(&path[depth..]))
+    pub(super) fn tracks(&self, path: &[u8], reader: &Reader) -> bool {
+        self.indexes(reader).any(|(depth, tracked)| tracked.contains(&path[depth..]))
     }
 
-    pub(super) fn tracks_inside(&self, folder: &[u8], compiled: &Compiled) -> bool {
-        self.indexes(compiled).any(|(depth, tracked)| tracked.first_under(&folder[depth..]).is_some())
+    pub(super) fn tracks_inside(&self, folder: &[u8], reader: &Reader) -> bool {
+        self.indexes(reader).any(|(depth, tracked)| tracked.first_under(&folder[depth..]).is_some())
     }
 
     fn outwards(&self) -> impl Iterator<Item = &Layer<'a>> {
         std::iter::successors(Some(self), |layer| layer.outer)
     }
 
-    fn indexes(&self, compiled: &Compiled) -> impl Iterator<Item = (usize, &Arc<Tracked>)> {
+    fn indexes(&self, reader: &Reader) -> impl Iterator<Item = (usize, &Arc<Tracked>)> {
         self.outwards().filter_map(|layer| {
             let repo = layer.repo.as_ref()?;
-            Some((layer.depth, layer.tracked.get_or_init(|| compiled.tracked(repo))))
+            Some((layer.depth, layer.tracked.get_or_init(|| reader.tracked(repo).0)))
         })
     }
 }
@@ -92,18 +90,6 @@ impl Compiled {
         let rules = Arc::new(builder.build().ok()?);
         self.rules.lock().insert(key, rules.clone());
         Some(rules)
-    }
-
-    fn tracked(&self, repo: &Repo) -> Arc<Tracked> {
-        let file = repo.index_file();
-        let now = std::time::SystemTime::now();
-        let Ok(meta) = file.metadata() else { return Arc::default() };
-        let mut indexes = self.indexes.lock();
-        let (stamp, tracked) = indexes.entry(file).or_default();
-        if *stamp != Stamp::of(&meta) {
-            (*stamp, *tracked) = (Stamp::to_remember(&meta, now), Arc::new(repo.tracked()));
-        }
-        tracked.clone()
     }
 }
 

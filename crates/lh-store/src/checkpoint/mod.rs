@@ -37,6 +37,7 @@ use parking_lot::Mutex;
 pub use options::CheckpointOptions;
 pub use patch::Patch;
 pub use root::Root;
+pub(crate) use stamp::Stamp;
 
 use self::engine::Engine;
 use self::policy::Policy;

@@ -1,5 +1,7 @@
 //! What the user says about which files checkpoints hold.
 
+use std::ffi::OsString;
+
 use camino::Utf8PathBuf;
 use lh_core::workspace::{Globs, WorkPath};
 
@@ -12,6 +14,7 @@ pub struct CheckpointOptions {
     pub(super) excluded: Vec<Utf8PathBuf>,
     pub(super) private: Vec<Utf8PathBuf>,
     pub(super) global_ignore: Option<Utf8PathBuf>,
+    pub(super) search_path: OsString,
     pub(super) size_limit: u64,
     pub(super) max_files: u64,
     pub(super) max_bytes: u64,
@@ -25,6 +28,7 @@ impl Default for CheckpointOptions {
             excluded: Vec::new(),
             private: Vec::new(),
             global_ignore: None,
+            search_path: OsString::new(),
             size_limit: 50 << 20,
             max_files: 2_000_000,
             max_bytes: 20 << 30,
@@ -62,6 +66,13 @@ impl CheckpointOptions {
     /// The user's ignore rules for every repository, such as `~/.config/git/ignore`.
     pub fn global_ignore(mut self, file: impl Into<Utf8PathBuf>) -> Self {
         self.global_ignore = Some(file.into());
+        self
+    }
+
+    /// The `PATH` on which `git` is looked for, before the system's usual folders. It tells what a
+    /// repository tracks, and which commit is checked out.
+    pub fn search_path(mut self, path: impl Into<OsString>) -> Self {
+        self.search_path = path.into();
         self
     }
 

@@ -11,9 +11,9 @@ use super::gitignore::{Compiled, Layer};
 use super::guarded::Guarded;
 use super::paths::{self, PathSet};
 use super::{CheckpointOptions, Root, generated, steering};
-use crate::disk;
 use crate::error::{Error, Result};
-use crate::repo::Repo;
+use crate::repo::{Reader, Repo, Tracked};
+use crate::{Git, disk};
 
 /// The harness's folder in a workspace.
 pub(crate) const STATE_FOLDER: &str = ".lh-harness";
@@ -38,6 +38,7 @@ pub(crate) struct Policy {
     pub(super) global_ignore: Option<PathBuf>,
     pub(super) guarded: Guarded,
     pub(super) compiled: Compiled,
+    pub(super) reader: Reader,
     /// What the user should be told about their options.
     pub(super) notes: Vec<String>,
     private: PathSet,
@@ -56,18 +57,24 @@ impl Policy {
             global_ignore: options.global_ignore.clone().map(Into::into),
             guarded: Guarded::new(options.protection.clone()),
             compiled: Compiled::default(),
+            reader: Reader::new(Git::outside(root.dir().as_ref(), &options.search_path)),
             notes: Vec::new(),
             private: private.filter_map(|dir| paths::relative(root.dir(), &dir)).collect(),
             named: PathSet::of(&options.held),
             excluded: PathSet::default(),
         };
+        let repo = Repo::at(&policy.root);
+        let (tracked, asked) = repo.map_or((Default::default(), Ok(())), |repo| policy.reader.tracked(&repo));
+        policy.notes.extend(asked.err().map(|error| {
+            format!("until git can read this repository, checkpoints lack the files that it tracks and also ignores: {error}")
+        }));
         for path in &options.excluded {
-            policy.exclude(root, path)?;
+            policy.exclude(root, path, &tracked)?;
         }
         Ok(policy)
     }
 
-    fn exclude(&mut self, root: &Root, given: &Utf8Path) -> Result<()> {
+    fn exclude(&mut self, root: &Root, given: &Utf8Path, tracked: &Tracked) -> Result<()> {
         let refuse = |why: String| {
             let hint = "exclude only folders of generated files, such as target or build";
             Err(Error::refused(format!("cannot exclude {given}: {why}"), hint))
@@ -91,7 +98,6 @@ impl Policy {
             self.notes.push(format!("{given} is never in a checkpoint, so it needs no exclusion"));
             return Ok(());
         }
-        let tracked = Repo::at(&self.root).map(|repo| repo.tracked()).unwrap_or_default();
         let hidden = tracked.contains(&path).then_some(&path[..]);
         if let Some(file) = hidden.or_else(|| tracked.first_under(&path)) {
             let file = lh_core::workspace::WorkPath::from(file.to_vec());
@@ -117,7 +123,7 @@ impl Policy {
         (cover == Cover::Open && (is_plain() || steering::steers(path)))
             || self.named.contains(path)
             || (cover != Cover::Generated && self.guarded.covers(path) && !is_litter())
-            || (!self.protected_only && layer.tracks(path, &self.compiled))
+            || (!self.protected_only && layer.tracks(path, &self.reader))
     }
 
     /// Whether a file that is not wanted in its own right is held if its folder is.
@@ -149,7 +155,7 @@ impl Policy {
             Some(true) => Cover::Ignored,
             None => Cover::Open,
         };
-        let is_submodule = || !self.protected_only && layer.tracks(path, &self.compiled);
+        let is_submodule = || !self.protected_only && layer.tracks(path, &self.reader);
         if cover != Cover::Open && is_submodule() { (Cover::Open, false) } else { (cover, true) }
     }
 
@@ -166,7 +172,7 @@ impl Policy {
         cover == Cover::Open
             || self.named.reaches_into(path)
             || (cover == Cover::Ignored && (is_searched() || self.guarded.leads_into(path)))
-            || (!self.protected_only && layer.tracks_inside(path, &self.compiled))
+            || (!self.protected_only && layer.tracks_inside(path, &self.reader))
     }
 
     fn ignores(&self, layer: &Layer<'_>, path: &[u8], is_folder: bool) -> Option<bool> {

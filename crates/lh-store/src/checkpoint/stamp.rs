@@ -1,6 +1,7 @@
 //! Telling from a file's status that it has not changed.
 
 use std::fs::Metadata;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::os;
@@ -27,6 +28,15 @@ impl Stamp {
     pub(super) fn to_remember(meta: &Metadata, started: SystemTime) -> Self {
         let now = started.duration_since(UNIX_EPOCH).unwrap_or_default();
         if has_settled(os::status(meta).changed, now) { Self::of(meta) } else { Self::UNKNOWN }
+    }
+
+    /// One stamp for files that may be missing, unless one is too fresh [to remember](Self::to_remember).
+    pub(crate) fn of_settled(files: &[PathBuf]) -> Option<Self> {
+        let now = SystemTime::now();
+        files.iter().try_fold(Self(1), |all, file| {
+            let one = file.metadata().map_or(Self(1), |meta| Self::to_remember(&meta, now));
+            (one != Self::UNKNOWN).then(|| Self(mix(all.0, one.0).max(1)))
+        })
     }
 }
 

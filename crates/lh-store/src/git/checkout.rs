@@ -169,7 +169,7 @@ fn clone(git: &Git, source: &Utf8Path, repo: &Repo, copy: &Utf8Path) -> Result<(
         git.call(copy, &["read-tree", "HEAD"]).bytes()?;
     }
     for key in ["user.name", "user.email"] {
-        if let Some(value) = git.call(source, &["config", "--local", key]).query_text()? {
+        if let Some(value) = git.call(source, &["config", "--local", "--includes", key]).query_text()? {
             git.call(copy, &["config", "--", key, &value]).bytes()?;
         }
     }

@@ -43,23 +43,6 @@ fn git_reads_the_store_and_cannot_collect_it() {
 
 #[test]
 #[ignore = "needs git"]
-fn a_snapshot_names_the_commit_that_is_checked_out() {
-    let rig = Rig::new();
-    let head = || wait(rig.checkpoints.snapshot()).unwrap().head;
-    rig.git(&["init", "-q", "-b", "main"]);
-    assert_eq!(head(), None);
-    let commit = Some(rig.commit_all());
-    for step in [&["status"][..], &["pack-refs", "--all"], &["checkout", "-q", "--detach"]] {
-        rig.git(step);
-        assert_eq!(head(), commit);
-    }
-    rig.git(&["worktree", "add", "-q", "-b", "side", "../linked"]);
-    let linked = open(&rig.store, "l", &rig.base.join("linked"), &CheckpointOptions::default());
-    assert_eq!(wait(linked.snapshot()).unwrap().head, commit);
-}
-
-#[test]
-#[ignore = "needs git"]
 fn git_applies_a_whole_patch_exactly_and_takes_a_readable_one() {
     let rig = Rig::new();
     let lines = |changed: &[u32]| -> String {
@@ -176,6 +159,29 @@ fn a_repository_without_commits_gets_a_root_commit() {
     rig.touch(&["a"]);
     publish(&rig, None, &[&rig.snapshot()]).unwrap();
     assert_eq!(rig.git(&["show", "lh/work:a"]), "a");
+}
+
+#[test]
+#[ignore = "needs git 2.45"]
+fn the_branch_of_a_reftable_repository_grows_from_its_head() {
+    let rig = Rig::new();
+    rig.git(&["init", "-q", "-b", "main", "--ref-format=reftable"]);
+    let base = rig.commit_all();
+    let head = wait(rig.checkpoints.snapshot()).unwrap().head;
+    rig.touch(&["a"]);
+    publish(&rig, head.as_deref(), &[&rig.snapshot()]).unwrap();
+    assert_eq!(rig.git(&["rev-parse", "lh/work^"]).trim(), base);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn settings_in_an_included_file_count() {
+    let rig = Rig::new();
+    rig.commit_all();
+    rig.git(&["config", "include.path", "more"]);
+    rig.write(".git/more", "[user]\nname = Included\n[filter \"x\"]\nclean = cat\n");
+    assert!(branch(&rig, "b").unwrap_err().to_string().contains("filter.x.clean"));
+    assert_eq!(git_in(check_out(&rig, "").root().dir(), &["config", "--local", "user.name"]), "Included\n");
 }
 
 #[test]

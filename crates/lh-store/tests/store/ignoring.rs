@@ -205,28 +205,6 @@ fn excluding_tracked_content_is_refused() {
 }
 
 #[test]
-#[ignore = "needs git"]
-fn tracked_files_are_not_ignored_in_any_index_format() {
-    let formats: [(&str, &[&str]); 5] = [
-        ("sha1", &["update-index", "--index-version=2"]),
-        ("sha1", &["update-index", "--skip-worktree", ".gitignore"]),
-        ("sha1", &["update-index", "--index-version=4"]),
-        ("sha1", &["update-index", "--split-index"]),
-        ("sha256", &["update-index", "--index-version=2"]),
-    ];
-    let long = format!("out/{}/kept", "n".repeat(200));
-    for (hash, convert) in formats {
-        let rig = Rig::new();
-        rig.git(&["init", "-q", &format!("--object-format={hash}")]);
-        rig.write(".gitignore", "out\n*.log\n");
-        rig.touch(&[&long, "out/other", "x.log", "y.log", "node_modules/vendored"]);
-        rig.git(&["add", "-f", ".gitignore", &long, "x.log", "node_modules"]);
-        rig.git(convert);
-        assert_eq!(rig.held(), [".gitignore", "node_modules/vendored", &long, "x.log"], "{convert:?}");
-    }
-}
-
-#[test]
 fn the_fingerprint_follows_ignored_files_alone() {
     let rig = Rig::new();
     rig.write(".gitignore", "out\n");

@@ -13,6 +13,7 @@ mod locks;
 mod play;
 mod property;
 mod records;
+mod repositories;
 mod restoring;
 mod rig;
 mod roots;
