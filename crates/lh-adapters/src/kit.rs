@@ -7,9 +7,11 @@
 //! | Read JSON Lines of any size, and end the episode by what they say | an [`EventReader`] with your [`Decoder`] |
 //! | Read any other output | your own [`Reader`] |
 //! | Tell a provider's fault from a failed task | [`Symptom`] |
+//! | Call the tools of an MCP server | [`McpClient`] |
 //!
 //! `examples/custom_adapter.rs` puts them together.
 
+pub use crate::api::mcp::McpClient;
 pub use crate::fault::Symptom;
 pub use crate::player::Player;
 pub use crate::runner::{Phase, Reader, Runner, Stop};

@@ -5,6 +5,8 @@ use std::fmt::Display;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+pub use crate::head_and_tail::HeadAndTail;
+
 /// Why some bytes cannot be read as text. The cure is [`NotText::HINT`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} {fault}")]
@@ -52,8 +54,6 @@ pub fn normalize(text: &str) -> String {
     let text = text.trim_end_matches('\u{1a}').replace('\u{feff}', "");
     text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
 }
-pub use crate::head_and_tail::HeadAndTail;
-
 /// At most about `limit` bytes of `text`: its head and tail, around a line that says how much was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     const NOTICE_BYTES: usize = 32;

@@ -1,16 +1,22 @@
 //! Parts of ACP's messages, to and from this crate's types.
 
-use std::collections::BTreeMap;
-
+use agent_client_protocol_schema::v1::{
+    self as acp, EnvVariable, ErrorCode, HttpHeader, McpServerHttp, McpServerStdio,
+};
 use lh_core::agent::FaultKind;
 use lh_sandbox::Sandbox;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::fault::Symptom;
 use crate::stream::Field;
 use crate::{McpServer, McpTransport};
 
-const AUTH_REQUIRED: i64 = -32000;
+/// A part of a message as the protocol's type. Agents leave out fields that the protocol requires,
+/// so only the parts that are needed are read, and never a whole message.
+pub(super) fn part<T: DeserializeOwned>(value: &Value) -> Option<T> {
+    T::deserialize(value).ok()
+}
 
 /// The values of a setting, which may be in groups.
 pub(super) fn choices(setting: &Value) -> Vec<&str> {
@@ -19,19 +25,17 @@ pub(super) fn choices(setting: &Value) -> Vec<&str> {
     entries.filter_map(|entry| entry["value"].as_str()).collect()
 }
 
-pub(super) fn mcp_server(server: &McpServer, sandbox: &Sandbox) -> Value {
-    let pairs = |map: &BTreeMap<String, String>| -> Value {
-        map.iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
-    };
+pub(super) fn mcp_server(server: &McpServer, sandbox: &Sandbox) -> acp::McpServer {
     match &server.transport {
         McpTransport::Stdio { command, args, env } => {
             // The protocol wants an absolute path.
-            let found = sandbox.find_program(command);
-            let command = found.as_ref().and_then(|path| path.to_str()).unwrap_or(command);
-            json!({"name": server.name, "command": command, "args": args, "env": pairs(env)})
+            let command = sandbox.find_program(command).unwrap_or_else(|| command.into());
+            let env = env.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
+            acp::McpServer::Stdio(McpServerStdio::new(&server.name, command).args(args.clone()).env(env))
         }
         McpTransport::Http { url, headers } => {
-            json!({"type": "http", "name": server.name, "url": url, "headers": pairs(headers)})
+            let headers = headers.iter().map(|(name, value)| HttpHeader::new(name, value)).collect();
+            acp::McpServer::Http(McpServerHttp::new(&server.name, url).headers(headers))
         }
     }
 }
@@ -51,7 +55,7 @@ pub(super) fn symptom_of(error: &Value) -> Symptom {
     symptom.kind = match data["errorName"].text() {
         "ContextOverflowError" => Some(FaultKind::ContextFull),
         "ProviderAuthError" => Some(FaultKind::Login),
-        _ if error["code"] == AUTH_REQUIRED => symptom.classify().or(Some(FaultKind::Login)),
+        _ if part(&error["code"]) == Some(ErrorCode::AuthRequired) => symptom.classify().or(Some(FaultKind::Login)),
         _ => None,
     };
     symptom

@@ -16,8 +16,8 @@ use known::Known;
 use session::{Remote, Session};
 
 use crate::backend::Driver;
+use crate::outbox::{Courier, Outbox};
 use crate::player::Player;
-use crate::rpc::{Courier, Outbox};
 use crate::runner::{Phase, Reader, Runner, Stop};
 use crate::stream::EventReader;
 use crate::{Diagnosis, Error, Options, environment};

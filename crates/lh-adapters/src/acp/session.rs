@@ -9,21 +9,27 @@
 
 use std::sync::{Arc, OnceLock};
 
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    self as acp, AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, JsonRpcMessage, PermissionOptionKind,
+    RequestPermissionOutcome, StopReason,
+};
 use lh_core::agent::{Conversation, Episode, FaultKind, Role};
 use lh_core::text::one_line;
 use lh_sandbox::Sandbox;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::known::{Known, OPENCODE};
-use super::messages::{choices, mcp_server, plain, symptom_of};
+use super::messages::{choices, mcp_server, part, plain, symptom_of};
 use super::opencode_log::Log;
 use super::updates::{self, Updates};
 use crate::fault::Symptom;
-use crate::rpc::{self, Incoming, Outbox};
+use crate::outbox::Outbox;
 use crate::stream::{Decoder, Field, Seen, Transcript, Verdict};
 use crate::{McpTransport, Options};
 
-const PROTOCOL: u64 = 1;
+const PROTOCOL: ProtocolVersion = ProtocolVersion::V1;
 
 /// The way to the agent, shared with whoever may have to cancel its turn.
 #[derive(Debug, Clone)]
@@ -43,9 +49,16 @@ impl Remote {
     pub(super) fn cancel(&self) {
         self.cancelled.get_or_init(|| ());
         match self.prompted.get() {
-            Some(id) => self.outbox.send(rpc::notification("session/cancel", json!({"sessionId": id}))),
+            Some(id) => {
+                let params = Some(acp::CancelNotification::new(id.clone()));
+                self.send(acp::Notification { method: AGENT.session_cancel.into(), params });
+            }
             None => self.outbox.close(),
         }
+    }
+
+    fn send(&self, message: impl Serialize) {
+        self.outbox.send(JsonRpcMessage::wrap(message));
     }
 }
 
@@ -88,20 +101,20 @@ impl<'a> Session<'a> {
             log: (Known::in_command(&options.command) == Some(&OPENCODE)).then(Log::default),
         };
         // With no files or terminal on offer, the agent uses its own, inside the sandbox.
-        let hello = json!({"protocolVersion": PROTOCOL, "clientCapabilities": {}, "clientInfo": rpc::client_info()});
-        session.ask(Stage::Initialize, "initialize", hello);
+        let client = acp::Implementation::new("lh-harness", env!("CARGO_PKG_VERSION"));
+        session.ask(Stage::Initialize, AGENT.initialize, acp::InitializeRequest::new(PROTOCOL).client_info(client));
         session
     }
 
-    fn ask(&mut self, stage: Stage, method: &str, params: Value) {
+    fn ask(&mut self, stage: Stage, method: &str, params: impl Serialize) {
         self.stage = stage;
-        self.remote.outbox.send(rpc::request(stage as u64, method, params));
+        self.remote.send(acp::Request { id: (stage as i64).into(), method: method.into(), params: Some(params) });
     }
 
     fn answered(&mut self, result: Result<&Value, &Value>, transcript: &mut Transcript) -> Result<(), Symptom> {
         match (self.stage, result) {
             (Stage::Initialize, Ok(answer)) => return self.initialized(answer),
-            (Stage::Continue, Err(_)) => self.ask(Stage::Open, "session/new", self.place()),
+            (Stage::Continue, Err(_)) => self.open(),
             (Stage::Continue | Stage::Open, Ok(answer)) => {
                 match &self.episode.conversation {
                     Conversation::Continue { id, used, .. } if self.stage == Stage::Continue => {
@@ -131,10 +144,11 @@ impl<'a> Session<'a> {
             (Stage::Prompt, Ok(answer)) => {
                 self.updates.flush(transcript);
                 updates::charge_tokens(&answer["usage"], transcript);
-                match answer["stopReason"].text() {
-                    "end_turn" => self.end(Verdict::Success, transcript),
-                    "refusal" => return Err(Symptom::refusal("", "")),
-                    other => return Err(plain(format!("the agent stopped its turn: {other}"))),
+                let reason = &answer["stopReason"];
+                match part(reason) {
+                    Some(StopReason::EndTurn) => self.end(Verdict::Success, transcript),
+                    Some(StopReason::Refusal) => return Err(Symptom::refusal("", "")),
+                    _ => return Err(plain(format!("the agent stopped its turn: {}", reason.text()))),
                 }
             }
             (Stage::Done, _) => {}
@@ -144,34 +158,40 @@ impl<'a> Session<'a> {
     }
 
     fn initialized(&mut self, answer: &Value) -> Result<(), Symptom> {
-        let (version, can) = (&answer["protocolVersion"], &answer["agentCapabilities"]);
-        if *version != PROTOCOL {
+        let version = &answer["protocolVersion"];
+        let can: acp::AgentCapabilities = part(&answer["agentCapabilities"]).unwrap_or_default();
+        if part(version) != Some(PROTOCOL) {
             return Err(plain(format!("the agent speaks ACP {version}, and only {PROTOCOL} is known")));
         }
         let mut servers = self.options.mcp_servers_for(self.episode);
-        if can["mcpCapabilities"]["http"] != true
+        if !can.mcp_capabilities.http
             && let Some(server) = servers.find(|s| matches!(s.transport, McpTransport::Http { .. }))
         {
             let name = &server.name;
             return Err(plain(format!("the agent cannot reach the MCP server `{name}` over HTTP")));
         }
-        let resume = can["sessionCapabilities"]["resume"].is_object().then_some("session/resume");
-        let method = resume.or((can["loadSession"] == true).then_some("session/load"));
-        let mut params = self.place();
-        if let (Conversation::Continue { id, .. }, Some(method)) = (&self.episode.conversation, method) {
-            params["sessionId"] = id.as_str().into();
-            self.ask(Stage::Continue, method, params);
-        } else {
-            self.ask(Stage::Open, "session/new", params);
+        let (cwd, servers) = (self.sandbox.workdir(), self.servers());
+        match &self.episode.conversation {
+            Conversation::Continue { id, .. } if can.session_capabilities.resume.is_some() => {
+                let resume = acp::ResumeSessionRequest::new(id.clone(), cwd).mcp_servers(servers);
+                self.ask(Stage::Continue, AGENT.session_resume, resume);
+            }
+            Conversation::Continue { id, .. } if can.load_session => {
+                let load = acp::LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers);
+                self.ask(Stage::Continue, AGENT.session_load, load);
+            }
+            _ => self.open(),
         }
         Ok(())
     }
 
-    /// Where the session works, and with which servers.
-    fn place(&self) -> Value {
-        let servers = self.options.mcp_servers_for(self.episode);
-        let servers: Value = servers.map(|server| mcp_server(&server, self.sandbox)).collect();
-        json!({"cwd": self.sandbox.workdir(), "mcpServers": servers})
+    fn open(&mut self) {
+        let new = acp::NewSessionRequest::new(self.sandbox.workdir()).mcp_servers(self.servers());
+        self.ask(Stage::Open, AGENT.session_new, new);
+    }
+
+    fn servers(&self) -> Vec<acp::McpServer> {
+        self.options.mcp_servers_for(self.episode).map(|server| mcp_server(&server, self.sandbox)).collect()
     }
 
     fn choose_model(&mut self) -> Result<(), Symptom> {
@@ -207,8 +227,8 @@ impl<'a> Session<'a> {
         let mut matches = choices(setting);
         matches.retain(|value| *value == wanted || value.ends_with(&suffix));
         let value = if let [only] = matches[..] { only } else { wanted };
-        let params = json!({"sessionId": self.id, "configId": setting["id"], "value": value});
-        self.ask(stage, "session/set_config_option", params);
+        let params = acp::SetSessionConfigOptionRequest::new(self.id.clone(), setting["id"].text().to_owned(), value);
+        self.ask(stage, AGENT.session_set_config_option, params);
         true
     }
 
@@ -218,8 +238,8 @@ impl<'a> Session<'a> {
 
     fn prompt(&mut self) {
         self.remote.prompted.get_or_init(|| self.id.clone());
-        let prompt = json!([{"type": "text", "text": self.episode.prompt}]);
-        self.ask(Stage::Prompt, "session/prompt", json!({"sessionId": self.id, "prompt": prompt}));
+        let prompt = acp::PromptRequest::new(self.id.clone(), vec![self.episode.prompt.as_str().into()]);
+        self.ask(Stage::Prompt, AGENT.session_prompt, prompt);
     }
 
     fn end(&mut self, verdict: Verdict, transcript: &mut Transcript) {
@@ -240,18 +260,16 @@ impl<'a> Session<'a> {
 
     /// Allows what the agent asks, since the sandbox is what enforces a role. The lasting kinds come
     /// second, since an agent may save those in the user's settings.
-    fn permission(&self, offered: &Value) -> Value {
+    fn permission(&self, offered: &Value) -> acp::RequestPermissionResponse {
         let kinds = match self.episode.role {
             _ if self.remote.cancelled.get().is_some() => &[][..],
-            Role::FinalResponse => &["reject_once", "reject_always"],
-            _ => &["allow_once", "allow_always"],
+            Role::FinalResponse => &[PermissionOptionKind::RejectOnce, PermissionOptionKind::RejectAlways],
+            _ => &[PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways],
         };
-        match kinds.iter().find_map(|kind| offered.items().iter().find(|o| o["kind"] == *kind)) {
-            Some(option) => {
-                json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
-            }
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        }
+        let chosen = kinds.iter().find_map(|&kind| offered.items().iter().find(|o| part(&o["kind"]) == Some(kind)));
+        let chosen = chosen.map(|option| acp::SelectedPermissionOutcome::new(option["optionId"].text().to_owned()));
+        let outcome = chosen.map_or(RequestPermissionOutcome::Cancelled, RequestPermissionOutcome::Selected);
+        acp::RequestPermissionResponse::new(outcome)
     }
 }
 
@@ -259,18 +277,20 @@ impl Decoder for Session<'_> {
     const REPORTS_WHEN_INTERRUPTED: bool = true;
 
     fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen {
-        match Incoming::read(event) {
-            Some(Incoming::Response { id, result }) if id == self.stage as u64 => {
-                if let Err(symptom) = self.answered(result, transcript) {
+        let params = &event["params"];
+        match (event["method"].as_str(), part::<Option<acp::RequestId>>(&event["id"]).flatten()) {
+            (None, Some(id)) if id == (self.stage as i64).into() => {
+                let error = Some(&event["error"]).filter(|error| !error.is_null());
+                if let Err(symptom) = self.answered(error.map_or(Ok(&event["result"]), Err), transcript) {
                     self.end(Verdict::Failure(symptom), transcript);
                 }
                 Seen::Known
             }
             // Before the prompt, updates are only an earlier turn played back.
-            Some(Incoming::Notification { method: "session/update", params }) => match self.stage {
+            (Some(method), None) if method == CLIENT.session_update => match self.stage {
                 Stage::Prompt | Stage::Done => {
                     let update = &params["update"];
-                    if let (Some(log), "completed" | "failed") = (&mut self.log, update["status"].text()) {
+                    if let Some(log) = self.log.as_mut().filter(|_| updates::has_ended(part(&update["status"]))) {
                         log.saw_a_tool(transcript);
                     }
                     let seen = self.updates.read(update, transcript);
@@ -279,13 +299,13 @@ impl Decoder for Session<'_> {
                 }
                 _ => Seen::Fragment,
             },
-            Some(Incoming::Request { id, method: "session/request_permission", params }) => {
+            (Some(method), Some(id)) if method == CLIENT.session_request_permission => {
                 self.updates.tool(&params["toolCall"], true, transcript);
-                self.remote.outbox.send(rpc::response(id, self.permission(&params["options"])));
+                self.remote.send(acp::Response::<_>::new(id, Ok(self.permission(&params["options"]))));
                 Seen::Known
             }
-            Some(Incoming::Request { id, method, .. }) => {
-                self.remote.outbox.send(rpc::refusal(id, method));
+            (Some(_), Some(id)) => {
+                self.remote.send(acp::Response::<()>::new(id, Err(acp::Error::method_not_found())));
                 Seen::Unknown
             }
             _ => Seen::Unknown,

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use agent_client_protocol_schema::v1::{Cost, ToolCallStatus};
 use lh_core::agent::{Activity, Usage};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::messages::part;
 use crate::stream::lines::{CUT_MARK, LINE_BYTES};
 use crate::stream::{Field, Seen, Transcript, Verdict};
 
@@ -93,13 +95,12 @@ impl Updates {
         for (field, value) in update.as_object().into_iter().flatten().filter(|(_, v)| !v.is_null()) {
             call.fields[field] = value.clone();
         }
-        let status = call.fields["status"].as_str().unwrap_or("pending");
-        if under_way || status != "pending" {
+        let status = part(&call.fields["status"]);
+        if under_way || (call.fields["status"].is_string() && status != Some(ToolCallStatus::Pending)) {
             call.record(id, transcript);
         }
-        if matches!(status, "completed" | "failed") {
-            transcript.result(id, call.output(), status == "failed");
-
+        if has_ended(status) {
+            transcript.result(id, call.output(), status == Some(ToolCallStatus::Failed));
             self.calls.remove(id);
             self.ended.insert(id.to_owned());
         }
@@ -121,9 +122,9 @@ impl Updates {
     }
 
     fn charge_cost(&self, cost: &Value, transcript: &mut Transcript) {
-        let Some(total) = cost["amount"].dollars().filter(|_| cost["currency"] == "USD") else {
-            return;
-        };
+        // A negative cost would raise what is left of the budget.
+        let cost = part::<Cost>(cost).filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
+        let Some(Cost { amount: total, .. }) = cost else { return };
         // A total below the earlier cost has started again from zero.
         let cost = if total < self.earlier_cost { total } else { total - self.earlier_cost };
         transcript.set_usage(transcript.usage().costing(cost));
@@ -156,6 +157,10 @@ impl Call {
             (items, _) => items.iter().map(piece).collect::<Vec<_>>().join("\n"),
         }
     }
+}
+
+pub(super) fn has_ended(status: Option<ToolCallStatus>) -> bool {
+    matches!(status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
 }
 
 /// Charges the tokens in a turn's answer. Agents differ in whether input includes the cached tokens

@@ -7,7 +7,7 @@ mod client;
 mod dialect;
 mod history;
 mod http;
-mod mcp;
+pub(crate) mod mcp;
 mod progress;
 mod provider;
 mod session;

@@ -18,7 +18,7 @@ fn converse(rig: &Rig, args: &[&str], requests: &[Value]) -> (Ended, Vec<Value>)
 #[test]
 fn an_observer_lists_no_input_tools() {
     let names = |args: &[&str]| {
-        let (_, results) = converse(&Rig::new(), args, &[json!({"id": 1, "method": "tools/list"})]);
+        let (_, results) = converse(&Rig::new(), args, &[json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})]);
         Vec::from_iter(results[0]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()))
     };
     assert_eq!(names(&["--observe-only"]), ["screenshot", "zoom", "wait", "list_windows"]);
@@ -36,8 +36,11 @@ fn with_no_screen_both_the_user_and_the_model_are_told_why() {
     for (name, value, reason) in cases {
         let mut rig = Rig::new();
         rig.set_var(name, value);
-        let (ended, results) =
-            converse(&rig, &[], &[json!({"id": 1, "method": "tools/call", "params": {"name": "screenshot"}})]);
+        let (ended, results) = converse(
+            &rig,
+            &[],
+            &[json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "screenshot"}})],
+        );
         ended.exits(1).says(reason).says("--display virtual");
         assert_eq!(results[0]["isError"], true);
         assert!(results[0]["content"][0]["text"].as_str().unwrap().contains(reason), "{results:?}");

@@ -1,6 +1,7 @@
-//! A client for the tools of an MCP server.
+//! The tools of an MCP server, as the model sees them.
 
-mod transport;
+mod client;
+mod stdio;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,15 +9,13 @@ use std::time::Duration;
 use lh_core::text::clip;
 use serde_json::{Value, json};
 
-use transport::Transport;
+pub use client::McpClient;
 
 use super::history::{Image, Observation};
 use super::tools::{Spec, Workshop};
 use crate::stream::Field;
-use crate::{Error, McpServer, rpc};
+use crate::{Error, McpServer, McpTransport};
 
-/// The newest version that opens with `initialize`, which servers of any age still take.
-const PROTOCOL: &str = "2025-11-25";
 /// A server that `npx` or `uvx` starts may have to be downloaded first.
 const START_LIMIT: Duration = Duration::from_secs(120);
 const CALL_LIMIT: Duration = Duration::from_secs(600);
@@ -25,8 +24,7 @@ const NAME_BYTES: usize = 64;
 const DESCRIPTION_BYTES: usize = 4000;
 
 pub(super) struct Server {
-    transport: Transport,
-    requests: u64,
+    client: McpClient,
     /// The server's name for each tool, by the name that the model sees.
     tools: BTreeMap<String, String>,
 }
@@ -39,9 +37,26 @@ impl Server {
         specs: &mut Vec<Spec>,
     ) -> Result<Self, Error> {
         let starting = async {
-            let transport = Transport::open(&config.transport, workshop)?;
-            let mut server = Self { transport, requests: 0, tools: BTreeMap::new() };
-            server.greet(&config.name, specs).await.map(|()| server)
+            let client = match &config.transport {
+                McpTransport::Stdio { command, args, env } => {
+                    let launch = workshop.launch(command).args(args).open_stdin();
+                    let launch = env.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
+                    McpClient::over_stdio(workshop.start_server(launch).map_err(|e| e.to_string())?).await?
+                }
+                McpTransport::Http { url, headers } => McpClient::over_http(url, headers, workshop.sandbox()).await?,
+            };
+            let mut tools = BTreeMap::new();
+            for tool in client.tools().await? {
+                let name = unique_name(&config.name, tool["name"].text(), specs);
+                tools.insert(name.clone(), tool["name"].text().to_owned());
+                let mut parameters = json!({"type": "object", "properties": {}});
+                for (keyword, value) in tool["inputSchema"].as_object().into_iter().flatten() {
+                    parameters[keyword] = value.clone();
+                }
+                let description = clip(tool["description"].text(), DESCRIPTION_BYTES).into_owned();
+                specs.push(Spec { name, description, parameters });
+            }
+            Ok(Self { client, tools })
         };
         within(START_LIMIT, starting).await.map_err(|cause| {
             let name = &config.name;
@@ -54,40 +69,10 @@ impl Server {
         self.tools.contains_key(tool)
     }
 
-    pub(super) async fn call(&mut self, tool: &str, arguments: Value) -> Result<Observation, String> {
-        let params = json!({"name": self.tools.get(tool), "arguments": arguments});
-        let result = within(CALL_LIMIT, self.request("tools/call", params)).await;
+    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Observation, String> {
+        let (tool, arguments) = (self.tools.get(tool).map_or(tool, String::as_str), serde_json::from_value(arguments));
+        let result = within(CALL_LIMIT, self.client.call(tool, arguments.unwrap_or_default())).await;
         result.map(|result| observation(&result)).map_err(|cause| format!("The MCP call failed: {cause}"))
-    }
-
-    async fn greet(&mut self, server: &str, specs: &mut Vec<Spec>) -> Result<(), String> {
-        let hello = json!({"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": rpc::client_info()});
-        let answer = self.request("initialize", hello).await?;
-        self.transport.agree_on(answer["protocolVersion"].as_str().unwrap_or(PROTOCOL));
-        self.transport.notify(rpc::notification("notifications/initialized", json!({}))).await?;
-
-        let mut params = answer["capabilities"].get("tools").map(|_| json!({}));
-        while let Some(page) = params {
-            let listing = self.request("tools/list", page).await?;
-            for tool in listing["tools"].items() {
-                let name = unique_name(server, tool["name"].text(), specs);
-                self.tools.insert(name.clone(), tool["name"].text().to_owned());
-                let mut parameters = json!({"type": "object", "properties": {}});
-                for (keyword, value) in tool["inputSchema"].as_object().into_iter().flatten() {
-                    parameters[keyword] = value.clone();
-                }
-                let description = clip(tool["description"].text(), DESCRIPTION_BYTES).into_owned();
-                specs.push(Spec { name, description, parameters });
-            }
-            let cursor = listing["nextCursor"].as_str().filter(|cursor| !cursor.is_empty());
-            params = cursor.map(|cursor| json!({"cursor": cursor}));
-        }
-        Ok(())
-    }
-
-    async fn request(&mut self, method: &str, params: Value) -> Result<Value, String> {
-        self.requests += 1;
-        self.transport.request(self.requests, method, params).await
     }
 }
 

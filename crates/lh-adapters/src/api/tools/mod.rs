@@ -121,7 +121,7 @@ impl Toolbox {
             "read" => files::read(typed(arguments)?, workshop, self.result_bytes).await,
             "write" => files::write(typed(arguments)?, workshop).await,
             "edit" => files::edit(typed(arguments)?, workshop).await,
-            _ => match self.servers.iter_mut().find(|server| server.offers(name)) {
+            _ => match self.servers.iter().find(|server| server.offers(name)) {
                 Some(server) => server.call(name, arguments).await,
                 None => Err(format!("No server offers `{name}`.")),
             },
