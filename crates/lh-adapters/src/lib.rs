@@ -70,9 +70,3 @@ pub use mcp::McpServer;
 pub use options::{ApiKey, Options};
 
 use self::mcp::McpTransport;
-
-/// What the other crates of lh-harness need. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::saved_text::read as read_text;
-}

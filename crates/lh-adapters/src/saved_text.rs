@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 const MOST_BYTES: u64 = 64 << 20;
 
 /// The text of a UTF-8 or UTF-16 file, with no byte order mark and with `\n` line ends.
-pub fn read(path: &Utf8Path) -> io::Result<String> {
+pub(crate) fn read(path: &Utf8Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     if std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MOST_BYTES >> 20)));

@@ -4,6 +4,7 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::PortError;
+use lh_core::text::{NotText, decode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -93,9 +94,13 @@ pub(crate) fn write_json(path: &Utf8Path, value: &impl Serialize) -> Result<()> 
     write(path, &(serde_json::to_string_pretty(value).at("write", path)? + "\n"))
 }
 
+pub(crate) fn read_text(path: &Utf8Path) -> io::Result<String> {
+    decode(&fs::read(path)?).map_err(|fault| io::Error::other(format!("{fault}; {}", NotText::HINT)))
+}
+
 /// The value in a file, if there is such a file.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
-    match lh_adapters::internal::read_text(path) {
+    match read_text(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         text => serde_json::from_str(&text.at("read", path)?).at("read", path).map(Some),
     }

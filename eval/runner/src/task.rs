@@ -68,8 +68,7 @@ impl Task {
     fn load(name: &str, folder: &Utf8Path) -> Result<Self> {
         let folder = folder.canonicalize_utf8().at("open", folder)?;
         let file = folder.join(MANIFEST);
-        let top: Manifest =
-            toml::from_str(&lh_adapters::internal::read_text(&file).at("read", &file)?).at("read", &file)?;
+        let top: Manifest = toml::from_str(&files::read_text(&file).at("read", &file)?).at("read", &file)?;
         let time = |own: Timeout, general: Timeout| {
             let seconds = own.timeout_sec.or(general.timeout_sec).unwrap_or(USUAL_SECONDS);
             let is_sound = seconds > 0.0 && seconds <= YEAR_SECONDS;
@@ -80,7 +79,7 @@ impl Task {
         let (last_folder, last) = parts.pop().unwrap_or((folder.clone(), &top));
         let step = |(folder, part): (Utf8PathBuf, &Manifest)| {
             let file = folder.join("instruction.md");
-            let instruction = lh_adapters::internal::read_text(&file).at("read", &file)?.trim().to_owned();
+            let instruction = files::read_text(&file).at("read", &file)?.trim().to_owned();
             let instruction =
                 Some(instruction).filter(|text| !text.is_empty()).ok_or("it is empty").at("use", &file)?;
             Ok(Step { instruction, time: time(part.agent, top.agent)? })

@@ -38,7 +38,7 @@ pub(super) async fn run(task: &Task, mut settings: Settings, logs: &Utf8Path) ->
     }
 
     let file = logs.join("reward.txt");
-    let reward = lh_adapters::internal::read_text(&file).at("read the verifier's reward in", &file)?;
+    let reward = files::read_text(&file).at("read the verifier's reward in", &file)?;
     let reward = reward.trim().parse::<f64>().ok().filter(|reward| reward.is_finite());
     reward.map(|reward| reward >= 1.0).ok_or_else(|| PortError::new(format!("{file} holds no number")))
 }
