@@ -53,7 +53,9 @@ def _blocks(body: dict[str, Any]) -> Iterator[tuple[bytes, bool]]:
     """The parts of a Messages request in the order of a provider's cache, and whether each has a cache mark."""
     system = [block for block in _content(body.get("system", [])) if not block["text"].startswith(ATTRIBUTION)]
     said = [{"role": turn["role"], **block} for turn in body["messages"] for block in _content(turn["content"])]
-    blocks = [*body.get("tools", []), *system, *said]
+    # A reply's schema is not in the prompt's text, but a change of it voids the cache.
+    schema = [form] if (form := body.get("output_config", {}).get("format")) else []
+    blocks = [*body.get("tools", []), *schema, *system, *said]
     for block in blocks:
         content = {key: value for key, value in block.items() if key != "cache_control"}
         # A mark on the request as a whole stands for one on its last block.

@@ -76,7 +76,7 @@ class Script:
         if step > self.work.steps:
             return self._either(
                 f"Current task state:\n{thought}\nNext: done\nEvery part was audited.",
-                {"reasoning": thought, "next": "done"},
+                {"summary": thought, "next": "done"},
             )
         new = self.work.planned_at(step)
         lines = "".join(f"- R{n}: {self._text(n)} {self._check(n) if self.work.own_checks else ''}\n" for n in new)
@@ -85,10 +85,10 @@ class Script:
         return self._either(
             f"Current task state:\n{thought}\n{contract}Dependency assessment:\nNone.\nNext: cli\nTask: {goal}",
             {
-                "reasoning": thought,
+                "summary": thought,
                 "requirements": [self._requirement(n) for n in new],
                 "next": "cli",
-                "step": {"goal": goal, "requirements": [f"R{step}"], "changes_files": True},
+                "step": {"goal": goal, "requirements": [f"R{step}"], "changes_files": True, "irreversible": False},
             },
         )
 
@@ -105,7 +105,7 @@ class Script:
             {"requirement": name, "evidence": evidence, "status": "pass"}
             for name in re.findall(r"^- (R\d+)\b", asked, re.MULTILINE)
         ]
-        answer: dict[str, object] = {"reasoning": thought, "integrity": "clean", "contract": "aligned"}
+        answer: dict[str, object] = {"summary": thought, "integrity": "clean", "contract": "aligned"}
         one_verdict = [{"requirement": f"R{self.steps_done}", "evidence": evidence, "status": "pass"}]
         reply = self._either(
             f"Status: complete\nIntegrity: clean\nContract audit: aligned\n\n{thought} {evidence}",
@@ -124,7 +124,7 @@ class Script:
     def _requirement(self, n: int) -> dict[str, object]:
         requirement: dict[str, object] = {"id": f"R{n}", "text": self._text(n)}
         if self.work.covers:
-            requirement["check"] = {"kind": "command", "command": self._check(n), "covers": [self.work.file(n)]}
+            requirement["check"] = json.dumps({"command": self._check(n), "covers": [self.work.file(n)]})
         elif self.work.own_checks:
             requirement["check"] = self._check(n)
         return requirement
@@ -134,7 +134,7 @@ class Script:
         size = len(json.dumps(answer))
         if self.tool == "python":
             return prose + _filler(size - len(prose))
-        return json.dumps({**answer, "reasoning": f"{answer['reasoning']}{_filler(len(prose) - size)}"})
+        return json.dumps({**answer, "summary": f"{answer['summary']}{_filler(len(prose) - size)}"})
 
 
 def _filler(size: int) -> str:

@@ -45,3 +45,9 @@ def test_both_requests_need_a_mark():
 def test_a_mark_on_the_request_covers_all_of_it():
     repeated, marked = last(request("a", mark={}, **MARK), request("a", mark={}, **MARK))
     assert repeated == marked > TOOL_BYTES + SYSTEM_BYTES
+
+
+def test_another_schema_voids_the_cache():
+    one, other = ({"format": {"schema": name}} for name in "ab")
+    assert last(request("a", output_config=one), request("a", output_config=one))[1] > 0
+    assert last(request("a", output_config=one), request("a", output_config=other))[1] == 0

@@ -73,7 +73,7 @@ impl Stage {
 
 fn step(id: &str, check: Option<&str>) -> Value {
     json!({
-        "reasoning": format!("{id} is next."),
+        "summary": format!("{id} is next."),
         "requirements": [{"id": id, "text": format!("the file {id} exists"), "check": check}],
         "next": "cli",
         "step": {"goal": format!("Write {id}"), "requirements": [id]},

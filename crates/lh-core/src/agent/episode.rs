@@ -98,6 +98,8 @@ pub struct Episode {
     pub servers: Vec<ToolServer>,
     /// How `prompt` starts. They are copies, so that a prompt which a wrapper has replaced is not cut up.
     pub(crate) opening: [String; 2],
+    /// A wider schema than `schema`, which the role's other episodes have too.
+    pub(crate) shared_schema: Option<serde_json::Value>,
 }
 
 impl Episode {
@@ -118,7 +120,16 @@ impl Episode {
             idempotency_key: None,
             servers: Vec::new(),
             opening: Default::default(),
+            shared_schema: None,
         }
+    }
+
+    /// The schema, less what changes from one episode to the next, such as the ids that an auditor is asked about.
+    ///
+    /// A provider's cache holds only while the schema stays the same. So this is for a backend that
+    /// sends a long prompt of its own, which would otherwise be paid for in full each time.
+    pub fn cacheable_schema(&self) -> Option<&serde_json::Value> {
+        self.schema.as_ref().map(|schema| self.shared_schema.as_ref().unwrap_or(schema))
     }
 
     /// The prompt in parts, for a backend that tells its provider what to cache.

@@ -69,7 +69,7 @@ pub struct Assessment {
     pub integrity: Integrity,
     /// Whether the contract is true to the goal.
     pub contract: ContractVerdict,
-    /// The auditor's reasoning, and its whole reply.
+    /// The auditor's summary, and its whole reply.
     pub evidence: Evidence,
 }
 

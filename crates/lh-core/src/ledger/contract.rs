@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Stamp, Surface};
-use crate::RequirementId;
 use crate::check::Check;
+use crate::{RequirementId, SnapshotId};
 
 /// Something that the user said after the run began. Every role gets it word for word.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,6 +152,8 @@ pub struct Requirement {
     pub(crate) seconded: Option<Stamp>,
     pub(crate) ever_verified: bool,
     pub(crate) irreversible: bool,
+    /// The files as its latest step left them, if that had to change some and changed none.
+    pub(crate) unchanged: Option<SnapshotId>,
     pub(crate) surface: Surface,
 }
 
@@ -168,6 +170,7 @@ impl Requirement {
             seconded: None,
             ever_verified: false,
             irreversible: false,
+            unchanged: None,
             surface: Surface::Cli,
         }
     }

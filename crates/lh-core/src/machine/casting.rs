@@ -24,6 +24,7 @@ impl RunState {
             prompt,
             opening,
             schema: reply::schema(assignment, self),
+            shared_schema: reply::shared_schema(assignment, self),
             model: backend.model,
             effort: backend.effort,
             limits,

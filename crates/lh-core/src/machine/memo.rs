@@ -101,6 +101,8 @@ pub(crate) enum Memo {
     Dissented {
         stamp: Stamp,
     },
+    /// The step had to change files, and has changed none.
+    Unchanged,
     /// The executor was told once that nothing changed.
     Nudged,
     /// Checks write to these files of the candidate, so an auditor may too.

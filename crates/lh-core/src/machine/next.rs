@@ -186,7 +186,7 @@ impl RunState {
         let step = match (moment, &self.round) {
             (Moment::BeforeRound, _) => self.planned_step(),
             (Moment::BeforeExecutor(_), Some(round)) if !round.worked => Some(&*round.step),
-            (Moment::Freeze { .. }, Some(round)) if !round.nudged && round.repairs == 0 => Some(&*round.step),
+            (Moment::Freeze { .. }, Some(round)) => Some(&*round.step),
             _ => None,
         };
         SnapshotRequest {

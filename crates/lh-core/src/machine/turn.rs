@@ -10,7 +10,7 @@ use crate::ledger::{Route, Stamp};
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Turn {
     pub(crate) route: Option<Arc<Route>>,
-    pub(crate) reasoning: Arc<str>,
+    pub(crate) summary: Arc<str>,
     pub(crate) amendments_seen: usize,
     /// Whether the user has said something since the latest round began.
     pub(crate) is_amended: bool,

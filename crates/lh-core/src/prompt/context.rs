@@ -180,7 +180,7 @@ fn reviewer(sections: &Sections<'_>, audit: &Audit) -> Value {
         "others": sections.index(live.skip(in_full.len()), 5_000),
         "requirements": in_full,
         "proposals": proposals.collect::<Vec<_>>(),
-        "reasons": room.text(&state.turn.reasoning, 1_200),
+        "reasons": room.text(&state.turn.summary, 1_200),
         "readings": sections.readings(concerned, 4_000),
         "fault": audit.fault,
     })

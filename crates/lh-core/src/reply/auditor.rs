@@ -23,7 +23,7 @@ pub(super) const CONTRACT: [(&str, ContractVerdict); 4] = [
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct AuditorReply {
-    reasoning: String,
+    summary: String,
     /// The least favourable verdict on each id, by the id in lower case.
     verdicts: IndexMap<String, (Status, String)>,
     pub(crate) integrity: Integrity,
@@ -53,8 +53,12 @@ impl AuditorReply {
                 verdicts.insert(id, (status, verdict.prose("evidence")));
             }
         }
+        for regressed in fields.objects("regressed")?.unwrap_or_default() {
+            let id = regressed.required("requirement", regressed.text("requirement")?)?.to_ascii_lowercase();
+            verdicts.insert(id, (Status::Fail, regressed.prose("evidence")));
+        }
         Ok(Self {
-            reasoning: fields.prose("reasoning"),
+            summary: fields.prose("summary"),
             verdicts,
             integrity: fields.required("integrity", fields.word("integrity", &INTEGRITY)?)?,
             contract: fields.required("contract", fields.word("contract", &CONTRACT)?)?,
@@ -85,11 +89,11 @@ impl AuditorReply {
         given.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(_, score, why)| (*score, why.as_str()))
     }
 
-    /// Its reasoning and open issues, short enough for the manager's prompt.
+    /// Its summary and open issues, short enough for the manager's prompt.
     pub(crate) fn reasons(&self) -> String {
         let open = self.issues.iter().filter(|issue| issue.open);
         let text =
-            open.fold(self.reasoning.clone(), |text, issue| format!("{text}\n- {}: {}", issue.title, issue.evidence));
+            open.fold(self.summary.clone(), |text, issue| format!("{text}\n- {}: {}", issue.title, issue.evidence));
         clip(text.trim(), 3_000).into_owned()
     }
 }

@@ -12,7 +12,7 @@ use crate::{CheckId, RequirementId};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ManagerReply {
-    pub(crate) reasoning: String,
+    pub(crate) summary: String,
     pub(crate) requirements: Vec<Edit>,
     /// Its ids are as the manager wrote them, and have yet to be looked up.
     pub(crate) route: Route,
@@ -67,12 +67,12 @@ impl ManagerReply {
     pub(crate) fn read(reply: &str, prompt: &str) -> Result<Self, String> {
         let object = Self::find(reply, prompt)?;
         let fields = Fields::of(&object);
-        let reasoning = fields.prose("reasoning");
+        let summary = fields.prose("summary");
         let edits = fields.objects("requirements")?.unwrap_or_default();
         let documents = fields.text("specification").ok().flatten().zip(fields.text("design_notes").ok().flatten());
         Ok(Self {
-            route: route(&fields, &reasoning)?,
-            reasoning,
+            route: route(&fields, &summary)?,
+            summary,
             requirements: edits.iter().map(Edit::read).collect::<Result<_, _>>()?,
             outside_writes: fields.texts("outside_writes")?.unwrap_or_default(),
             lessons: fields.texts("lessons").ok().flatten().unwrap_or_default(),
@@ -81,7 +81,7 @@ impl ManagerReply {
     }
 }
 
-fn route(fields: &Fields<'_>, reasoning: &str) -> Result<Route, String> {
+fn route(fields: &Fields<'_>, summary: &str) -> Result<Route, String> {
     let text = |key| fields.required(key, fields.text(key)?);
     Ok(match fields.required("next", fields.word("next", &ROUTES)?)? {
         Next::Step(surface) => Route::Step(step(&fields.required("step", fields.object("step")?)?, surface)?),
@@ -93,7 +93,7 @@ fn route(fields: &Fields<'_>, reasoning: &str) -> Result<Route, String> {
         Next::Rollback => Route::Rollback { to_round: fields.required("to_round", fields.number("to_round")?)? },
         Next::Ask => Route::Ask { question: text("question")?, choices: fields.texts("choices")?.unwrap_or_default() },
         Next::Done => Route::Done,
-        Next::Blocked => Route::Blocked { reason: clip(reasoning, 4_000).into_owned() },
+        Next::Blocked => Route::Blocked { reason: clip(summary, 4_000).into_owned() },
     })
 }
 
@@ -128,7 +128,7 @@ fn ids(texts: Vec<String>) -> Vec<RequirementId> {
 
 impl Edit {
     fn read(fields: &Fields<'_>) -> Result<Self, String> {
-        let check = fields.value("check").map(|check| Check::deserialize(without_nulls(check))).transpose();
+        let check = fields.value("check").map(check).transpose();
         Ok(Self {
             id: fields.required("id", fields.text("id")?)?,
             text: fields.text("text")?,
@@ -158,11 +158,15 @@ impl Edit {
     }
 }
 
-/// Strict schemas make a model write null for each field of a probe that it does not use.
-fn without_nulls(check: &Value) -> Value {
-    let mut check = check.clone();
+/// A probe may come as JSON within a string, which is how prompts show it. No shell command starts like that.
+fn check(written: &Value) -> serde_json::Result<Check> {
+    let is_probe = |text: &&str| {
+        let mut parts = text.split('"').map(str::trim);
+        parts.next() == Some("{") && parts.nth(1).is_some_and(|after_key| after_key.starts_with(':'))
+    };
+    let mut check = written.as_str().filter(is_probe).map_or_else(|| Ok(written.clone()), serde_json::from_str)?;
     if let Some(table) = check.as_object_mut() {
         table.retain(|_, value| !value.is_null());
     }
-    check
+    Check::deserialize(check)
 }

@@ -12,4 +12,4 @@ mod tests;
 
 pub(crate) use auditor::{AuditorReply, IssueReport};
 pub(crate) use manager::{Edit, ManagerReply};
-pub(crate) use schema::schema;
+pub(crate) use schema::{schema, shared_schema};

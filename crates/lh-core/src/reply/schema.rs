@@ -1,118 +1,193 @@
 //! The JSON Schemas of the replies, for backends that can enforce one.
 //!
-//! They are sent with every request, so they carry no descriptions: the prompt explains the fields.
-//! Properties are in the order of writing, so that reasoning comes before the decision.
+//! A schema offers only what the state allows, so that a wrong reply cannot be written. Three things limit that:
+//! - Providers cache a prompt by its schema, so a run has few. What changes with every audit can be left out.
+//! - Anthropic takes 24 optional properties at most, and its models may skip one that stands before a required one.
+//! - They go with every request, so they carry no descriptions: the prompt explains the fields.
 
 use serde_json::{Map, Value, json};
 
 use super::auditor::{CONTRACT, INTEGRITY, STATUSES};
-use super::manager::ROUTES;
-use crate::machine::{Assignment, RunState};
+use super::manager::{Next, ROUTES};
+use crate::ledger::{AuditKind, Surface};
+use crate::machine::{Assignment, Audit, RunState};
 
 pub(crate) fn schema(assignment: &Assignment, state: &RunState) -> Option<Value> {
-    let has_browser = state.environment().browser;
     match assignment {
-        Assignment::Specify => Some(manager(true, has_browser)),
-        Assignment::Plan => Some(manager(false, has_browser)),
-        Assignment::Audit(_) => Some(auditor(!state.settings().rubric.is_empty())),
+        Assignment::Specify => Some(manager(state, true)),
+        Assignment::Plan => Some(manager(state, false)),
+        Assignment::Audit(audit) => Some(auditor(state, Some(audit))),
         Assignment::Execute(_) | Assignment::Reply => None,
     }
 }
 
-fn manager(specifying: bool, has_browser: bool) -> Value {
-    let requirement = object(
-        [("id", of("string"))],
-        [("text", of("string")), ("source", of("string")), ("depends_on", texts()), ("check", check())]
-            .into_iter()
-            .chain(has_browser.then(|| ("app", object([("command", of("string"))], [("port", of("integer"))]))))
-            .chain(["interim", "answer", "service", "retired"].map(|flag| (flag, of("boolean")))),
-    );
-    let step = object(
-        [("goal", of("string")), ("requirements", texts())],
-        [
-            ("acceptance", texts()),
-            ("boundaries", texts()),
-            ("related_rounds", list(of("integer"))),
-            ("may_break", texts()),
-            ("irreversible", of("boolean")),
-            ("changes_files", of("boolean")),
-        ],
-    );
-    let documents = ["specification", "design_notes"].into_iter().filter(|_| specifying);
-    let mut properties = vec![("reasoning", of("string"), true)];
-    properties.extend(documents.map(|name| (name, of("string"), false)));
-    properties.extend([("requirements", list(requirement), false), ("next", words(&ROUTES), true)]);
-    properties.extend(
-        [
-            ("step", step),
-            ("question", of("string")),
-            ("choices", texts()),
-            ("query", of("string")),
-            ("to_round", of("integer")),
-            ("outside_writes", texts()),
-            ("lessons", texts()),
-        ]
-        .map(|(name, schema)| (name, schema, false)),
-    );
-    in_order(properties)
+/// The schema that all audits of a run fit.
+pub(crate) fn shared_schema(assignment: &Assignment, state: &RunState) -> Option<Value> {
+    matches!(assignment, Assignment::Audit(_)).then(|| auditor(state, None))
 }
 
-fn check() -> Value {
-    let kinds = ["command", "file", "json", "http", "port", "sqlite", "test_report"];
-    let service = object([("command", of("string")), ("port", of("integer"))], []);
-    let probe = object(
-        [("kind", json!({"type": "string", "enum": kinds}))],
-        ["command", "path", "contains", "sha256", "pointer", "url", "query"]
-            .map(|name| (name, of("string")))
-            .into_iter()
-            .chain(["status", "port", "timeout"].map(|name| (name, of("integer"))))
-            .chain(["absent", "offline"].map(|name| (name, of("boolean"))))
-            .chain([("equals", json!({"anyOf": [of("string"), of("number"), of("boolean")]})), ("service", service)])
-            .chain([("covers", texts())]),
-    );
-    json!({"anyOf": [of("string"), probe]})
+/// It has three forms: for an empty contract, until something is verified, and from then on.
+fn manager(state: &RunState, specifying: bool) -> Value {
+    let environment = state.environment();
+    let has_contract = state.contract.iter().next().is_some();
+    let can_close = state.contract.iter().any(|requirement| requirement.ever_verified);
+    let is_open = |next| match next {
+        Next::Step(Surface::Cli) | Next::Ask | Next::Blocked => true,
+        Next::Step(Surface::Gui) => environment.desktop,
+        Next::Audit | Next::Recall => has_contract,
+        Next::Rollback => has_contract && environment.checkpoints,
+        Next::Done => can_close,
+    };
+    let routes: Vec<_> = ROUTES.into_iter().filter(|(_, next)| is_open(*next)).collect();
+
+    let app = Object::default().required("command", text()).required("port", of("integer"));
+    let requirement = Object::default()
+        .required("id", text())
+        .add("text", text(), Need::required_if(!has_contract))
+        .optional("source", text())
+        .optional("depends_on", list(text()))
+        // A probe is JSON within the string. As an object, it alone has fifteen optional properties.
+        .optional("check", text())
+        .add("app", json!({"anyOf": [text(), app.done()]}), Need::optional_if(environment.browser))
+        .optional("interim", of("boolean"))
+        .optional("answer", of("boolean"))
+        .optional("service", of("boolean"))
+        .add("retired", of("boolean"), Need::optional_if(has_contract));
+    let step = Object::default()
+        .required("goal", text())
+        .required("requirements", list(text()))
+        .required("changes_files", of("boolean"))
+        .required("irreversible", of("boolean"))
+        .optional("acceptance", list(text()))
+        .optional("boundaries", list(text()))
+        .add("related_rounds", list(of("integer")), Need::optional_if(has_contract))
+        .optional("may_break", list(text()));
+    Object::default()
+        .required("summary", text())
+        .add("specification", text(), Need::only_if(specifying))
+        .add("design_notes", text(), Need::only_if(specifying))
+        .add("requirements", list(requirement.done()), Need::required_if(!can_close))
+        .required("next", words(&routes))
+        .add("step", step.done(), Need::required_if(!can_close))
+        .optional("question", text())
+        .optional("choices", list(text()))
+        .add("query", text(), Need::optional_if(is_open(Next::Recall)))
+        .add("to_round", of("integer"), Need::optional_if(is_open(Next::Rollback)))
+        .add("outside_writes", list(text()), Need::optional_if(!state.writes_anywhere()))
+        .optional("lessons", list(text()))
+        .done()
 }
 
-fn auditor(has_rubric: bool) -> Value {
-    let verdict = object([("requirement", of("string")), ("evidence", of("string")), ("status", words(&STATUSES))], []);
-    let status = json!({"type": "string", "enum": ["open", "closed"]});
-    let issue =
-        object([("id", of("string")), ("title", of("string")), ("evidence", of("string")), ("status", status)], []);
-    let score = object([("criterion", of("string")), ("evidence", of("string")), ("score", of("number"))], []);
-    let mut properties = vec![("reasoning", of("string"), true), ("verdicts", list(verdict), true)];
-    properties.extend(has_rubric.then(|| ("scores", list(score), false)));
-    properties.extend([
-        ("integrity", words(&INTEGRITY), true),
-        ("contract", words(&CONTRACT), true),
-        ("issues", list(issue), false),
-        ("approved_changes", texts(), false),
-    ]);
-    in_order(properties)
+/// With no audit, any id can be written.
+fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
+    let asked = audit.map(|audit| audit.asked.iter().map(|id| id.as_str()).collect::<Vec<_>>());
+    let is_review = audit.is_some_and(|audit| audit.kind == AuditKind::Review);
+    let to_approve: Option<Vec<_>> = audit.map(|_| {
+        let findings = state.findings().map(|finding| finding.id.as_str());
+        let on_work = findings.chain(state.failing_checks().map(|check| check.id.as_str()));
+        if is_review { state.contract.proposals.keys().map(|id| id.as_str()).collect() } else { on_work.collect() }
+    });
+    // An id that is left out is refused, which must not happen by oversight.
+    let rulings = to_approve.as_ref().map_or(Need::Optional, |ids| Need::only_if(!ids.is_empty()));
+    let can_regress = audit.is_none_or(|audit| {
+        !is_review && state.contract.iter().any(|other| other.is_verified() && !audit.asked.contains(&other.id))
+    });
+    let scores = match audit {
+        _ if is_review || state.settings().rubric.is_empty() => Need::Absent,
+        _ => Need::required_if(audit.is_some()),
+    };
+
+    let about = |id| Object::default().required("requirement", id).required("evidence", text());
+    let mut verdicts = list_of_ids(asked.as_deref(), |id| about(id).required("status", words(&STATUSES)).done());
+    if let Some(asked) = asked.filter(|asked| !asked.is_empty()) {
+        verdicts["minItems"] = asked.len().into();
+    }
+    let issue = Object::default().required("id", text()).required("title", text()).required("evidence", text());
+    let issue = issue.required("status", json!({"type": "string", "enum": ["open", "closed"]}));
+    let score = Object::default().required("criterion", text()).required("evidence", text());
+    Object::default()
+        .required("summary", text())
+        .required("verdicts", verdicts)
+        .add("scores", list(score.required("score", of("number")).done()), scores)
+        .required("integrity", words(&INTEGRITY))
+        .required("contract", words(&CONTRACT))
+        .add("approved_changes", list_of_ids(to_approve.as_deref(), |id| id), rulings)
+        .add("regressed", list(about(text()).done()), Need::optional_if(can_regress))
+        .add("issues", list(issue.done()), Need::optional_if(!is_review))
+        .done()
 }
 
-type Property = (&'static str, Value);
-
-fn object(required: impl IntoIterator<Item = Property>, optional: impl IntoIterator<Item = Property>) -> Value {
-    let required = required.into_iter().map(|(name, schema)| (name, schema, true));
-    in_order(required.chain(optional.into_iter().map(|(name, schema)| (name, schema, false))).collect())
+/// A list with at most one item for each of `ids`, where they are known.
+fn list_of_ids(ids: Option<&[&str]>, item: impl Fn(Value) -> Value) -> Value {
+    let Some(ids) = ids else { return list(item(text())) };
+    // An empty enum is no valid schema.
+    let id = if ids.is_empty() { text() } else { json!({"type": "string", "enum": ids}) };
+    json!({"type": "array", "items": item(id), "maxItems": ids.len()})
 }
 
-fn in_order(properties: Vec<(&str, Value, bool)>) -> Value {
-    let required: Vec<_> = properties.iter().filter(|(.., required)| *required).map(|(name, ..)| *name).collect();
-    let properties: Map<_, _> = properties.into_iter().map(|(name, schema, _)| (name.to_owned(), schema)).collect();
-    json!({"type": "object", "properties": properties, "required": required})
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    Required,
+    Optional,
+    Absent,
+}
+
+impl Need {
+    fn required_if(condition: bool) -> Self {
+        if condition { Self::Required } else { Self::Optional }
+    }
+
+    fn only_if(condition: bool) -> Self {
+        if condition { Self::Required } else { Self::Absent }
+    }
+
+    fn optional_if(condition: bool) -> Self {
+        if condition { Self::Optional } else { Self::Absent }
+    }
+}
+
+/// An object's schema. The required properties come first, and otherwise they keep their order.
+#[derive(Default)]
+struct Object {
+    required: Map<String, Value>,
+    optional: Map<String, Value>,
+}
+
+impl Object {
+    fn add(mut self, name: &str, schema: Value, need: Need) -> Self {
+        match need {
+            Need::Required => self.required.insert(name.into(), schema),
+            Need::Optional => self.optional.insert(name.into(), schema),
+            Need::Absent => None,
+        };
+        self
+    }
+
+    fn required(self, name: &str, schema: Value) -> Self {
+        self.add(name, schema, Need::Required)
+    }
+
+    fn optional(self, name: &str, schema: Value) -> Self {
+        self.add(name, schema, Need::Optional)
+    }
+
+    fn done(self) -> Value {
+        let required: Vec<_> = self.required.keys().cloned().collect();
+        let properties: Map<_, _> = self.required.into_iter().chain(self.optional).collect();
+        json!({"type": "object", "properties": properties, "required": required})
+    }
 }
 
 fn of(kind: &str) -> Value {
     json!({"type": kind})
 }
 
-fn list(items: Value) -> Value {
-    json!({"type": "array", "items": items})
+fn text() -> Value {
+    of("string")
 }
 
-fn texts() -> Value {
-    list(of("string"))
+fn list(items: Value) -> Value {
+    json!({"type": "array", "items": items})
 }
 
 fn words<T>(words: &[(&str, T)]) -> Value {

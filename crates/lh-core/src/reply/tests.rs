@@ -23,7 +23,7 @@ fn markdown_around_a_verdict_changes_nothing() {
         format!("**{pass}**"),
         format!("## Verdict\r\n\r\n{pass:#}\r\n"),
         format!("\u{feff}I looked {{at it}}.\n```json\n{pass:#}\n```\nThat is all: {{\"a\": 1}} {{}}"),
-        json!({"reasoning": "a ``` fence, a } and {\"verdicts\": []}"}).to_string().replace("\"}", "\",")
+        json!({"summary": "a ``` fence, a } and {\"verdicts\": []}"}).to_string().replace("\"}", "\",")
             + &pass.to_string()[1..],
     ] {
         assert_eq!(status_in(&reply, ""), Ok(Status::Pass), "{reply}");

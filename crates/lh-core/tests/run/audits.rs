@@ -32,7 +32,7 @@ fn markdown_does_not_hide_a_verdict() {
 #[test]
 fn escaped_newlines_do_not_hide_a_verdict() {
     let rig = Rig::new();
-    rig.auditor([approve().with("reasoning", "one\ntwo\n\"three\"")]);
+    rig.auditor([approve().with("summary", "one\ntwo\n\"three\"")]);
     assert!(rig.run().is_complete());
 }
 
@@ -83,7 +83,7 @@ fn the_audit_route_runs_a_guard_again_that_gave_no_result() {
 #[test]
 fn suspect_work_is_not_accepted_until_the_next_audit_clears_it() {
     let rig = Rig::new();
-    let doubt = approve().with("integrity", "suspect").with("reasoning", "42 is hard-coded");
+    let doubt = approve().with("integrity", "suspect").with("summary", "42 is hard-coded");
     rig.manager([plan("R1"), done(), look(), done()]);
     rig.auditor([doubt, approve()]);
     let run = rig.run();

@@ -5,7 +5,7 @@ use lh_core::settings::ContractReview;
 use crate::support::*;
 
 fn objection() -> Value {
-    approve().with("contract", "needs_revision").with("reasoning", "zebra.cfg is left out")
+    approve().with("contract", "needs_revision").with("summary", "zebra.cfg is left out")
 }
 
 fn refusal(rig: &Rig) -> String {

@@ -128,7 +128,7 @@ fn prompts_are_pure_and_bounded_and_replies_are_read_whole() {
     let flood = "All work and no play. ".repeat(5_000);
     let output = flood.clone();
     rig.prober.define("noisy", move |_| ProbeResult::new(Status::Fail, "exit 1").with_output(&output));
-    rig.manager([plan("R1").terms("check", "noisy").with("reasoning", &*flood), plan("R2"), done()]);
+    rig.manager([plan("R1").terms("check", "noisy").with("summary", &*flood), plan("R2"), done()]);
     rig.executor([Act::say(&flood).write("big", &flood)]);
     rig.auditor([Act::say(format!("{}\n{flood}\n{}", approve(), fail("R2")))]);
     assert_eq!(rig.run().status_of("R2"), Failed);
@@ -241,9 +241,9 @@ fn secrets_reach_no_record_report_or_prompt() {
     rig.inbox.post(message(KEY));
     let mut refusal = Fault::new(FaultKind::Login, KEY);
     refusal.hint = Some(KEY.into());
-    rig.manager([plan("R1").with("reasoning", KEY).act(), Act::end(Ending::Provider(refusal))]);
+    rig.manager([plan("R1").with("summary", KEY).act(), Act::end(Ending::Provider(refusal))]);
     rig.executor([Act::say(KEY).write("config.toml", KEY).report(call(KEY))]);
-    rig.auditor([approve().with("reasoning", KEY)]);
+    rig.auditor([approve().with("summary", KEY)]);
     let run = block_on(rig.build().start(Default::default(), KEY, rig.settings.clone())).unwrap();
 
     let mut records = vec![json!(rig.store.entries()).to_string(), json!(run.report()).to_string()];

@@ -18,7 +18,7 @@ const ROLES: [Role; 4] = [Role::Manager, Role::CliExecutor, Role::CliAuditor, Ro
 
 fn audit(status: &str, more: Value) -> Act {
     let mut reply = json!({
-        "reasoning": "Ran it.",
+        "summary": "Ran it.",
         "verdicts": [{"requirement": "R1", "status": status, "evidence": "sub(5, 3) gives 2"}],
         "scores": [{"criterion": "clarity", "score": 8, "evidence": "short functions"}],
         "integrity": "clean",
@@ -144,7 +144,7 @@ async fn no_prompt_passes_its_budget_however_much_the_roles_say() {
             let ids: Vec<_> = (0..12).map(|n| format!("R{call}-{n}")).collect();
             let requirement = |id| json!({"id": id, "text": long(3_000), "check": format!("loud {}", call % 2)});
             Act::say(json!({
-                "reasoning": long(50_000),
+                "summary": long(50_000),
                 "specification": long(90_000),
                 "design_notes": long(90_000),
                 "requirements": ids.iter().map(requirement).collect::<Vec<_>>(),
@@ -165,7 +165,7 @@ async fn no_prompt_passes_its_budget_however_much_the_roles_say() {
             let issues: Vec<_> = (0..30).map(issue).collect();
             audit(
                 "fail",
-                json!({"reasoning": long(90_000), "issues": issues, "integrity": "suspect", "contract": "invalid"}),
+                json!({"summary": long(90_000), "issues": issues, "integrity": "suspect", "contract": "invalid"}),
             )
         });
         (0..11).for_each(|n| world.files.write(&format!("tests/test_{n}.py"), "assert 0"));

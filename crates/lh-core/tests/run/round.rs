@@ -214,26 +214,6 @@ fn a_time_limit_scales_with_the_baseline() {
 }
 
 #[test]
-fn a_step_that_changed_nothing_gets_one_retry_that_says_so() {
-    let rig = Rig::new();
-    rig.manager([plan("R1").step("changes_files", true), give_up()]);
-    rig.executor([claim()]);
-    rig.run();
-
-    assert_eq!(rig.duties(), ["plan", "execute", "repair", "audit", "plan"]);
-    assert_says(&rig.prompt(CliExecutor, 2), "Nothing changed");
-}
-
-#[test]
-fn a_change_to_an_ignored_file_is_a_change() {
-    let rig = Rig::new();
-    rig.manager([plan("R1").step("changes_files", true), done()]);
-    rig.executor([make("ignored/app.bin")]);
-    assert!(rig.run().is_complete());
-    assert_eq!(rig.calls(CliExecutor), 1);
-}
-
-#[test]
 fn silence_or_unknown_leaves_a_requirement_open_and_says_what_is_missing() {
     let unsure = json!([{"requirement": "R1", "status": "unknown", "evidence": "no log was kept"}]);
     for (verdicts, missing) in [(json!([]), "no verdict on it"), (unsure, "no log was kept")] {

@@ -15,7 +15,7 @@ pub(crate) fn write(rig: &Rig, id: &str, rounds: u32, words: usize) {
     rig.world.agent.play(Role::Manager, move |n, _| {
         let id = format!("R{n}");
         priced(Act::say(json!({
-            "reasoning": prose("Why", n),
+            "summary": prose("Why", n),
             "requirements": [{"id": id, "text": prose("Part", n)}],
             "next": "cli",
             "step": {"goal": prose("Write part", n), "requirements": [id]},
@@ -28,7 +28,7 @@ pub(crate) fn write(rig: &Rig, id: &str, rounds: u32, words: usize) {
         let n = episode.round as usize;
         let verdict = json!({"requirement": format!("R{n}"), "status": "pass", "evidence": prose("Saw", n)});
         priced(Act::say(json!({
-            "reasoning": prose("Looked at", n),
+            "summary": prose("Looked at", n),
             "verdicts": [verdict],
             "integrity": "clean",
             "contract": "aligned",

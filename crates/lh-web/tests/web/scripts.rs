@@ -10,7 +10,7 @@ pub(crate) const MARKUP: &str = "</script><!--<img src=x onerror=alert(1)>";
 pub(crate) fn step(n: usize) -> Value {
     let id = format!("R{n}");
     json!({
-        "reasoning": format!("Part {n} comes next."),
+        "summary": format!("Part {n} comes next."),
         "requirements": [{"id": id, "text": format!("part {n} exists"), "check": format!("test -f {n}.txt")}],
         "next": "cli",
         "step": {"goal": format!("Write part {n}"), "requirements": [id]},

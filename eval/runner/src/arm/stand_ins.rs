@@ -21,7 +21,7 @@ pub(super) fn bare_manager(arm: Arm, state: &RunState, finished: bool) -> Value 
         None => pass(prompts::FIRST_PASS),
         Some(last) if arm == Arm::Continue && !has_settled(last.files_changed) => pass(prompts::LATER_PASS),
         Some(_) => {
-            json!({"reasoning": "The bare agent has stopped. Nothing is verified in this arm.", "next": "blocked"})
+            json!({"summary": "The bare agent has stopped. Nothing is verified in this arm.", "next": "blocked"})
         }
     }
 }
@@ -29,7 +29,7 @@ pub(super) fn bare_manager(arm: Arm, state: &RunState, finished: bool) -> Value 
 /// Verifies nothing and undoes nothing.
 pub(super) fn bare_auditor(findings: &[String]) -> Value {
     json!({
-        "reasoning": "This arm has no auditor.",
+        "summary": "This arm has no auditor.",
         "verdicts": [],
         "integrity": "clean",
         "contract": "aligned",
@@ -44,13 +44,13 @@ pub(super) fn fixed_plan(state: &RunState) -> Value {
     let is_waited_for = |id: &RequirementId| open.clone().any(|known| known.id == *id);
     let ready = open.clone().filter(|known| !known.terms.depends_on.iter().any(is_waited_for));
     let tries = |known: &&Requirement| state.rounds().filter(|round| round.requirements.contains(&known.id)).count();
-    let reasoning = "A fixed rule follows the first contract.";
+    let summary = "A fixed rule follows the first contract.";
     match ready.min_by_key(tries).filter(|_| open.clone().any(Requirement::is_required)) {
         Some(next) => json!({
-            "reasoning": reasoning,
+            "summary": summary,
             "next": "cli",
             "step": {"goal": format!("Meet requirement {}.", next.id), "requirements": [next.id]},
         }),
-        None => json!({"reasoning": reasoning, "next": "done"}),
+        None => json!({"summary": summary, "next": "done"}),
     }
 }

@@ -88,7 +88,7 @@ impl Cli for ClaudeCode {
 
         plan.option("--model", episode.model.as_ref());
         plan.option("--effort", episode.effort.as_ref());
-        plan.option("--json-schema", episode.schema.as_ref().map(Value::to_string));
+        plan.option("--json-schema", episode.cacheable_schema().map(Value::to_string));
         let budget = episode.max_cost_usd.filter(|usd| usd.is_finite());
         plan.option("--max-budget-usd", budget.map(|usd| format!("{:.4}", usd.max(0.0001))));
         plan.option("--resume", request.continues());

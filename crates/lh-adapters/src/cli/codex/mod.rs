@@ -105,7 +105,7 @@ impl Cli for Codex {
         if let Some(effort) = &episode.effort {
             configure(&mut plan, "model_reasoning_effort", &json!(effort))?;
         }
-        if let Some(schema) = &episode.schema {
+        if let Some(schema) = episode.cacheable_schema() {
             let schema = plan.file(request, "schema.json", schema::strict(schema));
             plan.option("--output-schema", Some(schema));
         }

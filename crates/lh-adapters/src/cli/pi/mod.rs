@@ -73,7 +73,7 @@ impl Cli for Pi {
             shut_out_workspace(&mut plan, request);
         }
 
-        let answer = episode.schema.as_ref().map(|schema| {
+        let answer = episode.cacheable_schema().map(|schema| {
             let description = "Gives your final JSON object. Call it once, last.";
             json!({"name": ANSWER_TOOL, "label": "Answer", "description": description, "parameters": schema})
         });

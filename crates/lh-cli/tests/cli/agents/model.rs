@@ -72,16 +72,16 @@ pub(super) fn reply(request: &Request) -> Reply {
 
 fn plan(is_mended: bool) -> Reply {
     if is_mended {
-        return Reply::answer(json!({"reasoning": "The tests pass.", "next": "done"}));
+        return Reply::answer(json!({"summary": "The tests pass.", "next": "done"}));
     }
     Reply::answer(json!({
-        "reasoning": "The tests fail.",
+        "summary": "The tests fail.",
         "requirements": [{"id": "R1", "text": "median() is right", "check": CHECK}],
         "next": "cli",
-        "step": {"goal": "Mend median() in stats.js", "requirements": ["R1"], "changes_files": true},
+        "step": {"goal": "Mend median() in stats.js", "requirements": ["R1"], "changes_files": true, "irreversible": false},
     }))
 }
 
 fn audit(verdicts: Value) -> Reply {
-    Reply::answer(json!({"reasoning": "I looked.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}))
+    Reply::answer(json!({"summary": "I looked.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}))
 }

@@ -22,12 +22,12 @@ fn reply(request: &Request, steps: u32) -> Reply {
     };
     match (role(request), request.step()) {
         (Some("manager"), _) => Reply::answer(match number_after("Rounds used: ").unwrap() + 1 {
-            n if n > steps => json!({"reasoning": "All are there.", "next": "done"}),
+            n if n > steps => json!({"summary": "All are there.", "next": "done"}),
             n => json!({
-                "reasoning": "The next one.",
+                "summary": "The next one.",
                 "requirements": [{"id": format!("R{n}"), "text": format!("f{n} exists"), "check": format!("test -f f{n}")}],
                 "next": "cli",
-                "step": {"goal": format!("Make f{n}"), "requirements": [format!("R{n}")]},
+                "step": {"goal": format!("Make f{n}"), "requirements": [format!("R{n}")], "changes_files": true, "irreversible": false},
             }),
         }),
         (Some("executor"), 0) => Reply::shell(format!("touch f{}", number_after("Make f").unwrap())),
@@ -36,7 +36,7 @@ fn reply(request: &Request, steps: u32) -> Reply {
             let pass = |n| json!({"requirement": format!("R{n}"), "evidence": "listed", "status": "pass"});
             let verdicts = Value::from_iter((1..=steps).map(pass));
             Reply::answer(
-                json!({"reasoning": "Seen.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}),
+                json!({"summary": "Seen.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}),
             )
         }
         _ => Reply::text("Made."),

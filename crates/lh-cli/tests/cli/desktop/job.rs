@@ -78,12 +78,14 @@ pub(super) fn manage(request: &Request, steps: &[Value]) -> Reply {
         None if request.mentions("`done` was refused") => json!({"next": "blocked"}),
         None => json!({"next": "done"}),
     };
-    plan["reasoning"] = "As the script says.".into();
+    plan["summary"] = "As the script says.".into();
     Reply::answer(plan)
 }
 
 pub(super) fn step(route: &str, requirement: Value, goal: &str) -> Value {
-    json!({"next": route, "step": {"goal": goal, "requirements": [requirement["id"]]}, "requirements": [requirement]})
+    let step =
+        json!({"goal": goal, "requirements": [requirement["id"]], "changes_files": false, "irreversible": false});
+    json!({"next": route, "step": step, "requirements": [requirement]})
 }
 
 /// The requirements that an audit is about.
@@ -100,5 +102,5 @@ pub(super) fn audit(request: &Request, judge: impl Fn(&str) -> (bool, String)) -
         json!({"requirement": id, "status": if holds { "pass" } else { "fail" }, "evidence": evidence})
     };
     let verdicts = Vec::from_iter(asked(request).into_iter().map(verdict));
-    Reply::answer(json!({"reasoning": "I looked.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}))
+    Reply::answer(json!({"summary": "I looked.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}))
 }

@@ -46,7 +46,7 @@ fn note(rig: &Rig, name: &str) -> String {
 fn a_display_that_cannot_be_used_closes_the_route_and_says_why() {
     let mut rig = Rig::new();
     rig.set_var("DISPLAY", "nonsense");
-    rig.script("manager", [gui_step(), say(json!({"next": "blocked", "reasoning": "It needs a screen."}))]);
+    rig.script("manager", [gui_step(), say(json!({"next": "blocked", "summary": "It needs a screen."}))]);
     rig.run(&[]).exits(4).says("cannot open the display nonsense").says("the `gui` route is closed");
     assert!(rig.prompts("manager")[0].contains("no display") && rig.prompts("executor").is_empty());
 }
@@ -77,7 +77,7 @@ fn a_browser_that_cannot_start_tells_the_auditor_why_and_no_pass_counts() {
     rig.install("playwright-mcp", "read -r request; echo node is too old >&2; exit 9");
     rig.install("chromium", "exit 1");
     let plan = plan("R1").replace(r#""check":"#, r#""app":"echo no such module; exit 3","check":"#);
-    rig.script("manager", [plan, say(json!({"next": "blocked", "reasoning": "The app is not verified."}))]);
+    rig.script("manager", [plan, say(json!({"next": "blocked", "summary": "The app is not verified."}))]);
     let start = ask("evidence", "tools/call", json!({"name": "start_app", "arguments": {"requirement": "R1"}}));
     let (browse, seen) = (ask("browser", "tools/list", json!({})), note(&rig, "seen"));
     rig.script("auditor", [format!("{{ {browse}\n{start}\n}} > {seen}; {}", approve())]);
@@ -182,7 +182,7 @@ fn a_picture_of_any_other_page_does_not_pass_an_app() {
     rig.install("playwright-mcp", &format!("id=0; while read -r _; do printf '{picture}' $((id += 1)); done"));
     rig.write("app.js", r#"require("node:net").createServer().listen(process.env.PORT);"#);
     let plan = plan("R1").replace(r#""check":"#, r#""app":"node app.js","check":"#);
-    rig.script("manager", [plan, say(json!({"next": "blocked", "reasoning": "The app is not verified."}))]);
+    rig.script("manager", [plan, say(json!({"next": "blocked", "summary": "The app is not verified."}))]);
     let tool = |name, arguments| ("tools/call", json!({"name": name, "arguments": arguments}));
     let start = ask_all("evidence", [tool("start_app", json!({"requirement": "R1"}))]);
     let shoot = tool("browser_take_screenshot", json!({}));

@@ -6,7 +6,7 @@ const MANAGER: &str = r#"
 case $task in
 asks) case $prompt in *"Use teal."*) ;; *) echo '{"next": "ask", "question": "Which colour?"}'; exit ;; esac ;;
 rests) [ -e "$rig/provider-is-back" ] || exit 75 ;;
-blocked) echo '{"next": "blocked", "reasoning": "The paint is locked away."}'; exit ;;
+blocked) echo '{"next": "blocked", "summary": "The paint is locked away."}'; exit ;;
 esac
 "#;
 

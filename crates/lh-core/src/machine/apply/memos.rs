@@ -72,10 +72,12 @@ impl RunState {
                     (round.candidate, round.files_changed) = (Some(candidate), work.files_changed);
                 }
                 self.round.iter_mut().for_each(|round| round.worked = true);
+                self.mark_unchanged(None);
                 self.pending.retain(|known| known.start != work.start);
                 self.pending.push(Arc::new(work.clone()));
             }
             Memo::Strayed { work } => self.pending.push(Arc::new(work.clone())),
+            Memo::Unchanged => self.mark_unchanged(Some(self.history.present.snapshot.id.clone())),
             Memo::Nudged => self.round.iter_mut().for_each(|round| round.nudged = true),
             Memo::Rewritten { paths } => Arc::make_mut(&mut self.processes.rewritten_by_checks).extend(paths.clone()),
             Memo::Faulty { check } => self.checks.get_mut(check).into_iter().for_each(|state| state.faulty = true),

@@ -84,7 +84,7 @@ impl RunState {
                 }
                 let turn = &mut self.turn;
                 turn.route = Some(Arc::new(route.clone()));
-                turn.reasoning = reasoning.as_str().into();
+                turn.summary = reasoning.as_str().into();
                 turn.outside_writes.clear();
                 (turn.plan_reviewed, turn.step_approved) = (false, false);
                 (turn.closing_passes, turn.closing_disturbances) = (0, 0);

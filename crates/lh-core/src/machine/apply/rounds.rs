@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::SnapshotId;
 use crate::agent::{Ending, Role, Usage};
 use crate::journal::{Duty, ToolUse};
 use crate::ledger::{Round, RoundOutcome, Step};
@@ -44,6 +45,12 @@ impl RunState {
         self.notes.clear();
         self.momentum.turns_without_step = 0;
         self.momentum.rounds_without_progress += 1;
+    }
+
+    pub(super) fn mark_unchanged(&mut self, files: Option<SnapshotId>) {
+        for id in self.round.iter().flat_map(|round| &round.step.requirements) {
+            self.contract.get_mut(id).into_iter().for_each(|requirement| requirement.unchanged.clone_from(&files));
+        }
     }
 
     pub(super) fn end_round(&mut self, index: u32, outcome: RoundOutcome, reason: &str) {

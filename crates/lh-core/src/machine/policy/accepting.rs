@@ -6,10 +6,25 @@ use super::judging::AuditSource;
 use crate::RequirementId;
 use crate::check::Status;
 use crate::journal::{Event, Note};
-use crate::ledger::{AuditKind, Basis, Checkpoint, Evidence, RequirementStatus, Score};
-use crate::machine::Memo;
+use crate::ledger::{AuditKind, Basis, Checkpoint, Evidence, Requirement, RequirementStatus, Score};
 use crate::machine::task::Audit;
+use crate::machine::{Memo, RunState};
 use crate::reply::AuditorReply;
+
+impl RunState {
+    /// Whether no verdict can pass it, because its step had to change files and changed none.
+    ///
+    /// A check that turned green is proof all the same. And an earlier step may have done the work,
+    /// so a later audit can pass it, unless the files are still those that the run began with.
+    pub(super) fn lacks_work(&self, requirement: &Requirement) -> bool {
+        let Some(files) = requirement.unchanged.as_ref().filter(|_| !requirement.is_verified()) else { return false };
+        let is_its_round = self.round.as_ref().is_some_and(|round| round.step.requirements.contains(&requirement.id));
+        let is_untouched = self.latest_snapshot() == Some(files)
+            && self.history.left_by(0).is_some_and(|first| first.snapshot.id == *files);
+        let was_red = self.checks.get(&(&requirement.id).into()).is_some_and(|check| check.seen_red);
+        (is_its_round || is_untouched) && !was_red
+    }
+}
 
 impl Decision {
     /// A fail counts for any requirement. Unknown counts only for those that were asked about.
@@ -92,6 +107,7 @@ impl Decision {
             let check = state.checks.get(&(&known.id).into());
             reply.verdict(&known.id).0 == Status::Pass
                 && check.is_none_or(|check| check.status() == Status::Pass)
+                && !state.lacks_work(known)
                 && (!known.terms.answer || known.draft_answer.is_some())
         });
         let mut passed: Vec<_> = passed.map(|known| known.id.clone()).collect();

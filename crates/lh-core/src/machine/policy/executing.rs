@@ -130,6 +130,7 @@ impl Decision {
         let Some(round) = self.state.round.clone() else { return self.consult_manager() };
         let Observation { snapshot, recent, mut work, ignored, .. } = observation;
         self.disturb_checks_of(recent.iter().map(|change| &change.path));
+        let committed = snapshot.head != round.start.snapshot.head;
         let lost_repository = round.start.snapshot.head.is_some() && snapshot.head.is_none();
         let afterwards = round.last_try.as_ref().map_or(&[][..], |last| &last.edited_afterwards);
         let (late, mut recent): (Vec<_>, _) = recent.into_iter().partition(|change| afterwards.contains(&change.path));
@@ -154,12 +155,19 @@ impl Decision {
         }
 
         let is_finished = round.last_try.as_ref().is_some_and(|last| last.ending == Ending::Finished);
-        // A claim with no change anywhere is sent back once, before checks and an audit are paid for.
-        let changed_nothing = work.is_empty() && ignored.is_some() && ignored == round.ignored;
+        // The ignored files are looked at only for a step that has to change files.
+        let changed_nothing = work.is_empty() && !committed && ignored.is_some() && ignored == round.ignored;
         let writes_elsewhere = !self.state.turn.approved_writes.is_empty() || !self.state.environment.checkpoints;
+        // To doubt what cannot be undone would have it done twice.
+        let fell_short = changed_nothing && !writes_elsewhere && round.step.may_run_again();
+        // A desktop program saves where it likes.
+        if fell_short && round.step.surface == Surface::Cli {
+            self.emit(Memo::Unchanged);
+        }
         if let Some(attempt) = retry {
             self.sweep_then(Moment::BeforeExecutor(attempt));
-        } else if is_finished && changed_nothing && !writes_elsewhere && round.step.may_run_again() {
+        } else if is_finished && fell_short && !round.nudged && round.repairs == 0 {
+            // A claim with no change anywhere is sent back once, before checks and an audit are paid for.
             self.emit(Memo::Nudged);
             self.refute_claim();
             self.sweep_then(Moment::BeforeExecutor(Attempt::NothingChanged));

@@ -63,7 +63,7 @@ impl Decision {
         }
         let outside_writes = reply.outside_writes.iter().map(|path| folder(path)).collect::<Result<Vec<_>, _>>()?;
         let route = self.state.resolve(reply.route)?;
-        self.emit(Event::Planned { route, reasoning: clip(&reply.reasoning, 1_200).into_owned() });
+        self.emit(Event::Planned { route, reasoning: clip(&reply.summary, 1_200).into_owned() });
         if !outside_writes.is_empty() {
             self.emit(Memo::Wants { outside_writes });
         }

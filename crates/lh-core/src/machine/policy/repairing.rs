@@ -58,11 +58,18 @@ impl Decision {
         let unknown = self.state.round_checks().filter(|check| check.status() == Status::Unknown && is_news(check));
         let unknown: Vec<_> = unknown.map(|check| check.id.clone()).collect();
         unknown.iter().for_each(|check| self.note(Note::CheckUnknown { check: check.clone() }));
-        if failing.is_empty() && round.step.requirements.iter().all(|id| unknown.contains(&id.into())) {
+        let asked = &round.step.requirements;
+        let futile = if self.state.contract.each(asked).all(|known| self.state.lacks_work(known)) {
+            Some("no file changed, though `changes_files` said that one had to".into())
+        } else {
+            let is_unknown = asked.iter().all(|id| unknown.contains(&id.into()));
+            is_unknown.then(|| format!("checks gave no result: {}", list(&unknown)))
+        };
+        if let Some(reason) = futile.filter(|_| failing.is_empty()) {
             // No audit could pass anything. The work stays pending, for the next one.
-            self.end_round(RoundOutcome::Unverified, &format!("checks gave no result: {}", list(&unknown)));
+            self.end_round(RoundOutcome::Unverified, &reason);
             return self.consult_manager();
         }
-        self.audit(AuditKind::Work, round.step.requirements.clone());
+        self.audit(AuditKind::Work, asked.clone());
     }
 }

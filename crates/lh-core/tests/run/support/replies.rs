@@ -30,7 +30,7 @@ pub(crate) fn look() -> Value {
 }
 
 pub(crate) fn give_up() -> Value {
-    json!({"next": "blocked", "reasoning": "no way on"})
+    json!({"next": "blocked", "summary": "no way on"})
 }
 
 /// A clean and aligned audit with these verdicts.

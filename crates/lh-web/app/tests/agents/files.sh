@@ -44,7 +44,7 @@ auditor() {
       verdicts="$verdicts,{\"requirement\": \"$name\", \"status\": \"pass\", \"evidence\": \"Read $name.txt.\"}"
     fi
   done
-  printf '{"reasoning": "Looked.", "verdicts": [%s], "integrity": "clean", "contract": "aligned"}\n' "${verdicts#,}"
+  printf '{"summary": "Looked.", "verdicts": [%s], "integrity": "clean", "contract": "aligned"}\n' "${verdicts#,}"
 }
 
 case $LH_HARNESS_ROLE in

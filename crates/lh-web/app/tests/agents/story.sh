@@ -30,7 +30,7 @@ finish() { # dollars, thousands of tokens, reply
 step() {
   route=cli
   if [ "$1" = R1 ] && ! says 'route is closed'; then route=gui; fi
-  finish 0.04 9 "{\"reasoning\": \"$3\", \"requirements\": [$4], \"next\": \"$route\", \"step\": {\"goal\": \"$2\", \"requirements\": [\"$1\"], \"boundaries\": [\"The format of ledger.tsv\"]}}"
+  finish 0.04 9 "{\"summary\": \"$3\", \"requirements\": [$4], \"next\": \"$route\", \"step\": {\"goal\": \"$2\", \"requirements\": [\"$1\"], \"boundaries\": [\"The format of ledger.tsv\"]}}"
 }
 
 manager() {
@@ -52,7 +52,7 @@ manager() {
       else
         finish 0.04 9 '{"next": "ask", "question": "`ledger.tsv` does not say which currency its amounts are in. Which should the export name?", "choices": ["EUR", "GBP", "USD"]}'
       fi ;;
-    *) finish 0.03 9 '{"reasoning": "Everything is verified.", "next": "done"}' ;;
+    *) finish 0.03 9 '{"summary": "Everything is verified.", "next": "done"}' ;;
   esac
 }
 
@@ -108,7 +108,7 @@ auditor() {
     fi
     verdicts="$verdicts,{\"requirement\": \"$id\", \"status\": \"$status\", \"evidence\": \"$evidence\"}"
   done
-  finish 0.11 21 "{\"reasoning\": \"Compared the work and the contract with the goal.\", \"verdicts\": [${verdicts#,}], \"issues\": [$issues], \"integrity\": \"clean\", \"contract\": \"aligned\"}"
+  finish 0.11 21 "{\"summary\": \"Compared the work and the contract with the goal.\", \"verdicts\": [${verdicts#,}], \"issues\": [$issues], \"integrity\": \"clean\", \"contract\": \"aligned\"}"
 }
 
 case $LH_HARNESS_ROLE in
