@@ -3,7 +3,7 @@
 #
 #   scripts/check-api.sh [--update] [CRATE...]     --update rewrites the listings
 #
-# It also fails if an item has two paths, or a signature names a private, hidden or foreign type.
+# It also fails if an item is hidden or has two paths, or a signature names a private or foreign type.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

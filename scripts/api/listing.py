@@ -14,64 +14,60 @@ from signatures import Json, Signatures, tagged
 FORMAT_VERSION = 57
 UNSTABLE_TRAITS = {"Freeze", "StructuralPartialEq", "TrivialClone", "UnsafeUnpin"}
 AUTO_TRAITS = {"RefUnwindSafe", "Send", "Sync", "Unpin", "UnwindSafe"}
-HIDDEN = "#[doc(hidden)] "
 
 
 def marks(item: Json) -> str:
-    attributes = item["attrs"]
-    return (
-        HIDDEN * ({"other": HIDDEN.strip()} in attributes)
-        + "#[deprecated] " * bool(item["deprecation"])
-        + "#[non_exhaustive] " * ("non_exhaustive" in attributes)
-    )
+    return "#[deprecated] " * bool(item["deprecation"]) + "#[non_exhaustive] " * ("non_exhaustive" in item["attrs"])
+
+
+def is_written(item: Json) -> bool:
+    """Derives and other crates' impls bring hidden items of their own."""
+    return bool(item["crate_id"] == 0 and item["visibility"] == "public")
 
 
 class Listing:
     def __init__(self, crate: Json) -> None:
         self.index: Json = crate["index"]
         self.rust = Signatures(crate)
-        # An impl for a hidden type, or of a hidden trait, gives nobody a name for it.
+        # An impl for a private type, or of a private trait, gives nobody a name for it.
         self.in_impls = Signatures(crate)
         root = self.item(crate["root"])
-        self.exports = sorted(self.exported(root["name"], root, hidden=False), key=lambda export: export[:2])
+        self.exports = sorted(self.exported(root["name"], root), key=lambda export: export[0])
 
     def item(self, id_: int) -> Json:
         item: Json = self.index[str(id_)]
         return item
 
-    def exported(self, path: str, module: Json, hidden: bool) -> Iterator[tuple[bool, str, Json]]:
-        """Whether it is hidden, its path and itself, for everything that can be named through a module."""
+    def exported(self, path: str, module: Json) -> Iterator[tuple[str, Json]]:
+        """Everything that can be named through a module, with its path."""
         for item in map(self.item, module["inner"]["module"]["items"]):
-            name, unseen = item["name"], hidden or HIDDEN in marks(item)
+            name = item["name"]
             if use := item["inner"].get("use"):
                 name, item = use["name"], self.index.get(str(use["id"]), item)
-                unseen |= HIDDEN in marks(item)
                 if use["is_glob"] and "module" in item["inner"]:
-                    yield from self.exported(path, item, unseen)
+                    yield from self.exported(path, item)
                     continue
             if "module" in item["inner"]:
-                yield from self.exported(f"{path}::{name}", item, unseen)
+                yield from self.exported(f"{path}::{name}", item)
             else:
-                yield unseen, f"{path}::{name}", item
+                yield f"{path}::{name}", item
 
     def blocks(self, problems: list[str]) -> Iterator[str]:
-        nameable = {item["id"] for _, _, item in self.exports}
-        promised = {item["id"]: path for hidden, path, item in self.exports if not hidden}
-        for hidden, path, item in self.exports:
+        hidden = (item for item in self.index.values() if {"other": "#[doc(hidden)]"} in item["attrs"])
+        problems += (f"{item['name']} is hidden: make it public or private" for item in hidden if is_written(item))
+        public = {item["id"]: path for path, item in self.exports}
+        for path, item in self.exports:
             self.rust.foreign.clear()
             self.in_impls.foreign.clear()
             self.rust.local.clear()
             head, *members = self.declaration(path, item)
-            head += " " + (HIDDEN * hidden + marks(item).replace(HIDDEN, ""))
-            yield "\n    ".join([head.rstrip(), *members])
-            if not hidden:
-                if promised[item["id"]] != path:
-                    problems.append(f"{path} has a second path, {promised[item['id']]}")
-                foreign = sorted(self.rust.foreign | self.in_impls.foreign)
-                problems += (f"{path} names {name}, of a third-party crate" for name in foreign)
-            public = nameable if hidden else promised
+            yield "\n    ".join([f"{head} {marks(item)}".rstrip(), *members])
+            if public[item["id"]] != path:
+                problems.append(f"{path} has a second path, {public[item['id']]}")
+            foreign = sorted(self.rust.foreign | self.in_impls.foreign)
+            problems += (f"{path} names {name}, of a third-party crate" for name in foreign)
             unnamed = sorted(name for id_, name in self.rust.local.items() if id_ not in public and name != "Sealed")
-            problems += (f"{path} names {name}, which is private or hidden" for name in unnamed)
+            problems += (f"{path} names {name}, which is private" for name in unnamed)
 
     def declaration(self, path: str, item: Json) -> Iterator[str]:
         rust = self.rust
@@ -167,7 +163,7 @@ def main() -> int:
         return 1
     problems: list[str] = []
     blocks = list(Listing(crate).blocks(problems))
-    print("# Written by scripts/check-api.sh --update. What is #[doc(hidden)] is not promised.")
+    print("# Written by scripts/check-api.sh --update. docs/embedding.md says what is promised.")
     print(f"# Each type is {', '.join(sorted(AUTO_TRAITS))}, unless its impl line denies it with a `!`.")
     print("", "\n\n".join(blocks), sep="\n")
     for problem in problems:

@@ -11,7 +11,7 @@ use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Freeze, Sandbox, View};
 
 use crate::files::Files;
-use crate::probes::{self, Finding, unknown};
+use crate::probes::{self, Probed, unknown};
 use crate::service::Running;
 use crate::shell::Shell;
 use crate::{CustomProbe, ProbeContext, TestReader};
@@ -19,7 +19,7 @@ use crate::{CustomProbe, ProbeContext, TestReader};
 const SUMMARY_BYTES: usize = 400;
 const SERVICE_OUTPUT_BYTES: usize = 8 << 10;
 /// How long a failed check waits to learn whether its service has just died.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const DEATH_WAIT: Duration = Duration::from_millis(100);
 
 /// Runs every kind of check in one sandbox. Clones are cheap.
 ///
@@ -50,7 +50,7 @@ impl Probes {
         self
     }
 
-    async fn run(&self, request: &ProbeRequest, started: &mut Started) -> Finding {
+    async fn run(&self, request: &ProbeRequest, started: &mut Started) -> Probed {
         let Some(service) = &request.check.service else {
             return self.look(request, None, None, &mut started.command).await;
         };
@@ -64,7 +64,7 @@ impl Probes {
             exit = service.ended() => (look.await, Some(exit)),
         };
         let mut result = found.unwrap_or_else(|result| result);
-        let patience = if result.status == Status::Pass { Duration::ZERO } else { LAST_WORDS };
+        let patience = if result.status == Status::Pass { Duration::ZERO } else { DEATH_WAIT };
         let exit = match exit {
             None => tokio::time::timeout(patience, service.ended()).await.ok(),
             known => known,
@@ -82,7 +82,7 @@ impl Probes {
         view: Option<View>,
         network: Option<View>,
         shell: &mut Option<Shell>,
-    ) -> Finding {
+    ) -> Probed {
         let context = ProbeContext { files: Files::new(&self.sandbox, view), request: request.clone() };
         let files = &context.files;
         match &request.check.probe {
@@ -194,7 +194,7 @@ impl fmt::Debug for Probes {
     }
 }
 
-async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Shell>) -> Finding {
+async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Shell>) -> Probed {
     let launch = context.confine(Shell::launch(command, &context.request));
     let shell = slot.insert(Shell::start(context.sandbox(), command, launch)?);
     let mut tests = TestReader::new();

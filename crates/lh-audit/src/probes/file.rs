@@ -6,7 +6,7 @@ use std::path::Path;
 use lh_core::Cancel;
 use sha2::{Digest, Sha256};
 
-use super::{Finding, fail, pass, shown, unknown};
+use super::{Probed, fail, pass, shown, unknown};
 use crate::content::{self, Search, any_chunk, blocking};
 use crate::files::{Files, unreadable};
 
@@ -16,7 +16,7 @@ pub(crate) async fn probe(
     absent: bool,
     contains: Option<&str>,
     sha256: Option<&str>,
-) -> Finding {
+) -> Probed {
     if path.is_empty() {
         return Err(unknown("the path is empty"));
     }

@@ -9,13 +9,13 @@ use lh_sandbox::Sandbox;
 use reqwest::redirect::Policy;
 use reqwest::{Client, NoProxy, Proxy, Url};
 
-use super::{Finding, fail, pass, shown, unknown};
+use super::{Probed, fail, pass, shown, unknown};
 use crate::content::{Search, blocking};
 
 const SEARCHED_BYTES: usize = 16 << 20;
 const QUOTED_BYTES: usize = 2 << 10;
 
-pub(crate) async fn probe(sandbox: &Sandbox, url: &str, status: Option<u16>, contains: Option<&str>) -> Finding {
+pub(crate) async fn probe(sandbox: &Sandbox, url: &str, status: Option<u16>, contains: Option<&str>) -> Probed {
     let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
         unknown(format!("{url:?} is not an HTTP address; write one like http://localhost:3000/health"))
     })?;

@@ -6,11 +6,11 @@ use std::io::{BufReader, Read};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{Finding, compare, fail, pass, unknown};
+use super::{Probed, compare, fail, pass, unknown};
 use crate::content::{self, blocking};
 use crate::files::{Files, unreadable};
 
-pub(crate) async fn probe(files: &Files, path: &str, pointer: &str, equals: Option<&Value>) -> Finding {
+pub(crate) async fn probe(files: &Files, path: &str, pointer: &str, equals: Option<&Value>) -> Probed {
     if !pointer.is_empty() && !pointer.starts_with('/') {
         return Err(unknown(format!("{pointer:?} is not a JSON Pointer; write one like /server/port")));
     }

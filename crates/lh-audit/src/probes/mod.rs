@@ -14,7 +14,7 @@ use lh_core::text::one_line;
 use serde_json::Value;
 
 /// A result. It is `Err` where the probe ended early, so that `?` can pass it on.
-pub(crate) type Finding = Result<ProbeResult, ProbeResult>;
+pub(crate) type Probed = Result<ProbeResult, ProbeResult>;
 
 pub(crate) fn pass(summary: impl Into<String>) -> ProbeResult {
     ProbeResult::new(Status::Pass, summary)

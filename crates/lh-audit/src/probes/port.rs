@@ -6,9 +6,9 @@ use lh_core::check::ProbeResult;
 use lh_sandbox::{Launch, Sandbox, View};
 use tokio::net::TcpStream;
 
-use super::{Finding, fail, pass, unknown};
+use super::{Probed, fail, pass, unknown};
 
-pub(crate) async fn probe(port: u16, sandbox: &Sandbox, network: Option<&View>) -> Finding {
+pub(crate) async fn probe(port: u16, sandbox: &Sandbox, network: Option<&View>) -> Probed {
     Ok(if listens(port, sandbox, network).await? {
         pass(format!("port {port} accepts connections"))
     } else {

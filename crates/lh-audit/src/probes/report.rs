@@ -8,7 +8,7 @@ use lh_core::Cancel;
 use lh_core::check::{ProbeResult, Status, TestStatus};
 use lh_core::text::printable;
 
-use super::{Finding, fail, pass, unknown};
+use super::{Probed, fail, pass, unknown};
 use crate::content::{self, blocking};
 use crate::files::{Files, Found, unreadable};
 use crate::readers::Tally;
@@ -28,7 +28,7 @@ pub(crate) fn stamps(files: &Files, path: &str) -> Result<Stamps, ProbeResult> {
 }
 
 /// Reads the reports at `path`, less those that are as they were `earlier`.
-pub(crate) async fn probe(files: &Files, path: &str, earlier: Option<Stamps>) -> Finding {
+pub(crate) async fn probe(files: &Files, path: &str, earlier: Option<Stamps>) -> Probed {
     let is_folder = files.require(path)?.real.is_dir();
     let mut reports = reports(files, path)?;
     if let Some(earlier) = earlier.filter(|_| !reports.is_empty()) {

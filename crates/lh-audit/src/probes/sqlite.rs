@@ -16,7 +16,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
 
-use super::{Finding, compare, fail, pass, unknown};
+use super::{Probed, compare, fail, pass, unknown};
 use crate::content::{self, blocking};
 use crate::files::{Files, unreadable};
 
@@ -27,7 +27,7 @@ const STEPS_BETWEEN_LOOKS: i32 = 10_000;
 /// The real files of a database, by the ending of their names.
 type Parts = Vec<(&'static str, PathBuf)>;
 
-pub(crate) async fn probe(files: &Files, path: &str, query: &str, equals: Option<&Value>) -> Finding {
+pub(crate) async fn probe(files: &Files, path: &str, query: &str, equals: Option<&Value>) -> Probed {
     let found = files.require(path)?;
     let mut parts = vec![("", found.real.clone())];
     for ending in ["-wal", "-journal"] {

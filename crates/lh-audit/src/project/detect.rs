@@ -1,4 +1,4 @@
-//! Finding the project's own test command.
+//! Probed the project's own test command.
 
 use std::io::Read;
 use std::path::Path;
