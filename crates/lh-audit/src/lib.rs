@@ -46,13 +46,8 @@ mod readers;
 mod service;
 mod shell;
 
+pub use app::{AppServer, NotServing};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
 pub use project::{survey, test_command};
 pub use readers::TestReader;
-
-/// What the other crates of lh-harness need. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::app::{AppServer, NotServing};
-}

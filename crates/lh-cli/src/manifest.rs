@@ -53,7 +53,7 @@ type Versions = BTreeMap<String, Option<String>>;
 impl Manifest {
     /// A run's manifest. One that is missing or damaged is empty, since no run depends on it.
     pub(crate) fn of(run: &Run) -> Self {
-        serde_json::from_slice(&lh_store::internal::manifest(run).unwrap_or_default()).unwrap_or_default()
+        serde_json::from_slice(&run.manifest().unwrap_or_default()).unwrap_or_default()
     }
 
     /// What was in force at an entry.
@@ -139,7 +139,7 @@ impl Keeper {
         ours.iter_mut().for_each(|stretch| stretch.agent_versions.clone_from(&kept.versions));
         // A run that never begins leaves nothing behind, and one that has begun goes on without it.
         if !ours.is_empty() {
-            drop(lh_store::internal::save_manifest(&self.run, format!("{:#}\n", json!(kept.manifest)).as_bytes()));
+            drop(self.run.save_manifest(format!("{:#}\n", json!(kept.manifest)).as_bytes()));
         }
     }
 

@@ -40,12 +40,7 @@ mod xauthority;
 pub use display::Display;
 pub use error::{Error, ErrorKind};
 pub use geometry::Size;
+pub use permission::Permission;
 pub use picture::Screenshot;
 pub use server::Server;
 pub use virtual_screen::VirtualScreen;
-
-/// What the other crates of lh-harness need. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::permission::Permission;
-}

@@ -45,6 +45,8 @@ mod tree;
 mod view;
 
 pub use error::{Error, ErrorKind};
+#[cfg(unix)]
+pub use hangup::ignores_hangup;
 pub use isolation::{Confine, Freeze, Isolation, Level};
 pub use launch::Launch;
 pub use process::{Event, Exit, Process, Stdin};
@@ -53,10 +55,3 @@ pub use scratch::TempDir;
 pub use settings::Settings;
 pub use tree::Tree;
 pub use view::View;
-
-/// What the other crates of lh-harness need. It may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    #[cfg(unix)]
-    pub use crate::hangup::ignores_hangup;
-}

@@ -44,8 +44,6 @@ mod disk;
 mod error;
 mod fleet;
 mod git;
-#[doc(hidden)]
-pub mod internal;
 mod lock;
 mod objects;
 mod os;
@@ -58,7 +56,8 @@ mod zlib;
 
 pub use checkpoint::{CheckpointOptions, Checkpoints, History, Patch, RestorePreview, Root};
 pub use error::{Error, ErrorKind};
-pub use git::Git;
+pub use fleet::{Bell, Claim, Claimant, Dispatch, SharedRuns};
+pub use git::{Branch, Checkout, Git, Publisher, clone_once};
 pub use lock::Holder;
 pub use run::{Entries, Follower, LiveRun, Run};
 pub use runs::{Collected, Kept, Retention, Runs, Summary};

@@ -2,7 +2,7 @@ use std::net::{TcpListener, TcpStream};
 use std::num::NonZeroU16;
 use std::time::Duration;
 
-use lh_audit::internal::{AppServer, NotServing};
+use lh_audit::{AppServer, NotServing};
 use lh_core::agent::Access;
 use lh_core::ledger::App;
 use serde_json::{Value, json};

@@ -139,7 +139,7 @@ impl Task {
     /// What has been asked of a run since it completed under the `saved` settings.
     fn new_demand(&self, run: &Run, saved: &Settings) -> Result<Option<&'static str>> {
         let branch = &self.config.setup.git_branch;
-        Ok(if lh_store::internal::has_message(run)? {
+        Ok(if run.has_message()? {
             Some("a message waits for it")
         } else if !self.config.asks_the_same(saved)? {
             Some("what it must satisfy was changed")
@@ -155,7 +155,7 @@ impl Task {
             let name = if take == 1 { self.id.to_string() } else { format!("{}{TAKE}{take}", self.id) };
             let id = name.parse().map_err(Error::refused)?;
             // A run that was killed before its first entry may have left its checkout.
-            if !lh_store::internal::Checkout::dir_for(runs, &id).exists() {
+            if !lh_store::Checkout::dir_for(runs, &id).exists() {
                 return Ok(id);
             }
             take += 1;

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use lh_adapters::{Backend, Diagnosis, Severity};
-use lh_computer::internal::Permission;
+use lh_computer::Permission;
 use lh_sandbox::{Confine, Freeze, Sandbox};
 use lh_store::Root;
 use serde::Serialize;

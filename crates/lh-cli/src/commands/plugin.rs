@@ -1,7 +1,7 @@
 //! `plugin`: install, remove and list other people's desktop and browser servers.
 
 use lh_adapters::Backend;
-use lh_computer::internal::Permission;
+use lh_computer::Permission;
 use serde_json::json;
 
 use crate::config::{Config, Flags};

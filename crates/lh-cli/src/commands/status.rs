@@ -89,9 +89,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
         (Some(end), _) => lines.extend(summary::ending(end)),
         (None, None) => {
             lines.push(obituary());
-            lines.extend(
-                lh_store::internal::refusal(run).ok().flatten().map(|reason| Line::item(Tone::Bad, "worker", reason)),
-            );
+            lines.extend(run.refusal().ok().flatten().map(|reason| Line::item(Tone::Bad, "worker", reason)));
         }
         (None, Some(holder)) => {
             lines.push(Line::heading(seen.standing().tone(), whereabouts(state, holder)));

@@ -49,7 +49,7 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     while run.holder()?.is_some_and(|now| now.pid == holder.pid) {
         // Its worker was lost in mid-step, and no other may ever come.
         if args.force && run.holder()?.is_some_and(|now| now.is_between_slices) {
-            lh_store::internal::withdraw(&run)?;
+            run.withdraw()?;
         } else if began.elapsed() > PATIENCE {
             let cure =
                 if args.force { "killing its process loses nothing" } else { "--force gives its agents no grace" };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use lh_audit::internal::{AppServer, NotServing};
+use lh_audit::{AppServer, NotServing};
 use lh_core::agent::Access;
 use lh_core::desk::{Outfit, Picture};
 use lh_core::ledger::App;

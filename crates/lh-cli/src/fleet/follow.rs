@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use lh_core::RunId;
 use lh_core::journal::{End, Gate};
 use lh_core::text::one_line;
-use lh_store::Run;
-use lh_store::internal::SharedRuns;
+use lh_store::{Run, SharedRuns};
 use lh_temporal::Job;
 
 use super::order::Order;
@@ -146,7 +145,7 @@ pub(super) fn summary(host: &Host, runs: &SharedRuns, tasks: &[Task]) -> (Summar
         if let Some(error) = refusal(runs, id) {
             return Ok(row.failed(&error));
         }
-        if let Some(run) = existing(runs, id)?.filter(lh_store::internal::is_dispatched) {
+        if let Some(run) = existing(runs, id)?.filter(lh_store::Run::is_dispatched) {
             let state = run.state()?;
             // Its ending is that of an earlier order, which may have asked for less.
             if state.end().is_some() && is_yet_to_resume(runs, id, state.seq())? {

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use lh_core::settings::Settings;
-use lh_store::internal::Dispatch;
+use lh_store::Dispatch;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Source, Task};

@@ -12,8 +12,7 @@ use lh_core::journal::Entry;
 use lh_core::machine::{Next, RunState};
 use lh_core::ports::{Command, Observer};
 use lh_core::{Handle, Predecessor, RunId, Timestamp, async_trait};
-use lh_store::internal::{Claim, Claimant, SharedRuns};
-use lh_store::{Git, LiveRun, Root, Run};
+use lh_store::{Claim, Claimant, Git, LiveRun, Root, Run, SharedRuns};
 use lh_temporal::{Pause, Slice};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -118,7 +117,7 @@ impl Request {
         if let Some(source) = &order.source
             && begun(runs, &job.run)?.is_none()
         {
-            lh_store::internal::clone_once(&Git::default(), &source.url, source.revision.as_deref(), &order.workspace)?;
+            lh_store::clone_once(&Git::default(), &source.url, source.revision.as_deref(), &order.workspace)?;
             // That can take minutes.
             if !self.is_current(runs)? {
                 return Ok(Pause::Ended);

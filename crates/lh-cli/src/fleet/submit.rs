@@ -8,7 +8,7 @@ use lh_core::journal::Gate;
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
-use lh_store::internal::SharedRuns;
+use lh_store::SharedRuns;
 use lh_temporal::{Batch, Job};
 
 use super::follow::{self, Followed};

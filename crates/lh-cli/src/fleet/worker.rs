@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use lh_core::{PortError, async_trait};
-use lh_store::internal::SharedRuns;
+use lh_store::SharedRuns;
 use lh_temporal::{Cluster, Job, Pause, Slice, Slicer, Worker};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Notify;

@@ -13,8 +13,7 @@ mod terminal;
 
 use lh_core::RunId;
 use lh_core::ports::Command;
-use lh_store::internal::{Branch, Checkout};
-use lh_store::{Git, LiveRun, Root, Run, Runs};
+use lh_store::{Branch, Checkout, Git, LiveRun, Root, Run, Runs};
 
 pub(crate) use self::audience::{Audience, Overseer};
 pub(crate) use self::sandboxes::{Enclosure, Shields, temporary_folder};

@@ -23,7 +23,7 @@ pub(super) struct KeptFolder {
 
 impl KeptFolder {
     pub(super) fn new(path: Utf8PathBuf, run: &Run) -> Self {
-        let folder = Self { path, outlasts_this: lh_store::internal::is_dispatched(run) };
+        let folder = Self { path, outlasts_this: run.is_dispatched() };
         folder.make();
         folder
     }

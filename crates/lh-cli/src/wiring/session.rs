@@ -6,8 +6,7 @@ use lh_core::machine::RunState;
 use lh_core::ports::Command;
 use lh_core::{Harness, HarnessBuilder, RunId};
 use lh_sandbox::Sandbox;
-use lh_store::internal::{Branch, Publisher};
-use lh_store::{LiveRun, Runs};
+use lh_store::{Branch, LiveRun, Publisher, Runs};
 
 use super::config_watch::ConfigWatch;
 use super::signals::Signals;

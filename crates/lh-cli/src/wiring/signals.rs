@@ -49,7 +49,7 @@ mod os {
     impl Signals {
         pub(super) fn install() -> io::Result<Self> {
             // A handler would undo `nohup`.
-            let hangup = (!lh_sandbox::internal::ignores_hangup()).then(|| signal(SignalKind::hangup()));
+            let hangup = (!lh_sandbox::ignores_hangup()).then(|| signal(SignalKind::hangup()));
             Ok(Self {
                 interrupt: signal(SignalKind::interrupt())?,
                 terminate: signal(SignalKind::terminate())?,

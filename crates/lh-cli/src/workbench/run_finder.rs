@@ -77,7 +77,7 @@ impl RunFinder {
     }
 
     fn search(&self) -> Result<Vec<Utf8PathBuf>, lh_web::Error> {
-        let found = self.runs_root.is_none().then(|| lh_store::internal::workspaces(&self.host.state_dir));
+        let found = self.runs_root.is_none().then(|| lh_store::Runs::workspaces(&self.host.state_dir));
         Ok(self.learn(found.transpose().map_err(fault)?.unwrap_or_default()))
     }
 

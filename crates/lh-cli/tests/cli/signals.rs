@@ -7,7 +7,7 @@ const STUBBORN: &str = "trap '' INT TERM HUP; touch began; sleep 600";
 #[test]
 fn each_signal_stops_the_run_cleanly() {
     // If the tests themselves run under nohup, the binary inherits that.
-    let hangup = (!lh_sandbox::internal::ignores_hangup()).then_some("HUP");
+    let hangup = (!lh_sandbox::ignores_hangup()).then_some("HUP");
     for signal in ["INT", "TERM"].into_iter().chain(hangup) {
         let rig = Rig::new();
         rig.script("executor", ["touch R1; sleep 600"]);

@@ -160,13 +160,29 @@ impl Run {
     }
 
     /// Whether it has been handed to workers, and has not ended since.
-    pub(crate) fn is_dispatched(&self) -> bool {
+    pub fn is_dispatched(&self) -> bool {
         self.dir().join(names::DISPATCH).exists()
     }
 
     /// Takes it back from the workers, so that no further slice begins.
-    pub(crate) fn withdraw(&self) -> Result<()> {
+    pub fn withdraw(&self) -> Result<()> {
         fleet::withdraw(self.location(), self.id())
+    }
+
+    /// Why the workers gave it up, if they did.
+    pub fn refusal(&self) -> Result<Option<String>> {
+        fleet::read_refusal(self.dir())
+    }
+
+    /// What the hosting program has noted of its versions and settings. It is empty if nothing was.
+    pub fn manifest(&self) -> Result<Vec<u8>> {
+        let file = self.path(names::MANIFEST);
+        Ok(fs::read(&file).if_present("read", &file)?.unwrap_or_default())
+    }
+
+    /// Replaces the [manifest](Self::manifest), in one durable step. It is for the process that holds the run.
+    pub fn save_manifest(&self, json: &[u8]) -> Result<()> {
+        crate::disk::write_durable(self.path(names::MANIFEST), json)
     }
 
     /// Its journal from the start.
@@ -225,7 +241,7 @@ impl Run {
     }
 
     /// Whether a message waits in its inbox. Even a complete run then has more to do.
-    pub(crate) fn has_message(&self) -> Result<bool> {
+    pub fn has_message(&self) -> Result<bool> {
         Ok(self.letters()?.iter().any(|letter| matches!(letter.command, Command::Message { .. })))
     }
 

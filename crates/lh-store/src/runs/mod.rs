@@ -25,6 +25,15 @@ pub struct Runs {
 }
 
 impl Runs {
+    /// The workspaces that have runs in `state_dir`. Runs in any other runs root are not found.
+    pub fn workspaces(state_dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        let mut workspaces = Vec::new();
+        for root in Location::all_in(state_dir)? {
+            workspaces.extend(disk::list(root)?.iter().find_map(|dir| crate::run::workspace_of(dir)));
+        }
+        Ok(workspaces)
+    }
+
     /// Finds the runs of `workspace`, and writes nothing.
     ///
     /// `state_dir` is the harness's folder for this user, such as `~/.local/state/lh-harness`.

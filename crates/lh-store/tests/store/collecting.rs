@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use lh_core::ports::Command;
 use lh_core::workspace::{Scope, Workspace};
-use lh_store::internal::Checkout;
-use lh_store::{CheckpointOptions, Collected, Kept, Retention};
+use lh_store::{Checkout, CheckpointOptions, Collected, Kept, Retention};
 
 use crate::play::*;
 use crate::rig::*;

@@ -10,8 +10,7 @@ use lh_core::journal::Entry;
 use lh_core::ports::Command;
 use lh_core::workspace::{Scope, Workspace};
 use lh_core::{EpisodeId, Secrets};
-use lh_store::internal::{Claim, Claimant, Dispatch, SharedRuns};
-use lh_store::{CheckpointOptions, Error, ErrorKind, LiveRun};
+use lh_store::{CheckpointOptions, Claim, Claimant, Dispatch, Error, ErrorKind, LiveRun, SharedRuns};
 use serde_json::json;
 
 use crate::play::*;

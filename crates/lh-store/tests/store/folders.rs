@@ -25,7 +25,7 @@ fn records_outlive_an_agent_that_deletes_everything_and_the_link_comes_back() {
 
     assert_eq!(site.play("r", &world).status(), RunStatus::Complete);
     assert!(journal.canonicalize().unwrap().starts_with(site.base.join("state")));
-    assert_eq!(lh_store::internal::workspaces(&site.base.join("state")).unwrap(), [site.ws]);
+    assert_eq!(lh_store::Runs::workspaces(&site.base.join("state")).unwrap(), [site.ws]);
 }
 
 #[test]

@@ -4,8 +4,7 @@ use std::fs;
 
 use lh_core::SnapshotId;
 use lh_core::workspace::Workspace;
-use lh_store::internal::{Branch, Checkout};
-use lh_store::{CheckpointOptions, Error, Git, Patch, Root};
+use lh_store::{Branch, Checkout, CheckpointOptions, Error, Git, Patch, Root};
 
 use crate::rig::*;
 

@@ -8,8 +8,7 @@ use lh_core::journal::{Entry, Event, RunStatus};
 use lh_core::machine::RunState;
 use lh_core::ports::{Command, Observer};
 use lh_core::testing::Act;
-use lh_store::Run;
-use lh_store::internal::{Branch, Publisher};
+use lh_store::{Branch, Publisher, Run};
 use serde_json::json;
 
 use crate::play::*;
