@@ -3,11 +3,11 @@
 use std::io;
 
 use lh_core::Secrets;
+use lh_project::Host;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::host::Host;
 use crate::output;
 
 const VARIABLE: &str = "LH_HARNESS_LOG";

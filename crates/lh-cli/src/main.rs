@@ -1,37 +1,30 @@
-//! The `lh-harness` command: configuration, wiring and console output. The loop is in `lh-core`.
+//! The `lh-harness` command: arguments, the terminal and signals. All else is in `lh-project`.
 
-mod batch;
 mod cli;
 mod commands;
-mod config;
 mod console;
-mod desk;
 mod diagnostics;
 mod error;
+mod flags;
 mod fleet;
-mod help;
-mod host;
-mod manifest;
-mod notify;
 mod output;
 mod place;
-mod plugins;
 #[cfg(test)]
 mod reference;
-mod standing;
+mod signals;
 mod stdio;
+mod terminal;
 mod text;
-mod units;
-mod wiring;
 mod workbench;
 
+use std::env;
 use std::process::ExitCode;
 
 use clap::FromArgMatches;
+use lh_project::Host;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, help};
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
 
 /// What Linux and macOS give a main thread. Windows gives an eighth of it.
 const STACK_BYTES: usize = 8 << 20;
@@ -45,21 +38,21 @@ fn main() -> ExitCode {
 
 fn perform() -> ExitCode {
     // Building the whole command line would be half of the time that this takes.
-    if std::env::args_os().skip(1).eq(["--version"]) && output::data(help::VERSION.as_bytes()).is_ok() {
+    if env::args_os().skip(1).eq(["--version"]) && output::data(help::VERSION.as_bytes()).is_ok() {
         return ExitCode::SUCCESS;
     }
     let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     match try_main(cli) {
         Ok(exit) => exit.into(),
         Err(error) => {
-            error.report();
-            error.exit().into()
+            error::report(&error);
+            Exit::from(&error).into()
         }
     }
 }
 
 fn try_main(cli: Cli) -> Result<Exit> {
-    let host = Host::of_this_process()?;
+    let host = host()?;
     diagnostics::start(&host)?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -69,4 +62,18 @@ fn try_main(cli: Cli) -> Result<Exit> {
     // A thread that still waits for the keyboard must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     exit
+}
+
+/// What this process inherits.
+fn host() -> Result<Host> {
+    let current_dir = env::current_dir().map_err(|cause| {
+        Error::refused(format!("cannot use the current folder: {cause}")).with_hint("change to a folder that exists")
+    })?;
+    let mut host = Host::new(env::vars_os(), current_dir, env::home_dir())?;
+    // Found now, since an upgrade may replace it later.
+    host.program = env::current_exe().ok();
+    if let Some(name) = env::args_os().next().and_then(|name| name.into_string().ok()) {
+        host.command_name = name;
+    }
+    Ok(host)
 }

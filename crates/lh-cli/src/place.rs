@@ -1,12 +1,14 @@
 //! How every command finds a workspace's runs, and one run among them.
 
+use std::sync::Arc;
+
 use camino::Utf8PathBuf;
 use lh_core::RunId;
-use lh_store::{Run, Runs};
+use lh_core::ports::Observer;
+use lh_project::{Host, Notice, Project, ProjectRun, Supervisor, config};
 
-use crate::config::file::File;
 use crate::error::Result;
-use crate::host::Host;
+use crate::flags::Flags;
 use crate::output;
 
 /// `--workspace` and `--runs-root`.
@@ -21,33 +23,24 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    /// The runs that the flags name, or else the config file. It writes nothing.
-    pub(crate) fn runs(&self, host: &Host) -> Result<Runs> {
-        self.configured(host).runs_as_given(host)
+    pub(crate) fn project(&self, host: &Host) -> Project {
+        self.project_with(host, Flags::default())
     }
 
-    /// This place, with the config file's for what the flags leave out.
-    pub(crate) fn configured(&self, host: &Host) -> Self {
-        // A run can still be stopped or resumed while the config file is broken.
-        let file = File::find(host, self.workspace.as_deref()).unwrap_or_else(|error| {
-            output::warning(format!("the config file is ignored: {error}"), error.hint());
-            None
-        });
-        let configured = |key| file.as_ref()?.path(key, host);
-        let workspace = self.workspace.clone().or_else(|| configured("workspace"));
-        let runs_root = self.runs_root.clone().or_else(|| configured("runs_root"));
-        Self { workspace, runs_root }
+    /// The project that these flags name. Its notices are printed as warnings.
+    pub(crate) fn project_with(&self, host: &Host, flags: Flags) -> Project {
+        let place = config::Place { workspace: self.workspace.clone(), runs_root: self.runs_root.clone() };
+        Project::new(host.clone(), place, flags.options).supervisor(Arc::new(Warnings))
     }
+}
 
-    /// Like [`Self::runs`], for a place in which the config file has had its say.
-    pub(crate) fn runs_as_given(&self, host: &Host) -> Result<Runs> {
-        let runs_root = self.runs_root.as_ref().map(|root| host.path(root));
-        Ok(Runs::new(&self.workspace(host), &host.state_dir, runs_root.as_deref())?)
-    }
+pub(crate) struct Warnings;
 
-    /// The workspace that was named, or else the current folder.
-    pub(crate) fn workspace(&self, host: &Host) -> Utf8PathBuf {
-        host.path(self.workspace.as_deref().unwrap_or(".".into()))
+impl Observer for Warnings {}
+
+impl Supervisor for Warnings {
+    fn notice(&self, notice: &Notice) {
+        output::warning(notice, notice.hint().as_deref());
     }
 }
 
@@ -62,8 +55,8 @@ pub(crate) struct WhichRun {
 }
 
 impl WhichRun {
-    /// Opens the run for reading. It may be live.
-    pub(crate) fn open(&self, host: &Host) -> Result<Run> {
-        Ok(self.place.runs(host)?.open(self.id.as_ref())?)
+    /// Opens the run. It may be live.
+    pub(crate) fn open(&self, host: &Host) -> Result<ProjectRun> {
+        self.place.project(host).run(self.id.as_ref())
     }
 }

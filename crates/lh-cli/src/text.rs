@@ -1,86 +1,19 @@
-//! Text files, however an editor saved them.
+//! Texts that the user gives on the command line.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
-use camino::Utf8Path;
-use lh_core::text::{NotText, decode, normalize};
+use lh_project::Host;
 
-use crate::error::{Error, Result};
-use crate::host::Host;
+use crate::error::Result;
 use crate::output;
-
-const MIB: u64 = 1 << 20;
-/// The most that a task or a message may hold.
-pub(crate) const TASK_LIMIT: u64 = 8 * MIB;
-/// The most that a config file or a prompt template may hold.
-pub(crate) const CONFIG_LIMIT: u64 = MIB;
 
 /// What a person types to end a terminal's input.
 pub(crate) const END_OF_INPUT: &str = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
 
 /// The words that `flag` gives as `TEXT`, `@FILE`, or `-` for stdin.
 pub(crate) fn of_argument(host: &Host, flag: &str, argument: &str) -> Result<String> {
-    let text = match argument.strip_prefix('@') {
-        Some(file) => read(&host.path(file), TASK_LIMIT).map_err(|error| match error.hint() {
-            Some(_) => error,
-            None => error.with_hint("`@` names a file; put a space before a text that starts with one"),
-        })?,
-        None if argument == "-" => {
-            if io::stdin().is_terminal() {
-                output::note(format!("Type the text, then {END_OF_INPUT} on a line of its own."));
-            }
-            read_from(io::stdin().lock(), "standard input", TASK_LIMIT)?
-        }
-        None => normalize(argument),
-    };
-    match text.trim() {
-        "" => Err(Error::refused(format!("{flag} is empty"))
-            .with_hint(format!("say what should be done: {flag} TEXT, {flag} @FILE or {flag} -"))),
-        text => Ok(text.to_owned()),
+    if argument == "-" && io::stdin().is_terminal() {
+        output::note(format!("Type the text, then {END_OF_INPUT} on a line of its own."));
     }
-}
-
-/// The goal that a line of a batch file gives as `TEXT`, or as `@FILE` from the folder `dir`.
-pub(crate) fn of_task(host: &Host, dir: &Utf8Path, task: &str) -> Result<String> {
-    match task.strip_prefix('@') {
-        Some(file) => of_argument(host, "`task`", &format!("@{}", host.path_from(dir, file.trim_end()))),
-        None if task.contains('\0') => Err(Error::refused("the task holds a NUL character").with_hint("remove it")),
-        None if host.path_from(dir, task).is_file() => {
-            Err(Error::refused(format!("the task is only the name of a file, {task}"))
-                .with_hint(format!("to read the task from it, write \"@{task}\"")))
-        }
-        // The space keeps `-` from meaning stdin.
-        None => of_argument(host, "`task`", &format!(" {task}")),
-    }
-}
-
-/// A file's text, with no byte order mark and with `\n` line ends.
-pub(crate) fn read(path: &Utf8Path, limit: u64) -> Result<String> {
-    read_from(File::open(path).map_err(|cause| unreadable(path.as_str(), &cause))?, path.as_str(), limit)
-}
-
-fn read_from(source: impl Read, name: &str, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(name, &cause))?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::refused(format!("{name} is larger than {} MiB", limit / MIB))
-            .with_hint("keep bulky material in files of the workspace, and refer to them"));
-    }
-    decode(&bytes).map_err(|fault| Error::refused(format!("cannot read {name}: {fault}")).with_hint(NotText::HINT))
-}
-
-fn unreadable(name: &str, cause: &io::Error) -> Error {
-    Error::refused(format!("cannot read {name}: {cause}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_endless_source_is_refused_at_the_limit() {
-        let error = read_from(io::repeat(b'a'), "it", MIB).unwrap_err();
-        assert_eq!(error.to_string(), "it is larger than 1 MiB");
-    }
+    lh_project::text::of_argument(host, flag, argument, io::stdin())
 }

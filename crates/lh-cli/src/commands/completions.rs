@@ -3,7 +3,7 @@
 use clap_complete::Shell;
 
 use crate::error::{Exit, Result};
-use crate::{help, output};
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -14,10 +14,10 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn perform(args: &Args) -> Result<Exit> {
+pub(crate) fn perform(args: &Args, mut command: clap::Command) -> Result<Exit> {
     // The generator panics if it cannot write, so it does not get the real stdout.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut help::command(), "lh-harness", &mut script);
+    clap_complete::generate(args.shell, &mut command, "lh-harness", &mut script);
     output::data(&script)?;
     Ok(Exit::Success)
 }

@@ -3,15 +3,12 @@
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
-use lh_core::SnapshotId;
 use lh_core::ledger::RoundOutcome;
-use lh_core::machine::RunState;
 use lh_core::text::printable;
-use lh_store::{Patch, Run};
+use lh_project::Host;
 
-use crate::console::{Painter, words};
-use crate::error::{Error, Exit, Result};
-use crate::host::Host;
+use crate::console::Painter;
+use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
 
@@ -35,49 +32,23 @@ pub(crate) struct Args {
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-    let patch = patch(&run, &run.state()?, args.round, Patch::Readable)?;
+    let patch = run.diff(args.round)?;
+    if let Some(index) = args.round
+        && let Some(round) = run.records().state()?.round(index)
+        && round.outcome == Some(RoundOutcome::RolledBack)
+    {
+        output::note(format!("Round {index} was rolled back, because {}.", round.reason));
+    }
     if patch.is_empty() {
         output::note("No file was changed.");
     }
-    show(&patch, host)?;
+    show(&patch)?;
     Ok(Exit::Success)
 }
 
-/// The changes of one round, or else from the start of the run to its latest snapshot.
-pub(super) fn patch(run: &Run, state: &RunState, round: Option<u32>, kind: Patch) -> Result<Vec<u8>> {
-    if !state.environment().checkpoints {
-        let why = run.root().limitation();
-        return Err(Error::refused(format!("run {} keeps no checkpoints", run.id())).with_hint_if(why));
-    }
-    let ends = match round {
-        Some(round) => Some(ends_of_round(state, round)?),
-        None => state.first_snapshot().zip(state.latest_snapshot()),
-    };
-    let mut patch = Vec::new();
-    if let Some((from, to)) = ends {
-        run.history()?.write_patch(from, to, kind, &mut patch)?;
-    }
-    Ok(patch)
-}
-
-fn ends_of_round(state: &RunState, index: u32) -> Result<(&SnapshotId, &SnapshotId)> {
-    let round = state.round(index).ok_or_else(|| {
-        let rounds = words::count(state.rounds_run(), "round");
-        Error::refused(format!("run {} has no round {index}", state.id()))
-            .with_hint(format!("it has had {rounds}, counted from 1"))
-    })?;
-    if round.outcome == Some(RoundOutcome::RolledBack) {
-        output::note(format!("Round {index} was rolled back, because {}.", round.reason));
-    }
-    round.start.as_ref().zip(round.candidate.as_ref()).ok_or_else(|| {
-        Error::refused(format!("no snapshot holds the work of round {index}"))
-            .with_hint("it is taken when the round's executor ends")
-    })
-}
-
-/// Prints a patch for a person, with no key of the environment, and in colour if stdout takes it.
-pub(super) fn show(patch: &[u8], host: &Host) -> std::io::Result<()> {
-    let text = readable(&host.secrets().mask(&String::from_utf8_lossy(patch)), Painter::for_stdout());
+/// Prints a patch for a person, in colour if stdout takes it.
+pub(super) fn show(patch: &str) -> std::io::Result<()> {
+    let text = readable(patch, Painter::for_stdout());
     anstream::stdout().write_all(text.as_bytes())
 }
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use lh_store::{Git, Kept, Retention};
+use lh_project::{Host, units};
+use lh_store::{Kept, Retention};
 
 use crate::console::words;
 use crate::error::{Exit, Result};
-use crate::host::Host;
+use crate::output;
 use crate::place::Place;
-use crate::{batch, output, units};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "A run goes only if no rule keeps it. A live run always stays, and so does one whose \
@@ -34,9 +34,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let mut retention = Retention::default();
     (retention.keep, retention.older_than) = (args.keep, args.older_than);
     (retention.unfinished, retention.dry_run) = (args.unfinished, args.dry_run);
-    let runs = args.place.runs(host)?;
-    retention.needed = batch::needed_runs(&runs)?;
-    let collected = runs.gc(&retention, &Git::default())?;
+    let collected = args.place.project(host).gc(retention)?;
 
     let (removed, freed) = if args.dry_run { ("Would remove", "free") } else { ("Removed", "freed") };
     for id in &collected.removed {

@@ -4,16 +4,15 @@ use std::io::Write;
 
 use anstyle::Style;
 use jiff::tz::TimeZone;
+use lh_project::{Host, Standing};
 use lh_store::Summary;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Painter, Tone, fit, local_time};
+use crate::console::{Painter, Tone, fit, local_time, tone_of};
 use crate::error::{Exit, Result};
-use crate::host::Host;
 use crate::output;
 use crate::place::Place;
-use crate::standing::Standing;
 
 /// The room for a task where the output has no width, and the least that it gets on a terminal.
 const TASK_COLUMNS: (usize, usize) = (100, 16);
@@ -38,7 +37,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
-    let runs = args.place.runs(host)?;
+    let runs = args.place.project(host).runs()?;
     let summaries = runs.list()?;
     if args.json {
         output::json(&Vec::from_iter(summaries.iter().map(to_json)))?;
@@ -83,7 +82,7 @@ fn table(runs: &[Summary], painter: Painter) -> String {
     for run in runs {
         let (id, rounds, standing) = (&run.id, run.rounds_run, standing(run));
         let gap = id_columns - id.as_str().width();
-        let status = painter.styled(standing.tone().style(), &format!("{standing:10}"));
+        let status = painter.styled(tone_of(standing).style(), &format!("{standing:10}"));
         let started = local_time(&zone, run.created, "%F %R");
         let task = match &run.problem {
             Some(problem) => painter.styled(Tone::Bad.style(), &fit(problem, 10 * usual)),

@@ -4,13 +4,12 @@ use std::io::Write;
 
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
+use lh_project::Host;
 
-use crate::console::{Address, Line, Logbook, Narrator, Painter, summary};
+use crate::console::{Address, Line, Logbook, Narrator, Painter, obituary, summary};
 use crate::error::{Exit, Result};
-use crate::host::Host;
 use crate::output;
 use crate::place::WhichRun;
-use crate::standing::obituary;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -32,7 +31,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-    let address = Address::of(&run, &args.run.place);
+    let (address, run) = (Address::of(&run), run.records());
     let mut reader = Reader::new(&address, args.json);
     let mut was_live = run.holder()?.is_some();
     for entry in run.entries()? {

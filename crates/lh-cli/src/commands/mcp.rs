@@ -3,10 +3,10 @@
 use std::io::ErrorKind::BrokenPipe;
 
 use lh_computer::{Display, Server};
+use lh_project::Host;
+use lh_project::desktop::Relay;
 
-use crate::desk::relay;
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
 use crate::{output, stdio};
 
 #[derive(Debug, clap::Args)]
@@ -32,7 +32,11 @@ enum Which {
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     match args.server {
         Which::Computer { observe_only } => computer(observe_only, host).await,
-        Which::Relay { address } => relay::perform(address, host).await,
+        Which::Relay { address } => {
+            let relay = Relay::connect(address, host).await?;
+            let broken = |cause| Error::failed(format!("cannot reach the harness at {address}: {cause}"));
+            stdio::with(async |agent| relay.join(agent).await).await.map(|()| Exit::Success).map_err(broken)
+        }
     }
 }
 

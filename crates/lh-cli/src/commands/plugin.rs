@@ -1,15 +1,17 @@
 //! `plugin`: install, remove and list other people's desktop and browser servers.
 
-use lh_adapters::Backend;
+use std::io::IsTerminal;
+use std::process::{Command, Stdio};
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use lh_computer::Permission;
+use lh_project::Host;
+use lh_project::desktop::plugins::{self, Loadout, Order, Plugin};
 use serde_json::json;
 
-use crate::config::{Config, Flags};
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
-use crate::output;
 use crate::place::Place;
-use crate::plugins::{self, Loadout, Plugin, Shelf, Source, codex, npm};
+use crate::{output, signals};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +39,7 @@ enum Verb {
     /// Remove a plugin
     Uninstall {
         /// The plugin
+        #[arg(value_parser = by_name())]
         plugin: Plugin,
     },
 }
@@ -44,6 +47,7 @@ enum Verb {
 #[derive(Debug, clap::Args)]
 struct Install {
     /// The plugin
+    #[arg(value_parser = by_name())]
     plugin: Plugin,
     /// An agent that is to load it; may be repeated [default: every agent that can]
     #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
@@ -61,10 +65,7 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         Verb::List { json } => list(json, host)?,
         Verb::Install(args) => install(args, host).await?,
         Verb::Uninstall { plugin } => {
-            let was_there = match plugin.source() {
-                Source::Codex => codex::uninstall(host).await?,
-                Source::Npm(_) => Shelf::of(host)?.remove(plugin)?,
-            };
+            let was_there = signals::cancelling(async |cancel| plugins::uninstall(host, plugin, cancel).await).await?;
             output::line(if was_there { format!("removed {plugin}") } else { format!("{plugin} is not installed") })?;
         }
     }
@@ -72,62 +73,37 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
 }
 
 async fn install(Install { plugin, agents, no_activate, from }: Install, host: &Host) -> Result<()> {
-    let agents = audience(plugin, &agents, host)?;
-    match (plugin.source(), from.as_deref()) {
-        (Source::Codex, None) => codex::install(host).await?,
-        (Source::Codex, Some(_)) => {
-            return Err(Error::refused(format!("{plugin} comes only from Codex")).with_hint("leave out --from"));
-        }
-        (Source::Npm(package), from) => {
-            npm::install(host, npm::Order { plugin, package, from, agents, activate: !no_activate }).await?;
-        }
-    }
-    let installed = plugins::installed(host, plugin)?.ok_or_else(|| {
-        Error::failed(format!("{plugin} was added, but is turned off")).with_hint("turn it on in Codex's config.toml")
-    })?;
+    let mut order = Order::new(plugin);
+    (order.agents, order.from) = (agents, from);
+    order.activate = if no_activate { None } else { Some(give_terminal) };
+    let installed =
+        signals::cancelling(async |cancel| plugins::install(host, &order, cancel, output::note).await).await?;
     output::line(format!("installed {}", installed.describe(plugin)))?;
 
-    let config = project_config(host);
-    for &backend in installed.agents.iter().filter(|_| Plugin::DESKTOPS.contains(&plugin)) {
-        let desktop = plugins::desktop(host, &config, backend).to_string();
-        if desktop != plugin.name() {
-            output::note(format!("{backend} will use {desktop} instead, by priority"));
+    if Plugin::DESKTOPS.contains(&plugin) {
+        for Loadout { agent, desktop, .. } in Place::default().project(host).loadouts()? {
+            if installed.agents.contains(&agent) && desktop != plugin.name() {
+                output::note(format!("{agent} will use {desktop} instead, by priority"));
+            }
         }
     }
     Ok(())
 }
 
-/// The agents that are named, and those that have the plugin already.
-fn audience(plugin: Plugin, named: &[String], host: &Host) -> Result<Vec<Backend>> {
-    let able = plugin.agents();
-    let mut wanted = plugins::installed(host, plugin).ok().flatten().map(|old| old.agents).unwrap_or_default();
-    for name in named {
-        let backend = name.parse().map_err(|error| Error::from(error).at("--agent"))?;
-        if !able.contains(&backend) {
-            let able = Vec::from_iter(able.iter().map(|backend| backend.as_str())).join(", ");
-            return Err(
-                Error::refused(format!("{backend} cannot load {plugin}")).with_hint(format!("it is for {able}"))
-            );
-        }
-        wanted.push(backend);
-    }
-    Ok(able.into_iter().filter(|backend| named.is_empty() || wanted.contains(backend)).collect())
+fn give_terminal(command: &mut Command) {
+    let input = if std::io::stdin().is_terminal() { Stdio::inherit() } else { Stdio::null() };
+    command.stdin(input).stdout(std::io::stderr());
 }
 
-/// The settings of the project in this folder, whose MCP servers outrank the plugins.
-fn project_config(host: &Host) -> Config {
-    Config::load(host, &Place::default(), &Flags::default()).unwrap_or_else(|error| {
-        output::warning(format!("this project's settings are left out: {error}"), error.hint());
-        Config::default()
-    })
+fn by_name() -> impl TypedValueParser<Value = Plugin> {
+    let names =
+        PossibleValuesParser::new(Plugin::ALL.map(|plugin| PossibleValue::new(plugin.name()).help(plugin.about())));
+    names.try_map(|name| Plugin::ALL.into_iter().find(|plugin| plugin.name().eq_ignore_ascii_case(&name)).ok_or(name))
 }
 
 fn list(as_json: bool, host: &Host) -> Result<()> {
-    let config = project_config(host);
     let states = Plugin::ALL.map(|plugin| (plugin, plugins::installed(host, plugin)));
-    let (dir, _keep) = crate::wiring::temporary_folder()?;
-    let sandbox = plugins::workshop(host, &dir)?;
-    let loadouts = Vec::from_iter(Backend::ALL.iter().filter_map(|&agent| Loadout::of(host, &config, &sandbox, agent)));
+    let loadouts = Place::default().project(host).loadouts()?;
 
     if as_json {
         let plugins = states.each_ref().map(|(plugin, state)| {
@@ -155,7 +131,7 @@ fn list(as_json: bool, host: &Host) -> Result<()> {
         output::line(format!("{plugin:<19} {state:<14} {}", plugin.about()))?;
     }
     output::line(format!("\n{:<19} {:<19} BROWSER", "AGENT", "DESKTOP"))?;
-    for Loadout { agent, desktop, browser } in &loadouts {
+    for Loadout { agent, desktop, browser, .. } in &loadouts {
         output::line(format!("{:<19} {desktop:<19} {}", agent.as_str(), browser.unwrap_or("none")))?;
     }
     output::line(format!(

@@ -1,15 +1,12 @@
 //! `resume`: continue a run with its saved settings.
 
-use lh_core::journal::Gate;
-use lh_core::machine::Rejected;
-use lh_core::ports::Command;
+use lh_project::{Answer, Host};
 
-use super::run::Follow;
-use crate::config::{Config, Flags};
-use crate::error::{Error, Exit, Result};
-use crate::host::Host;
+use crate::error::{Exit, Result};
+use crate::flags::Flags;
 use crate::place::WhichRun;
-use crate::{text, wiring};
+use crate::terminal::{Follow, Terminal};
+use crate::text;
 
 const AFTER_HELP: &str = "\
 The config file is not read again. A flag that is given replaces its saved value, and budgets are totals.
@@ -38,39 +35,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     let message = args.message.map(|message| text::of_argument(host, "--message", &message)).transpose()?;
-    let runs = args.run.place.runs(host)?;
-    let live = wiring::take(&runs, &runs.open(args.run.id.as_ref())?, &args.run.place)?;
-
-    let state = live.run().state()?;
-    if state.seq() == 0 {
-        return Err(Error::refused(Rejected::NotStarted).with_hint("start it with `lh-harness run`"));
-    }
-    let mut config = Config::saved(state.settings())?;
-    if !config.setup.cast.is_complete() {
-        return Err(Error::refused(format!("run {} has agents that this command does not know", state.id()))
-            .with_hint("continue it with the program that started it"));
-    }
-    let fixed = |config: &Config| (config.setup.worktree, config.settings.spec);
-    let as_started = fixed(&config);
-    config.apply_flags(&args.flags, host)?;
-    if fixed(&config) != as_started {
-        return Err(Error::refused("--worktree and --spec cannot change once a run has started")
-            .with_hint(format!("start another with `lh-harness run --like {}`", state.id())));
-    }
-
-    let letter = match (message, state.gate()) {
-        (Some(text), _) => Some(Command::message(text)),
-        (None, Some(Gate::Approval(_))) if args.yes => Some(Command::Approve),
-        (None, Some(Gate::Question { question, .. })) if args.yes => {
-            return Err(Error::refused(format!("the run has asked a question: {question}"))
-                .with_hint("answer it with --message"));
-        }
-        (None, _) => None,
-    };
-    // The driver replays the journal for itself, and a long run's state is large.
-    drop(state);
-    let audience = args.follow.audience(&args.run.place);
-    let ended = wiring::resume(host, &runs, &live, config, letter, &audience).await;
-    drop(live);
-    audience.dismiss(ended).await
+    let answer = message.map(Answer::Message).or(args.yes.then_some(Answer::Yes));
+    let (terminal, project) = Terminal::open(host, args.follow, &args.run.place, args.flags);
+    terminal.close(project.run(args.run.id.as_ref())?.resume(answer).await).await
 }

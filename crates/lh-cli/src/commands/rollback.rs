@@ -1,21 +1,13 @@
 //! `rollback`: put the workspace back as a round left it, after saving what is there.
 
-use std::sync::{Arc, OnceLock};
-
-use lh_core::async_trait;
-use lh_core::journal::{End, Entry, Event};
-use lh_core::ledger::{Rollback, RollbackCause};
-use lh_core::machine::{RollbackTarget, RunState};
-use lh_core::ports::Observer;
+use lh_core::ledger::Rollback;
+use lh_core::machine::RollbackTarget;
 use lh_core::workspace::WorkPath;
+use lh_project::{CommandLine, Host};
 
-use crate::config::Config;
-use crate::console::Address;
-use crate::error::{Error, Exit, Result};
-use crate::host::Host;
+use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
-use crate::wiring::{self, Site};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -41,21 +33,11 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         Some(round) => RollbackTarget::Round(round),
         None => RollbackTarget::Saved(args.snapshot.unwrap_or_default()),
     };
-    let runs = args.run.place.runs(host)?;
-    let live = wiring::take(&runs, &runs.open(args.run.id.as_ref())?, &args.run.place)?;
-    let config = Config::saved(live.run().state()?.settings())?;
-    let site = Site::open(host, &runs, &live, &config).await?;
-
-    let witness = Arc::new(Witness::default());
-    let state = site.builder().observer(witness.clone()).build().roll_back(target).await?;
-    match (witness.0.get(), state.end()) {
-        (Some(rollback), _) => tell(rollback, &Address::of(live.run(), &args.run.place)),
-        (None, Some(End::Failed { message, hint, .. })) => Err(Error::failed(message).with_hint_if(hint.as_deref())),
-        (None, _) => Err(Error::failed("the rollback was stopped before it changed anything")),
-    }
+    let run = args.run.open(host)?;
+    tell(&run.roll_back(target).await?, &run.command_line())
 }
 
-fn tell(rollback: &Rollback, address: &Address) -> Result<Exit> {
+fn tell(rollback: &Rollback, command_line: &CommandLine) -> Result<Exit> {
     const SHOWN: usize = 50;
     let list = |title: &str, paths: &[WorkPath]| {
         if !paths.is_empty() {
@@ -71,7 +53,7 @@ fn tell(rollback: &Rollback, address: &Address) -> Result<Exit> {
         output::line("No file had to be reverted.")?;
     } else {
         list("Reverted", &rollback.reverted)?;
-        let undo = address.command("rollback", &format!("--snapshot {:.12}", rollback.saved));
+        let undo = command_line.command("rollback", &format!("--snapshot {:.12}", rollback.saved));
         output::line(format!("What was there is kept. To get it back: {undo}"))?;
     }
     list("Left as they are, since no checkpoint holds them", &rollback.left)?;
@@ -81,19 +63,4 @@ fn tell(rollback: &Rollback, address: &Address) -> Result<Exit> {
     }
     output::line("No checkpoint undoes ignored or very large files, or desktop, database or service state.")?;
     Ok(Exit::Success)
-}
-
-/// Keeps what the restore did.
-#[derive(Default)]
-struct Witness(OnceLock<Rollback>);
-
-#[async_trait]
-impl Observer for Witness {
-    async fn entry(&self, entry: &Entry, _: &RunState) {
-        for event in &entry.events {
-            if let Event::RolledBack(rollback @ Rollback { cause: RollbackCause::User, .. }) = event {
-                self.0.get_or_init(|| rollback.clone());
-            }
-        }
-    }
 }

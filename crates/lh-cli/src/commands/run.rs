@@ -1,16 +1,14 @@
 //! `run`: start a run, or show the settings that it would have.
 
 use lh_core::RunId;
-use lh_store::Root;
+use lh_project::{Host, Project};
 use serde_json::Value;
 
-use crate::config::{Config, Flags};
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
+use crate::flags::Flags;
 use crate::place::Place;
-use crate::wiring::{self, Audience, Enclosure, preflight};
-use crate::workbench::Dashboard;
-use crate::{output, text};
+use crate::terminal::{Follow, Terminal};
+use crate::{console, output, text};
 
 const AFTER_HELP: &str = "\
 One role:
@@ -52,28 +50,11 @@ pub(crate) struct Args {
     flags: Flags,
 }
 
-/// How a program follows a run.
-#[derive(Debug, clap::Args)]
-pub(super) struct Follow {
-    /// Print each journal entry as a line of JSON, and then the result
-    #[arg(long)]
-    json: bool,
-    /// Wait at gates for an answer from `send`, even with no terminal
-    #[arg(long)]
-    attended: bool,
-}
-
-impl Follow {
-    pub(super) fn audience(&self, place: &Place) -> Audience {
-        let dashboard = Dashboard::default();
-        Audience::Terminal { place: place.clone(), json: self.json, attended: self.attended, dashboard }
-    }
-}
-
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
-    let (config, earlier_goal) = match &args.like {
-        Some(id) => like(id, &args, host).map(|(config, goal)| (config, Some(goal)))?,
-        None => (Config::load(host, &args.place, &args.flags)?, None),
+    let (terminal, project) = Terminal::open(host, args.follow, &args.place, args.flags);
+    let (project, earlier_goal) = match &args.like {
+        Some(id) => project.like(id).map(|(project, goal)| (project, Some(goal)))?,
+        None => (project, None),
     };
     let goal = match &args.task {
         Some(task) if names_a_file(task, host) => {
@@ -84,12 +65,8 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         None => earlier_goal,
     };
     match goal.filter(|_| !args.dry_run) {
-        Some(goal) => {
-            let audience = args.follow.audience(&args.place);
-            let ended = wiring::start(host, config, args.run_id, goal, &audience).await;
-            audience.dismiss(ended).await
-        }
-        None => dry_run(config, host, args.follow.json),
+        Some(goal) => terminal.close(args.run_id.into_iter().fold(project, Project::run_id).start(goal).await).await,
+        None => dry_run(&project, args.follow.json),
     }
 }
 
@@ -97,39 +74,17 @@ fn names_a_file(task: &str, host: &Host) -> bool {
     task != "-" && !task.starts_with('@') && host.path(task).is_file()
 }
 
-fn like(id: &RunId, args: &Args, host: &Host) -> Result<(Config, String)> {
-    let place = args.place.configured(host);
-    let state = place.runs_as_given(host)?.open(Some(id))?.state()?;
-    let mut config = Config::saved(state.settings())?;
-    // The earlier run has taken that name, and that place in a batch.
-    (config.setup.git_branch, config.setup.batch_file) = (None, None);
-    config.place = place;
-    config.apply_flags(&args.flags, host)?;
-    Ok((config, state.goal().into()))
-}
-
-fn dry_run(mut config: Config, host: &Host, json: bool) -> Result<Exit> {
-    let root = Root::locate(&config.place.workspace(host), host.home.as_deref())?;
-    config.place_protection(&root)?;
-    let sandbox = Enclosure::for_inspection(host, &root)?;
-    // The settings are shown even if a run would be refused, since they may tell why.
-    let checked = preflight::check(host, &mut config, &sandbox, &root);
-    preflight::find_guard(&mut config, &sandbox, true);
-
-    let secrets = wiring::agents::secrets(host, &config, &sandbox);
-    let rows = config.explain();
+fn dry_run(project: &Project, json: bool) -> Result<Exit> {
+    let preview = project.preview()?;
     if json {
-        output::line(secrets.mask(&serde_json::json!(rows).to_string()))?;
+        output::json(&preview.settings)?;
     } else {
-        for row in rows {
+        for row in preview.settings {
             let value = if row.value == Value::Null { "-".into() } else { row.value.to_string() };
-            output::line(format!("{:<32} {:<24} {}", row.key, secrets.mask(&value), row.origin))?;
+            output::line(format!("{:<32} {value:<24} {}", row.key, row.origin))?;
         }
     }
-    let notes = crate::console::Painter::default().paint(&checked?, "");
-    notes.lines().for_each(output::note);
-    if let Some(limitation) = wiring::check_files(host, &config)?.limitation() {
-        output::warning(limitation, None);
-    }
-    Ok(Exit::Success)
+    console::paint_notices(&preview.notices).lines().for_each(output::note);
+    preview.limitation.into_iter().for_each(|limitation| output::warning(limitation, None));
+    preview.refusal.map_or(Ok(Exit::Success), Err)
 }

@@ -11,15 +11,14 @@ use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
 use lh_core::text::one_line;
+use lh_project::{Host, Sighting};
 use lh_store::{Holder, Run};
 use serde_json::{Value, json};
 
-use crate::console::{Address, Line, Painter, Tone, doing, gate, summary, words};
+use crate::console::{Address, Line, Painter, Tone, doing, gate, obituary, summary, tone_of, words};
 use crate::error::{Exit, Result};
-use crate::host::Host;
 use crate::output;
 use crate::place::WhichRun;
-use crate::standing::{Sighting, obituary};
 
 const LINE_BYTES: usize = 300;
 
@@ -40,13 +39,13 @@ pub(crate) struct Args {
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-    let seen = Sighting::of(&run)?;
+    let (seen, address, run) = (run.status()?, Address::of(&run), run.records());
     let letters = run.letters()?;
     let unread = letters.iter().filter(|l| matches!(l.command, Command::Message { .. })).count();
     if args.json {
-        output::json(&to_json(&run, &seen, unread))?;
+        output::json(&to_json(run, &seen, unread))?;
     } else {
-        let lines = describe(&run, &seen, unread, &Address::of(&run, &args.run.place));
+        let lines = describe(run, &seen, unread, &address);
         anstream::stdout().write_all(Painter::for_stdout().paint(&lines, "").trim_start().as_bytes())?;
     }
     Ok(Exit::Success)
@@ -92,7 +91,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
             lines.extend(run.refusal().ok().flatten().map(|reason| Line::item(Tone::Bad, "worker", reason)));
         }
         (None, Some(holder)) => {
-            lines.push(Line::heading(seen.standing().tone(), whereabouts(state, holder)));
+            lines.push(Line::heading(tone_of(seen.standing()), whereabouts(state, holder)));
             lines.extend(present(run, state, address));
             lines.push(fact("so far", summary::totals(state)));
             lines.extend(summary::setbacks(state));
@@ -140,7 +139,7 @@ fn ledger(state: &RunState) -> Vec<Line> {
 /// What a live run is doing, or needs.
 fn present(run: &Run, state: &RunState, address: &Address) -> Vec<Line> {
     if let Some(open) = state.gate() {
-        let answer = Line::exact("answer", summary::reply(open, state, address));
+        let answer = Line::exact("answer", address.command_line.reply(open, state));
         return gate::request(open, state).into_iter().chain([answer]).collect();
     }
     let (now, fact) = (Timestamp::from(SystemTime::now()), |label, text| Line::item(Tone::Plain, label, text));

@@ -2,55 +2,33 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::tz::TimeZone;
-use lh_core::{BlobId, RunId, Timestamp};
+use lh_core::{BlobId, Timestamp};
+use lh_project::{CommandLine, ProjectRun};
 use lh_store::Run;
-
-use crate::place::Place;
 
 /// A run, as seen from the reader's shell.
 #[derive(Debug, Clone)]
 pub(crate) struct Address {
-    /// The binary as the reader named it, which need not be on `PATH`.
-    program: String,
-    id: RunId,
-    /// The flags without which a command would not find the run.
-    flags: String,
+    pub(crate) command_line: CommandLine,
     records: Utf8PathBuf,
     zone: TimeZone,
     run: Option<Run>,
 }
 
 impl Address {
-    /// The address of `run`, which was found with the flags in `place`.
-    pub(crate) fn of(run: &Run, place: &Place) -> Self {
-        let program = std::env::args_os().next().and_then(|name| name.into_string().ok());
-        let flags = [("--workspace", &place.workspace), ("--runs-root", &place.runs_root)]
-            .map(|(flag, path)| Some(format!(" {flag} {}", quoted(path.as_ref()?.as_str()))));
-        Self {
-            program: quoted(program.as_deref().unwrap_or("lh-harness")),
-            id: run.id().clone(),
-            flags: flags.into_iter().flatten().collect(),
-            records: run.dir().into(),
-            zone: TimeZone::system(),
-            run: Some(run.clone()),
-        }
+    pub(crate) fn of(run: &ProjectRun) -> Self {
+        Self::new(run.records(), run.command_line())
+    }
+
+    pub(crate) fn new(run: &Run, command_line: CommandLine) -> Self {
+        Self { command_line, records: run.dir().into(), zone: TimeZone::system(), run: Some(run.clone()) }
     }
 
     /// An address that is the same on every machine.
     #[cfg(test)]
     pub(crate) fn fixed() -> Self {
-        Self {
-            program: "lh-harness".into(),
-            id: RunId::default(),
-            flags: String::new(),
-            records: "/runs/run".into(),
-            zone: TimeZone::UTC,
-            run: None,
-        }
-    }
-
-    pub(crate) fn program(&self) -> &str {
-        &self.program
+        let command_line = CommandLine::new("lh-harness", &Default::default(), &Default::default());
+        Self { command_line, records: "/runs/run".into(), zone: TimeZone::UTC, run: None }
     }
 
     pub(crate) fn records(&self) -> &Utf8Path {
@@ -59,8 +37,7 @@ impl Address {
 
     /// The command line that applies `subcommand` to this run. `rest` is quoted already.
     pub(crate) fn command(&self, subcommand: &str, rest: &str) -> String {
-        let Self { program, id, flags, .. } = self;
-        format!("{program} {subcommand} {id}{flags} {rest}").trim_end().into()
+        self.command_line.command(subcommand, rest)
     }
 
     /// A moment on the reader's clock, in a `strftime` format.
@@ -85,13 +62,4 @@ pub(crate) fn local_time(zone: &TimeZone, moment: Timestamp, format: &str) -> St
         Ok(moment) => moment.to_zoned_datetime(zone.clone()).strftime(format).to_string(),
         Err(_) => moment.to_string(),
     }
-}
-
-/// `word` as the reader's shell would take it back.
-fn quoted(word: &str) -> String {
-    if cfg!(windows) {
-        let is_plain = word.chars().all(|c| c.is_alphanumeric() || r"\/:._-".contains(c));
-        return if is_plain { word.into() } else { format!("\"{word}\"") };
-    }
-    shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
 }

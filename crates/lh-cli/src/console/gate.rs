@@ -4,9 +4,9 @@ use lh_core::journal::{Approval, BudgetKind, Gate};
 use lh_core::machine::{RunState, Spending};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
+use lh_project::units;
 
 use super::{Line, Tone, summary, words};
-use crate::units;
 
 /// All that a person needs to decide. Nothing in it is cut.
 pub(crate) fn request(gate: &Gate, state: &RunState) -> Vec<Line> {

@@ -83,11 +83,6 @@ impl Line {
         Self { shape: Shape::Quote, ..Self::detail(text) }
     }
 
-    /// Each warning among `lines`, with the details that follow it.
-    pub(crate) fn warnings(lines: &[Self]) -> impl Iterator<Item = &[Self]> {
-        lines.chunk_by(|_, next| next.label.is_empty()).filter(|group| group[0].tone == Tone::Warning)
-    }
-
     pub(crate) fn is_passing(&self) -> bool {
         self.shape == Shape::Passing
     }

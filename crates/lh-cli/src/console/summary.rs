@@ -1,16 +1,13 @@
 //! A run as it stands: the closing lines, and the parts that `status` and the gates share with them.
 
-use std::time::Duration;
-
 use lh_core::check::Status;
-use lh_core::journal::{Blocker, BudgetKind, End, Gate, RunStatus};
+use lh_core::journal::{Blocker, End, RunStatus};
 use lh_core::ledger::{Basis, CheckOwner, CheckState, Reading, Requirement, RequirementStatus, Score, Terms};
 use lh_core::machine::{RunState, Spent};
 use lh_core::settings::Criterion;
 use lh_core::text::list;
 
 use super::{Address, Line, Tone, words};
-use crate::config::Config;
 
 /// How a run ended, and why.
 pub(crate) fn ending(end: &End) -> Vec<Line> {
@@ -52,7 +49,7 @@ pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
 
     lines.push(Line::exact("records", address.records()));
     if state.end() != Some(&End::Complete) {
-        lines.push(Line::exact("continue", continuation(state, address)));
+        lines.push(Line::exact("continue", address.command_line.continuation(state)));
     } else if state.first_snapshot() != state.latest_snapshot() {
         lines.push(Line::exact("changes", address.command("diff", "")));
     }
@@ -91,53 +88,6 @@ pub(crate) fn setbacks(state: &RunState) -> Option<Line> {
     ];
     let told = counts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| words::count(n, noun));
     Some(list(told)).filter(|text| !text.is_empty()).map(|text| Line::item(Tone::Plain, "on the way", text))
-}
-
-/// The command that takes up a run which no process has.
-pub(crate) fn continuation(state: &RunState, address: &Address) -> String {
-    // Only a run that ended at its gate shows what is asked. Any other asks again, so that no one
-    // approves a step that they have not seen.
-    let answer = match state.end() {
-        Some(End::Unattended(gate)) => answer(gate, state, "--message yes", ""),
-        _ => String::new(),
-    };
-    let had_key = Config::saved(state.settings()).is_ok_and(|config| config.setup.had_api_key);
-    let key = if had_key { "--api-key YOUR_KEY " } else { "" };
-    address.command("resume", &format!("{key}{answer}"))
-}
-
-/// The command that answers a live run's gate from another terminal.
-pub(crate) fn reply(gate: &Gate, state: &RunState, address: &Address) -> String {
-    address.command("send", &answer(gate, state, "--approve", "--approve"))
-}
-
-/// The flags that get a run past `gate`. For a budget they offer twice as much.
-fn answer(gate: &Gate, state: &RunState, approve: &str, try_again: &str) -> String {
-    let (budget, spending) = (state.settings().budget, state.spending());
-    let used = spending.total.usage;
-    match gate {
-        Gate::Approval(_) => approve.into(),
-        Gate::Stall(_) => try_again.into(),
-        Gate::Budget { budget: BudgetKind::Rounds, .. } => {
-            format!("--max-rounds {}", budget.max_rounds.max(state.rounds_run()).saturating_mul(2))
-        }
-        Gate::Budget { budget: BudgetKind::Cost, .. } => {
-            let most = budget.max_cost_usd.unwrap_or(0.0).max(used.cost_usd.unwrap_or(0.0));
-            format!("--max-cost {:.2}", (most * 2.0).max(0.01))
-        }
-        Gate::Budget { budget: BudgetKind::Tokens, .. } => {
-            let most = budget.max_tokens.unwrap_or(0).max(used.total_tokens());
-            format!("--max-tokens {}", most.saturating_mul(2).max(1))
-        }
-        Gate::Budget { budget: BudgetKind::Time, .. } => {
-            let most = budget.max_time.unwrap_or(Duration::ZERO).max(spending.elapsed);
-            match most.as_secs().div_ceil(30).max(1) {
-                minutes @ ..120 => format!("--max-time {minutes}m"),
-                minutes => format!("--max-time {}h", minutes / 60),
-            }
-        }
-        _ => "--message \"YOUR ANSWER\"".into(),
-    }
 }
 
 /// Every requirement in full, with where it stands.

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-
-use crate::units;
+use lh_project::units;
 
 const HEADING: &str = "Temporal";
 /// A shorter silence is no sign of anything.
@@ -93,12 +92,11 @@ pub(super) use self::connecting::API_KEY;
 #[cfg(feature = "temporal")]
 mod connecting {
     use camino::Utf8PathBuf;
+    use lh_project::{Host, text};
     use lh_temporal::{Cluster, Endpoint, Tls};
 
     use super::Access;
     use crate::error::{Error, Result};
-    use crate::host::Host;
-    use crate::text;
 
     /// It has no flag, since any user of a machine can read a process's arguments.
     pub(in crate::fleet) const API_KEY: &str = "TEMPORAL_API_KEY";
@@ -129,11 +127,5 @@ mod connecting {
                 .with_hint("`openssl x509 -inform der` converts a binary certificate"));
         }
         Ok(pem.into_bytes())
-    }
-
-    impl From<lh_temporal::Error> for Error {
-        fn from(error: lh_temporal::Error) -> Self {
-            Self::failed(&error).with_hint_if(error.hint())
-        }
     }
 }

@@ -1,14 +1,9 @@
 //! Batches across machines: `batch --temporal` and `worker`.
 //!
-//! The submitter leaves an order for each run in the shared runs root, and gives Temporal their ids.
 //! A worker starts a process of this program for each slice that Temporal hands it.
 
 #[cfg_attr(not(feature = "temporal"), allow(dead_code, reason = "they are parsed only to be refused"))]
 mod flags;
-#[cfg(feature = "temporal")]
-mod follow;
-#[cfg(feature = "temporal")]
-mod order;
 #[cfg(feature = "temporal")]
 mod slice;
 #[cfg(feature = "temporal")]
@@ -21,6 +16,25 @@ pub(crate) use self::absent::{drive_slice, submit, work};
 pub(crate) use self::flags::{BatchFlags, WorkerArgs};
 #[cfg(feature = "temporal")]
 pub(crate) use self::{slice::drive_slice, submit::submit, worker::work};
+
+#[cfg(feature = "temporal")]
+fn tell(news: lh_project::fleet::News) {
+    use lh_project::fleet::News;
+
+    use crate::{console, error, output};
+
+    match news {
+        News::Progress(line) => output::note(line),
+        News::Warning(warning) => output::warning(&warning, warning.hint()),
+        News::Notice(run, notice) => {
+            console::paint_notices([&notice])
+                .lines()
+                .for_each(|line| output::note(format!("{run}: {}", line.trim_start())));
+        }
+        News::GivenUp(fault) => error::report(&fault),
+        _ => {}
+    }
+}
 
 /// Refuses, unless this build can reach Temporal.
 pub(crate) fn require() -> crate::error::Result<()> {
@@ -35,13 +49,13 @@ fn not_built_in() -> crate::error::Error {
 
 #[cfg(not(feature = "temporal"))]
 mod absent {
-    use super::{BatchFlags, WorkerArgs, not_built_in};
-    use crate::batch::Task;
-    use crate::batch::summary::Summary;
-    use crate::error::{Exit, Result};
-    use crate::host::Host;
+    use lh_project::Host;
+    use lh_project::batch::{Batch, Summary};
 
-    pub(crate) async fn submit(_: &Host, _: &str, _: &[Task], _: &BatchFlags, _: bool) -> Result<(Summary, Exit)> {
+    use super::{BatchFlags, WorkerArgs, not_built_in};
+    use crate::error::{Exit, Result};
+
+    pub(crate) async fn submit(_: &Host, _: &str, _: &Batch, _: &BatchFlags, _: bool) -> Result<(Summary, Exit)> {
         Err(not_built_in())
     }
 

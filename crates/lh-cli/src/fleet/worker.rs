@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use lh_core::{PortError, async_trait};
+use lh_project::Host;
+use lh_project::fleet::Request;
 use lh_store::SharedRuns;
 use lh_temporal::{Cluster, Job, Pause, Slice, Slicer, Worker};
 use tokio::io::AsyncWriteExt;
@@ -14,11 +16,9 @@ use tokio::sync::Notify;
 
 use super::WorkerArgs;
 use super::flags::API_KEY;
-use super::slice::Request;
 use crate::console::words;
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
-use crate::wiring::Signals;
+use crate::signals::Signals;
 use crate::{output, workbench};
 
 const BELL_GLANCE: Duration = Duration::from_millis(250);
@@ -29,8 +29,7 @@ pub(crate) async fn work(args: WorkerArgs, host: &Host) -> Result<Exit> {
     let usual_name = || format!("{}@{}", std::process::id(), gethostname::gethostname().display());
     let mut worker = Worker::new(args.name.unwrap_or_else(usual_name), args.access.task_queue);
     worker.slots = args.slots.into();
-    let program =
-        std::env::current_exe().map_err(|cause| Error::failed(format!("cannot find this program: {cause}")))?;
+    let program = host.program.clone().ok_or_else(|| Error::failed("cannot find this program's own file"))?;
     let slicer =
         Processes { program, host: host.clone(), runs_root: runs.runs().dir().into(), worker: worker.name.clone() };
     let mut signals = Signals::listen()?;

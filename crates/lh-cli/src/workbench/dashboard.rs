@@ -1,24 +1,21 @@
 //! The workbench that a run serves while it works. Nothing that goes wrong with it fails the run.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 
-use lh_core::Secrets;
-use lh_store::{Run, Runs};
+use lh_project::config::WEB_TOKEN;
+use lh_project::{Host, Opened};
 use lh_web::Server;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::run_finder::RunFinder;
-use crate::config::{Config, WEB_TOKEN};
 use crate::console::{Line, Tone};
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
 use crate::output;
-use crate::wiring::Signals;
+use crate::signals::Signals;
 
 /// A place for the server, which outlives the run's locks so that the page sees the run end.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Dashboard(Arc<Mutex<Option<Served>>>);
+#[derive(Debug, Default)]
+pub(crate) struct Dashboard(Mutex<Option<Served>>);
 
 #[derive(Debug)]
 struct Served {
@@ -29,9 +26,9 @@ struct Served {
 
 impl Dashboard {
     /// Starts serving if the config asks for it, and gives the lines that tell the user so.
-    pub(crate) fn open(&self, host: &Host, runs: &Runs, run: &Run, config: &Config, secrets: &Secrets) -> Vec<Line> {
+    pub(crate) fn open(&self, host: &Host, opened: &Opened<'_>, token: Option<&str>) -> Vec<Line> {
         let mut lines = Vec::new();
-        match serve(host, runs, run, config, secrets, &mut lines) {
+        match serve(host, opened, token.or(host.var(WEB_TOKEN)), &mut lines) {
             Ok(served) => *self.served() = served,
             Err(error) => {
                 lines.push(warning(format!("there is no dashboard: {error}")));
@@ -64,15 +61,8 @@ impl Dashboard {
     }
 }
 
-fn serve(
-    host: &Host,
-    runs: &Runs,
-    run: &Run,
-    config: &Config,
-    secrets: &Secrets,
-    lines: &mut Vec<Line>,
-) -> Result<Option<Served>> {
-    let (wanted, given) = (&config.setup.dashboard, config.web_token.as_ref().map(|it| it.expose()));
+fn serve(host: &Host, opened: &Opened<'_>, given: Option<&str>, lines: &mut Vec<Line>) -> Result<Option<Served>> {
+    let Opened { run, runs, secrets, dashboard: wanted, .. } = opened;
     // Anywhere but on a terminal, the output may be a log that agents can read.
     let on_terminal = std::io::stderr().is_terminal();
     let is_reachable = on_terminal || given.is_some();

@@ -1,20 +1,16 @@
 //! The workbench's controls, as commands of this program.
 
 use camino::Utf8Path;
-use lh_adapters::{Backend, Severity};
+use lh_adapters::{Diagnosis, Severity};
 use lh_core::journal::Event;
-use lh_core::workspace::Scope;
 use lh_core::{RunId, SnapshotId};
-use lh_store::{Root, Run};
+use lh_project::units;
+use lh_project::web::fault;
 use lh_web::{AgentStatus, Error, Launcher, Limits, NewRun, Player, Restart, RestorePlan, Resumption};
 
 use super::process::Invocation;
-use super::records::fault;
 use super::run_finder::RunFinder;
-use crate::config::{Config, Flags};
 use crate::place::Place;
-use crate::units;
-use crate::wiring::{self, Enclosure, agents};
 
 impl RunFinder {
     fn command(&self, name: &str, workspace: &Utf8Path) -> Invocation<'_> {
@@ -45,39 +41,6 @@ impl RunFinder {
         self.learn([workspace.to_owned()]);
         Ok(id)
     }
-
-    fn diagnose(&self) -> crate::error::Result<Vec<AgentStatus>> {
-        let host = &self.host;
-        let place = Place { workspace: Some(self.root.clone()), runs_root: None };
-        // A broken config is reported when a run is started with it.
-        let config = Config::load(host, &place, &Flags::default()).unwrap_or_default();
-        let sandbox = Enclosure::for_inspection(host, &Root::locate(&self.root, host.home.as_deref())?)?;
-        let secrets = agents::secrets(host, &config, &sandbox);
-        let status = |backend: Backend| {
-            let options = agents::options(host, &config, backend).unwrap_or_default();
-            let (found, mut status) = (backend.check(&options, &sandbox), AgentStatus::default());
-            let obstacle = found.findings.iter().find(|it| it.severity == Severity::Error);
-            (status.id, status.usable) = (backend.to_string(), found.is_ready());
-            let detail = obstacle.map(|it| &it.message).or(found.login.as_ref());
-            status.detail = detail.map(|text| secrets.mask(text).into_owned()).unwrap_or_default();
-            status.hint = obstacle.and_then(|it| it.hint.clone());
-            status
-        };
-        Ok(Backend::ALL.iter().copied().map(status).collect())
-    }
-
-    fn plan(&self, run: &Run, to: &SnapshotId) -> crate::error::Result<RestorePlan> {
-        let runs = self.runs_of(run.workspace())?;
-        let live = runs.resume(run)?;
-        let config = Config::saved(run.state()?.settings())?;
-        let checkpoints = live.checkpoints(&wiring::checkpoint_options(&self.host, &runs, &config))?;
-        // The server calls this on one of the runtime's blocking threads.
-        let preview = tokio::runtime::Handle::current().block_on(checkpoints.preview(to, &Scope::ALL))?;
-        let mut plan = RestorePlan::default();
-        (plan.restored, plan.removed) = (preview.written, preview.removed);
-        (plan.left, plan.lost) = (preview.left, preview.lost);
-        Ok(plan)
-    }
 }
 
 impl Launcher for RunFinder {
@@ -86,7 +49,16 @@ impl Launcher for RunFinder {
     }
 
     fn agents(&self) -> Vec<AgentStatus> {
-        self.diagnose().unwrap_or_default()
+        let status = |found: Diagnosis| {
+            let (mut status, obstacle) =
+                (AgentStatus::default(), found.findings.iter().find(|it| it.severity == Severity::Error));
+            (status.id, status.usable) = (found.backend.to_string(), found.is_ready());
+            status.detail = obstacle.map(|it| &it.message).or(found.login.as_ref()).cloned().unwrap_or_default();
+            status.hint = obstacle.and_then(|it| it.hint.clone());
+            status
+        };
+        let place = Place { workspace: Some(self.root.clone()), runs_root: None };
+        place.project(&self.host).agents().unwrap_or_default().into_iter().map(status).collect()
     }
 
     fn start(&self, run: &NewRun) -> Result<RunId, Error> {
@@ -126,7 +98,15 @@ impl Launcher for RunFinder {
     }
 
     fn plan_restore(&self, id: &RunId, to: &SnapshotId) -> Result<RestorePlan, Error> {
-        Ok(self.plan(&self.find(id)?, to)?)
+        let workspace = self.find(id)?.workspace().to_owned();
+        let place = Place { runs_root: Some(self.runs_root(&workspace)), workspace: Some(workspace) };
+        let run = place.project(&self.host).run(Some(id))?;
+        // The server calls this on one of the runtime's blocking threads.
+        let preview = tokio::runtime::Handle::current().block_on(run.preview_rollback(to))?;
+        let mut plan = RestorePlan::default();
+        (plan.restored, plan.removed) = (preview.written, preview.removed);
+        (plan.left, plan.lost) = (preview.left, preview.lost);
+        Ok(plan)
     }
 
     fn roll_back(&self, id: &RunId, round: u32) -> Result<(), Error> {

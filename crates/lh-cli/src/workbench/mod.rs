@@ -1,10 +1,9 @@
-//! The workbench on real runs: `web`, `dashboard`, the dashboard of `run`, and the exported page.
+//! The workbench on real runs: `web`, `dashboard`, and the dashboard of `run`.
 
 mod browser;
 mod dashboard;
 mod launcher;
 mod process;
-mod records;
 mod run_finder;
 pub(crate) mod web;
 
@@ -12,22 +11,13 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use lh_core::RunId;
-use lh_store::Run;
-use lh_web::{ErrorKind, Server, Token};
+use lh_web::{Server, Token};
 
 pub(crate) use self::dashboard::Dashboard;
 #[cfg(feature = "temporal")]
 pub(crate) use self::process::apart;
-use self::records::Stored;
 use self::run_finder::RunFinder;
-use crate::error::{Error, Exit, Result};
-use crate::host::Host;
-
-/// A run as one read-only page.
-pub(crate) fn page(host: &Host, run: &Run) -> Result<String> {
-    let records = Stored::new(run.clone(), host.secrets().into());
-    Ok(lh_web::export(run.id(), Box::new(records))?)
-}
+use crate::error::{Error, Result};
 
 fn token(given: Option<&str>) -> Result<Token> {
     Ok(given.map_or_else(Token::generate, Token::new)?)
@@ -53,19 +43,4 @@ fn exposure(server: &Server) -> Option<&'static str> {
     let warning = "other machines can reach the workbench, and its token crosses the network in \
         plain HTTP; prefer an SSH tunnel to 127.0.0.1";
     (!server.address().ip().is_loopback()).then_some(warning)
-}
-
-impl From<lh_web::Error> for Error {
-    fn from(error: lh_web::Error) -> Self {
-        let is_fault = error.kind() == ErrorKind::Failed;
-        if is_fault { Self::failed(&error) } else { Self::refused(&error) }.with_hint_if(error.hint())
-    }
-}
-
-impl From<Error> for lh_web::Error {
-    fn from(error: Error) -> Self {
-        let is_refusal = error.exit() == Exit::Refused;
-        let fault = if is_refusal { Self::invalid(&error) } else { Self::failed(&error) };
-        error.hint().into_iter().fold(fault, Self::with_hint)
-    }
 }

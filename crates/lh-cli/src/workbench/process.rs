@@ -7,11 +7,11 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use lh_project::Host;
+use lh_project::config::WEB_TOKEN;
 use lh_web::Error;
 
-use crate::config::WEB_TOKEN;
 use crate::error::Exit;
-use crate::host::Host;
 
 /// An argument list. No shell reads it, and the user's own words go to stdin.
 pub(super) struct Invocation<'a> {

@@ -7,14 +7,13 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::{RunId, Secrets};
+use lh_project::Host;
+use lh_project::web::{fault, records};
 use lh_store::{Root, Run, Runs};
 use lh_web::{Launcher, Records};
 use parking_lot::Mutex;
 
-use super::records::{Stored, fault};
-use crate::config::file::FOLDER;
 use crate::error::{Error, Result};
-use crate::host::Host;
 
 pub(super) struct RunFinder {
     pub(super) host: Host,
@@ -25,14 +24,12 @@ pub(super) struct RunFinder {
     /// The workspaces below the root that are known to have runs of their own.
     below: Mutex<BTreeSet<Utf8PathBuf>>,
     secrets: Arc<Secrets>,
-    /// This program, found before an upgrade could replace it.
     pub(super) program: PathBuf,
 }
 
 impl RunFinder {
     pub(super) fn new(host: &Host, root: &Utf8Path, runs_root: Option<Utf8PathBuf>) -> Result<Self> {
-        let program = std::env::current_exe()
-            .map_err(|cause| Error::failed(format!("cannot find this program's own file: {cause}")))?;
+        let program = host.program.clone().ok_or_else(|| Error::failed("cannot find this program's own file"))?;
         Ok(Self {
             root: Root::locate(root, host.home.as_deref())?.workspace().into(),
             runs_root,
@@ -52,7 +49,7 @@ impl RunFinder {
 
     /// The runs root of a workspace, spelt out so that no config file can move a run out of sight.
     pub(super) fn runs_root(&self, workspace: &Utf8Path) -> Utf8PathBuf {
-        self.runs_root.clone().unwrap_or_else(|| workspace.join(FOLDER).join("runs"))
+        self.runs_root.clone().unwrap_or_else(|| workspace.join(".lh-harness").join("runs"))
     }
 
     pub(super) fn runs_of(&self, workspace: &Utf8Path) -> Result<Runs, lh_web::Error> {
@@ -110,7 +107,7 @@ impl lh_web::Host for RunFinder {
     }
 
     fn open(&self, run: &RunId) -> Result<Box<dyn Records>, lh_web::Error> {
-        Ok(Box::new(Stored::new(self.find(run)?, self.secrets.clone())))
+        Ok(records(self.find(run)?, self.secrets.clone()))
     }
 
     fn launcher(&self) -> Option<&dyn Launcher> {

@@ -4,15 +4,15 @@ use std::io::IsTerminal;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::RunId;
+use lh_project::Host;
+use lh_project::config::WEB_TOKEN;
 use lh_store::Runs;
 
 use super::run_finder::RunFinder;
-use crate::config::WEB_TOKEN;
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
 use crate::output;
 use crate::place::Place;
-use crate::wiring::Signals;
+use crate::signals::Signals;
 
 const AFTER_HELP: &str = "\
 Runs that it starts go on when it stops.
@@ -91,7 +91,7 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
 
 fn find(args: &Args, host: &Host) -> Result<(RunFinder, Option<RunId>)> {
     let place = Place { workspace: args.workspace_root.clone(), runs_root: args.runs_root.clone() };
-    let place = place.configured(host);
+    let place = place.project(host).place();
     let root = place.workspace(host);
     let Some(log_dir) = args.log_dir.as_ref().map(|dir| host.path(dir)) else {
         return Ok((RunFinder::new(host, &root, place.runs_root.map(|dir| host.path(dir)))?, None));

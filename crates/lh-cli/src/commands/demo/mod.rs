@@ -7,26 +7,24 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io::IsTerminal;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use lh_core::RunId;
-use lh_core::agent::Role;
-use lh_core::journal::RunStatus;
+use lh_core::agent::{Activity, Role};
+use lh_core::journal::{Entry, RunStatus};
 use lh_core::machine::RunState;
-use lh_core::settings::{Backend, ContractReview};
-use lh_sandbox::Sandbox;
-use lh_store::Root;
+use lh_core::ports::Observer;
+use lh_core::settings::{Backend, Settings};
+use lh_core::{EpisodeId, Handle, async_trait};
+use lh_project::{Host, Opened, Project, Supervisor};
+use parking_lot::Mutex;
 
 use self::shop::Version;
 use self::stand_in::StandIn;
-use crate::config::Config;
 use crate::console::{Address, Console, Line, Tone, summary};
 use crate::error::{Error, Exit, Result};
-use crate::host::Host;
-use crate::place::Place;
-use crate::wiring::{self, Signals, Site};
+use crate::signals::{self, Signals};
 
 const PACE: Duration = Duration::from_millis(600);
 const INTRODUCTION: &str = "The model is a script, and its executor is careless on purpose. The loop, the \
@@ -47,51 +45,71 @@ pub(crate) async fn perform(_: &Args, users_host: &Host) -> Result<Exit> {
         Error::refused(format!("cannot make the demo's scratch folder: {cause}"))
             .with_hint("set TMPDIR to a folder that exists and can be written")
     })?;
-    let host = Host::new(environment(users_host, &scratch), scratch.join("shop"), Some(scratch.join("home")))?;
-    let place = Place { workspace: None, runs_root: Some(scratch.join("runs")) };
-    let (runs, config) = (place.runs_as_given(&host)?, config());
-    let id: RunId = "demo".parse().map_err(Error::failed)?;
-    let live = runs.start(&id, &Root::locate(&host.current_dir, host.home.as_deref())?)?;
-    let site = Site::open(&host, &runs, &live, &config).await?;
-
+    let mut host = Host::new(environment(users_host, &scratch), &scratch, Some(scratch.join("home").into()))?;
+    host.command_name.clone_from(&users_host.command_name);
     let pace = if std::io::stderr().is_terminal() { PACE } else { Duration::ZERO };
-    let stand_in = Arc::new(StandIn::new(Sandbox::clone(&site.sandbox), pace));
-    let mut builder = site.builder().environment(site.environment(&runs)?);
-    for role in Role::all() {
-        builder = builder.named_agent(player(role), stand_in.clone());
-    }
-    let signals = Signals::listen()?;
-    let console = Console::start(Address::of(live.run(), &place));
-    console.print(vec![
-        Line::heading(Tone::Plain, "A demo of lh-harness"),
-        Line::item(Tone::Plain, "scripted", INTRODUCTION),
-    ]);
+    let show = Arc::new(Show { console: OnceLock::new(), signals: Some(Signals::listen()?).into() });
+    let project = Project::open("shop", host)?
+        .run_id("demo".parse().map_err(Error::failed)?)
+        .set("runs_root", scratch.join("runs"))
+        // These keep the story short.
+        .set("repair_attempts", 1)
+        .set("contract_review", "never")
+        .set("guard", false)
+        .own_agent(move |sandbox| Arc::new(StandIn::new(sandbox.clone(), pace)))
+        .adjust(name_players)
+        .supervisor(show.clone());
 
-    let harness = builder.observer(Arc::new(console.clone())).build();
-    let impatience = wiring::relay(signals, harness.handle(), &console);
-    let ended = tokio::select! {
-        ended = harness.start(id, shop::GOAL, config.to_settings()) => ended.map_err(Error::from),
-        () = impatience => Err(Error::cancelled("the demo was abandoned")),
-    };
-    ended.iter().for_each(|state| console.print(closing(state, console.address())));
-    console.close();
+    let ended = project.start(shop::GOAL).await;
+    if let Some(console) = show.console.get() {
+        ended.iter().for_each(|state| console.print(closing(state, console.address())));
+        console.close();
+    }
     Ok(ended?.status().into())
 }
 
 /// The judge has a name of its own, as it should in real work.
-fn player(role: Role) -> &'static str {
-    if role.is_auditor() { "a second script" } else { "a script" }
+fn name_players(settings: &mut Settings) {
+    for role in Role::all() {
+        settings.role_mut(role).backend = Backend::new(if role.is_auditor() { "a second script" } else { "a script" });
+    }
 }
 
-fn config() -> Config {
-    let mut config = Config::default();
-    let settings = &mut config.settings;
-    // Both keep the story short.
-    (settings.repair_attempts, settings.contract_review) = (1, ContractReview::Never);
-    for role in Role::all() {
-        settings.role_mut(role).backend = Backend::new(player(role));
+/// The console, with none of the notices about the machine.
+struct Show {
+    console: OnceLock<Console>,
+    signals: Mutex<Option<Signals>>,
+}
+
+#[async_trait]
+impl Observer for Show {
+    async fn entry(&self, entry: &Entry, state: &RunState) {
+        if let Some(console) = self.console.get() {
+            console.entry(entry, state).await;
+        }
     }
-    config
+
+    fn activity(&self, episode: EpisodeId, activity: &Activity) {
+        self.console.get().inspect(|console| console.activity(episode, activity));
+    }
+}
+
+#[async_trait]
+impl Supervisor for Show {
+    fn opened(&self, opened: &Opened<'_>) -> Result<()> {
+        self.console.get_or_init(|| Console::start(Address::new(opened.run, opened.command_line.clone()))).print(vec![
+            Line::heading(Tone::Plain, "A demo of lh-harness"),
+            Line::item(Tone::Plain, "scripted", INTRODUCTION),
+        ]);
+        Ok(())
+    }
+
+    async fn abandon(&self, run: Handle) -> Error {
+        let signals = self.signals.lock().take();
+        let Some((signals, console)) = signals.zip(self.console.get()) else { return std::future::pending().await };
+        signals::relay(signals, run, console).await;
+        Error::cancelled("the demo was abandoned")
+    }
 }
 
 /// Makes the scratch folder, which stays so that the records can be read.
@@ -134,7 +152,10 @@ fn closing(state: &RunState, address: &Address) -> Vec<Line> {
             Line::exact("undone work", address.command("diff", "--round 2")),
             Line::exact("check again", address.command("verify", "")),
             Line::heading(Tone::Plain, "For real work, in your project's folder"),
-            Line::exact("start", format!("{} run --task \"WHAT YOU WANT\" --check \"YOUR TESTS\"", address.program())),
+            Line::exact(
+                "start",
+                format!("{} run --task \"WHAT YOU WANT\" --check \"YOUR TESTS\"", address.command_line.program()),
+            ),
         ]);
     }
     lines

@@ -1,0 +1,167 @@
+//! The supervisor of a run that has the process to itself: the console, Ctrl-C and standard output.
+
+use std::io::IsTerminal;
+use std::sync::{Arc, OnceLock};
+
+use lh_adapters::ApiKey;
+use lh_core::agent::Activity;
+use lh_core::journal::Entry;
+use lh_core::machine::RunState;
+use lh_core::ports::Observer;
+use lh_core::{EpisodeId, Handle, async_trait};
+use lh_project::{Host, Notice, Opened, Project, Supervisor};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::console::{self, Address, Console, Line};
+use crate::error::{self, Error, Exit, Result};
+use crate::flags::Flags;
+use crate::output;
+use crate::place::{Place, Warnings};
+use crate::signals::{self, Signals};
+use crate::workbench::Dashboard;
+
+/// How a program follows a run.
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub(crate) struct Follow {
+    /// Print each journal entry as a line of JSON, and then the result
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Wait at gates for an answer from `send`, even with no terminal
+    #[arg(long)]
+    attended: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Terminal {
+    host: Host,
+    follow: Follow,
+    web_token: Option<ApiKey>,
+    /// There is none until a run has been opened.
+    console: OnceLock<Console>,
+    dashboard: Dashboard,
+    /// What the journal does not know. It waits for the console's opening lines.
+    briefing: Mutex<Option<Vec<Line>>>,
+    signals: Mutex<Option<Signals>>,
+}
+
+impl Terminal {
+    /// This terminal, and the project whose runs it follows.
+    pub(crate) fn open(host: &Host, follow: Follow, place: &Place, flags: Flags) -> (Arc<Self>, Project) {
+        let terminal = Arc::new(Self {
+            host: host.clone(),
+            follow,
+            web_token: flags.web_token.clone(),
+            console: OnceLock::new(),
+            dashboard: Dashboard::default(),
+            briefing: Some(Vec::new()).into(),
+            signals: Mutex::default(),
+        });
+        (terminal.clone(), place.project_with(host, flags).supervisor(terminal))
+    }
+
+    /// Has the last word on a run that is no longer driven, and ends what has outlived it.
+    pub(crate) async fn close(&self, ended: Result<RunState>) -> Result<Exit> {
+        let (Some(console), json) = (self.console.get().cloned(), self.follow.json) else {
+            return Ok(ended?.status().into());
+        };
+        let exit = match ended {
+            Ok(state) => {
+                let exit = state.status().into();
+                let farewell = signals::unless_signalled(move || {
+                    console.finish(&state);
+                    reply(&state, json)
+                });
+                Ok(farewell.await.unwrap_or(exit))
+            }
+            Err(error) => match signals::unless_signalled(move || console.close()).await {
+                Some(()) => Err(error),
+                None => Ok(Exit::from(&error)),
+            },
+        };
+        self.dashboard.close(exit).await
+    }
+
+    fn tell(&self, lines: impl IntoIterator<Item = Line>) {
+        match (&mut *self.briefing.lock(), self.console.get()) {
+            (Some(briefing), _) => briefing.extend(lines),
+            (None, Some(console)) => console.print(Vec::from_iter(lines)),
+            (None, None) => {}
+        }
+    }
+}
+
+#[async_trait]
+impl Observer for Terminal {
+    async fn entry(&self, entry: &Entry, state: &RunState) {
+        let Some(console) = self.console.get() else { return };
+        console.entry(entry, state).await;
+        if let Some(lines) = take(&self.briefing) {
+            console.print(lines);
+        }
+        if self.follow.json {
+            // A slow reader must not hold up the runtime, and one that has gone does not end the run.
+            let entry = entry.clone();
+            drop(tokio::task::spawn_blocking(move || output::json(&entry)).await);
+        }
+    }
+
+    fn activity(&self, episode: EpisodeId, activity: &Activity) {
+        self.console.get().inspect(|console| console.activity(episode, activity));
+    }
+}
+
+#[async_trait]
+impl Supervisor for Terminal {
+    fn notice(&self, notice: &Notice) {
+        match notice {
+            // There may never be a run to tell of.
+            Notice::ConfigIgnored(_) => Warnings.notice(notice),
+            _ => self.tell(console::notice_lines(notice)),
+        }
+    }
+
+    fn opened(&self, opened: &Opened<'_>) -> Result<()> {
+        *self.signals.lock() = Some(Signals::listen()?);
+        self.tell([Line::exact("records", opened.run.dir())]);
+        self.tell(self.dashboard.open(&self.host, opened, self.web_token.as_ref().map(ApiKey::expose)));
+        let console =
+            self.console.get_or_init(|| Console::start(Address::new(opened.run, opened.command_line.clone())));
+        console.attach(opened.handle.clone());
+        Ok(())
+    }
+
+    fn is_attended(&self) -> bool {
+        self.follow.attended || self.console.get().is_some_and(Console::is_attended) || self.dashboard.is_attended()
+    }
+
+    async fn abandon(&self, run: Handle) -> Error {
+        let Some((signals, console)) = take(&self.signals).zip(self.console.get()) else {
+            return std::future::pending().await;
+        };
+        signals::relay(signals, run, console).await;
+        Error::cancelled("the run was abandoned in mid-step")
+            .with_hint(format!("its records are whole: {}", console.address().command("resume", "")))
+    }
+}
+
+fn take<T>(once: &Mutex<Option<T>>) -> Option<T> {
+    once.lock().take()
+}
+
+/// Prints the final reply. The exit code tells how the run ended, whether or not anyone reads it.
+fn reply(state: &RunState, json: bool) -> Exit {
+    let (exit, text) = (Exit::from(state.status()), state.final_response().unwrap_or_default());
+    let written = if json {
+        let (run, status) = (state.id(), state.status());
+        output::json(&json!({"run": run, "status": status, "exit_code": exit as u8, "final_response": text}))
+    } else if std::io::stdout().is_terminal() {
+        output::line(format_args!("\n{text}"))
+    } else {
+        output::data(format!("{text}\n").as_bytes())
+    };
+    if let Err(error) = written {
+        error::report(&error.into());
+    }
+    exit
+}

@@ -1,0 +1,85 @@
+//! The settings for people and editors: each value with its origin, and a JSON Schema.
+
+use lh_core::agent::Role;
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::Config;
+use super::cast::Scope;
+use super::file::TOP_LEVEL;
+use super::keys::{KEYS, ROLES};
+use super::value::{Value, table_schema};
+
+/// One setting in force.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Setting {
+    /// Its dotted path below `[run]`.
+    pub key: String,
+    /// Its value, as a config file would have it.
+    pub value: Json,
+    /// Where it comes from: `default`, `detected`, a flag, a variable, or the line of a file.
+    pub origin: String,
+}
+
+impl Config {
+    /// Every setting of the run, and then what each role has inherited.
+    pub(crate) fn explain(&self) -> Vec<Setting> {
+        fn shown<T: Value>(found: Option<(Scope, &T)>) -> Option<(Scope, Json)> {
+            found.map(|(scope, value)| (scope, value.show()))
+        }
+        let row = |key: &str, value, given_as: &str| {
+            let origin = self.origins.get(given_as).map_or("default".into(), ToString::to_string);
+            Setting { key: key.into(), value, origin }
+        };
+        let mut copy = self.clone();
+        let general = KEYS.iter().filter(|key| key.heading != ROLES);
+        let mut rows: Vec<_> = general.map(|key| row(&key.name, key.field(&mut copy).shown(), &key.name)).collect();
+
+        for role in Role::all() {
+            let (part, own) = (self.setup.cast.part(role), Scope::Role(role));
+            let usual_timeout = (own, self.settings.role(role).limits.total.show());
+            let inherited = [
+                ("agent", shown(part.agent)),
+                ("model", shown(part.model)),
+                ("reasoning_effort", shown(part.effort)),
+                ("fallback", shown(part.fallback)),
+                ("escalate", shown(part.escalate)),
+                ("timeout", shown(part.timeout).or(Some(usual_timeout))),
+            ];
+            for (setting, found) in inherited {
+                rows.extend(found.map(|(from, value)| row(&own.key(setting), value, &from.key(setting))));
+            }
+        }
+        let detected = |key: &str, value| Setting { key: key.into(), value, origin: "detected".into() };
+        rows.extend(self.settings.guard.iter().map(|guard| detected("guard_command", guard.show())));
+        let templates: Vec<_> = self.settings.templates.keys().collect();
+        rows.extend((!templates.is_empty()).then(|| detected("prompt_templates", json!(templates))));
+        rows
+    }
+}
+
+/// The JSON Schema of the config file, with each name in its usual spelling.
+pub fn schema() -> Json {
+    let (mut defaults, mut run) = (Config::default(), table_schema([]));
+    for key in KEYS.iter() {
+        let field = key.field(&mut defaults);
+        let mut described = field.json_schema();
+        described["description"] = json!(key.help);
+        if !field.shown().is_null() {
+            described["default"] = field.shown();
+        }
+        let place = key.name.split('.').fold(&mut run, |table, name| {
+            if table.is_null() {
+                *table = table_schema([]);
+            }
+            &mut table["properties"][name]
+        });
+        *place = described;
+    }
+    let beside = TOP_LEVEL.map(|name| (name, run["properties"][name].clone()));
+    let mut schema = table_schema([("run", run)].into_iter().chain(beside));
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["title"] = json!("lh-harness config");
+    schema
+}

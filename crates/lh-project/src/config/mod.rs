@@ -1,0 +1,227 @@
+//! From options, the config file and the environment to typed settings.
+//!
+//! Each source is laid over the one before: the defaults or a run's saved settings, variables, the
+//! file, and the options. [`keys`] is the one list of what can be set.
+
+mod cast;
+mod check_files;
+mod explain;
+pub(crate) mod file;
+mod glob_reach;
+mod keys;
+mod links;
+mod options;
+mod place;
+mod protect;
+mod raw;
+mod setup;
+mod tables;
+#[cfg(feature = "batch")]
+mod task;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+pub use explain::{Setting, schema};
+pub use keys::{Key, fallbacks, keys};
+use lh_adapters::{ApiKey, Backend};
+use lh_core::agent::Role;
+use lh_core::settings::Settings;
+use lh_store::Root;
+pub(crate) use options::Extras;
+pub use options::Options;
+pub use place::Place;
+pub(crate) use raw::{Origin, Raw};
+use serde::Deserialize;
+pub use setup::Dashboard;
+pub(crate) use setup::{DisplayChoice, Setup};
+#[cfg(all(test, feature = "desktop"))]
+pub(crate) use tables::names_a_desktop;
+#[cfg(feature = "batch")]
+pub(crate) use task::task_key;
+pub(crate) use value::Base;
+pub use value::Shape;
+
+use self::cast::Scope;
+use self::file::File;
+use self::glob_reach::Reach;
+use self::keys::KEYS;
+use self::raw::same_name;
+use self::value::Machine;
+use crate::error::{Error, Result};
+use crate::host::Host;
+
+/// The variable with the workbench's token. Agents never get it.
+pub const WEB_TOKEN: &str = "LH_HARNESS_WEB_TOKEN";
+
+/// Everything that the user decides about a run.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Config {
+    pub(crate) settings: Settings,
+    pub(crate) setup: Setup,
+    pub(crate) place: Place,
+    pub(crate) api_key: Option<ApiKey>,
+    /// What the program adds. None of it is saved.
+    pub(crate) extras: Extras,
+    /// The config file that was read.
+    pub(crate) file: Option<Utf8PathBuf>,
+    /// What the `protect` globs that were given find on disk.
+    pub(crate) reach: Reach,
+    machine: Machine,
+    /// Whether `--no-api-key` was given.
+    forgets_api_key: bool,
+    /// Where each key that is not at its default was given.
+    origins: BTreeMap<&'static str, Origin>,
+}
+
+impl Config {
+    /// The settings of a new run.
+    pub(crate) fn load(host: &Host, place: &Place, options: &Options) -> Result<Self> {
+        let mut config = Self::default();
+        if !options.ignores_config {
+            config.apply_variables(host)?;
+            if let Some(file) = File::find(host, place.workspace.as_deref())? {
+                file.apply(&mut config, host)?;
+            }
+        }
+        for (name, path) in [("workspace", &place.workspace), ("runs_root", &place.runs_root)] {
+            if let Some(path) = path {
+                let raw = Raw::from_json(path.as_str(), &Origin::Flag(name.replace('_', "-")));
+                config.set(name, &raw, Base { host, dir: &host.current_dir })?;
+            }
+        }
+        config.apply_options(options, host)?;
+        let beside_file = config.file.as_ref().and_then(|file| file.parent()).map(Utf8PathBuf::from);
+        let folder = beside_file.unwrap_or_else(|| config.place.workspace(host).join(file::FOLDER));
+        if !options.ignores_config {
+            config.settings.templates = file::templates(&folder)?;
+        }
+        Ok(config)
+    }
+
+    /// The settings that a run has saved. No config file has a say in them.
+    pub(crate) fn saved(settings: &Settings) -> Result<Self> {
+        let setup = Option::<Setup>::deserialize(&settings.host).map_err(|error| {
+            Error::failed(format!("cannot read the run's saved settings: {error}"))
+                .with_hint("use the program, and the version, that started the run")
+        })?;
+        Ok(Self { settings: settings.clone(), setup: setup.unwrap_or_default(), ..Self::default() })
+    }
+
+    /// What cannot change once a run has started.
+    pub(crate) fn fixed(&self) -> (bool, bool) {
+        (self.setup.worktree, self.settings.spec)
+    }
+
+    /// Whether the GUI executor was given MCP servers, which may reach a desktop elsewhere.
+    pub(crate) fn has_desktop_tools(&self) -> bool {
+        self.setup.names_a_desktop(self.settings.role(Role::GuiExecutor).backend.agent.parse().ok())
+    }
+
+    /// Lays a table of `[run]` keys over what is there.
+    pub(crate) fn set_below(&mut self, prefix: &str, table: &Raw, base: Base<'_>) -> Result<()> {
+        for (written, raw) in table.entries()? {
+            let mut never = ["task", "api_key", "dashboard_auth_token", "run_id"].into_iter();
+            if let Some(name) = never.find(|name| same_name(name, written)) {
+                let hint = format!("give it as --{}", name.replace('_', "-"));
+                return Err(raw.fault(format!("`{name}` is never kept in a config")).with_hint(hint));
+            }
+        }
+        let below = KEYS.iter().filter_map(|key| key.name.strip_prefix(prefix)?.split('.').next());
+        let mut known: Vec<_> = below.collect();
+        known.sort_unstable();
+        known.dedup();
+        for (name, raw) in table.table(&known)?.entries {
+            self.set(&format!("{prefix}{name}"), raw, base)?;
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, name: &str, raw: &Raw, base: Base<'_>) -> Result<()> {
+        let Some(key) = KEYS.iter().find(|key| key.name == name) else {
+            return self.set_below(&format!("{name}."), raw, base);
+        };
+        key.field(self).set(raw, base)?;
+        self.origins.insert(&key.name, raw.origin.clone());
+        // After each key, so that the fault has a place.
+        self.settings.validate().map_err(|fault| raw.fault(fault))
+    }
+
+    fn apply_variables(&mut self, host: &Host) -> Result<()> {
+        for (name, variable) in [
+            ("claude_mcp_config", "LH_HARNESS_CLAUDECODE_MCP_CONFIG"),
+            ("codex_mcp_config", "LH_HARNESS_CODEX_MCP_CONFIG"),
+            ("stall_rounds", "LH_HARNESS_DASHBOARD_FAILURE_LIMIT"),
+        ] {
+            if let Some(value) = host.var(variable) {
+                let raw = Raw::from_json(value, &Origin::Variable(variable));
+                self.set(name, &raw, Base { host, dir: &host.current_dir })?;
+            }
+        }
+        for (backend, variable) in [
+            (None, "LH_HARNESS_MCP_ADD_DIRS"),
+            (Some(Backend::ClaudeCode), "LH_HARNESS_CLAUDECODE_ADD_DIRS"),
+            (Some(Backend::Codex), "LH_HARNESS_CODEX_ADD_DIRS"),
+        ] {
+            let dirs = std::env::split_paths(host.var(variable).unwrap_or_default());
+            let dirs = dirs.filter_map(|dir| Utf8PathBuf::try_from(dir).ok()).filter(|dir| dir != "");
+            self.setup.inherited_dirs.extend(dirs.map(|dir| (backend, host.path(dir))));
+        }
+        Ok(())
+    }
+
+    /// Whether a key was given, rather than left at its default or saved value.
+    pub(crate) fn is_given(&self, key: &str) -> bool {
+        self.origins.contains_key(key)
+    }
+
+    /// Gives this agent to every role that has none.
+    pub(crate) fn pick_agent(&mut self, backend: Backend) {
+        self.setup.cast.choice(Scope::Run).agent = Some(backend);
+        self.origins.entry("agent").or_insert(Origin::Detected);
+        self.setup.cast.pin();
+    }
+
+    /// Works out who plays each role, and for how long.
+    pub(crate) fn assign_roles(&mut self) {
+        self.setup.cast.assign(&mut self.settings);
+        for role in Role::all() {
+            let limits = &mut self.settings.role_mut(role).limits;
+            (limits.silence, limits.first_output) = (self.setup.silence, self.setup.first_output);
+        }
+        // A price may be given for an agent, in any spelling of its name.
+        let prices = std::mem::take(&mut self.settings.prices).into_iter();
+        let spelt = |name: String| name.parse::<Backend>().map_or(name, |agent| agent.to_string());
+        self.settings.prices = prices.map(|(name, price)| (spelt(name), price)).collect();
+        self.extras.adjust.iter().for_each(|adjust| adjust(&mut self.settings));
+    }
+
+    /// Makes the protected globs start where the snapshots of `root` do, and follow its links.
+    pub(crate) fn place_protection(&mut self, root: &Root) -> Result<()> {
+        if self.is_given("protect") {
+            let placed = protect::rebase(&self.setup.protect, root.dir(), root.workspace())?;
+            self.reach = Reach::of(&self.setup.protect, &placed, root);
+            let globs = Vec::from_iter(placed.globs().iter().chain(&self.reach.linked).cloned());
+            self.settings.protect = globs.try_into().map_err(Error::refused)?;
+        }
+        Ok(())
+    }
+
+    /// Has checkpoints hold the files that newly given checks name.
+    pub(crate) fn hold_check_files(&mut self, root: &Root) {
+        if self.is_given("check") {
+            let files = check_files::files(&self.settings.checks, root.dir(), root.workspace());
+            self.setup.held.extend(files);
+        }
+    }
+
+    /// The settings as the journal keeps them.
+    pub(crate) fn to_settings(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.host = serde_json::json!(self.setup);
+        settings
+    }
+}

@@ -1,0 +1,45 @@
+//! What stands for the screen and the browser in a build without the `desktop` feature.
+
+use lh_core::HarnessBuilder;
+use lh_core::settings::Environment;
+use lh_store::Root;
+
+use crate::config::{Config, DisplayChoice};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::notice::Notice;
+use crate::site::Site;
+
+pub(crate) struct Screen;
+
+impl Screen {
+    pub(crate) async fn open(choice: DisplayChoice, _: &Host, _: &Root) -> Result<Self> {
+        match choice {
+            DisplayChoice::Virtual => Err(Error::refused("this program cannot start a virtual screen")
+                .with_hint("build it with the `desktop` feature of lh-project, or set `display` to auto")),
+            DisplayChoice::Auto | DisplayChoice::None => Ok(Self),
+        }
+    }
+
+    pub(crate) fn surround(&self, host: &Host) -> Host {
+        host.clone()
+    }
+
+    pub(crate) fn notice(&self) -> Option<Notice> {
+        None
+    }
+
+    pub(crate) fn equip(
+        &self,
+        builder: HarnessBuilder,
+        mut environment: Environment,
+        _: &Host,
+        config: &Config,
+        _: &Site<'_>,
+    ) -> HarnessBuilder {
+        environment.desktop = config.has_desktop_tools();
+        builder.environment(environment)
+    }
+
+    pub(crate) async fn close(self) {}
+}

@@ -1,0 +1,117 @@
+//! One run of a project, live or not.
+
+use lh_core::journal::Gate;
+use lh_core::machine::{Rejected, RunState};
+use lh_core::ports::Command;
+use lh_store::{LiveRun, Patch, Run, Runs};
+
+use super::Project;
+use crate::command_line::CommandLine;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::export::{self, Format};
+use crate::session::{self, Opening};
+use crate::standing::Sighting;
+
+/// A run that exists. Only what changes or tests its workspace needs it not to be live.
+#[derive(Debug, Clone)]
+pub struct ProjectRun {
+    pub(super) project: Project,
+    pub(super) runs: Runs,
+    pub(super) records: Run,
+}
+
+/// What a run is told as it is resumed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// An answer to its open question, or else an addition to its goal.
+    Message(String),
+    /// Approves what it is waiting on, if anything.
+    Yes,
+}
+
+impl ProjectRun {
+    /// Its journal, blobs and inbox.
+    pub fn records(&self) -> &Run {
+        &self.records
+    }
+
+    /// Where it stands now.
+    pub fn status(&self) -> Result<Sighting> {
+        Sighting::of(&self.records)
+    }
+
+    /// The commands that act on it.
+    pub fn command_line(&self) -> CommandLine {
+        CommandLine::new(&self.project.host.command_name, self.records.id(), &self.project.place)
+    }
+
+    /// Continues it, and drives it to its end. What was set on the project replaces its saved settings,
+    /// and no config file is read.
+    pub async fn resume(&self, answer: Option<Answer>) -> Result<RunState> {
+        let (host, live) = (&self.project.host, self.take()?);
+        let state = live.run().state()?;
+        if state.seq() == 0 {
+            return Err(Error::refused(Rejected::NotStarted).with_hint("start it with `lh-harness run`"));
+        }
+        let mut config = Config::saved(state.settings())?;
+        if !config.setup.cast.is_complete() && self.project.options.extras.agent.is_none() {
+            return Err(Error::refused(format!("run {} has agents that this command does not know", state.id()))
+                .with_hint("continue it with the program that started it"));
+        }
+        let as_started = config.fixed();
+        config.apply_options(&self.project.options, host)?;
+        if config.fixed() != as_started {
+            return Err(Error::refused("--worktree and --spec cannot change once a run has started")
+                .with_hint(format!("start another with `lh-harness run --like {}`", state.id())));
+        }
+
+        let command = match (answer, state.gate()) {
+            (Some(Answer::Message(text)), _) => Some(Command::message(text)),
+            (Some(Answer::Yes), Some(Gate::Approval(_))) => Some(Command::Approve),
+            (Some(Answer::Yes), Some(Gate::Question { question, .. })) => {
+                return Err(Error::refused(format!("the run has asked a question: {question}"))
+                    .with_hint("answer it with --message"));
+            }
+            _ => None,
+        };
+        // The driver replays the journal for itself, and a long run's state is large.
+        drop(state);
+        session::enter(host, &self.runs, &live, config, Opening::Resume { command }, &self.project.audience()).await
+    }
+
+    /// What it has changed in all, or in one round even if that was rolled back. It is for reading: keys of the
+    /// environment are masked, and binary, very large and secret-looking files are only named.
+    pub fn diff(&self, round: Option<u32>) -> Result<String> {
+        let patch = export::patch(&self.records, &self.records.state()?, round, Patch::Readable)?;
+        Ok(self.project.host.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
+    }
+
+    /// The run in a format that other tools read.
+    pub fn export(&self, format: Format) -> Result<Vec<u8>> {
+        let (run, seen) = (&self.records, self.status()?);
+        match format {
+            Format::Atif => export::atif::export(run),
+            Format::Junit => Ok(export::junit::report(&seen.state, seen.standing())?),
+            #[cfg(feature = "web")]
+            Format::Html => {
+                let records = crate::web::records(run.clone(), self.project.host.secrets().into());
+                Ok(lh_web::export(run.id(), records)?.into_bytes())
+            }
+            Format::Patch => export::patch(run, &seen.state, None, Patch::Whole),
+        }
+    }
+
+    /// Takes its locks, unless it is live.
+    pub(super) fn take(&self) -> Result<LiveRun> {
+        session::take(&self.project.host, &self.runs, &self.records, &self.project.place)
+    }
+
+    /// Its saved settings, for work that calls no agent.
+    pub(super) fn saved(&self, state: &RunState) -> Result<Config> {
+        let mut config = Config::saved(state.settings())?;
+        config.extras = self.project.options.extras.clone();
+        Ok(config)
+    }
+}

@@ -1,0 +1,112 @@
+//! Testing a run's records, and running its checks again on the workspace as it is now.
+
+use std::collections::BTreeSet;
+
+use lh_core::Cancel;
+use lh_core::journal::{Event, RunStatus};
+use lh_core::machine::{Recheck, RunState};
+use lh_core::workspace::{WorkPath, Workspace};
+use lh_store::{Checkpoints, Run};
+
+use super::ProjectRun;
+use crate::desktop::Screen;
+use crate::error::{Error, Result};
+use crate::site::Site;
+
+/// One step of a verification.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Verifying {
+    /// The records match their hashes.
+    #[non_exhaustive]
+    Records {
+        /// How many entries the journal has.
+        entries: u64,
+        /// How many blobs they name.
+        blobs: usize,
+    },
+    /// The workspace differs from the last verified snapshot, so no audit speaks for it.
+    #[non_exhaustive]
+    Changed {
+        /// The round that verified it.
+        round: u32,
+        /// The files that differ.
+        paths: Vec<WorkPath>,
+    },
+    /// A check has run again.
+    Checked(Box<Recheck>),
+}
+
+/// What came of running a run's checks again.
+#[derive(Debug)]
+#[non_exhaustive]
+#[must_use = "checks that do not hold are no error"]
+pub struct Verification {
+    /// What the run says of itself.
+    pub status: RunStatus,
+    /// How many checks it has.
+    pub checks: usize,
+    /// How many of those that bear on completion did not hold.
+    pub failed: usize,
+}
+
+impl ProjectRun {
+    /// Tests the records and runs the checks again, telling of each step. It calls no agent, and the checks'
+    /// writes do not last. An unfinished run with no check that could show its work to be done is an error.
+    pub async fn verify(&self, cancel: &Cancel, mut tell: impl FnMut(Verifying) + Send) -> Result<Verification> {
+        let (host, live) = (&self.project.host, self.take()?);
+        let (state, blobs) = read_records(live.run())?;
+        tell(Verifying::Records { entries: state.seq(), blobs });
+
+        let config = self.saved(&state)?;
+        let screen = Screen::open(config.setup.display, host, live.run().root()).await?;
+        let site = Site::open(&screen.surround(host), &self.runs, &live, &config).await?;
+        later_changes(&state, &site.checkpoints).await?.map(&mut tell);
+        let (harness, mut deciding, mut failed) = (site.builder().build(), 0, 0);
+        let checks = harness.recheck(&state, cancel, |recheck| {
+            deciding += usize::from(recheck.decides);
+            failed += usize::from(!recheck.holds && recheck.decides);
+            tell(Verifying::Checked(recheck.into()));
+        });
+        checks.await?;
+        screen.close().await;
+
+        let status = state.status();
+        if cancel.is_requested() {
+            return Err(Error::cancelled("it was stopped before every check had run"));
+        }
+        if deciding == 0 && status != RunStatus::Complete {
+            let message =
+                format!("the run is {}, and has no check that could show its work to be done", status.as_str());
+            return Err(Error::failed(message).with_hint("`lh-harness status` shows what is still open"));
+        }
+        Ok(Verification { status, checks: state.checks().count(), failed })
+    }
+}
+
+/// Checks can be run again, but an auditor's verdict speaks only of the files that it saw.
+async fn later_changes(state: &RunState, checkpoints: &Checkpoints) -> Result<Option<Verifying>> {
+    let Some(verified) = state.checkpoints().next_back() else { return Ok(None) };
+    let now = checkpoints.snapshot().await?;
+    let changes = checkpoints.changes(&verified.snapshot, &now.id).await?;
+    let paths = Vec::from_iter(changes.into_iter().map(|change| change.path));
+    Ok((!paths.is_empty()).then_some(Verifying::Changed { round: verified.round, paths }))
+}
+
+/// Replays the journal, and reads every blob that it names. The store tests each against its hash.
+fn read_records(run: &Run) -> Result<(RunState, usize)> {
+    let (mut state, mut blobs) = (RunState::default(), BTreeSet::new());
+    for entry in run.entries()? {
+        let entry = entry?;
+        state.apply(&entry);
+        blobs.extend(entry.events.into_iter().filter_map(|event| match event {
+            Event::EpisodeStarted { prompt, .. } => Some(prompt),
+            Event::EpisodeEnded { reply, .. } => reply,
+            Event::Pictured(shot) => Some(shot.blob),
+            Event::Checked { evidence, .. } | Event::Verified { evidence, .. } => Some(evidence.blob),
+            _ => None,
+        }));
+    }
+    blobs.iter().try_for_each(|blob| run.blob(blob).map(drop))?;
+    Ok((state, blobs.len()))
+}

@@ -1,0 +1,154 @@
+//! One stretch of a run in this process, from its opening lines to its reply.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use lh_core::machine::RunState;
+use lh_core::ports::Command;
+use lh_core::{Harness, HarnessBuilder, RunId};
+use lh_sandbox::Sandbox;
+use lh_store::{Branch, LiveRun, Publisher, Runs};
+
+use super::config_watch::ConfigWatch;
+use super::notify::Notifier;
+use super::{Audience, preflight};
+use crate::command_line::CommandLine;
+use crate::config::Config;
+use crate::desktop::Screen;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::manifest::{Inquiries, Keeper};
+use crate::notice::Notice;
+use crate::site::{Site, agents};
+use crate::supervisor::Opened;
+
+/// How the loop is entered.
+pub(crate) enum Opening {
+    Start {
+        id: RunId,
+        goal: String,
+    },
+    Resume {
+        command: Option<Command>,
+    },
+    #[cfg(feature = "fleet")]
+    Proceed(lh_core::Predecessor),
+}
+
+impl Opening {
+    /// Drives the run to its end, and delivers its last notice.
+    async fn enter(
+        self,
+        harness: Harness,
+        config: &Config,
+        notifier: Option<&Notifier>,
+        inquiries: Inquiries,
+    ) -> Result<RunState> {
+        let ended = match self {
+            Self::Start { id, goal } => harness.start(id, &goal, config.to_settings()).await,
+            Self::Resume { .. } => harness.resume(Some(config.to_settings())).await,
+            #[cfg(feature = "fleet")]
+            Self::Proceed(predecessor) => harness.proceed(predecessor).await,
+        };
+        if let Some(notifier) = notifier {
+            notifier.finish().await;
+        }
+        inquiries.finish().await;
+        Ok(ended?)
+    }
+}
+
+/// A run that has passed its preflight.
+pub(super) struct Session<'a> {
+    pub(super) host: &'a Host,
+    pub(super) runs: &'a Runs,
+    pub(super) config: Config,
+    pub(super) audience: &'a Audience<'a>,
+    pub(super) branch: Option<Branch>,
+    /// What to say at the start, beside what the journal holds.
+    pub(super) briefing: Vec<Notice>,
+}
+
+impl Session<'_> {
+    pub(super) async fn drive(self, live: &LiveRun, opening: Opening) -> Result<RunState> {
+        let screen = Screen::open(self.config.setup.display, self.host, live.run().root()).await?;
+        let ended = self.drive_at(&screen, live, opening).await;
+        screen.close().await;
+        ended
+    }
+
+    async fn drive_at(mut self, screen: &Screen, live: &LiveRun, mut opening: Opening) -> Result<RunState> {
+        let (host, run) = (self.host, live.run());
+        let site = Site::open(&screen.surround(host), self.runs, live, &self.config).await?;
+        let watch = ConfigWatch::begin(host, &self.config, run.root(), &site.sandbox);
+        let is_new = matches!(opening, Opening::Start { .. });
+        self.briefing.extend(preflight::find_guard(&mut self.config, &site.sandbox, is_new));
+        let publisher = self.branch.take().map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
+
+        let (config, supervisor) = (&self.config, &self.audience.supervisor);
+        let mut builder = screen.equip(site.builder(), site.environment(self.runs)?, host, config, &site);
+        let mut cast = Vec::new();
+        for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
+            let agent = match (name.parse::<lh_adapters::Backend>(), &config.extras.agent) {
+                (Ok(backend), _) => {
+                    let options = agents::options(host, config, backend)?;
+                    let agent = backend.agent(&options, &site.sandbox)?;
+                    cast.push((backend, options));
+                    agent
+                }
+                (Err(_), Some(own)) => own(&site.sandbox),
+                (Err(unknown), None) => return Err(Error::from(unknown)),
+            };
+            builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
+        }
+        if let Opening::Resume { command: Some(command) } = &mut opening {
+            if let Command::Message { text, .. } = command {
+                site.secrets.scrub(text);
+            }
+            run.send(command)?;
+        }
+
+        let notes = site.checkpoints.notes().iter().cloned().map(Notice::Checkpoints);
+        self.briefing.drain(..).chain(notes).chain(screen.notice()).for_each(|notice| supervisor.notice(&notice));
+        let command_line = &CommandLine::new(&host.command_name, run.id(), self.audience.place);
+        let (manifest, inquiries) = Keeper::start(run, cast, &site.sandbox);
+        let notifier = config.setup.notify.as_deref().map(|command| {
+            let supervisor = supervisor.clone();
+            let warn = move |why| supervisor.notice(&Notice::NotifyFailed(why));
+            Notifier::new(command, Sandbox::clone(&site.sandbox), command_line.clone(), run.dir().into(), warn)
+        });
+
+        builder = publisher.iter().fold(builder, |builder, publisher| builder.observer(publisher.clone()));
+        builder = builder.observer(manifest).observer(supervisor.clone());
+        builder = notifier.iter().fold(builder, |builder, notifier| builder.observer(Arc::new(notifier.clone())));
+        builder = self.audience.worker.into_iter().fold(builder, HarnessBuilder::in_slices);
+        let attendant = supervisor.clone();
+        let harness = builder.attended(move || attendant.is_attended()).build();
+
+        let (handle, secrets, dashboard) = (harness.handle(), &site.secrets, &config.setup.dashboard);
+        supervisor.opened(&Opened { handle, run, runs: self.runs, command_line, secrets, dashboard })?;
+        let abandoned = supervisor.abandon(harness.handle());
+        let ended = tokio::select! {
+            ended = opening.enter(harness, config, notifier.as_ref(), inquiries) => ended,
+            error = abandoned => Err(error),
+        };
+        let found = ended.iter().flat_map(|state| whereabouts(config, publisher.as_deref(), state, command_line));
+        watch.warnings().into_iter().chain(found).for_each(|notice| supervisor.notice(&notice));
+        ended
+    }
+}
+
+/// Where the work is, if that is not just the user's own folder.
+fn whereabouts(config: &Config, publisher: Option<&Publisher>, state: &RunState, line: &CommandLine) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    if config.setup.worktree {
+        notices.push(Notice::Checkout(state.environment().workspace.clone()));
+        notices.push(Notice::Patch(line.command("export", "--format patch")));
+    }
+    match (publisher.map(Publisher::outcome), &config.setup.git_branch) {
+        (Some(Ok(Some(tip))), Some(name)) => notices.push(Notice::Branch(name.clone(), tip.to_string())),
+        (Some(Err(error)), _) => notices.push(Notice::BranchFailed(Error::failed(&error).with_hint_if(error.hint()))),
+        _ => {}
+    }
+    notices
+}

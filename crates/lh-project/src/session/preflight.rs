@@ -1,0 +1,96 @@
+//! Everything that can be refused is refused here, before anything is made or spent.
+
+use lh_adapters::{Diagnosis, Severity};
+use lh_core::Secrets;
+use lh_core::check::Check;
+use lh_sandbox::Sandbox;
+use lh_store::Root;
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::notice::Notice;
+use crate::site::agents;
+
+/// A shorter secret may be an ordinary word, such as a test database's password.
+const UNMISTAKABLE_SECRET: usize = 16;
+
+/// Completes `config` with what the machine offers, and returns what the user should be told.
+pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &Root) -> Result<Vec<Notice>> {
+    if config.setup.had_api_key && config.api_key.is_none() {
+        // The agent's own key could bill another account, or be sent to the saved address.
+        return Err(Error::refused("the run had an --api-key, which is never saved")
+            .with_hint("give it again, or give --no-api-key to use the agent's own key or login"));
+    }
+    let mut notices = Vec::from_iter(config.file.clone().map(Notice::ConfigFile));
+    notices.extend(agents::cast(config, sandbox)?.map(Notice::AgentChosen));
+    config.settings.validate().map_err(Error::refused)?;
+    refuse_kept_secrets(host, config, sandbox)?;
+    notices.extend(config.setup.base_url.clone().map(Notice::Provider));
+    if let Some(dir) = config.setup.copy_dirs().find(|dir| root.workspace().starts_with(dir)) {
+        return Err(Error::refused(format!("{dir} holds the workspace, so it cannot hold the harness's copies"))
+            .with_hint("give --log-dir and --harness-dir a folder of their own"));
+    }
+
+    config.hold_check_files(root);
+    if !config.reach.linked.is_empty() {
+        notices.push(Notice::ProtectedThroughLinks(config.reach.linked.iter().cloned().collect()));
+    }
+    notices.extend(config.reach.warnings.iter().cloned().map(Notice::ProtectionGap));
+    notices.extend(config.setup.worktree.then_some(Notice::BareCheckout));
+    for backend in agents::backends(&config.settings) {
+        let options = agents::options(host, config, backend)?;
+        notices.extend(readiness(&backend.check(&options, sandbox))?);
+
+        let settings = &config.settings;
+        let reports_cost = backend.agent(&options, sandbox)?.capabilities().reports_cost;
+        let mut players = agents::players(settings).filter(|player| player.agent == backend.as_str());
+        let unpriced = players.find(|player| !reports_cost && settings.price(player).is_none());
+        notices.extend(unpriced.filter(|_| settings.budget.max_cost_usd.is_some()).map(Notice::CostUnknown));
+    }
+    config.setup.had_api_key = config.api_key.is_some();
+    Ok(notices)
+}
+
+/// Makes the project's own tests a guard, for a new run with no check or when the user asks.
+pub(crate) fn find_guard(config: &mut Config, sandbox: &Sandbox, is_new: bool) -> Option<Notice> {
+    let is_wanted = config.is_given("guard") || (is_new && config.settings.checks.is_empty());
+    if !config.setup.guard {
+        config.settings.guard = None;
+    } else if is_wanted && config.settings.guard.is_none() {
+        config.settings.guard = lh_audit::test_command(sandbox).map(Check::command);
+        return config.settings.guard.is_none().then_some(Notice::NoTests);
+    }
+    None
+}
+
+fn readiness(diagnosis: &Diagnosis) -> Result<Vec<Notice>> {
+    let Diagnosis { backend, login, findings, .. } = diagnosis;
+    let mut notices = Vec::new();
+    notices.extend(login.clone().map(|login| Notice::Login(*backend, login)));
+    for finding in findings {
+        let (message, hint) = (finding.message.clone(), finding.hint.clone());
+        if finding.severity == Severity::Error {
+            return Err(Error::refused(message).at(backend).with_hint_if(hint.as_deref()));
+        }
+        notices.push(Notice::AgentWarning(*backend, message, hint));
+    }
+    Ok(notices)
+}
+
+/// Settings go into the journal and into prompts as they are.
+fn refuse_kept_secrets(host: &Host, config: &Config, sandbox: &Sandbox) -> Result<()> {
+    let authority = config.setup.base_url.as_deref().and_then(|url| url.split('/').nth(2));
+    if authority.is_some_and(|authority| authority.contains('@')) {
+        return Err(Error::refused("the base URL holds a password, which would be saved with the run")
+            .with_hint("give the secret with --api-key, or in the agent's own variable"));
+    }
+    let values = agents::secret_values(host, config, sandbox);
+    let secrets = Secrets::new(values.into_iter().filter(|value| value.len() >= UNMISTAKABLE_SECRET));
+    let holds_secret = |text: String| secrets.mask(&text) != text;
+    match config.explain().into_iter().find(|row| holds_secret(row.value.to_string())) {
+        Some(row) => Err(Error::refused(format!("`{}` holds a secret, which would be saved with the run", row.key))
+            .with_hint("name its variable instead, in single quotes so that your shell leaves it alone")),
+        None => Ok(()),
+    }
+}

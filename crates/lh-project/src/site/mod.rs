@@ -1,0 +1,93 @@
+//! The real ports of a run that this process holds: all but its agents.
+
+pub(crate) mod agents;
+mod observers;
+mod sandboxes;
+
+use std::sync::Arc;
+
+use camino::Utf8PathBuf;
+use lh_audit::Probes;
+use lh_core::settings::Environment;
+use lh_core::{Harness, HarnessBuilder, Secrets};
+use lh_sandbox::Sandbox;
+use lh_store::{CheckpointOptions, Checkpoints, LiveRun, Runs};
+
+use self::observers::{Copies, KeptFolder};
+pub(crate) use self::sandboxes::{Enclosure, Shields};
+use crate::config::Config;
+use crate::config::file::FOLDER;
+use crate::error::Result;
+use crate::host::Host;
+
+/// Where a run works. Drop what was built from it first.
+#[derive(Debug)]
+pub(crate) struct Site<'a> {
+    pub(crate) live: &'a LiveRun,
+    pub(crate) checkpoints: Checkpoints,
+    pub(crate) sandbox: Enclosure,
+    pub(crate) secrets: Secrets,
+    folder: Arc<KeptFolder>,
+    copies: Arc<Copies>,
+}
+
+impl<'a> Site<'a> {
+    pub(crate) async fn open(host: &Host, runs: &Runs, live: &'a LiveRun, config: &Config) -> Result<Self> {
+        let (root, setup) = (live.run().root(), &config.setup);
+        let checkpoints = live.checkpoints(&checkpoint_options(host, runs, config))?;
+        let folder = Arc::new(KeptFolder::new(root.workspace().join(FOLDER), live.run()));
+        let copies = Arc::new(Copies::new(live.run(), setup)?);
+
+        let mut read_only = vec![root.workspace().join(FOLDER), root.dir().join(FOLDER)];
+        let batch_file = setup.batch_file.iter().filter(|file| file.is_file());
+        read_only.extend(config.file.iter().chain(batch_file).chain(setup.copy_dirs()).cloned());
+        // They are read again at each resume, and start programs for the auditor.
+        read_only.extend([&setup.claude_mcp_config, &setup.codex_mcp_config].into_iter().flatten().cloned());
+        if !config.settings.protect.is_empty() {
+            let unstored = checkpoints.unstored_protected().await?;
+            read_only.extend(unstored.iter().map(|path| root.dir().join(&*path.to_string_lossy())));
+        }
+        let hidden = [runs.private_dirs(), config.extras.hidden.clone()].concat();
+        let sandbox = Enclosure::for_run(host, root, setup, Shields { read_only, hidden })?;
+        let secrets = agents::secrets(host, config, &sandbox);
+        Ok(Self { live, checkpoints, sandbox, secrets, folder, copies })
+    }
+
+    /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
+    pub(crate) fn builder(&self) -> HarnessBuilder {
+        let prober = Arc::new(Probes::new(Sandbox::clone(&self.sandbox)));
+        Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
+            .inbox(self.live.inbox())
+            .secrets(self.secrets.clone())
+            .observer(self.live.views(&self.secrets))
+            .observer(self.folder.clone())
+            .observer(self.copies.clone())
+    }
+
+    /// What the loop is told about this place, but for its screen and browser.
+    pub(crate) fn environment(&self, runs: &Runs) -> Result<Environment> {
+        let (root, mut environment) = (self.live.run().root(), Environment::default());
+        environment.workspace = root.workspace().into();
+        environment.survey = lh_audit::survey(&self.sandbox);
+        environment.checkpoints = root.limitation().is_none();
+        environment.isolation = self.sandbox.described(root);
+        environment.lessons = runs.lessons()?;
+        Ok(environment)
+    }
+}
+
+/// What a run's checkpoints hold.
+pub(crate) fn checkpoint_options(host: &Host, runs: &Runs, config: &Config) -> CheckpointOptions {
+    let options = CheckpointOptions::default()
+        .protect(config.settings.protect.clone())
+        .hold(config.setup.held.iter().map(String::as_str))
+        .exclude(config.setup.excluded.iter().map(Utf8PathBuf::from))
+        .search_path(host.var("PATH").unwrap_or_default())
+        .private(runs.dir())
+        .private(&host.state_dir);
+    let options = config.setup.copy_dirs().fold(options, CheckpointOptions::private);
+    match host.standard_dir("XDG_CONFIG_HOME", ".config") {
+        Some(dir) => options.global_ignore(dir.join("git/ignore")),
+        None => options,
+    }
+}

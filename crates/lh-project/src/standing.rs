@@ -1,0 +1,82 @@
+//! A run's status as a reader must take it: a journal goes on saying "running" after its process dies.
+
+use std::fmt;
+
+use lh_core::agent::{Activity, Usage};
+use lh_core::journal::RunStatus;
+use lh_core::machine::RunState;
+use lh_store::{Holder, Run};
+use serde::{Serialize, Serializer};
+
+use crate::error::Result;
+
+/// Where a run stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// What the run says of itself, and is true.
+    Is(RunStatus),
+    /// Its process is gone, and it never got to end.
+    Dead,
+    /// Its records do not say.
+    Unknown,
+}
+
+impl Standing {
+    /// From what the records say, and whether a process has the run.
+    pub fn new(status: Option<RunStatus>, is_live: bool) -> Self {
+        match status {
+            Some(RunStatus::Running | RunStatus::Waiting) if !is_live => Self::Dead,
+            Some(status) => Self::Is(status),
+            None => Self::Unknown,
+        }
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Is(status) => status.as_str(),
+            Self::Dead => "dead",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+impl Serialize for Standing {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A run at one moment, with the process that has it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// What its journal comes to.
+    pub state: RunState,
+    /// The process that has it, if it is live.
+    pub holder: Option<Holder>,
+}
+
+impl Sighting {
+    /// Looks at a run, which may be live.
+    pub fn of(run: &Run) -> Result<Self> {
+        // A run that ends or is resumed while its journal is read is not dead.
+        let before = run.holder()?;
+        let state = run.state()?;
+        let holder = run.holder()?.or(before.filter(|_| state.end().is_none()));
+        Ok(Self { state, holder })
+    }
+
+    /// Where it stands.
+    pub fn standing(&self) -> Standing {
+        Standing::new(Some(self.state.status()), self.holder.is_some())
+    }
+}
+
+/// What an episode has used that no entry tells yet, because it runs or its process died.
+pub(crate) fn in_flight(run: &Run, state: &RunState) -> Usage {
+    let trajectory = state.running().and_then(|running| run.trajectory(running.episode).ok()).unwrap_or_default();
+    let usage = |activity| if let Activity::Usage(usage) = activity { Some(usage) } else { None };
+    trajectory.into_iter().rev().find_map(usage).unwrap_or_default()
+}

@@ -1,0 +1,101 @@
+//! A run's folder, as the workbench reads it.
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use lh_core::agent::Activity;
+use lh_core::ports::Command;
+use lh_core::workspace::Change;
+use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
+use lh_store::Run;
+use lh_web::{Entries, Error, Records};
+
+struct Stored {
+    run: Run,
+    /// The journal is masked when it is written, but checkpoints hold files as they were.
+    secrets: Arc<Secrets>,
+}
+
+/// A run's records for `lh-web`, with `secrets` masked in its diffs and messages.
+pub fn records(run: Run, secrets: Arc<Secrets>) -> Box<dyn Records> {
+    Box::new(Stored { run, secrets })
+}
+
+/// An error of the store, as the workbench answers with it.
+pub fn fault(error: lh_store::Error) -> Error {
+    let fault = match error.kind() {
+        lh_store::ErrorKind::NoSuchRun => Error::not_found(&error),
+        lh_store::ErrorKind::Busy | lh_store::ErrorKind::Refused => Error::conflict(&error),
+        _ => Error::failed(&error),
+    };
+    error.hint().into_iter().fold(fault, Error::with_hint)
+}
+
+impl Records for Stored {
+    fn created(&self) -> Timestamp {
+        self.run.created()
+    }
+
+    fn workspace(&self) -> &Utf8Path {
+        self.run.workspace()
+    }
+
+    fn is_live(&self) -> Result<bool, Error> {
+        Ok(self.run.holder().map_err(fault)?.is_some())
+    }
+
+    fn revision(&self) -> Result<u64, Error> {
+        let journal = self.run.dir().join("journal.jsonl");
+        // A run that is just being made, or removed, has none.
+        let missing = |cause| Error::not_found(format!("cannot find {journal}: {cause}"));
+        Ok(journal.metadata().map_err(missing)?.len())
+    }
+
+    fn entries_after(&self, seq: u64) -> Result<Entries, Error> {
+        let entries = self.run.entries_after(seq).map_err(fault)?;
+        Ok(Box::new(entries.map(|entry| entry.map_err(fault))))
+    }
+
+    fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Error> {
+        self.run.blob(id).map_err(fault)
+    }
+
+    fn trajectory(&self, episode: EpisodeId) -> Result<Vec<Activity>, Error> {
+        self.run.trajectory(episode).map_err(fault)
+    }
+
+    fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, Error> {
+        let changes = self.run.history().and_then(|history| history.changes(from, to));
+        let mut changes = changes.map_err(fault)?;
+        let hunks = changes.iter_mut().filter_map(|change| change.hunks.as_mut());
+        hunks.for_each(|hunks| self.secrets.scrub(hunks));
+        Ok(changes)
+    }
+
+    fn waiting_commands(&self) -> Result<Vec<Command>, Error> {
+        Ok(self.run.letters().map_err(fault)?.into_iter().map(|letter| letter.command).collect())
+    }
+
+    fn send(&self, command: &Command) -> Result<(), Error> {
+        let mut command = command.clone();
+        if let Command::Message { text, .. } = &mut command {
+            self.secrets.scrub(text);
+        }
+        self.run.send(&command).map_err(fault)
+    }
+}
+
+impl From<lh_web::Error> for crate::Error {
+    fn from(error: lh_web::Error) -> Self {
+        let is_fault = error.kind() == lh_web::ErrorKind::Failed;
+        if is_fault { Self::failed(&error) } else { Self::refused(&error) }.with_hint_if(error.hint())
+    }
+}
+
+impl From<crate::Error> for lh_web::Error {
+    fn from(error: crate::Error) -> Self {
+        let is_refusal = error.kind() == crate::ErrorKind::Refused;
+        let fault = if is_refusal { Self::invalid(&error) } else { Self::failed(&error) };
+        error.hint().into_iter().fold(fault, Self::with_hint)
+    }
+}
