@@ -22,7 +22,7 @@ struct Transcript(Mutex<(Narrator, String, Vec<RunState>)>);
 #[async_trait]
 impl Observer for Transcript {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        let (narrator, text, states) = &mut *self.0.lock();
+        let (narrator, text, states) = &mut *self.0.lock().unwrap();
         let lines = narrator.tell(entry, state);
         *text += &Painter::default().paint(lines.iter().filter(|line| !line.is_passing()), "");
         states.push(state.clone());
@@ -61,11 +61,11 @@ impl Stage {
 
     fn told(&self, state: &RunState) -> String {
         let closing = Painter::default().paint(&summary::closing(state, &Address::fixed()), "");
-        std::mem::take(&mut self.transcript.0.lock().1) + &closing
+        std::mem::take(&mut self.transcript.0.lock().unwrap().1) + &closing
     }
 
     fn status_when(&self, wanted: impl Fn(&RunState) -> bool) -> (Status, lh_core::Timestamp) {
-        let states = &self.transcript.0.lock().2;
+        let states = &self.transcript.0.lock().unwrap().2;
         let state = states.iter().find(|state| wanted(state)).unwrap();
         (Status::of(state).unwrap(), state.updated_at())
     }
@@ -123,7 +123,7 @@ async fn tests_findings_flakes_and_denied_writes() {
     stage.settings.guard = Some(Check::command("pytest"));
     let runs = Mutex::new(0);
     stage.world.prober.define("pytest", move |_| {
-        let mut runs = runs.lock();
+        let mut runs = runs.lock().unwrap();
         *runs += 1;
         let shaky = if *runs == 2 { TestStatus::Failed } else { TestStatus::Passed };
         let tests = [("shaky", shaky), ("broken", TestStatus::Failed)];
