@@ -1,25 +1,25 @@
 //! The auditor's server for what only the harness can give: its own capture, and the app under test.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use lh_audit::{AppServer, NotServing};
+use lh_computer::mcp::{self, Toolbox};
 use lh_core::agent::Access;
 use lh_core::desk::{Outfit, Picture};
 use lh_core::ledger::App;
 use lh_core::text::list;
 use lh_core::{RequirementId, Secrets, async_trait};
 use lh_sandbox::Sandbox;
-use serde_json::{Value, json};
-use tokio::io::AsyncBufReadExt;
+use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 
-use super::relay::{Reader, Service, Writer, send};
+use super::relay::{Reader, Service, Writer};
 use super::served::Served;
 
-const PROTOCOL: &str = "2025-06-18";
 const STEP_SCREENSHOT: &str = "step_screenshot";
 const START_APP: &str = "start_app";
 /// Some agents give up on a tool after a minute.
@@ -58,7 +58,30 @@ impl Evidence {
         self.apps.iter().map(|(id, _)| id)
     }
 
-    fn tools(&self) -> Vec<Value> {
+    async fn serve(&self, app: &App) -> Result<String, NotServing> {
+        let mut started = self.started.lock().await;
+        self.served.set(None);
+        if let Some((_, other)) = started.take_if(|(running, _)| running != app) {
+            other.stop().await;
+        }
+        let (_, server) = match &mut *started {
+            Some(running) => running,
+            none => none.insert((app.clone(), AppServer::start(&self.sandbox, app, self.access.clone()).await?)),
+        };
+        let address = server.address(PATIENCE).await;
+        if let Some((_, failed)) = started.take_if(|_| matches!(address, Err(NotServing::Failed(_)))) {
+            failed.stop().await;
+        }
+        self.served.set(address.as_deref().ok());
+        address
+    }
+}
+
+#[async_trait]
+impl Toolbox for Evidence {
+    const NAME: &str = "lh-harness-evidence";
+
+    async fn tools(&self) -> Result<Vec<Value>, String> {
         let capture = self.capture.iter().map(|_| {
             json!({
                 "name": STEP_SCREENSHOT,
@@ -78,86 +101,36 @@ impl Evidence {
                 },
             })
         });
-        capture.chain(app).collect()
+        Ok(capture.chain(app).collect())
     }
 
-    async fn call(&self, params: &Value) -> Result<Value, String> {
-        match (params["name"].as_str(), &self.capture) {
-            (Some(STEP_SCREENSHOT), Some(picture)) => {
+    async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, String> {
+        let content = match (tool, &self.capture) {
+            (STEP_SCREENSHOT, Some(picture)) => {
                 let (data, media_type) = (BASE64.encode(picture.bytes()), picture.format().media_type());
                 Ok(json!({"type": "image", "data": data, "mimeType": media_type}))
             }
-            (Some(START_APP), _) => {
-                let named = params["arguments"]["requirement"].as_str().unwrap_or_default();
+            (START_APP, _) => {
+                let named = arguments.get("requirement").and_then(Value::as_str).unwrap_or_default();
                 let app = self.apps.iter().find(|(id, _)| id.as_str().eq_ignore_ascii_case(named));
                 let (id, app) = app.ok_or_else(|| format!("`requirement` must be one of: {}", list(self.ids())))?;
                 match self.serve(app).await {
-                    Ok(address) => Ok(text(&format!("The app of {id} is at {address}"))),
+                    Ok(address) => Ok(json!({"type": "text", "text": format!("The app of {id} is at {address}")})),
                     Err(NotServing::Starting(why)) => Err(format!("Call again to wait longer, since {why}")),
                     Err(NotServing::Failed(why)) => Err(format!("The app of {id} is not running: {why}")),
                     Err(other) => Err(format!("{other:?}")),
                 }
             }
-            _ => Err(format!("there is no tool {}", params["name"])),
-        }
-    }
-
-    async fn serve(&self, app: &App) -> Result<String, NotServing> {
-        let mut started = self.started.lock().await;
-        self.served.set(None);
-        if let Some((_, other)) = started.take_if(|(running, _)| running != app) {
-            other.stop().await;
-        }
-        let (_, server) = match &mut *started {
-            Some(running) => running,
-            none => none.insert((app.clone(), AppServer::start(&self.sandbox, app, self.access.clone()).await?)),
+            _ => Err(format!("there is no tool {tool:?}")),
         };
-        let address = server.address(PATIENCE).await;
-        if let Some((_, failed)) = started.take_if(|_| matches!(address, Err(NotServing::Failed(_)))) {
-            failed.stop().await;
-        }
-        self.served.set(address.as_deref().ok());
-        address
+        content.map(|content| json!({"content": [content]})).map_err(|why| self.secrets.mask(&why).into())
     }
-
-    async fn answer(&self, request: &Value) -> Option<Value> {
-        let (id, method) = request.get("id").zip(request["method"].as_str())?;
-        let result = match method {
-            "initialize" => json!({
-                "protocolVersion": request["params"]["protocolVersion"].as_str().map_or(PROTOCOL, |v| v.min(PROTOCOL)),
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "lh-harness-evidence", "version": env!("CARGO_PKG_VERSION")},
-            }),
-            "ping" => json!({}),
-            "tools/list" => json!({"tools": self.tools()}),
-            "tools/call" => match self.call(&request["params"]).await {
-                Ok(content) => json!({"content": [content]}),
-                Err(why) => json!({"content": [text(&self.secrets.mask(&why))], "isError": true}),
-            },
-            _ => {
-                return Some(
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no such method"}}),
-                );
-            }
-        };
-        Some(json!({"jsonrpc": "2.0", "id": id, "result": result}))
-    }
-}
-
-fn text(text: &str) -> Value {
-    json!({"type": "text", "text": text})
 }
 
 #[async_trait]
 impl Service for Evidence {
-    async fn session(&self, input: Reader, mut output: Writer) -> io::Result<()> {
-        let mut lines = input.split(b'\n');
-        while let Some(line) = lines.next_segment().await? {
-            if let Some(answer) = self.answer(&serde_json::from_slice(&line).unwrap_or_default()).await {
-                send(&mut output, &answer).await?;
-            }
-        }
-        Ok(())
+    async fn session(self: Arc<Self>, input: Reader, output: Writer) -> io::Result<()> {
+        mcp::serve(self, input, output).await
     }
 
     async fn end(&self) {

@@ -182,7 +182,7 @@ impl Equipment for Kit {
 
 #[async_trait]
 impl Service for lh_computer::Server {
-    async fn session(&self, input: Reader, output: Writer) -> std::io::Result<()> {
+    async fn session(self: Arc<Self>, input: Reader, output: Writer) -> std::io::Result<()> {
         self.serve(input, output).await
     }
 }

@@ -10,9 +10,8 @@ use std::time::Duration;
 
 use lh_core::agent::ToolServer;
 use lh_core::{PortError, async_trait};
-use serde_json::Value;
 use subtle::ConstantTimeEq;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -26,14 +25,14 @@ const GREETING: Duration = Duration::from_secs(60);
 /// The rest after a failed `accept`, such as for want of file handles.
 const REST: Duration = Duration::from_millis(100);
 
-pub(super) type Reader = BufReader<OwnedReadHalf>;
+pub(super) type Reader = OwnedReadHalf;
 pub(super) type Writer = OwnedWriteHalf;
 
 /// An MCP server that the harness hosts.
 #[async_trait]
 pub(super) trait Service: Send + Sync {
     /// Serves one client until its input ends. It may be dropped at any point.
-    async fn session(&self, input: Reader, output: Writer) -> io::Result<()>;
+    async fn session(self: Arc<Self>, input: Reader, output: Writer) -> io::Result<()>;
 
     /// Ends the processes that its sessions started.
     async fn end(&self) {}
@@ -102,13 +101,7 @@ async fn admit(mut stream: TcpStream, token: String, service: Arc<dyn Service>) 
     }
     stream.set_nodelay(true)?;
     let (input, output) = stream.into_split();
-    service.session(BufReader::new(input), output).await
-}
-
-/// Writes one message as MCP's stdio transport frames it.
-pub(super) async fn send(output: &mut (impl AsyncWrite + Unpin), message: &Value) -> io::Result<()> {
-    output.write_all(format!("{message}\n").as_bytes()).await?;
-    output.flush().await
+    service.session(input, output).await
 }
 
 /// The agent's end of the line. [`Host::program`] is started as `mcp relay ADDRESS`, and must then
@@ -157,7 +150,7 @@ mod tests {
 
     #[async_trait]
     impl Service for Echo {
-        async fn session(&self, mut input: Reader, mut output: Writer) -> io::Result<()> {
+        async fn session(self: Arc<Self>, mut input: Reader, mut output: Writer) -> io::Result<()> {
             tokio::io::copy(&mut input, &mut output).await.map(drop)
         }
     }

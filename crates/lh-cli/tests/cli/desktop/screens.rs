@@ -83,7 +83,7 @@ fn a_browser_that_cannot_start_tells_the_auditor_why_and_no_pass_counts() {
     rig.script("auditor", [format!("{{ {browse}\n{start}\n}} > {seen}; {}", approve())]);
     rig.run(&["--contract-review", "never"]).exits(4).says("no screenshot of the app");
     let seen = rig.read(seen);
-    assert!(seen.contains("ended (exit 9). node is too old") && seen.contains("no such module"), "{seen}");
+    assert!(seen.contains(r"ended (exit 9)\nnode is too old") && seen.contains("no such module"), "{seen}");
 
     fs::remove_file(rig.root.join("bin/playwright-mcp")).unwrap();
     rig.script("manager", [say(json!({"next": "audit"}))]);
@@ -178,19 +178,32 @@ fn a_picture_of_any_other_page_does_not_pass_an_app() {
     let rig = Rig::new();
     rig.provide("node");
     rig.install("chromium", "exit 1");
-    let picture = r#"{"id":%s,"result":{"content":[{"type":"image","data":"iVBORw=="}]}}\n"#;
-    rig.install("playwright-mcp", &format!("id=0; while read -r _; do printf '{picture}' $((id += 1)); done"));
+    let server = r#"while read -r line; do
+        id=${line#*'"id":'}
+        case $line in
+        *'"initialize"'*) result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"p","version":"1"}' ;;
+        *tools/list*) result='"tools":[{"name":"browser_run_code_unsafe","inputSchema":{}},{"name":"browser_close","inputSchema":{}}]' ;;
+        *tools/call*) result='"content":[{"type":"image","mimeType":"image/png","data":"iVBORw=="}]' ;;
+        *) continue ;;
+        esac
+        printf '{"id":%s,"result":{%s}}\n' "${id%%,*}" "$result"
+    done"#;
+    rig.install("playwright-mcp", server);
     rig.write("app.js", r#"require("node:net").createServer().listen(process.env.PORT);"#);
     let plan = plan("R1").replace(r#""check":"#, r#""app":"node app.js","check":"#);
     rig.script("manager", [plan, say(json!({"next": "blocked", "summary": "The app is not verified."}))]);
     let tool = |name, arguments| ("tools/call", json!({"name": name, "arguments": arguments}));
     let start = ask_all("evidence", [tool("start_app", json!({"requirement": "R1"}))]);
     let shoot = tool("browser_take_screenshot", json!({}));
-    let blank = ask_all("browser", [shoot.clone()]);
+    let blank =
+        ask_all("browser", [("tools/list", json!({})), tool("browser_run_code_unsafe", json!({})), shoot.clone()]);
     let file = ask_all("browser", [tool("browser_navigate", json!({"url": "file:///page.html"})), shoot]);
     let seen = note(&rig, "seen");
     rig.script("auditor", [format!("{{ {start}\n{blank}\n{file}\n}} > {seen}; {}", approve())]);
     rig.run(&["--contract-review", "never"]).exits(4).says("no screenshot of the app");
-    assert!(rig.read(seen).contains("The app of R1 is at"));
+    let seen = rig.read(seen);
+    for said in ["The app of R1 is at", r#""tools":[{"name":"browser_close""#, "there is no tool"] {
+        assert!(seen.contains(said), "{seen}");
+    }
     assert_eq!(super::job::takers(&rig.report()), ["cli_auditor browser"; 4]);
 }

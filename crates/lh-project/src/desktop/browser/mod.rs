@@ -4,20 +4,21 @@ mod programs;
 mod tap;
 
 use std::io;
+use std::sync::Arc;
 
-use lh_core::agent::{Access, Stream};
-use lh_core::desk::{Album, Picture};
-use lh_core::text::clip;
+use lh_adapters::kit::McpClient;
+use lh_computer::mcp;
+use lh_core::agent::Access;
+use lh_core::desk::Album;
 use lh_core::{PortError, async_trait};
-use lh_sandbox::{Event, Launch, Process, Sandbox, Stdin, Tree};
+use lh_sandbox::{Launch, Sandbox, Tree};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
-use tokio::io::AsyncBufReadExt;
 
 pub(crate) use self::programs::Playwright;
 use self::tap::Tap;
-use super::relay::{Reader, Service, Writer, send};
+use super::relay::{Reader, Service, Writer};
 use super::served::Served;
 use crate::host::Host;
 
@@ -32,12 +33,10 @@ const QUIET: [&str; 6] = [
 ];
 /// Playwright's own five seconds are too few on a machine that is also building.
 const ACTION_MILLIS: u32 = 30_000;
-const ERROR_OUTPUT_BYTES: usize = 2 << 10;
 
 pub(super) struct Browser {
     sandbox: Sandbox,
     launch: Launch,
-    /// Whether the agent's writes are thrown away, so that a picture in a file would be lost.
     is_frozen: bool,
     album: Album,
     served: Served,
@@ -79,71 +78,16 @@ impl Browser {
         let (sandbox, trees) = (sandbox.clone(), Mutex::default());
         Ok(Self { sandbox, launch, is_frozen, album, served, trees, _folder: folder })
     }
-
-    /// Passes on what the server says until it exits, and then answers for it.
-    async fn pass_answers(&self, mut server: Process, tap: &Mutex<Tap>, mut client: Writer) -> io::Result<()> {
-        let (mut line, mut errors) = (Vec::new(), String::new());
-        let exit = loop {
-            match server.next().await {
-                Event::Output(Stream::Stdout, bytes) => {
-                    for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-                        line.extend(piece);
-                        if line.ends_with(b"\n") {
-                            self.pass_answer(&std::mem::take(&mut line), tap, &mut client).await?;
-                        }
-                    }
-                }
-                Event::Output(Stream::Stderr, bytes) => {
-                    errors = clip(&(errors + &String::from_utf8_lossy(&bytes)), ERROR_OUTPUT_BYTES).into();
-                }
-                Event::Exited(exit) => break exit,
-                _ => {}
-            }
-        };
-        let refusals = tap.lock().refuse_open(format!("Playwright's MCP server ended ({exit}). {errors}").trim());
-        for refusal in refusals {
-            send(&mut client, &refusal).await?;
-        }
-        Ok(())
-    }
-
-    async fn pass_answer(&self, line: &[u8], tap: &Mutex<Tap>, client: &mut Writer) -> io::Result<()> {
-        let Ok(mut message) = serde_json::from_slice(line) else { return Ok(()) };
-        let origin = self.served.origin(tap.lock().opened());
-        let images = tap.lock().answer(&mut message);
-        images.into_iter().filter_map(|image| Picture::new(origin, image)).for_each(|picture| self.album.add(picture));
-        send(client, &message).await
-    }
-}
-
-async fn pass_requests(client: Reader, tap: &Mutex<Tap>, mut server: Stdin) -> io::Result<()> {
-    let mut lines = client.split(b'\n');
-    while let Some(line) = lines.next_segment().await? {
-        if let Ok(mut message @ Value::Object(_)) = serde_json::from_slice(&line) {
-            tap.lock().request(&mut message);
-            send(&mut server, &message).await?;
-        }
-    }
-    Ok(())
 }
 
 #[async_trait]
 impl Service for Browser {
-    async fn session(&self, input: Reader, output: Writer) -> io::Result<()> {
-        let mut server = self.sandbox.spawn(self.launch.clone()).map_err(io::Error::other)?;
+    async fn session(self: Arc<Self>, input: Reader, output: Writer) -> io::Result<()> {
+        let server = self.sandbox.spawn(self.launch.clone()).map_err(io::Error::other)?;
         self.trees.lock().push(server.tree());
-        let stdin = server.take_stdin().ok_or(io::ErrorKind::BrokenPipe)?;
-        let tap = Mutex::new(Tap::new(self.is_frozen));
-        let asking = async {
-            // The end of its input makes the server exit, which ends the session.
-            drop(pass_requests(input, &tap, stdin).await);
-            std::future::pending().await
-        };
-        tokio::select! {
-            biased;
-            never = asking => never,
-            answered = self.pass_answers(server, &tap, output) => answered,
-        }
+        let (server, album, served) = (McpClient::over_stdio(server).await, self.album.clone(), self.served.clone());
+        let tap = Tap { server, keeps_no_files: self.is_frozen, album, served, opened: Mutex::default() };
+        mcp::serve(Arc::new(tap), input, output).await
     }
 
     async fn end(&self) {
