@@ -42,12 +42,12 @@ pub(crate) async fn start(
     let root = Root::locate(&workspace, host.home.as_deref())?;
     config.place_protection(&root)?;
     let briefing = preflight::check(host, &mut config, &*Enclosure::for_inspection(host, &root)?, &root)?;
-    let branch = branch(&config, &root, &id)?;
+    let branch = branch(host, &config, &root, &id)?;
 
     let options = checkpoint_options(host, &runs, &config);
     let root = Root::choose(&workspace, host.home.as_deref(), &options)?;
     let checkout = (config.setup.worktree)
-        .then(|| Checkout::create(&Git::default(), &root, &options, &Checkout::dir_for(&runs, &id)))
+        .then(|| Checkout::create(&git(host, &root), &root, &options, &Checkout::dir_for(&runs, &id)))
         .transpose()?;
     let session = Session { host, runs: &runs, config, audience, branch, briefing };
 
@@ -72,7 +72,7 @@ pub(crate) fn check_files(host: &Host, config: &Config) -> Result<Root> {
     let (runs, workspace) = (config.place.runs(host)?, config.place.workspace(host));
     let options = checkpoint_options(host, &runs, config);
     let root = Root::choose(&workspace, host.home.as_deref(), &options)?;
-    branch(config, &root, &runs.new_id())?;
+    branch(host, config, &root, &runs.new_id())?;
     Ok(root)
 }
 
@@ -89,7 +89,7 @@ pub(crate) async fn enter(
     config.place_protection(root)?;
     let briefing = preflight::check(host, &mut config, &*Enclosure::for_inspection(host, root)?, root)?;
     let checkout = Checkout::of(run)?;
-    let branch = branch(&config, checkout.as_ref().map_or(root, Checkout::source), run.id())?;
+    let branch = branch(host, &config, checkout.as_ref().map_or(root, Checkout::source), run.id())?;
     let session = Session { host, runs, config, audience, branch, briefing };
     session.drive(live, opening).await
 }
@@ -105,7 +105,11 @@ pub(crate) fn take(host: &Host, runs: &Runs, run: &Run, place: &Place) -> Result
     Ok(runs.resume(run)?)
 }
 
-fn branch(config: &Config, users_root: &Root, id: &RunId) -> Result<Option<Branch>> {
+fn git(host: &Host, users_root: &Root) -> Git {
+    Git::outside(users_root, host.var("PATH").unwrap_or_default())
+}
+
+fn branch(host: &Host, config: &Config, users_root: &Root, id: &RunId) -> Result<Option<Branch>> {
     let name = config.setup.git_branch.as_deref();
-    Ok(name.map(|name| Branch::new(Git::default(), users_root.dir(), name, id)).transpose()?)
+    Ok(name.map(|name| Branch::new(git(host, users_root), users_root.dir(), name, id)).transpose()?)
 }

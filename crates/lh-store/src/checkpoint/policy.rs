@@ -57,7 +57,7 @@ impl Policy {
             global_ignore: options.global_ignore.clone().map(Into::into),
             guarded: Guarded::new(options.protection.clone()),
             compiled: Compiled::default(),
-            reader: Reader::new(Git::outside(root.dir().as_ref(), &options.search_path)),
+            reader: Reader::new(Git::outside(root, &options.search_path)),
             notes: Vec::new(),
             private: private.filter_map(|dir| paths::relative(root.dir(), &dir)).collect(),
             named: PathSet::of(&options.held),

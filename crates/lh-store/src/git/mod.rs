@@ -17,6 +17,7 @@ pub use checkout::Checkout;
 pub use publisher::Publisher;
 pub use remote::clone_once;
 
+use crate::Root;
 use crate::error::{Cause, Error, Result};
 
 /// Variables that would point git at another repository, as they do inside a hook.
@@ -73,11 +74,12 @@ impl Git {
 
     /// The first git on `search_path` or in a usual folder that agents cannot have written, as they
     /// could in a virtual environment under `root`.
-    pub(crate) fn outside(root: &Path, search_path: &OsStr) -> Self {
+    pub fn outside(root: &Root, search_path: impl AsRef<OsStr>) -> Self {
+        let root = root.dir();
         // On a Mac this one is a stub, which may open an installer.
         let is_fit = |dir: &PathBuf| dir.is_absolute() && !(cfg!(target_os = "macos") && dir == Path::new("/usr/bin"));
         let is_outside = |path: &Path| path.canonicalize().is_ok_and(|real| !real.starts_with(root));
-        let folders = std::env::split_paths(search_path).chain(USUAL_FOLDERS.iter().map(PathBuf::from));
+        let folders = std::env::split_paths(&search_path).chain(USUAL_FOLDERS.iter().map(PathBuf::from));
         let name = format!("git{}", std::env::consts::EXE_SUFFIX);
         let mut programs =
             folders.filter(|dir| is_fit(dir) && !dir.starts_with(root) && is_outside(dir)).map(|dir| dir.join(&name));
