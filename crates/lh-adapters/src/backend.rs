@@ -17,7 +17,7 @@ use crate::cli::deepseek_harness::DeepseekHarness;
 use crate::cli::opencode::OpenCode;
 use crate::cli::pi::Pi;
 use crate::command::CommandDriver;
-use crate::{Diagnosis, Error, Options};
+use crate::{Diagnosis, Error, Header, Options, header};
 
 /// A built-in backend. Its name is read in any case, with `-` or `_`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -129,7 +129,13 @@ impl Backend {
         let inherited = inherited.filter_map(|name| sandbox.var(name).map(str::to_owned));
         let resolved = options.clone().resolve(sandbox);
         let in_files = resolved.map(|options| self.driver().secrets(&options, sandbox));
-        options.secrets().chain(inherited).chain(in_files.unwrap_or_default()).collect()
+        let headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned)).unwrap_or_default();
+        options
+            .secrets()
+            .chain(inherited)
+            .chain(headers.iter().flat_map(Header::secrets))
+            .chain(in_files.unwrap_or_default())
+            .collect()
     }
 
     /// Looks for what would stop a run, without running or changing anything.
@@ -141,6 +147,9 @@ impl Backend {
             .and_then(|options| self.driver().inspect(&options, sandbox, &mut diagnosis));
         if let Err(error) = inspected {
             diagnosis.fail(error);
+        }
+        if !options.headers.is_empty() && !matches!(self, Self::Api | Self::ClaudeCode) {
+            diagnosis.warn("it cannot be given extra headers, so it sends none", "put them in its own settings");
         }
         diagnosis
     }

@@ -51,6 +51,7 @@ mod diagnosis;
 mod environment;
 mod error;
 mod fault;
+mod header;
 pub mod kit;
 mod mcp;
 mod options;
@@ -66,6 +67,7 @@ pub use clock::Clock;
 pub use diagnosis::{Diagnosis, Finding, Severity};
 pub use environment::holds_secret;
 pub use error::Error;
+pub use header::Header;
 pub use mcp::McpServer;
 pub use options::{ApiKey, Options};
 

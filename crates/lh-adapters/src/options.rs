@@ -8,7 +8,7 @@ use lh_core::agent::Episode;
 use lh_sandbox::Sandbox;
 
 use crate::mcp::is_http_url;
-use crate::{Clock, Error, McpServer};
+use crate::{Clock, Error, Header, McpServer};
 
 /// The settings of one backend. The model, effort and limits come with each episode.
 ///
@@ -22,6 +22,11 @@ pub struct Options {
     pub base_url: Option<String>,
     /// The provider's key. Otherwise the backend's own login or variable applies.
     pub api_key: Option<ApiKey>,
+    /// Headers for every request to the provider. Only `api` and `claude_code` can send them.
+    pub headers: Vec<Header>,
+    /// The models that episodes will name, with `None` for the backend's default. With them, a check can tell
+    /// where requests will go.
+    pub models: Vec<Option<String>>,
     /// The program and its arguments, for a backend that has no program of its own.
     pub command: Vec<String>,
     /// MCP servers for executors and auditors, in the backend's own format: Claude Code's JSON or
@@ -39,7 +44,8 @@ impl Options {
     /// The secrets among these options, for [`lh_core::Secrets`].
     pub(crate) fn secrets(&self) -> impl Iterator<Item = String> {
         let key = self.api_key.iter().map(|key| key.expose().to_owned());
-        key.chain(self.mcp_servers.iter().flat_map(McpServer::secrets))
+        key.chain(self.headers.iter().flat_map(Header::secrets))
+            .chain(self.mcp_servers.iter().flat_map(McpServer::secrets))
     }
 
     /// These options with absolute paths, if they hold nothing that every backend would refuse.

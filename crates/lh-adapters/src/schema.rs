@@ -4,6 +4,21 @@ use serde_json::{Value, json};
 
 use crate::stream::Field;
 
+/// Keywords that make Anthropic refuse a schema. The harness checks the reply against them anyway.
+const UNSUPPORTED_KEYWORDS: &[&str] = &[
+    "$schema",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "format",
+    "maxItems",
+    "maxLength",
+    "maximum",
+    "minLength",
+    "minimum",
+    "multipleOf",
+    "uniqueItems",
+];
+
 /// Whether an object anywhere in `text` has the shape of `schema`. The harness still judges the reply.
 pub(crate) fn is_followed(schema: &Value, text: &str) -> bool {
     text.match_indices('{').take(1000).any(|(at, _)| {
@@ -71,9 +86,41 @@ fn allow_null(schema: &mut Value) {
     }
 }
 
+/// Rewrites a schema into the subset that Anthropic takes.
+pub(crate) fn narrow(schema: &mut Value) {
+    let Value::Object(schema) = schema else { return };
+    schema.retain(|keyword, _| !UNSUPPORTED_KEYWORDS.contains(&keyword.as_str()));
+    if let Some(least) = schema.get_mut("minItems") {
+        *least = least.count().min(1).into();
+    }
+    if let Some(variants) = schema.remove("oneOf") {
+        schema.insert("anyOf".into(), variants);
+    }
+    if schema.contains_key("properties") {
+        schema.insert("additionalProperties".into(), false.into());
+    }
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("properties" | "$defs", Value::Object(named)) => named.values_mut().for_each(narrow),
+            ("anyOf" | "allOf", Value::Array(variants)) => variants.iter_mut().for_each(narrow),
+            ("items", items) => narrow(items),
+            _ => {}
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn narrowing_tells_keywords_from_properties_of_the_same_name() {
+        let number = json!({"type": "integer", "minimum": 0});
+        let mut schema = json!({"properties": {"format": {"items": {"oneOf": [number]}}}});
+        narrow(&mut schema);
+        let properties = json!({"format": {"items": {"anyOf": [{"type": "integer"}]}}});
+        assert_eq!(schema, json!({"properties": properties, "additionalProperties": false}));
+    }
 
     #[test]
     fn a_reply_follows_a_schema_only_with_its_keys_and_its_words() {

@@ -38,6 +38,7 @@ mod os;
 mod policy;
 mod process;
 mod program;
+mod proxy;
 mod sandbox;
 mod scratch;
 mod settings;

@@ -9,6 +9,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 
 use super::dialect::{Dialect, Feature};
+use super::history::History;
 use super::http;
 use super::progress::Progress;
 use super::provider::Endpoint;
@@ -25,10 +26,20 @@ const RETRIES: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MESSAGE_BYTES: usize = 2000;
 
+/// The cure for an error that has one of these words.
+const HINTS: [(&[&str], &str); 3] = [
+    (&["anthropic-workspace-id"], "set ANTHROPIC_WORKSPACE_ID to the id of the workspace that the key should use"),
+    (
+        &["support tool", "tool calling", "tool-choice", "--jinja"],
+        "executors and auditors need a model that can call tools, on a server that lets it; name one with --model",
+    ),
+    (&["v1/responses"], "end the base URL in /responses"),
+];
+
 pub(super) struct Client<'a> {
     http: reqwest::Client,
     endpoint: Endpoint,
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
     clock: &'a Clock,
 }
 
@@ -54,24 +65,12 @@ impl<'a> Client<'a> {
         Ok(Self { http: http::client_for(&endpoint.url(""), sandbox)?, endpoint, dialect, clock })
     }
 
-    /// What later episodes should know. Reasoning that was refused may only have been stale.
-    pub(super) fn into_dialect(mut self) -> Dialect {
-        self.dialect.allow(Feature::PastReasoning);
-        self.dialect
-    }
-
-    /// Whether the last request went through only without its images. Later ones are tried again,
-    /// since one broken image must not blind the model.
-    pub(super) fn take_image_refusal(&mut self) -> bool {
-        self.dialect.allow(Feature::Images)
-    }
-
     pub(super) fn wire(&self) -> Wire {
-        self.endpoint.wire
+        if self.dialect.allows(Feature::ChatCompletions) { self.endpoint.wire } else { Wire::Responses }
     }
 
-    pub(super) fn takes_schema(&self) -> bool {
-        self.dialect.allows(Feature::Schema)
+    pub(super) fn is_routed(&self) -> bool {
+        self.endpoint.is_routed()
     }
 
     /// The model to ask: the one that was named, or the only one that the server has.
@@ -97,23 +96,28 @@ impl<'a> Client<'a> {
     }
 
     /// Asks for one turn. It gives up features that the server refuses, and rides out short faults.
-    pub(super) async fn ask(&mut self, ask: &Ask<'_>, progress: &mut Progress<'_>) -> Result<Turn, Ending> {
+    pub(super) async fn ask(
+        &mut self,
+        ask: &Ask<'_>,
+        history: &mut History,
+        progress: &mut Progress<'_>,
+    ) -> Result<Turn, Ending> {
         let mut retries = 0;
         loop {
-            let (body, used) = self.dialect.draft(|draft| self.wire().body(ask, draft));
+            self.dialect.begin(history);
+            let body = self.wire().body(ask, history, &mut self.dialect);
             let symptom = match self.exchange(&body, progress).await {
-                Ok(Turn { void: Some(symptom), .. }) => symptom,
+                Ok(Turn { void: Some(symptom), .. }) | Err(Failure::Server(symptom)) => symptom,
                 Ok(turn) => return Ok(turn),
                 Err(Failure::Ended(ending)) => return Err(ending),
-                Err(Failure::Server(symptom)) => symptom,
             };
             let words = &symptom.message;
             let conceded = match (symptom.status, symptom.classify()) {
-                (Some(400 | 422), None) => {
-                    (self.dialect.concede_named(words, &used)).or_else(|| self.dialect.concede_schema(&used))
-                }
+                // The schema is the likeliest cause of an error that names nothing.
+                (Some(400 | 422), None) => (self.dialect.concede(words, history))
+                    .or_else(|| hint_for(words).is_none().then(|| self.dialect.give_up(Feature::Schema, words))?),
                 // Local servers answer 500 to what their model cannot do.
-                (Some(500 | 501), _) | (Some(404), None) => self.dialect.concede_named(words, &used),
+                (Some(500 | 501), _) | (Some(404), None) => self.dialect.concede(words, history),
                 _ => None,
             };
             let reason = clip(words, MESSAGE_BYTES);
@@ -125,8 +129,8 @@ impl<'a> Client<'a> {
 
             let wait = symptom.retry_after.unwrap_or(Duration::from_secs(1 << retries));
             let passing = symptom.classify() == Some(FaultKind::Passing);
-            if !(passing && ask.history.has_turns() && retries < RETRIES && wait <= LONGEST_WAIT) {
-                return Err(self.ending(&symptom, ask.history.has_turns()));
+            if !(passing && history.has_turns() && retries < RETRIES && wait <= LONGEST_WAIT) {
+                return Err(self.ending(&symptom, history.has_turns()));
             }
             progress.record(|transcript| transcript.note(Activity::retry(reason)));
             tokio::time::sleep(wait).await;
@@ -183,11 +187,12 @@ impl<'a> Client<'a> {
         if self.wire() == Wire::Messages {
             request = request.header("anthropic-version", ANTHROPIC_VERSION);
         }
-        match &self.endpoint.key {
+        request = match &self.endpoint.key {
             Some(key) if self.endpoint.takes_bearer() => request.bearer_auth(key.expose()),
             Some(key) => request.header("x-api-key", key.expose()),
             None => request,
-        }
+        };
+        request.headers(self.endpoint.headers.iter().map(|header| header.parts()).collect())
     }
 
     /// The response, if its status is a success.
@@ -203,6 +208,7 @@ impl<'a> Client<'a> {
         })?;
         let status = response.status();
         if status.is_success() {
+            progress.watchdog().heard();
             return Ok(response);
         }
         let header = |name| http::header(&response, name).unwrap_or_default().to_owned();
@@ -225,13 +231,24 @@ impl<'a> Client<'a> {
         }
         let server = http::shown(&self.endpoint.url(self.wire().path()));
         let message = format!("{server}: {}", clip(&symptom.message, MESSAGE_BYTES));
-        if reached_model {
-            return Ending::failed(message);
+        let usual = match symptom.status {
+            Some(400 | 422) => "mend what the server names; if that is no setting of yours, try another --model",
+            _ => {
+                "check --base-url and --model; a base URL that ends in /messages, /responses or \
+                 /chat/completions also fixes the wire format"
+            }
+        };
+        match (reached_model, hint_for(&symptom.message)) {
+            (true, None) => Ending::failed(message),
+            (true, Some(hint)) => Ending::failed(format!("{message} ({hint})")),
+            (false, hint) => Error::new(message, hint.unwrap_or(usual)).into(),
         }
-        let hint = "check --base-url and --model; a base URL that ends in /messages or \
-                    /chat/completions also fixes the wire format";
-        Error::new(message, hint).into()
     }
+}
+
+fn hint_for(error: &str) -> Option<&'static str> {
+    let error = error.to_lowercase();
+    HINTS.iter().find(|(words, _)| words.iter().any(|word| error.contains(word))).map(|(_, hint)| *hint)
 }
 
 fn passing(message: String) -> Failure {

@@ -1,107 +1,132 @@
 //! The optional parts of a request, each of which is given up when a server refuses it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use lh_core::text::one_line;
+
+use super::history::History;
 
 /// Room for a long file in one call, and within the cap of every current Claude model.
 const OUTPUT_TOKENS: u64 = 32_000;
 const LEAST_OUTPUT_TOKENS: u64 = 2_000;
+const REFUSED_IMAGE: &str = "[The server refused this image, so you cannot see it.]";
+/// No block can do without these, so an error that has such a word is about something else.
+const VITAL_FIELDS: [&str; 9] =
+    ["type", "id", "role", "content", "function", "summary", "thinking", "signature", "data"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Feature {
+    /// Without it, Responses is spoken.
+    ChatCompletions,
     /// Caching for an hour, in place of the usual five minutes.
     LongCaching,
     Caching,
     StreamedUsage,
-    Images,
-    /// Sending the model's earlier reasoning back to it.
-    PastReasoning,
+    EncryptedReasoning,
+    /// Asking OpenRouter for a host that ignores no part of the request.
+    Routing,
+    /// Leaving `reasoning_content` out of a turn that came with none.
+    PlainTurns,
     Thinking,
     Effort,
     Schema,
 }
 
 /// Each feature's name for the user, and the words by which a refusal names it. The first match wins.
-const FEATURES: [(Feature, &str, &[&str]); 8] = [
+const FEATURES: [(Feature, &str, &[&str]); 10] = [
+    (Feature::ChatCompletions, "Chat Completions", &["v1/responses", "responses api"]),
     (Feature::LongCaching, "caching for an hour", &[".ttl", " ttl", "'ttl", "\"ttl", "`ttl"]),
     (Feature::Caching, "prompt caching", &["cache_control"]),
     (Feature::StreamedUsage, "token counts", &["stream_options", "include_usage"]),
-    (Feature::Images, "images", &["image", "multimodal", "vision"]),
-    (Feature::PastReasoning, "its earlier reasoning", &["reasoning_content", "signature"]),
+    (Feature::EncryptedReasoning, "encrypted reasoning", &["encrypted", "'include"]),
+    (Feature::Routing, "a host that keeps to its effort and schema", &["requested parameters"]),
+    (Feature::PlainTurns, "turns that lack `reasoning_content`", &["reasoning_content"]),
     (Feature::Thinking, "adaptive thinking", &["thinking"]),
     (Feature::Effort, "the reasoning effort", &["effort", "thinking"]),
     (Feature::Schema, "the reply's schema", &["schema", "format", "grammar"]),
 ];
 
-/// What one server takes for one model.
-#[derive(Debug, Clone)]
+/// What one server takes for one kind of request.
+#[derive(Debug, Clone, Default)]
 pub(super) struct Dialect {
-    refused: BTreeSet<Feature>,
-    /// The limit on a turn's length, which only Messages requires.
-    pub(super) output_tokens: u64,
-}
-
-/// Notes the features that a request relies on, while its body is built.
-#[derive(Debug)]
-pub(super) struct Draft<'a> {
-    dialect: &'a Dialect,
+    /// Each with the server's words.
+    refused: BTreeMap<Feature, String>,
+    /// Fields that the server sends, and does not take back.
+    unwanted: BTreeSet<String>,
+    /// How often the limit on a turn's length was halved. Only Messages requires one.
+    halvings: u32,
+    /// What the latest request relied on.
     used: BTreeSet<Feature>,
-}
-
-impl Default for Dialect {
-    fn default() -> Self {
-        Self { refused: BTreeSet::new(), output_tokens: OUTPUT_TOKENS }
-    }
 }
 
 impl Dialect {
     pub(super) fn allows(&self, feature: Feature) -> bool {
-        !self.refused.contains(&feature)
+        !self.refused.contains_key(&feature)
     }
 
-    /// Allows a feature again, and tells whether it had been refused.
-    pub(super) fn allow(&mut self, feature: Feature) -> bool {
-        self.refused.remove(&feature)
+    pub(super) fn has_conceded(&self) -> bool {
+        !self.refused.is_empty() || !self.unwanted.is_empty() || self.halvings > 0
     }
 
-    /// Builds a body, and tells which features it uses.
-    pub(super) fn draft(&self, build: impl FnOnce(&mut Draft<'_>) -> Value) -> (Value, BTreeSet<Feature>) {
-        let mut draft = Draft { dialect: self, used: BTreeSet::new() };
-        (build(&mut draft), draft.used)
+    /// Begins a request with this history.
+    pub(super) fn begin(&mut self, history: &mut History) {
+        self.used.clear();
+        history.fields().for_each(|fields| fields.retain(|name, _| !self.unwanted.contains(name)));
     }
 
-    /// Gives up the feature that an error names, and says which that was.
-    pub(super) fn concede_named(&mut self, error: &str, used: &BTreeSet<Feature>) -> Option<String> {
-        let error = error.to_lowercase();
-        if error.contains("max_tokens") && self.output_tokens > LEAST_OUTPUT_TOKENS {
-            self.output_tokens /= 2;
-            return Some(format!("turns over {} tokens", self.output_tokens));
-        }
-        let (feature, name, _) = FEATURES
-            .iter()
-            .find(|(feature, _, words)| used.contains(feature) && words.iter().any(|word| error.contains(word)))?;
-        self.refused.insert(*feature);
-        Some((*name).to_owned())
-    }
-
-    /// Gives up the schema, the likeliest cause of a refusal that names nothing.
-    pub(super) fn concede_schema(&mut self, used: &BTreeSet<Feature>) -> Option<String> {
-        self.concede_named("schema", used)
-    }
-}
-
-impl Draft<'_> {
-    /// Whether `feature` may be used. If so, it is noted as used.
+    /// Whether the request may use `feature`. If so, it is noted as used.
     pub(super) fn uses(&mut self, feature: Feature) -> bool {
-        let allowed = self.dialect.allows(feature);
-        if allowed {
-            self.used.insert(feature);
-        }
+        let allowed = self.allows(feature);
+        self.used.extend(allowed.then_some(feature));
         allowed
     }
 
     pub(super) fn output_tokens(&self) -> u64 {
-        self.dialect.output_tokens
+        OUTPUT_TOKENS >> self.halvings
     }
+
+    /// Gives up the part of the latest request that an error names, and says which that was.
+    pub(super) fn concede(&mut self, error: &str, history: &mut History) -> Option<String> {
+        let lower = error.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        if says(&["max_tokens"]) && self.output_tokens() > LEAST_OUTPUT_TOKENS {
+            self.halvings += 1;
+            return Some(format!("turns over {} tokens", self.output_tokens()));
+        }
+        // Later images are tried again, since one broken image must not blind the model.
+        if says(&["image", "multimodal", "vision"]) && history.drop_images(0, REFUSED_IMAGE) {
+            return Some("images".into());
+        }
+        let is_stale = says(&["signature", "bound to a different", "encrypted"]) && !says(&["missing"]);
+        if is_stale && history.drop_reasoning() {
+            return Some("its earlier reasoning".into());
+        }
+        if says(&["unsupported", "not supported", "unknown", "unrecognized", "not permitted"]) {
+            let mut words = error.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let mut was_sent = |word: &&str| history.fields().any(|fields| fields.contains_key(*word));
+            if let Some(name) = words.find(|word| !VITAL_FIELDS.contains(word) && was_sent(word)) {
+                self.unwanted.insert(name.to_owned());
+                return Some(format!("its own field `{name}`"));
+            }
+        }
+        let (feature, ..) = FEATURES.iter().find(|(feature, _, words)| self.used.contains(feature) && says(words))?;
+        self.give_up(*feature, error)
+    }
+
+    /// Gives up `feature` if the latest request used it, and names it.
+    pub(super) fn give_up(&mut self, feature: Feature, error: &str) -> Option<String> {
+        self.refused.insert(self.used.take(&feature)?, one_line(error, 400));
+        Some(name_of(feature).into())
+    }
+
+    /// What the user must hear: each refusal that changes the model's answers, or what is counted of them.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let felt = [Feature::Routing, Feature::Thinking, Feature::Effort, Feature::Schema, Feature::StreamedUsage];
+        let refused = self.refused.iter().filter(|(feature, _)| felt.contains(feature));
+        refused.map(|(feature, words)| format!("runs without {}, after {words}", name_of(*feature))).collect()
+    }
+}
+
+fn name_of(feature: Feature) -> &'static str {
+    FEATURES.iter().find(|(known, ..)| *known == feature).map_or("", |(_, name, _)| name)
 }

@@ -3,11 +3,10 @@
 use std::fmt::Write;
 
 use lh_core::text::one_line;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::tools::Spill;
 
-pub(super) const REFUSED_IMAGE: &str = "[The server refused this image, so you cannot see it.]";
 /// About what an image costs in tokens, as bytes of text.
 const IMAGE_WEIGHT: usize = 6000;
 /// Providers refuse a request with many images. They go in batches, since each drop spoils the cache.
@@ -35,11 +34,14 @@ pub(super) enum Entry {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Block {
-    Text(String),
-    /// Reasoning in the wire format's own form, which the provider wants back unchanged.
-    Reasoning(Value),
+    Text(String, Fields),
+    /// Reasoning, and whatever else only the provider can read.
+    Opaque(Fields),
     Call(Call),
 }
+
+/// What came with a block, in the wire format's own form. It goes back as it came.
+pub(super) type Fields = Map<String, Value>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Call {
@@ -47,6 +49,7 @@ pub(super) struct Call {
     pub(super) name: String,
     /// JSON text, if the model got it right.
     pub(super) arguments: String,
+    pub(super) fields: Fields,
     pub(super) result: Observation,
 }
 
@@ -90,25 +93,29 @@ impl Call {
 }
 
 impl Entry {
-    /// The text of an entry that goes to the model as the user's.
-    pub(super) fn user_text(&self) -> Option<String> {
+    /// The parts of an entry that goes to the model as the user's. A turn has none.
+    pub(super) fn user_parts(&self) -> Vec<String> {
         match self {
-            Self::Prompt(parts) => Some(parts.concat()),
-            Self::Note(text) => Some(text.clone()),
-            Self::Digest(lines) => Some(format!("Your earlier turns were folded to save room:\n{}", lines.join("\n"))),
-            Self::Turn(_) => None,
+            Self::Prompt(parts) => parts.clone(),
+            Self::Note(text) => vec![text.clone()],
+            Self::Digest(lines) => vec![format!("Your earlier turns were folded to save room:\n{}", lines.join("\n"))],
+            Self::Turn(_) => Vec::new(),
         }
     }
 
-    fn blocks(&self) -> &[Block] {
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.blocks().iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
+    }
+
+    pub(super) fn blocks(&self) -> &[Block] {
         if let Self::Turn(blocks) = self { blocks } else { &[] }
     }
 
     /// Roughly how much folding it would save.
     fn weight(&self) -> usize {
         let weight = |block: &Block| match block {
-            Block::Text(text) => text.len(),
-            Block::Reasoning(value) => value.to_string().len(),
+            Block::Text(text, _) => text.len(),
+            Block::Opaque(fields) => fields.values().map(|value| value.to_string().len()).sum(),
             Block::Call(Call { arguments, result, .. }) => {
                 arguments.len() + result.text.len() + result.images.len() * IMAGE_WEIGHT
             }
@@ -157,20 +164,43 @@ impl History {
         self.entries.iter().map(Entry::weight).sum()
     }
 
-    pub(super) fn drop_old_images(&mut self) {
-        let images = self.entries.iter_mut().flat_map(calls_mut).map(|call| call.result.images.len());
-        if images.sum::<usize>() > MOST_IMAGES {
-            self.drop_images(KEPT_IMAGES, "[The image was removed to save room.]");
-        }
+    /// The fields of every block.
+    pub(super) fn fields(&mut self) -> impl Iterator<Item = &mut Fields> {
+        self.entries.iter_mut().flat_map(blocks_mut).map(|block| match block {
+            Block::Text(_, fields) | Block::Opaque(fields) | Block::Call(Call { fields, .. }) => fields,
+        })
     }
 
-    /// Puts `note` in place of the images of all results but the latest `kept` that have any.
-    pub(super) fn drop_images(&mut self, kept: usize, note: &str) {
+    /// Drops the reasoning so far, and tells whether there was any. That of later turns is kept.
+    pub(super) fn drop_reasoning(&mut self) -> bool {
+        let before = self.weight();
+        for entry in &mut self.entries {
+            if let Entry::Turn(blocks) = entry {
+                blocks.retain(|block| !matches!(block, Block::Opaque(_)));
+            }
+        }
+        // On Responses, an item's id ties it to the reasoning before it.
+        self.fields().for_each(|fields| drop(fields.shift_remove("id")));
+        self.weight() < before
+    }
+
+    /// Tells whether any had to go.
+    pub(super) fn drop_old_images(&mut self) -> bool {
+        let images = self.entries.iter_mut().flat_map(calls_mut).map(|call| call.result.images.len());
+        images.sum::<usize>() > MOST_IMAGES && self.drop_images(KEPT_IMAGES, "[The image was removed to save room.]")
+    }
+
+    /// Puts `note` in place of the images of all results but the latest `kept` that have any, and
+    /// tells whether that changed anything.
+    pub(super) fn drop_images(&mut self, kept: usize, note: &str) -> bool {
         let results = self.entries.iter_mut().flat_map(calls_mut).map(|call| &mut call.result);
+        let mut dropped = false;
         for result in results.rev().filter(|result| !result.images.is_empty()).skip(kept) {
             result.images.clear();
             result.text.extend(["\n", note]);
+            dropped = true;
         }
+        dropped
     }
 
     /// Makes room, and tells whether there was any to make.
@@ -212,9 +242,12 @@ impl History {
     }
 }
 
+fn blocks_mut(entry: &mut Entry) -> &mut [Block] {
+    if let Entry::Turn(blocks) = entry { blocks } else { &mut [] }
+}
+
 fn calls_mut(entry: &mut Entry) -> impl DoubleEndedIterator<Item = &mut Call> {
-    let blocks = if let Entry::Turn(blocks) = entry { blocks.as_mut_slice() } else { &mut [] };
-    blocks.iter_mut().filter_map(|block| match block {
+    blocks_mut(entry).iter_mut().filter_map(|block| match block {
         Block::Call(call) => Some(call),
         _ => None,
     })
@@ -224,8 +257,8 @@ fn calls_mut(entry: &mut Entry) -> impl DoubleEndedIterator<Item = &mut Call> {
 fn summarise(block: &Block, whole: &mut String) -> Option<String> {
     let short = |text| one_line(text, DIGEST_LINE_BYTES);
     match block {
-        Block::Reasoning(_) => None,
-        Block::Text(text) => {
+        Block::Opaque(_) => None,
+        Block::Text(text, _) => {
             writeln!(whole, "You said: {text}\n").ok();
             Some(format!("- You said: {}", one_line(text, 2 * DIGEST_LINE_BYTES)))
         }

@@ -25,13 +25,12 @@ pub(super) fn client_for(url: &Url, sandbox: &Sandbox) -> Result<Client, Error> 
         // A local server must work on a machine that has no certificates.
         builder = builder.tls_certs_only([]);
     }
-    let variable = |name: &str| sandbox.var(name).or_else(|| sandbox.var(&name.to_uppercase()));
-    let proxy = variable(&format!("{}_proxy", url.scheme())).or_else(|| variable("all_proxy"));
-    if let Some(proxy) = proxy {
-        let proxy = Proxy::all(proxy)
-            .map_err(|_| Error::new("the proxy's address is not valid", "mend HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"))?;
-        let direct = format!("localhost,127.0.0.0/8,::1,{}", variable("no_proxy").unwrap_or(""));
-        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(direct.trim_end_matches(','))));
+    if let Some(proxy) = sandbox.proxy(url.scheme()) {
+        let is_known = ["http", "socks4", "socks5"].iter().any(|scheme| proxy.to_lowercase().starts_with(scheme));
+        let proxy = Proxy::all(proxy).ok().filter(|_| is_known).ok_or_else(|| {
+            Error::new("the proxy's address is not an HTTP or SOCKS one", "mend HTTPS_PROXY, HTTP_PROXY or ALL_PROXY")
+        })?;
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&sandbox.no_proxy())));
     }
     builder.build().map_err(|error| {
         Error::new(

@@ -15,7 +15,7 @@ mod sse;
 mod tools;
 mod wire;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use lh_core::agent::{Agent, Capabilities, Conversation, Ending, Episode, Limit, Outcome, Recorder};
@@ -51,12 +51,18 @@ impl Driver for ApiDriver {
     }
 
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
-        diagnosis.login = Some(match Endpoint::choose(options, sandbox, None) {
-            Ok(endpoint) => endpoint.login(),
-            // Each episode's model may still tell whose key it is.
-            Err(_) if options.api_key.is_some() => "the key given with --api-key".to_owned(),
-            Err(error) => return Err(error),
-        });
+        let mut logins = BTreeSet::new();
+        for model in &options.models {
+            logins.insert(Endpoint::choose(options, sandbox, model.as_deref())?.login());
+        }
+        if logins.is_empty() {
+            logins.insert(match Endpoint::choose(options, sandbox, None) {
+                // Each episode's model may still tell whose key it is.
+                Err(_) if options.api_key.is_some() => "the key given with --api-key".to_owned(),
+                endpoint => endpoint?.login(),
+            });
+        }
+        diagnosis.login = Some(Vec::from_iter(logins).join("; "));
         Ok(())
     }
 }
@@ -64,8 +70,8 @@ impl Driver for ApiDriver {
 #[derive(Debug)]
 struct ApiAgent {
     options: Options,
-    /// What each model's server has refused, so that it is not asked again.
-    dialects: Mutex<BTreeMap<Option<String>, Dialect>>,
+    /// What the server has refused of each kind of request, so that it is not asked again.
+    dialects: Mutex<BTreeMap<String, Dialect>>,
     conversations: Mutex<VecDeque<Kept>>,
 }
 
@@ -88,9 +94,10 @@ impl ApiAgent {
         let endpoint = Endpoint::choose(&self.options, &runner.sandbox, episode.model.as_deref())?;
         let mut kept = self.conversation_for(episode, &runner.sandbox)?;
         let mut workshop = Workshop::new(&runner.sandbox, episode, &self.options, &endpoint, &kept.spill);
-        let dialect = self.dialects.lock().get(&episode.model).cloned().unwrap_or_default();
+        let kind = format!("{:?}", (episode.role, &episode.model, &episode.effort, &episode.schema));
+        let dialect = self.dialects.lock().get(&kind).cloned().unwrap_or_default();
         let mut client = Client::new(endpoint, dialect, &runner.sandbox, &self.options.clock)?;
-        let mut progress = Progress::new(recorder, episode.limits);
+        let mut progress = Progress::new(recorder, episode);
 
         let session = Session {
             episode,
@@ -110,8 +117,11 @@ impl ApiAgent {
         workshop.close(&mut outcome, &runner.leftovers, cancel).await;
 
         // If the episode failed all the same, what it gave up may not have been the cause.
-        if outcome.ending == Ending::Finished {
-            self.dialects.lock().insert(episode.model.clone(), client.into_dialect());
+        if kept.history.has_turns() {
+            outcome.warnings = client.dialect.warnings();
+        }
+        if outcome.ending == Ending::Finished && client.dialect.has_conceded() {
+            self.dialects.lock().insert(kind, client.dialect);
         }
         if episode.conversation != Conversation::Single && kept.history.has_turns() {
             outcome.conversation = Some(kept.id.clone());

@@ -1,6 +1,6 @@
 //! What an episode has said, done and used so far, recorded as it happens.
 
-use lh_core::agent::{Ending, Limits, Outcome, Recorder, Stream, Usage};
+use lh_core::agent::{Ending, Episode, Limits, Outcome, Recorder, Stream, Usage};
 
 use crate::runner::Watchdog;
 use crate::stream::Transcript;
@@ -13,7 +13,13 @@ pub(super) struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub(super) fn new(recorder: &'a dyn Recorder, limits: Limits) -> Self {
+    pub(super) fn new(recorder: &'a dyn Recorder, episode: &Episode) -> Self {
+        let mut limits = episode.limits;
+        // The default is meant for a program that fails to start. A server may well send nothing while its model
+        // reads or thinks.
+        if limits.first_output == Limits::for_role(episode.role).first_output {
+            limits.first_output = limits.silence;
+        }
         Self { recorder, transcript: Transcript::default(), limits, watchdog: None }
     }
 

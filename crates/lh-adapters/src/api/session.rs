@@ -3,10 +3,11 @@
 use lh_core::agent::{Activity, Ending, Episode, FaultKind, PromptParts};
 
 use super::client::Client;
-use super::history::{Block, Entry, History, REFUSED_IMAGE};
+use super::dialect::Feature;
+use super::history::{Block, Entry, History};
 use super::progress::Progress;
 use super::tools::{Toolbox, Workshop};
-use super::wire::{Ask, Stop, Turn};
+use super::wire::{Ask, Stop, Turn, is_claude};
 use crate::Options;
 use crate::schema::is_followed;
 
@@ -46,28 +47,25 @@ impl Session<'_, '_> {
         let mut only_the_answer = false;
         loop {
             let tools = if only_the_answer { &[] } else { toolbox.specs() };
-            let schema_fits = tools.is_empty() || self.client.wire().mixes_schema_and_tools();
+            let schema_fits = tools.is_empty() || self.client.wire().mixes_schema_and_tools(&model);
             let ask = Ask {
                 model: &model,
                 system: &system,
-                history: self.history,
                 tools,
                 schema: schema.as_ref().filter(|_| schema_fits),
                 effort: effort.as_deref(),
+                is_routed: self.client.is_routed(),
             };
-            let turn = match self.client.ask(&ask, self.progress).await {
+            let turn = match self.client.ask(&ask, self.history, self.progress).await {
                 Err(Ending::Provider(fault)) if fault.kind == FaultKind::ContextFull => {
                     toolbox.shorten_results();
-                    if self.fold() {
+                    if self.fold(&model) {
                         continue;
                     }
                     return Err(Ending::Provider(fault));
                 }
                 turn => turn?,
             };
-            if self.client.take_image_refusal() {
-                self.history.drop_images(0, REFUSED_IMAGE);
-            }
             let (stop, crowded) = (turn.stop, turn.usage.input_tokens >= FOLD_AT_TOKENS);
             let (text, calls) = self.take(turn);
 
@@ -78,7 +76,9 @@ impl Session<'_, '_> {
                     toolbox.run(call, self.workshop, self.progress).await?;
                 }
                 self.progress.watchdog().heard();
-                self.history.drop_old_images();
+                if self.history.drop_old_images() && is_claude(&model) {
+                    self.history.drop_reasoning();
+                }
             } else if let Some((fault, note)) = unusable_answer(stop, &text) {
                 unusable += 1;
                 if unusable == UNUSABLE_TURNS {
@@ -87,7 +87,7 @@ impl Session<'_, '_> {
                 self.within_budget()?;
                 self.history.push(Entry::Note(note.into()));
             } else if !schema_fits
-                && self.client.takes_schema()
+                && self.client.dialect.allows(Feature::Schema)
                 && schema.as_ref().is_some_and(|schema| !is_followed(schema, &text))
             {
                 only_the_answer = true;
@@ -96,7 +96,7 @@ impl Session<'_, '_> {
                 return Ok(());
             }
             if crowded && self.history.weight() >= WORTH_FOLDING_BYTES {
-                self.fold();
+                self.fold(&model);
             }
         }
     }
@@ -121,8 +121,8 @@ impl Session<'_, '_> {
         let (mut texts, mut calls) = (Vec::new(), 0);
         for block in &mut blocks {
             match block {
-                Block::Text(text) => texts.push(text.clone()),
-                Block::Reasoning(_) => {}
+                Block::Text(text, _) => texts.push(text.clone()),
+                Block::Opaque(_) => {}
                 Block::Call(call) => {
                     calls += 1;
                     if call.id.is_empty() {
@@ -139,8 +139,11 @@ impl Session<'_, '_> {
         (text, calls > 0)
     }
 
-    fn fold(&mut self) -> bool {
+    fn fold(&mut self, model: &str) -> bool {
         let folded = self.history.fold(self.workshop.spill());
+        if folded && is_claude(model) {
+            self.history.drop_reasoning();
+        }
         if folded {
             self.progress.record(|transcript| transcript.note(Activity::Compaction));
         }

@@ -68,3 +68,9 @@ pub(super) fn login_by_file(folder: Option<&Utf8Path>, name: &str) -> Option<Str
     let file = folder?.join(name);
     (file.metadata().ok()?.len() > "{}\r\n".len() as u64).then(|| format!("the login in {file}"))
 }
+
+/// Where macOS keeps a CLI's login. A refresh ends the old token, so a CLI that cannot save the new one logs the
+/// user out.
+pub(super) fn keychains(sandbox: &Sandbox) -> Option<Utf8PathBuf> {
+    sandbox.home().map(|home| home.join("Library/Keychains"))
+}

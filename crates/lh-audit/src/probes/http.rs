@@ -1,7 +1,6 @@
 //! A GET request is answered.
 
 use std::error::Error;
-use std::net::IpAddr;
 
 use lh_core::text::printable;
 use lh_core::workspace::WorkPath;
@@ -78,23 +77,9 @@ fn client(sandbox: &Sandbox, follows_redirects: bool) -> reqwest::Result<Client>
     builder().build().or_else(|_| builder().tls_certs_only([]).build())
 }
 
-/// The proxy of the sandbox's environment, for every host but this one.
 fn proxy(sandbox: &Sandbox) -> Proxy {
-    let var = |name: &str| sandbox.var(name).or_else(|| sandbox.var(&name.to_uppercase())).map(str::to_owned);
-    let (http, https, all) = (var("http_proxy"), var("https_proxy"), var("all_proxy"));
-    let choose = move |url: &Url| {
-        let proxy = if url.scheme() == "https" { &https } else { &http }.as_ref().or(all.as_ref())?;
-        let scheme = if proxy.contains("://") { "" } else { "http://" };
-        (!is_local(url)).then(|| format!("{scheme}{proxy}"))
-    };
-    Proxy::custom(choose).no_proxy(var("no_proxy").and_then(|hosts| NoProxy::from_string(&hosts)))
-}
-
-fn is_local(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host.ends_with(".localhost")
-        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+    let (direct, sandbox) = (NoProxy::from_string(&sandbox.no_proxy()), sandbox.clone());
+    Proxy::custom(move |url| sandbox.proxy(url.scheme())).no_proxy(direct)
 }
 
 /// The innermost cause. The outer ones repeat the address, which may hold a password.

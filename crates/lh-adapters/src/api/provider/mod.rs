@@ -4,7 +4,7 @@ use lh_sandbox::Sandbox;
 use reqwest::Url;
 
 use super::wire::Wire;
-use crate::{ApiKey, Error, Options};
+use crate::{ApiKey, Error, Header, Options, header};
 
 #[derive(Debug, PartialEq)]
 struct Provider {
@@ -31,7 +31,7 @@ const ANTHROPIC: Provider = Provider {
     default_model: "claude-sonnet-5-6",
 };
 const OPENAI: Provider = Provider {
-    wire: Wire::Chat,
+    wire: Wire::Responses,
     url: "https://api.openai.com",
     url_variable: "OPENAI_BASE_URL",
     key_variables: &["OPENAI_API_KEY"],
@@ -48,13 +48,31 @@ const DEEPSEEK: Provider = Provider {
     model_prefixes: &["deepseek-"],
     default_model: "deepseek-v4-pro",
 };
-const PROVIDERS: [&Provider; 3] = [&ANTHROPIC, &OPENAI, &DEEPSEEK];
+const GEMINI: Provider = Provider {
+    wire: Wire::Chat,
+    url: "https://generativelanguage.googleapis.com/v1beta/openai",
+    url_variable: "GEMINI_BASE_URL",
+    key_variables: &["GEMINI_API_KEY"],
+    key_prefixes: &["AIza"],
+    model_prefixes: &["gemini-"],
+    default_model: "gemini-3.8-flash",
+};
+const OPENROUTER: Provider = Provider {
+    wire: Wire::Chat,
+    url: "https://openrouter.ai/api/v1",
+    url_variable: "OPENROUTER_BASE_URL",
+    key_variables: &["OPENROUTER_API_KEY"],
+    key_prefixes: &["sk-or-"],
+    model_prefixes: &[],
+    default_model: "anthropic/claude-sonnet-5.5",
+};
+const PROVIDERS: [&Provider; 5] = [&ANTHROPIC, &OPENAI, &DEEPSEEK, &GEMINI, &OPENROUTER];
 
 /// Where an episode's requests go.
 #[derive(Debug, Clone)]
 pub(super) struct Endpoint {
     pub(super) wire: Wire,
-    /// The address below which `messages`, `chat/completions` and `models` lie.
+    /// The address below which the wire format's path and `models` lie.
     base: Url,
     pub(super) key: Option<ApiKey>,
     /// The flag or variable that the key came from.
@@ -62,6 +80,7 @@ pub(super) struct Endpoint {
     /// Absent if the server has to be asked which model it serves.
     pub(super) model: Option<String>,
     pub(super) login_hint: String,
+    pub(super) headers: Vec<Header>,
 }
 
 impl Endpoint {
@@ -75,7 +94,13 @@ impl Endpoint {
         model: Option<&str>,
     ) -> Result<Self, Error> {
         let given_key = options.api_key.as_ref().map_or("", ApiKey::expose);
-        let by_model = PROVIDERS.into_iter().find(|p| starts(model.unwrap_or(""), p.model_prefixes));
+        // Many hosts name their models `maker/name`, so such a name alone tells nothing.
+        let by_model = match model.unwrap_or("") {
+            name if name.contains('/') => {
+                Some(&OPENROUTER).filter(|p| given_key.is_empty() && variable(p.key_variables[0]).is_some())
+            }
+            name => PROVIDERS.into_iter().find(|p| starts(name, p.model_prefixes)),
+        };
         let by_key = PROVIDERS.into_iter().find(|p| starts(given_key, p.key_prefixes));
         let given_url = options.base_url.as_deref().map(parse).transpose()?;
 
@@ -98,12 +123,16 @@ impl Endpoint {
                     .ok_or_else(|| undecided(given_key))?
             }
         };
-        let url = match given_url {
+        let url = match given_url.filter(|url| !(provider.is_at(url) && url.path() == "/")) {
             Some(url) => url,
             None => parse(&variable(provider.url_variable).unwrap_or_else(|| provider.url.into()))?,
         };
 
-        let found = provider.key_variables.iter().find_map(|name| Some((*name, variable(name)?)));
+        let official = provider.is_at(&url);
+        let read = |name: &&'static str| Some((*name, variable(name)?));
+        // Other programs take a compatible provider's key from OpenAI's variable.
+        let lodged = read(&OPENAI.key_variables[0]).filter(|(_, key)| official && starts(key, provider.key_prefixes));
+        let found = provider.key_variables.iter().find_map(read).or(lodged);
         let (source, key) = match (&options.api_key, found) {
             (Some(key), _) => ("--api-key", Some(key.clone())),
             (None, Some((name, key))) => (name, Some(ApiKey::new(key))),
@@ -111,7 +140,6 @@ impl Endpoint {
         };
         let key = key.filter(|key| !key.expose().is_empty());
         let login_hint = format!("set {} to a valid key, or pass --api-key", provider.key_variables[0]);
-        let official = provider.is_at(&url);
         if key.is_none() && official {
             return Err(Error::new(format!("there is no key for {}", provider.url), login_hint));
         }
@@ -120,7 +148,11 @@ impl Endpoint {
             return Err(Error::new(message, "copy the key again"));
         }
 
-        let wire = wire_of(&url).unwrap_or(provider.wire);
+        // Few of the servers that stand in for OpenAI's speak Responses.
+        let usual = if provider.wire == Wire::Responses && !official { Wire::Chat } else { provider.wire };
+        let wire = wire_of(&url).unwrap_or(usual);
+        let mut headers = if *provider == ANTHROPIC { header::for_anthropic(variable)? } else { Vec::new() };
+        header::extend(&mut headers, &options.headers);
         let default_model = (official || wire == Wire::Messages).then_some(provider.default_model);
         Ok(Self {
             wire,
@@ -129,12 +161,17 @@ impl Endpoint {
             key_source: source,
             model: model.or(default_model).map(str::to_owned),
             login_hint,
+            headers,
         })
     }
 
     /// Whether the key goes in `Authorization`, and not in `x-api-key`.
     pub(super) fn takes_bearer(&self) -> bool {
-        self.wire == Wire::Chat || self.key_source == ANTHROPIC_TOKEN
+        self.wire != Wire::Messages || self.key_source == ANTHROPIC_TOKEN
+    }
+
+    pub(super) fn is_routed(&self) -> bool {
+        OPENROUTER.is_at(&self.base)
     }
 
     /// How it authenticates, and where, for a person.
@@ -161,14 +198,19 @@ impl Endpoint {
             .filter(|(_, value)| key.is_some_and(|key| value.to_string_lossy().trim() == key))
             .filter_map(|(name, _)| name.to_str());
         let known = PROVIDERS.iter().flat_map(|provider| provider.key_variables).copied();
-        known.chain(copies).map(str::to_owned).collect()
+        known.chain(header::VARIABLES).chain(copies).map(str::to_owned).collect()
     }
 }
 
 impl Provider {
     fn is_at(&self, url: &Url) -> bool {
-        self.url.strip_prefix("https://") == url.host_str()
+        self.url.split('/').nth(2) == url.host_str()
     }
+}
+
+/// Whether only OpenAI's own servers can be behind this model.
+pub(super) fn is_openais(model: &str) -> bool {
+    starts(model, OPENAI.model_prefixes) && !model.starts_with("gpt-oss")
 }
 
 fn starts(text: &str, prefixes: &[&str]) -> bool {
@@ -188,20 +230,21 @@ fn parse(url: &str) -> Result<Url, Error> {
 /// The wire format that an address spells out.
 fn wire_of(url: &Url) -> Option<Wire> {
     let path = url.path().trim_end_matches('/');
-    if path.ends_with("/chat/completions") {
-        return Some(Wire::Chat);
-    }
     let anthropic = path.split('/').any(|part| part == "anthropic");
-    (anthropic || path.ends_with("/messages")).then_some(Wire::Messages)
+    split_endpoint(path).map(|(_, wire)| wire).or(anthropic.then_some(Wire::Messages))
+}
+
+/// The start of a path that ends in a wire format's own.
+fn split_endpoint(path: &str) -> Option<(&str, Wire)> {
+    Wire::ALL.into_iter().find_map(|wire| Some((path.strip_suffix(wire.path())?.strip_suffix('/')?, wire)))
 }
 
 /// A whole endpoint is taken as it is. Any other path gets `/v1` unless it has a version.
 fn base_of(mut url: Url) -> Url {
     let path = url.path().trim_end_matches('/').to_owned();
-    let whole = path.strip_suffix("/chat/completions").or(path.strip_suffix("/messages"));
     let is_version = |part: &str| part.strip_prefix('v').is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()));
-    match whole {
-        Some(base) => url.set_path(base),
+    match split_endpoint(&path) {
+        Some((base, _)) => url.set_path(base),
         None if path.split('/').any(is_version) => url.set_path(&path),
         None => url.set_path(&format!("{path}/v1")),
     }
@@ -212,13 +255,15 @@ fn undecided(given_key: &str) -> Error {
     if given_key.is_empty() {
         return Error::new(
             "the `api` agent has neither a key nor a server",
-            "set ANTHROPIC_API_KEY, OPENAI_API_KEY or DEEPSEEK_API_KEY, or name a local server, \
-             as in --base-url http://localhost:11434",
+            format!(
+                "set one of {}, or name a local server, as in --base-url http://localhost:11434",
+                PROVIDERS.map(|provider| provider.key_variables[0]).join(", ")
+            ),
         );
     }
     Error::new(
         "the `api` agent cannot tell which provider the key belongs to",
-        "add --base-url, or a --model of Anthropic, OpenAI or DeepSeek",
+        "add --base-url, or a --model of Anthropic, OpenAI, DeepSeek or Gemini",
     )
 }
 

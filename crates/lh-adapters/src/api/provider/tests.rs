@@ -19,11 +19,17 @@ fn chosen(given: &str) -> String {
 fn a_key_alone_is_enough() {
     for (given, expected) in [
         ("ANTHROPIC_API_KEY=a", "https://api.anthropic.com/v1/messages a claude-sonnet-5-6"),
-        ("OPENAI_API_KEY=o", "https://api.openai.com/v1/chat/completions o gpt-5.5"),
+        ("OPENAI_API_KEY=o", "https://api.openai.com/v1/responses o gpt-5.5"),
         ("DEEPSEEK_API_KEY=d", "https://api.deepseek.com/v1/chat/completions d deepseek-v4-pro"),
+        (
+            "GEMINI_API_KEY=g",
+            "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions g gemini-3.8-flash",
+        ),
+        ("key=sk-or-1", "https://openrouter.ai/api/v1/chat/completions sk-or-1 anthropic/claude-sonnet-5.5"),
+        ("OPENAI_API_KEY=o OPENROUTER_API_KEY=r model=a/b", "https://openrouter.ai/api/v1/chat/completions r a/b"),
         ("key=sk-ant-1 OPENAI_API_KEY=o", "https://api.anthropic.com/v1/messages sk-ant-1 claude-sonnet-5-6"),
-        ("key=k model=gpt-6", "https://api.openai.com/v1/chat/completions k gpt-6"),
-        ("ANTHROPIC_API_KEY=a OPENAI_API_KEY=o model=o3", "https://api.openai.com/v1/chat/completions o o3"),
+        ("key=k model=gpt-6", "https://api.openai.com/v1/responses k gpt-6"),
+        ("ANTHROPIC_API_KEY=a OPENAI_API_KEY=o model=o3", "https://api.openai.com/v1/responses o o3"),
     ] {
         assert_eq!(chosen(given), expected, "{given}");
     }
@@ -41,6 +47,11 @@ fn an_address_decides_the_wire_format_and_which_key_it_gets() {
             "url=https://api.deepseek.com/anthropic DEEPSEEK_API_KEY=d",
             "https://api.deepseek.com/anthropic/v1/messages d deepseek-v4-pro",
         ),
+        ("url=http://h/v1/responses model=gpt-6 key=k", "http://h/v1/responses k gpt-6"),
+        (
+            "url=https://openrouter.ai OPENAI_API_KEY=sk-or-1 model=a/b",
+            "https://openrouter.ai/api/v1/chat/completions sk-or-1 a/b",
+        ),
         ("OPENAI_BASE_URL=http://h/v1 ANTHROPIC_API_KEY=a", "http://h/v1/chat/completions - -"),
         ("OPENAI_BASE_URL=http://h model=deepseek-r1", "http://h/v1/chat/completions - deepseek-r1"),
     ] {
@@ -54,6 +65,8 @@ fn what_is_missing_is_named() {
         ("", "the `api` agent has neither a key nor a server"),
         ("key=k ANTHROPIC_API_KEY=a", "the `api` agent cannot tell which provider the key belongs to"),
         ("model=gpt-6 ANTHROPIC_API_KEY=a", "there is no key for https://api.openai.com"),
+        ("key=k model=a/b OPENROUTER_API_KEY=r", "the `api` agent cannot tell which provider the key belongs to"),
+        ("url=https://openrouter.ai OPENAI_API_KEY=sk-proj-1", "there is no key for https://openrouter.ai/api/v1"),
         ("url=localhost:11434", "the base URL is not a web address"),
         ("OPENAI_API_KEY=sk-…", "the key in OPENAI_API_KEY holds a space or a character outside ASCII"),
     ] {

@@ -3,32 +3,39 @@
 use lh_core::agent::Usage;
 use serde_json::{Value, json};
 
-use super::{Ask, Stop, Turn, append, arguments_of};
-use crate::api::dialect::{Draft, Feature};
-use crate::api::history::{Block, Call, Entry, REFUSED_IMAGE};
+use super::{Ask, Stop, Turn, add_part, arguments_of, caching, data_url, fields_of, is_claude, merge, text_part, with};
+use crate::api::dialect::{Dialect, Feature};
+use crate::api::history::{Block, Call, Entry, Fields, History};
 use crate::fault::Symptom;
 use crate::stream::Field;
 
 /// The places of a turn's blocks.
-const REASONING: u64 = 0;
+const OPAQUE: u64 = 0;
 const TEXT: u64 = 1;
 const FIRST_CALL: u64 = 2;
 
-pub(super) fn body(ask: &Ask<'_>, draft: &mut Draft<'_>) -> Value {
-    let mut messages = vec![json!({"role": "system", "content": ask.system})];
-    for entry in ask.history.entries() {
-        match (entry, messages.last_mut()) {
-            (Entry::Turn(blocks), _) => add_turn(blocks, &mut messages, draft),
-            // Many chat templates insist that the roles alternate.
-            (_, Some(last)) if last["role"] == "user" && last["content"].is_string() => {
-                let text = format!("\n\n{}", entry.user_text().unwrap_or_default());
-                append(&mut last["content"], &text.into());
-            }
-            _ => messages.push(json!({"role": "user", "content": entry.user_text()})),
+pub(super) fn body(ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> Value {
+    let (mut system, mut messages) = (text_part(ask.system), Vec::<Value>::new());
+    for entry in history.entries() {
+        let mut gap = if messages.last().is_some_and(|last| last["role"] == "user") { "\n\n" } else { "" };
+        for part in entry.user_parts() {
+            add_part(&mut messages, "user", text_part(&format!("{}{part}", std::mem::take(&mut gap))));
+        }
+        if let Entry::Turn(_) = entry {
+            add_turn(entry, &mut messages, dialect);
         }
     }
+    let is_marked = is_claude(ask.model) && caching::mark(ask, history, &mut system, &mut messages, dialect);
+    messages.insert(0, json!({"role": "system", "content": [system]}));
+    if !is_marked {
+        messages.iter_mut().for_each(|message| join_text(&mut message["content"]));
+    }
     let mut body = json!({"model": ask.model, "stream": true, "messages": messages});
-    if draft.uses(Feature::StreamedUsage) {
+    if !history.has_turns() {
+        // What a conversation holds could not be carried over to another format.
+        dialect.uses(Feature::ChatCompletions);
+    }
+    if dialect.uses(Feature::StreamedUsage) {
         body["stream_options"] = json!({"include_usage": true});
     }
     if !ask.tools.is_empty() {
@@ -37,43 +44,40 @@ pub(super) fn body(ask: &Ask<'_>, draft: &mut Draft<'_>) -> Value {
             .map(|function| json!({"type": "function", "function": function}))
             .collect();
     }
-    if let Some(effort) = ask.effort
-        && draft.uses(Feature::Effort)
-    {
+    if let Some(effort) = ask.effort.filter(|_| dialect.uses(Feature::Effort)) {
         body["reasoning_effort"] = effort.into();
     }
-    if let Some(schema) = ask.schema
-        && draft.uses(Feature::Schema)
-    {
-        let format = json!({"name": "reply", "schema": schema});
-        body["response_format"] = json!({"type": "json_schema", "json_schema": format});
+    if let Some(schema) = ask.schema.filter(|_| dialect.uses(Feature::Schema)) {
+        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+    }
+    if ask.is_routed && (ask.effort.is_some() || ask.schema.is_some()) && dialect.uses(Feature::Routing) {
+        body["provider"] = json!({"require_parameters": true});
     }
     body
 }
 
-fn add_turn(blocks: &[Block], messages: &mut Vec<Value>, draft: &mut Draft<'_>) {
-    let mut message = json!({"role": "assistant", "content": ""});
-    let (mut calls, mut results, mut images) = (Vec::new(), Vec::new(), Vec::new());
-    for block in blocks {
+/// Many servers take text only as one string.
+fn join_text(content: &mut Value) {
+    let texts = content.as_array().and_then(|parts| parts.iter().map(|part| part["text"].as_str()).collect());
+    if let Some::<String>(text) = texts {
+        *content = text.into();
+    }
+}
+
+fn add_turn(turn: &Entry, messages: &mut Vec<Value>, dialect: &mut Dialect) {
+    let (mut message, mut calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
+    if !dialect.uses(Feature::PlainTurns) {
+        message["reasoning_content"] = "".into();
+    }
+    for block in turn.blocks() {
         match block {
-            Block::Text(text) => message["content"] = text.as_str().into(),
-            Block::Reasoning(text) if draft.uses(Feature::PastReasoning) => {
-                message["reasoning_content"] = text.clone();
-            }
-            Block::Reasoning(_) => {}
+            Block::Text(text, _) => message["content"] = text.as_str().into(),
+            Block::Opaque(fields) => message = with(message, fields),
             Block::Call(call) => {
-                let function = json!({"name": call.name, "arguments": arguments_of(call).to_string()});
-                calls.push(json!({"id": call.id, "type": "function", "function": function}));
-                let mut text = call.result.text.clone();
-                for image in &call.result.images {
-                    if draft.uses(Feature::Images) {
-                        let url = format!("data:{};base64,{}", image.media_type, image.base64);
-                        images.push(json!({"type": "image_url", "image_url": {"url": url}}));
-                    } else {
-                        text = format!("{text}\n{REFUSED_IMAGE}");
-                    }
-                }
-                results.push(json!({"role": "tool", "tool_call_id": call.id, "content": text}));
+                let mut sent = with(json!({"id": call.id, "type": "function", "function": {}}), &call.fields);
+                sent["function"]["name"] = call.name.as_str().into();
+                sent["function"]["arguments"] = arguments_of(call).to_string().into();
+                calls.push(sent);
             }
         }
     }
@@ -81,39 +85,43 @@ fn add_turn(blocks: &[Block], messages: &mut Vec<Value>, draft: &mut Draft<'_>) 
         message["tool_calls"] = calls.into();
     }
     messages.push(message);
-    messages.extend(results);
+    for Call { id, result, .. } in turn.calls() {
+        messages.push(json!({"role": "tool", "tool_call_id": id, "content": [text_part(&result.text)]}));
+    }
     // A tool message can hold only text.
-    if !images.is_empty() {
-        images.insert(0, json!({"type": "text", "text": "The images that those calls returned:"}));
-        messages.push(json!({"role": "user", "content": images}));
+    for (index, image) in turn.calls().flat_map(|call| &call.result.images).enumerate() {
+        if index == 0 {
+            add_part(messages, "user", text_part("The images that those calls returned:"));
+        }
+        add_part(messages, "user", json!({"type": "image_url", "image_url": {"url": data_url(image)}}));
     }
 }
 
 /// Reads a chunk, whose content is its `delta`, or a whole body, whose content is its `message`.
 pub(super) fn read(chunk: &Value, content: &str, turn: &mut Turn) {
     let choice = &chunk["choices"][0];
-    let delta = &choice[content];
-    if !delta["reasoning_content"].text().is_empty()
-        && let Block::Reasoning(text) = turn.blocks.entry(REASONING).or_insert(Block::Reasoning(Value::Null))
-    {
-        append(text, &delta["reasoning_content"]);
+    let (delta, finish) = (&choice[content], choice["finish_reason"].text());
+    if let Block::Opaque(fields) = turn.blocks.entry(OPAQUE).or_insert(Block::Opaque(Fields::new())) {
+        merge(fields, fields_of(delta, &["role", "content", "tool_calls"]));
+        let refusal = fields.get("refusal").map_or("", Field::text);
+        if finish.starts_with("content_filter") {
+            turn.void = Some(Symptom::refusal(finish, refusal));
+        } else if !refusal.is_empty() {
+            turn.void = Some(Symptom::refusal("", refusal));
+        }
     }
-    if let Block::Text(text) = turn.blocks.entry(TEXT).or_insert(Block::Text(String::new())) {
+    if let Block::Text(text, _) = turn.blocks.entry(TEXT).or_insert(Block::Text(String::new(), Fields::new())) {
         text.push_str(&delta["content"].content());
-        text.push_str(delta["refusal"].text());
     }
     for piece in delta["tool_calls"].items() {
         read_call(piece, turn);
     }
-    turn.stop = match choice["finish_reason"].text() {
+    turn.stop = match finish {
         // Some gateways send the error itself in a later chunk, or never.
-        "" | "error" => turn.stop,
+        "" | "error" | "insufficient_system_resource" => turn.stop,
         "length" => Some(Stop::Length),
         _ => Some(Stop::Done),
     };
-    if choice["finish_reason"].text().starts_with("content_filter") {
-        turn.void = Some(Symptom::refusal(choice["finish_reason"].text(), ""));
-    }
     if chunk["usage"].is_object() {
         turn.usage = usage(&chunk["usage"]);
     }
@@ -137,6 +145,9 @@ fn read_call(piece: &Value, turn: &mut Turn) {
             field.push_str(value);
         }
     }
+    let mut fields = fields_of(piece, &["index", "id", "type", "function"]);
+    fields.insert("function".into(), fields_of(function, &["name", "arguments"]).into());
+    merge(&mut call.fields, fields);
     match &function["arguments"] {
         Value::Null => {}
         Value::String(text) => call.arguments.push_str(text),
@@ -146,7 +157,10 @@ fn read_call(piece: &Value, turn: &mut Turn) {
 
 fn usage(counts: &Value) -> Usage {
     let details = &counts["prompt_tokens_details"];
-    let mut usage = Usage::tokens(counts["prompt_tokens"].count(), counts["completion_tokens"].count());
+    let input = counts["prompt_tokens"].count();
+    // Gemini and xAI count reasoning only in the total.
+    let output = counts["completion_tokens"].count().max(counts["total_tokens"].count().saturating_sub(input));
+    let mut usage = Usage::tokens(input, output);
     usage.cached_input_tokens = details["cached_tokens"].count().max(counts["prompt_cache_hit_tokens"].count());
     usage.cache_write_tokens = details["cache_write_tokens"].count();
     usage.cost_usd = counts["cost"].dollars();

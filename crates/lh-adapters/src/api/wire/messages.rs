@@ -3,39 +3,26 @@
 use lh_core::agent::FaultKind;
 use serde_json::{Value, json};
 
-use super::{Ask, Stop, Turn, append, arguments_of};
-use crate::api::dialect::{Draft, Feature};
-use crate::api::history::{Block, Call, Entry, REFUSED_IMAGE};
+use super::{Ask, Stop, Turn, add_part, arguments_of, caching, fields_of, merge, text_part, with};
+use crate::api::dialect::{Dialect, Feature};
+use crate::api::history::{Block, Call, History};
 use crate::fault::Symptom;
 use crate::stream::{Field, usage_of_parts};
 
-/// Keywords that make Anthropic refuse a schema. The harness checks the reply against them anyway.
-const UNSUPPORTED_KEYWORDS: &[&str] = &[
-    "$schema",
-    "exclusiveMaximum",
-    "exclusiveMinimum",
-    "format",
-    "maxItems",
-    "maxLength",
-    "maximum",
-    "minItems",
-    "minLength",
-    "minimum",
-    "multipleOf",
-    "uniqueItems",
-];
-
-pub(super) fn body(ask: &Ask<'_>, draft: &mut Draft<'_>) -> Value {
-    let mut messages = messages(ask, draft);
-    let mut system = json!({"type": "text", "text": ask.system});
-    mark_for_cache(ask, &mut system, &mut messages, draft);
-    let messages = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content}));
+pub(super) fn body(ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> Value {
+    let (mut system, mut messages) = (text_part(ask.system), Vec::new());
+    for entry in history.entries() {
+        entry.user_parts().iter().for_each(|part| add_part(&mut messages, "user", text_part(part)));
+        entry.blocks().iter().for_each(|block| add_part(&mut messages, "assistant", said(block)));
+        entry.calls().for_each(|call| add_part(&mut messages, "user", result(call)));
+    }
+    caching::mark(ask, history, &mut system, &mut messages, dialect);
     let mut body = json!({
         "model": ask.model,
-        "max_tokens": draft.output_tokens(),
+        "max_tokens": dialect.output_tokens(),
         "stream": true,
         "system": [system],
-        "messages": messages.collect::<Value>(),
+        "messages": messages,
     });
     if !ask.tools.is_empty() {
         body["tools"] = (ask.tools.iter())
@@ -43,118 +30,36 @@ pub(super) fn body(ask: &Ask<'_>, draft: &mut Draft<'_>) -> Value {
             .collect();
     }
     if let Some(effort) = ask.effort {
-        if draft.uses(Feature::Thinking) {
+        if dialect.uses(Feature::Thinking) {
             body["thinking"] = json!({"type": "adaptive"});
         }
-        if draft.uses(Feature::Effort) {
+        if dialect.uses(Feature::Effort) {
             body["output_config"]["effort"] = effort.into();
         }
     }
-    if let Some(schema) = ask.schema
-        && draft.uses(Feature::Schema)
-    {
-        let mut schema = schema.clone();
-        narrow(&mut schema);
+    if let Some(mut schema) = ask.schema.filter(|_| dialect.uses(Feature::Schema)).cloned() {
+        crate::schema::narrow(&mut schema);
         body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema});
     }
     body
 }
 
-/// Marks the ends of what later requests will start with, since a provider reuses nothing but such a
-/// prefix. There may be four marks, the longer-lived first, and writing to the cache costs extra.
-fn mark_for_cache(ask: &Ask<'_>, system: &mut Value, messages: &mut [(&str, Vec<Value>)], draft: &mut Draft<'_>) {
-    let (lasting, goes_on) = (ask.history.lasting_parts(), !ask.tools.is_empty());
-    if !((lasting > 0 || goes_on) && draft.uses(Feature::Caching)) {
-        return;
-    }
-    let short = json!({"type": "ephemeral"});
-    // A role's next episode is a whole round away, which is seldom under five minutes.
-    let is_long = lasting > 0 && draft.uses(Feature::LongCaching);
-    let long = if is_long { json!({"type": "ephemeral", "ttl": "1h"}) } else { short.clone() };
-    if lasting == 0 {
-        system["cache_control"] = short.clone();
-    }
-    // The prompt outlives any fold, and the next request starts with all of this one.
-    let marks = std::iter::repeat_n(long, lasting).chain(goes_on.then(|| short.clone()));
-    let opening = messages.first_mut().into_iter().flat_map(|(_, content)| content);
-    opening.zip(marks).for_each(|(block, mark)| block["cache_control"] = mark);
-    if let Some(last) = messages.last_mut().and_then(|(_, content)| content.last_mut()).filter(|_| goes_on) {
-        last["cache_control"] = short;
+fn said(block: &Block) -> Value {
+    match block {
+        Block::Text(text, fields) => with(text_part(text), fields),
+        Block::Opaque(fields) => fields.clone().into(),
+        Block::Call(call @ Call { id, name, fields, .. }) => {
+            with(json!({"type": "tool_use", "id": id, "name": name, "input": arguments_of(call)}), fields)
+        }
     }
 }
 
-/// Each role with its content. The roles must alternate, so neighbours of one role are merged.
-fn messages(ask: &Ask<'_>, draft: &mut Draft<'_>) -> Vec<(&'static str, Vec<Value>)> {
-    let mut messages: Vec<(_, Vec<_>)> = Vec::new();
-    let mut add = |role, block| match messages.last_mut() {
-        Some((last, content)) if *last == role => content.push(block),
-        _ => messages.push((role, vec![block])),
-    };
-    for entry in ask.history.entries() {
-        if let Entry::Prompt(parts) = entry {
-            parts.iter().for_each(|part| add("user", json!({"type": "text", "text": part})));
-            continue;
-        }
-        let Entry::Turn(blocks) = entry else {
-            add("user", json!({"type": "text", "text": entry.user_text()}));
-            continue;
-        };
-        let mut results = Vec::new();
-        for block in blocks {
-            match block {
-                Block::Text(text) => add("assistant", json!({"type": "text", "text": text})),
-                Block::Reasoning(block) if draft.uses(Feature::PastReasoning) => {
-                    add("assistant", block.clone());
-                }
-                Block::Reasoning(_) => {}
-                Block::Call(call) => {
-                    let (id, name, input) = (&call.id, &call.name, arguments_of(call));
-                    add("assistant", json!({"type": "tool_use", "id": id, "name": name, "input": input}));
-                    results.push(result(call, draft));
-                }
-            }
-        }
-        results.into_iter().for_each(|result| add("user", result));
-    }
-    messages
-}
-
-fn result(call: &Call, draft: &mut Draft<'_>) -> Value {
-    let mut content = vec![json!({"type": "text", "text": call.result.text})];
-    for image in &call.result.images {
-        content.push(if draft.uses(Feature::Images) {
-            let source = json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
-            json!({"type": "image", "source": source})
-        } else {
-            json!({"type": "text", "text": REFUSED_IMAGE})
-        });
-    }
-    json!({
-        "type": "tool_result",
-        "tool_use_id": call.id,
-        "content": content,
-        "is_error": call.result.failed,
-    })
-}
-
-/// Rewrites a schema into the subset that Anthropic takes.
-fn narrow(schema: &mut Value) {
-    let Value::Object(schema) = schema else { return };
-    schema.retain(|keyword, _| !UNSUPPORTED_KEYWORDS.contains(&keyword.as_str()));
-    if let Some(variants) = schema.remove("oneOf") {
-        schema.insert("anyOf".into(), variants);
-    }
-    if schema.contains_key("properties") {
-        schema.insert("additionalProperties".into(), false.into());
-    }
-    for (keyword, value) in schema {
-        match (keyword.as_str(), value) {
-            ("properties" | "$defs", Value::Object(named)) => named.values_mut().for_each(narrow),
-            ("anyOf" | "allOf", Value::Array(variants)) => variants.iter_mut().for_each(narrow),
-            ("items", items) => narrow(items),
-            _ => {}
-        }
-    }
+fn result(Call { id, result, .. }: &Call) -> Value {
+    let images = result.images.iter().map(|image| {
+        json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
+    });
+    let content: Value = [text_part(&result.text)].into_iter().chain(images).collect();
+    json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": result.failed})
 }
 
 pub(super) fn read_event(event: &Value, turn: &mut Turn) {
@@ -163,13 +68,9 @@ pub(super) fn read_event(event: &Value, turn: &mut Turn) {
         "message_start" => read_usage(&event["message"]["usage"], turn),
         "content_block_start" => start_block(index, &event["content_block"], turn),
         "content_block_delta" => match turn.blocks.get_mut(&index) {
-            Some(Block::Text(text)) => text.push_str(delta["text"].text()),
+            Some(Block::Text(text, _)) => text.push_str(delta["text"].text()),
             Some(Block::Call(call)) => call.arguments.push_str(delta["partial_json"].text()),
-            Some(Block::Reasoning(block)) => {
-                for field in ["thinking", "signature"].into_iter().filter(|f| delta[f].is_string()) {
-                    append(&mut block[field], &delta[field]);
-                }
-            }
+            Some(Block::Opaque(fields)) => merge(fields, fields_of(delta, &["type", "partial_json"])),
             None => {}
         },
         "message_delta" => {
@@ -190,8 +91,8 @@ pub(super) fn read_whole(message: &Value, turn: &mut Turn) {
 
 fn start_block(index: u64, block: &Value, turn: &mut Turn) {
     let block = match block["type"].text() {
-        "text" => Block::Text(block["text"].text().to_owned()),
-        "thinking" | "redacted_thinking" => Block::Reasoning(block.clone()),
+        "" => return,
+        "text" => Block::Text(block["text"].text().to_owned(), fields_of(block, &["type", "text"])),
         "tool_use" => {
             // In a stream this is empty, and the arguments follow as text.
             let input = block["input"].as_object().filter(|input| !input.is_empty());
@@ -199,10 +100,11 @@ fn start_block(index: u64, block: &Value, turn: &mut Turn) {
                 id: block["id"].text().to_owned(),
                 name: block["name"].text().to_owned(),
                 arguments: input.map(|_| block["input"].to_string()).unwrap_or_default(),
+                fields: fields_of(block, &["type", "id", "name", "input"]),
                 ..Call::default()
             })
         }
-        _ => return,
+        _ => Block::Opaque(fields_of(block, &[])),
     };
     turn.blocks.insert(index, block);
 }
@@ -232,18 +134,4 @@ fn read_stop(message: &Value, turn: &mut Turn) {
         }
         _ => None,
     };
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn narrowing_tells_keywords_from_properties_of_the_same_name() {
-        let number = json!({"type": "integer", "minimum": 0});
-        let mut schema = json!({"properties": {"format": {"items": {"oneOf": [number]}}}});
-        narrow(&mut schema);
-        let properties = json!({"format": {"items": {"anyOf": [{"type": "integer"}]}}});
-        assert_eq!(schema, json!({"properties": properties, "additionalProperties": false}));
-    }
 }

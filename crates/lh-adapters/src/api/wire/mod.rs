@@ -1,15 +1,17 @@
-//! The two wire formats. Each writes a request's body and reads a turn, with no I/O.
+//! The three wire formats. Each writes a request's body and reads a turn, with no I/O.
 
+mod caching;
 mod chat;
 mod messages;
+mod responses;
 
 use std::collections::BTreeMap;
 
 use lh_core::agent::Usage;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::dialect::Draft;
-use super::history::{Block, Call, History};
+use super::dialect::Dialect;
+use super::history::{Block, Call, Fields, History, Image};
 use super::tools::Spec;
 use crate::fault::Symptom;
 
@@ -19,16 +21,19 @@ pub(super) enum Wire {
     Messages,
     /// OpenAI Chat Completions, which most other servers speak too.
     Chat,
+    /// OpenAI Responses.
+    Responses,
 }
 
-/// Everything that goes into one request.
+/// What goes into one request, beside the history.
 pub(super) struct Ask<'a> {
     pub(super) model: &'a str,
     pub(super) system: &'a str,
-    pub(super) history: &'a History,
     pub(super) tools: &'a [Spec],
     pub(super) schema: Option<&'a Value>,
     pub(super) effort: Option<&'a str>,
+    /// The server picks among hosts, some of which ignore an effort or a schema.
+    pub(super) is_routed: bool,
 }
 
 /// A turn of the model, as far as it has arrived.
@@ -54,23 +59,27 @@ pub(super) enum Stop {
 pub(super) struct Broken(pub(super) Value);
 
 impl Wire {
+    pub(super) const ALL: [Self; 3] = [Self::Messages, Self::Chat, Self::Responses];
+
     pub(super) fn path(self) -> &'static str {
         match self {
             Self::Messages => "messages",
             Self::Chat => "chat/completions",
+            Self::Responses => "responses",
         }
     }
 
-    /// Whether a schema leaves the model free to call tools first. Many Chat servers enforce it
-    /// from the first token, so that an auditor would give its verdict without a look.
-    pub(super) fn mixes_schema_and_tools(self) -> bool {
-        self == Self::Messages
+    /// Whether a schema leaves the model free to call tools first. Local servers refuse the two together, or
+    /// enforce the schema from the first token, so that an auditor would give its verdict without a look.
+    pub(super) fn mixes_schema_and_tools(self, model: &str) -> bool {
+        self == Self::Messages || (self == Self::Responses && super::provider::is_openais(model))
     }
 
-    pub(super) fn body(self, ask: &Ask<'_>, draft: &mut Draft<'_>) -> Value {
+    pub(super) fn body(self, ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> Value {
         match self {
-            Self::Messages => messages::body(ask, draft),
-            Self::Chat => chat::body(ask, draft),
+            Self::Messages => messages::body(ask, history, dialect),
+            Self::Chat => chat::body(ask, history, dialect),
+            Self::Responses => responses::body(ask, history, dialect),
         }
     }
 
@@ -79,6 +88,7 @@ impl Wire {
         match self {
             Self::Messages => messages::read_event(event, turn),
             Self::Chat => chat::read(event, "delta", turn),
+            Self::Responses => return responses::read_event(event, turn),
         }
         Ok(())
     }
@@ -88,6 +98,7 @@ impl Wire {
         match self {
             Self::Messages => messages::read_whole(body, turn),
             Self::Chat => chat::read(body, "message", turn),
+            Self::Responses => responses::read_whole(body, turn),
         }
         Ok(())
     }
@@ -101,9 +112,80 @@ impl Turn {
 
     /// Its blocks in order, less blank text, which providers refuse to take back.
     pub(super) fn into_blocks(self) -> Vec<Block> {
-        let blank = |block: &Block| matches!(block, Block::Text(text) if text.trim().is_empty());
+        let blank = |block: &Block| match block {
+            Block::Text(text, _) => text.trim().is_empty(),
+            Block::Opaque(fields) => fields.is_empty(),
+            Block::Call(_) => false,
+        };
         self.blocks.into_values().filter(|block| !blank(block)).collect()
     }
+}
+
+/// Claude is cached only where it is told to, and its reasoning is valid only while all before it stays as it was.
+pub(super) fn is_claude(model: &str) -> bool {
+    model.contains("claude")
+}
+
+/// The fields of `object` that have a value, less those that the wire format reads and writes itself.
+fn fields_of(object: &Value, known: &[&str]) -> Fields {
+    let fields = object.as_object().into_iter().flatten();
+    let others = fields.filter(|(name, value)| !value.is_null() && !known.contains(&name.as_str()));
+    others.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// `object` with the fields that came with it.
+fn with(mut object: Value, fields: &Fields) -> Value {
+    fields.iter().for_each(|(name, value)| object[name] = value.clone());
+    object
+}
+
+/// The fields that arrive in pieces, of which one may well equal all that came before it.
+const STREAMED: [&str; 6] = ["reasoning", "reasoning_content", "refusal", "summary", "text", "thinking"];
+
+/// Adds the next piece of a stream to fields whose meaning is not known.
+fn merge(fields: &mut Fields, piece: Fields) {
+    for (name, more) in piece.into_iter().filter(|(_, more)| !more.is_null()) {
+        let is_streamed = STREAMED.contains(&name.as_str());
+        match (fields.entry(name).or_insert(Value::Null), more) {
+            (Value::String(text), Value::String(more)) if is_streamed || *text != more => text.push_str(&more),
+            (Value::Object(inner), Value::Object(more)) => merge(inner, more),
+            (Value::Array(items), Value::Array(more)) => {
+                for item in more {
+                    match (items.last_mut(), item) {
+                        (Some(Value::Object(last)), Value::Object(item)) if continues(last, &item) => merge(last, item),
+                        (_, item) => items.push(item),
+                    }
+                }
+            }
+            (known, more) => *known = more,
+        }
+    }
+}
+
+/// Whether an element of a list is more of the last one: they have one `index`, and differ only in their text.
+fn continues(last: &Fields, piece: &Fields) -> bool {
+    let is_blank = |value: &Value| value.is_null() || value == "";
+    let agrees = |(name, value): (&String, &Value)| {
+        STREAMED.contains(&name.as_str())
+            || last.get(name).is_none_or(|known| known == value || is_blank(known) || is_blank(value))
+    };
+    piece.contains_key("index") && piece.iter().all(agrees)
+}
+
+/// Adds a part to the last message if that has this role, since the roles must alternate.
+fn add_part(messages: &mut Vec<Value>, role: &str, part: Value) {
+    match messages.last_mut().filter(|last| last["role"] == role).and_then(|last| last["content"].as_array_mut()) {
+        Some(content) => content.push(part),
+        None => messages.push(json!({"role": role, "content": [part]})),
+    }
+}
+
+fn text_part(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.base64)
 }
 
 fn unbroken(value: &Value) -> Result<(), Broken> {
@@ -115,18 +197,24 @@ fn arguments_of(call: &Call) -> Value {
     call.parsed_arguments().unwrap_or_else(|| Value::Object(serde_json::Map::new()))
 }
 
-/// Adds the string `more` to the string `text`.
-fn append(text: &mut Value, more: &Value) {
-    match (text, more.as_str()) {
-        (Value::String(text), Some(more)) => text.push_str(more),
-        (text, Some(more)) => *text = more.into(),
-        (_, None) => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn pieces_are_joined_and_whole_things_are_kept_apart() {
+        let detail = |more: Value| with(json!({"index": 0, "format": "f"}), &fields_of(&more, &[]));
+        let pieces = [
+            json!({"reasoning": "ha", "channel": "one", "list": [detail(json!({"text": "ha", "signature": ""}))]}),
+            json!({"reasoning": "ha", "channel": "one", "list": [detail(json!({"text": "ha"}))]}),
+            json!({"reasoning": null, "list": [detail(json!({"signature": "s", "id": "a"}))]}),
+            json!({"list": [detail(json!({"id": "b"}))]}),
+        ];
+        let mut fields = Fields::new();
+        pieces.iter().for_each(|piece| merge(&mut fields, fields_of(piece, &[])));
+        let list = [json!({"text": "haha", "signature": "s", "id": "a"}), json!({"id": "b"})].map(detail);
+        assert_eq!(Value::Object(fields), json!({"reasoning": "haha", "channel": "one", "list": list}));
+    }
 
     #[test]
     fn a_damaged_turn_is_read_soundly() {
@@ -137,11 +225,16 @@ mod tests {
             {"content":[{"type":"tool_use","id":"c","input":{"a":1}}],"stop_reason":"tool_use","usage":{"output_tokens":3}}
         "#;
         let chat = r#"
-            {"choices":[{"delta":{"content":"a","reasoning_content":"b"},"finish_reason":"stop"}]}
+            {"choices":[{"delta":{"content":"a","reasoning_details":[{"index":0,"text":"b"}]},"finish_reason":"stop"}]}
             {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"a","arguments":"{"}}]}}]}
             {"choices":[{"message":{"content":[{"text":"a"}]}}],"usage":{"prompt_tokens":9,"completion_tokens":3,"cost":0.5}}
         "#;
-        for (wire, samples) in [(Wire::Messages, messages), (Wire::Chat, chat)] {
+        let responses = r#"
+            {"type":"response.output_item.done","item":{"type":"function_call","call_id":"c","arguments":"{"}}
+            {"type":"response.completed","response":{"status":"completed","output":[{"type":"reasoning","summary":[]}]}}
+            {"status":"incomplete","output":[{"type":"message","content":[{"refusal":"a"}]}],"usage":{"input_tokens":9}}
+        "#;
+        for (wire, samples) in Wire::ALL.into_iter().zip([messages, chat, responses]) {
             crate::damage::streams(samples, |events| {
                 let mut turn = Turn::default();
                 for event in events {

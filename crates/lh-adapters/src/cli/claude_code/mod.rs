@@ -8,10 +8,10 @@ use lh_core::agent::{PromptParts, Role};
 use lh_sandbox::Sandbox;
 use serde_json::{Map, Value, json};
 
-use super::program::{login_by_file, login_by_variable, state_folder};
+use super::program::{keychains, login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, RETRIES, Request};
 use crate::mcp::{gets_mcp_by_default, native};
-use crate::{Error, McpTransport, Options, saved_text};
+use crate::{Error, Header, McpTransport, Options, header, saved_text};
 
 /// Tools that need a person or a later turn, or that would move the work out of the workspace.
 const NOT_HEADLESS: &str = "AskUserQuestion,CronCreate,CronDelete,CronList,EnterPlanMode,\
@@ -32,6 +32,9 @@ pub(crate) struct ClaudeCode {
     /// The folders whose skills it loads.
     skill_homes: Vec<Utf8PathBuf>,
     native_servers: native::Servers,
+    /// A line for each extra header.
+    headers: String,
+    keychains: Option<Utf8PathBuf>,
 }
 
 impl Cli for ClaudeCode {
@@ -50,7 +53,13 @@ impl Cli for ClaudeCode {
         let servers = options.mcp_config.as_deref().map(native::read_claude).transpose()?;
         let state = state_folder(sandbox, "CLAUDE_CONFIG_DIR", ".claude");
         let projects = sandbox.workdir().ancestors().chain(options.add_dirs.iter().map(AsRef::as_ref));
+        // It does not read ANTHROPIC_WORKSPACE_ID for a key.
+        let mut headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned))?;
+        header::extend(&mut headers, &options.headers);
+        let has_key = options.api_key.is_some() || login_by_variable(sandbox, &KEY_VARIABLES).is_some();
         Ok(Self {
+            headers: Vec::from_iter(headers.iter().map(Header::expose)).join("\n"),
+            keychains: keychains(sandbox).filter(|_| !has_key),
             skill_homes: projects.map(|project| project.join(".claude")).chain(state.clone()).collect(),
             state,
             account_file: sandbox.home().map(|home| home.join(".claude.json")),
@@ -68,7 +77,7 @@ impl Cli for ClaudeCode {
         let PromptParts { rules, job, rest, .. } = episode.prompt_parts();
         let mut plan = Plan::with_input(&[job, rest].concat());
         plan.state_folders.extend(self.state.clone());
-        plan.state_files.extend(self.account_file.clone());
+        plan.state_files.extend(self.account_file.iter().chain(&self.keychains).cloned());
         plan.settings.extend(self.state.iter().map(|state| state.join("settings.json")));
 
         // Partial messages show life during a long answer, and carry the true count of its tokens.
@@ -104,7 +113,7 @@ impl Cli for ClaudeCode {
         let system = plan.file(request, "system.md", format!("{opening}\n\n{rules}").trim_end());
         plan.option(option, Some(system));
         settings["sandbox"] = json!({"enabled": false});
-        settings["env"] = provider_variables(&mut plan, options);
+        settings["env"] = provider_variables(&mut plan, options, &self.headers);
         let settings = plan.file(request, "settings.json", settings);
         plan.option("--settings", Some(settings));
 
@@ -186,10 +195,10 @@ fn shut_out_workspace(plan: &mut Plan, role: Role) -> Value {
     json!({"disableAllHooks": true})
 }
 
-/// Sets the base URL and key, and gives them again for the settings, since the `env` of the user's
+/// Sets the base URL, the headers and the key, and gives them again for the settings, since the `env` of the user's
 /// own settings outranks the environment.
-fn provider_variables(plan: &mut Plan, options: &Options) -> Value {
-    let mut variables = Vec::new();
+fn provider_variables(plan: &mut Plan, options: &Options, headers: &str) -> Value {
+    let mut variables = Vec::from_iter((!headers.is_empty()).then_some((header::CUSTOM, headers)));
     variables.extend(options.base_url_without_version().map(|url| ("ANTHROPIC_BASE_URL", url)));
     if let Some(key) = options.api_key.as_ref().map(|key| key.expose()) {
         let subscription = key.starts_with("sk-ant-oat");

@@ -10,7 +10,7 @@ use lh_sandbox::Sandbox;
 use serde_json::{Map, Value, json};
 
 use self::survey::{user_settings, users_provider, workspace_skills};
-use super::program::{login_by_file, login_by_variable, state_folder};
+use super::program::{keychains, login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, RETRIES, Request};
 use crate::mcp::{gets_mcp_by_default, native};
 use crate::{ApiKey, Error, McpTransport, Options, schema};
@@ -52,6 +52,7 @@ pub(crate) struct Codex {
     /// The variable of the environment that holds a key.
     key: Option<(&'static str, ApiKey)>,
     has_saved_login: bool,
+    keychains: Option<Utf8PathBuf>,
 }
 
 impl Cli for Codex {
@@ -70,8 +71,8 @@ impl Cli for Codex {
         let servers = options.mcp_config.as_deref().map(native::read_codex).transpose()?;
         let state = state_folder(sandbox, "CODEX_HOME", ".codex");
         let store = &user_settings(state.as_deref())["cli_auth_credentials_store"];
-        let has_saved_login = login_by_file(state.as_deref(), "auth.json").is_some()
-            || matches!(store.as_str(), Some("keyring" | "auto"));
+        let uses_keyring = matches!(store.as_str(), Some("keyring" | "auto"));
+        let has_saved_login = uses_keyring || login_by_file(state.as_deref(), "auth.json").is_some();
         // Codex itself ignores OPENAI_API_KEY, so that must never displace a subscription.
         let fallback = options.base_url.is_some() || !has_saved_login;
         let mut variables = ["CODEX_API_KEY"].into_iter().chain(fallback.then_some("OPENAI_API_KEY"));
@@ -82,6 +83,7 @@ impl Cli for Codex {
             native_servers: servers.unwrap_or_default(),
             key: variables.find_map(|name| Some((name, ApiKey::new(sandbox.var(name)?)))),
             has_saved_login,
+            keychains: keychains(sandbox).filter(|_| uses_keyring),
         })
     }
 
@@ -93,6 +95,7 @@ impl Cli for Codex {
         let episode = request.episode;
         let mut plan = Plan::reading(request);
         plan.state_folders.extend(self.state.clone());
+        plan.state_files.extend(self.keychains.clone());
         for name in ["config.toml", "AGENTS.md", "hooks.json"] {
             plan.settings.extend(self.state.iter().map(|state| state.join(name)));
         }
