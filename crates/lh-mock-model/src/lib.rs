@@ -2,7 +2,8 @@
 //!
 //! [`MockModel`] serves Anthropic Messages, OpenAI Responses and Chat Completions on loopback,
 //! streamed or not. One script serves every client, since it sees a normalised [`Request`] and its
-//! [`Reply`] is mapped to the tools that the client offered.
+//! [`Reply`] is mapped to the tools that the client offered. A request that breaks the rules of its
+//! [`Profile`] gets that provider's 400, and never reaches the script.
 //!
 //! ```
 //! use lh_mock_model::{MockModel, Reply};
@@ -36,6 +37,7 @@
 
 mod fault;
 mod http;
+mod profile;
 mod reply;
 mod request;
 mod server;
@@ -44,6 +46,7 @@ mod tools;
 mod wire;
 
 pub use fault::Fault;
+pub use profile::Profile;
 pub use reply::{Reply, Tokens};
 pub use request::{Call, Image, Request, Tool, Wire};
 pub use server::MockModel;

@@ -39,7 +39,7 @@ impl Reply {
         Self::of(Part::Text(text.into()))
     }
 
-    /// Reasons aloud. On Messages the block's signature is `signed`.
+    /// Reasons aloud. Each profile signs it in its own way.
     pub fn thinking(text: impl Into<String>) -> Self {
         Self::of(Part::Thinking(text.into()))
     }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::Profile;
+
 /// A wire format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wire {
@@ -21,6 +23,8 @@ pub enum Wire {
 pub struct Request {
     /// The format that it came in.
     pub wire: Wire,
+    /// The provider whose rules it is held to.
+    pub profile: Profile,
     /// The path, without its query.
     pub path: String,
     /// The headers, by their names in lower case.

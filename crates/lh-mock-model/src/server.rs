@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::http::{Connection, Response};
+use crate::reply::Part;
 use crate::wire::{self, Turn};
-use crate::{Fault, Reply, Request, Wire, tools};
+use crate::{Fault, Profile, Reply, Request, Wire, profile, tools};
 
 type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 
@@ -29,6 +30,7 @@ struct Shared {
     script: Mutex<Script>,
     requests: Mutex<Vec<Request>>,
     side_requests: Mutex<Vec<String>>,
+    rejections: Mutex<Vec<String>>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     turns: AtomicUsize,
     stopped: AtomicBool,
@@ -43,6 +45,7 @@ impl MockModel {
             script: Mutex::new(Box::new(script)),
             requests: Mutex::default(),
             side_requests: Mutex::default(),
+            rejections: Mutex::default(),
             panic: Mutex::default(),
             turns: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
@@ -76,6 +79,11 @@ impl MockModel {
     /// The requests that reached the script, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.requests.lock().clone()
+    }
+
+    /// The rule that each rejected request broke.
+    pub fn rejections(&self) -> Vec<String> {
+        self.shared.rejections.lock().clone()
     }
 
     /// The method and path of every other request.
@@ -117,6 +125,14 @@ impl Shared {
                 };
             }
         };
+        if let Err(rule) = request.profile.check(&request) {
+            self.rejections.lock().push(rule.clone());
+            return connection.respond(&request.profile.rejection(&rule));
+        }
+        if profile::extracts_reasoning(&request) {
+            self.rejections.lock().push("the schema asks for reasoning".into());
+            return self.reply(connection, &request, Reply::text("").refused("reasoning_extraction"));
+        }
         self.requests.lock().push(request.clone());
         panic::catch_unwind(AssertUnwindSafe(|| {
             let reply = self.script.lock()(&request);
@@ -129,7 +145,14 @@ impl Shared {
     }
 
     fn reply(&self, connection: &mut Connection, request: &Request, reply: Reply) -> io::Result<()> {
-        let Reply { parts, tokens, stop, fault, headers } = reply;
+        let Reply { mut parts, mut tokens, stop, fault, headers } = reply;
+        if request.profile == Profile::DeepSeek && !matches!(parts[0], Part::Thinking(_)) {
+            parts.insert(0, Part::Thinking("Well.".into()));
+        }
+        let is_routed_claude = request.profile == Profile::OpenRouter && request.model.starts_with("anthropic/");
+        if is_routed_claude && !request.body.to_string().contains("\"cache_control\"") {
+            tokens.cached = 0;
+        }
         let refusal = match &fault {
             Some(Fault::Hang) => return connection.hold(),
             Some(Fault::ErrorEvent) if !request.streamed => Fault::Overloaded.response(request),
@@ -145,7 +168,7 @@ impl Shared {
         let blocks = (parts.into_iter().enumerate())
             .map(|(i, part)| tools::resolve(part, request, format!("{prefix}_{number}_{i}")))
             .collect();
-        let turn = Turn { number, model: request.model.clone(), blocks, tokens, stop };
+        let turn = Turn { number, request, blocks, tokens, stop };
         let (content_type, mut pieces) = if request.streamed {
             ("text/event-stream", wire::events(request.wire, &turn))
         } else {

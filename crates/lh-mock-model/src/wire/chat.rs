@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Block, Turn, halves, list, verbatim};
-use crate::Request;
+use crate::profile::thought_signature;
+use crate::{Profile, Request};
 
 pub(super) fn read(body: &Value, request: &mut Request) {
     for message in list(&body["messages"]) {
@@ -24,17 +25,17 @@ pub(super) fn read(body: &Value, request: &mut Request) {
     }
 }
 
-pub(super) fn whole(turn: &Turn) -> Value {
+pub(super) fn whole(turn: &Turn<'_>) -> Value {
     let (mut text, mut thinking, mut calls) = (String::new(), String::new(), Vec::new());
     for block in &turn.blocks {
         match block {
             Block::Thinking(more) => thinking.push_str(more),
             Block::Text(more) => text.push_str(more),
-            Block::Call { id, name, arguments, .. } => calls.push(call(id, name, &verbatim(arguments))),
+            Block::Call { id, name, arguments, .. } => calls.push(call(turn, id, name, &verbatim(arguments))),
         }
     }
     let mut message = json!({"role": "assistant", "content": text});
-    if !thinking.is_empty() {
+    if turn.blocks.iter().any(|block| matches!(block, Block::Thinking(_))) {
         message["reasoning_content"] = thinking.into();
     }
     if !calls.is_empty() {
@@ -44,18 +45,24 @@ pub(super) fn whole(turn: &Turn) -> Value {
     envelope(turn, "chat.completion", json!([choice]), usage(turn))
 }
 
-pub(super) fn events(turn: &Turn) -> Vec<Value> {
+pub(super) fn events(turn: &Turn<'_>) -> Vec<Value> {
     let mut deltas = vec![json!({"role": "assistant", "content": ""})];
     let mut index = 0;
     for block in &turn.blocks {
         match block {
+            Block::Thinking(text) if turn.request.profile == Profile::OpenRouter => {
+                let [first, second] = halves(text);
+                let pieces = [("text", &*first), ("text", &second), ("signature", "signed")];
+                let details = pieces.map(|(field, piece)| json!({"type": "reasoning.text", "index": 0, field: piece}));
+                deltas.extend(details.map(|detail| json!({"reasoning_details": [detail]})));
+            }
             Block::Thinking(text) => {
                 deltas.extend(halves(text).map(|half| json!({"reasoning_content": half})));
             }
             Block::Text(text) => deltas.extend(halves(text).map(|half| json!({"content": half}))),
             Block::Call { id, name, arguments, .. } => {
                 let [first, second] = halves(&verbatim(arguments));
-                let mut opening = call(id, name, &first);
+                let mut opening = call(turn, id, name, &first);
                 opening["index"] = index.into();
                 let rest = json!({"index": index, "function": {"arguments": second}});
                 deltas.extend([opening, rest].map(|piece| json!({"tool_calls": [piece]})));
@@ -71,26 +78,30 @@ pub(super) fn events(turn: &Turn) -> Vec<Value> {
     deltas.into_iter().map(|delta| choice(delta, None)).chain(closing).collect()
 }
 
-fn call(id: &str, name: &str, arguments: &str) -> Value {
-    json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+fn call(turn: &Turn<'_>, id: &str, name: &str, arguments: &str) -> Value {
+    let mut call = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+    if turn.request.profile == Profile::Gemini {
+        call["extra_content"] = thought_signature(&call["id"]);
+    }
+    call
 }
 
-fn finish_reason(turn: &Turn) -> &'static str {
+fn finish_reason(turn: &Turn<'_>) -> &'static str {
     turn.stop_reason(["stop", "tool_calls", "length", "content_filter"])
 }
 
-fn envelope(turn: &Turn, object: &str, choices: Value, usage: Value) -> Value {
+fn envelope(turn: &Turn<'_>, object: &str, choices: Value, usage: Value) -> Value {
     json!({
         "id": format!("chatcmpl-{}", turn.number),
         "object": object,
         "created": 1_700_000_000,
-        "model": turn.model,
+        "model": turn.request.model,
         "choices": choices,
         "usage": usage,
     })
 }
 
-fn usage(turn: &Turn) -> Value {
+fn usage(turn: &Turn<'_>) -> Value {
     let tokens = turn.tokens;
     json!({
         "prompt_tokens": tokens.input,

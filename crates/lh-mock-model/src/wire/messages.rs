@@ -6,8 +6,6 @@ use super::{Block, Turn, halves, list, verbatim};
 use crate::Request;
 use crate::reply::Stop;
 
-const SIGNATURE: &str = "signed";
-
 pub(super) fn read(body: &Value, request: &mut Request) {
     request.add_message("system", &body["system"]);
     for message in list(&body["messages"]) {
@@ -28,7 +26,7 @@ pub(super) fn read(body: &Value, request: &mut Request) {
     }
 }
 
-pub(super) fn whole(turn: &Turn) -> Value {
+pub(super) fn whole(turn: &Turn<'_>) -> Value {
     let tokens = turn.tokens;
     let details = match &turn.stop {
         Some(Stop::Refusal(category)) => json!({"type": "refusal", "category": category, "explanation": "Declined."}),
@@ -38,8 +36,8 @@ pub(super) fn whole(turn: &Turn) -> Value {
         "id": format!("msg_{}", turn.number),
         "type": "message",
         "role": "assistant",
-        "model": turn.model,
-        "content": turn.blocks.iter().map(content).collect::<Value>(),
+        "model": turn.request.model,
+        "content": turn.blocks.iter().map(|block| content(block, turn)).collect::<Value>(),
         "stop_reason": turn.stop_reason(["end_turn", "tool_use", "max_tokens", "refusal"]),
         "stop_details": details,
         "stop_sequence": null,
@@ -52,10 +50,14 @@ pub(super) fn whole(turn: &Turn) -> Value {
     })
 }
 
-fn content(block: &Block) -> Value {
+fn signature(turn: &Turn<'_>) -> String {
+    crate::profile::signature(&turn.request.body, usize::MAX)
+}
+
+fn content(block: &Block, turn: &Turn<'_>) -> Value {
     match block {
         Block::Thinking(text) => {
-            json!({"type": "thinking", "thinking": text, "signature": SIGNATURE})
+            json!({"type": "thinking", "thinking": text, "signature": signature(turn)})
         }
         Block::Text(text) => json!({"type": "text", "text": text}),
         Block::Call { id, name, arguments, .. } => {
@@ -64,7 +66,7 @@ fn content(block: &Block) -> Value {
     }
 }
 
-pub(super) fn events(turn: &Turn) -> Vec<Value> {
+pub(super) fn events(turn: &Turn<'_>) -> Vec<Value> {
     let mut opening = whole(turn);
     let (stop_reason, details) = (opening["stop_reason"].take(), opening["stop_details"].take());
     opening["content"] = json!([]);
@@ -87,7 +89,7 @@ pub(super) fn events(turn: &Turn) -> Vec<Value> {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": empty}));
         events.extend(halves(&text).map(|half| delta(json!({"type": kind, field: half}))));
         if matches!(block, Block::Thinking(_)) {
-            events.push(delta(json!({"type": "signature_delta", "signature": SIGNATURE})));
+            events.push(delta(json!({"type": "signature_delta", "signature": signature(turn)})));
         }
         events.push(json!({"type": "content_block_stop", "index": index}));
     }

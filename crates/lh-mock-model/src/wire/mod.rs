@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use crate::http::Incoming;
 use crate::reply::Stop;
 use crate::tools::SCHEMA_TOOL;
-use crate::{Call, Fault, Image, Request, Tokens, Tool, Wire};
+use crate::{Call, Fault, Image, Profile, Request, Tokens, Tool, Wire};
 
 /// A reply whose parts are mapped to the client's tools.
-pub(crate) struct Turn {
+pub(crate) struct Turn<'a> {
     pub(crate) number: usize,
-    pub(crate) model: String,
+    pub(crate) request: &'a Request,
     pub(crate) blocks: Vec<Block>,
     pub(crate) tokens: Tokens,
     pub(crate) stop: Option<Stop>,
@@ -26,7 +26,7 @@ pub(crate) enum Block {
     Call { id: String, name: String, namespace: Option<String>, arguments: Value },
 }
 
-impl Turn {
+impl Turn<'_> {
     /// Picks the format's word for why the turn stopped.
     fn stop_reason<'a>(&self, [done, calls, truncated, refused]: [&'a str; 4]) -> &'a str {
         match self.stop {
@@ -46,6 +46,7 @@ pub(crate) fn parse(incoming: Incoming) -> Option<Request> {
     let body: Value = serde_json::from_slice(&incoming.body).ok()?;
     let mut request = Request {
         wire,
+        profile: Profile::of(wire, &string(&body["model"])),
         path: incoming.path,
         headers: incoming.headers,
         body: Value::Null,
@@ -85,7 +86,7 @@ pub(crate) fn parse(incoming: Incoming) -> Option<Request> {
 }
 
 /// The turn as one JSON body.
-pub(crate) fn whole(wire: Wire, turn: &Turn) -> Value {
+pub(crate) fn whole(wire: Wire, turn: &Turn<'_>) -> Value {
     match wire {
         Wire::Messages => messages::whole(turn),
         Wire::Responses => responses::whole(turn),
@@ -94,7 +95,7 @@ pub(crate) fn whole(wire: Wire, turn: &Turn) -> Value {
 }
 
 /// The turn as server-sent events.
-pub(crate) fn events(wire: Wire, turn: &Turn) -> Vec<String> {
+pub(crate) fn events(wire: Wire, turn: &Turn<'_>) -> Vec<String> {
     match wire {
         Wire::Messages => messages::events(turn).iter().map(event).collect(),
         Wire::Responses => responses::events(turn).iter().map(event).collect(),
@@ -134,7 +135,7 @@ fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Block, Turn, halves, list, string};
+use super::{Block, Turn, halves, list, string, verbatim};
 use crate::Request;
 
 pub(super) fn read(body: &Value, request: &mut Request) {
@@ -33,14 +33,14 @@ pub(super) fn read(body: &Value, request: &mut Request) {
     }
 }
 
-pub(super) fn whole(turn: &Turn) -> Value {
+pub(super) fn whole(turn: &Turn<'_>) -> Value {
     let tokens = turn.tokens;
     let items = turn.blocks.iter().enumerate().map(|(index, block)| item(turn, index, block));
     json!({
         "id": format!("resp_{}", turn.number),
         "object": "response",
         "created_at": 1_700_000_000,
-        "model": turn.model,
+        "model": turn.request.model,
         "status": turn.stop_reason(["completed", "completed", "incomplete", "incomplete"]),
         "incomplete_details": turn.stop.as_ref().map(|_| json!({"reason": turn.stop_reason(["", "", "max_output_tokens", "content_filter"])})),
         "output": items.collect::<Value>(),
@@ -54,20 +54,24 @@ pub(super) fn whole(turn: &Turn) -> Value {
     })
 }
 
-fn item(turn: &Turn, index: usize, block: &Block) -> Value {
+fn item(turn: &Turn<'_>, index: usize, block: &Block) -> Value {
     let mut item = match block {
         Block::Thinking(text) => {
-            json!({"type": "reasoning", "summary": [{"type": "summary_text", "text": text}]})
+            let is_wanted = list(&turn.request.body["include"]).contains(&"reasoning.encrypted_content".into());
+            let summary = json!([{"type": "summary_text", "text": text}]);
+            json!({"type": "reasoning", "summary": summary, "encrypted_content": is_wanted.then_some("sealed")})
         }
         Block::Text(text) => {
             let part = json!({"type": "output_text", "text": text, "annotations": []});
             json!({"type": "message", "role": "assistant", "content": [part]})
         }
-        Block::Call { id, name, arguments: Value::String(input), .. } => {
+        Block::Call { id, name, arguments: Value::String(input), .. }
+            if turn.request.tool(name).is_none_or(|tool| tool.parameters.is_null()) =>
+        {
             json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
         }
         Block::Call { id, name, arguments, .. } => {
-            let arguments = arguments.to_string();
+            let arguments = verbatim(arguments);
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments})
         }
     };
@@ -79,7 +83,7 @@ fn item(turn: &Turn, index: usize, block: &Block) -> Value {
     item
 }
 
-pub(super) fn events(turn: &Turn) -> Vec<Value> {
+pub(super) fn events(turn: &Turn<'_>) -> Vec<Value> {
     let response = whole(turn);
     let mut opening = response.clone();
     (opening["status"], opening["output"]) = ("in_progress".into(), json!([]));

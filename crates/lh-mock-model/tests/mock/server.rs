@@ -27,7 +27,7 @@ fn json_of(response: &str) -> Value {
 
 #[test]
 fn one_conversation_reads_the_same_in_every_format() {
-    let (schema, url) = (json!({"type": "object"}), "data:image/png;base64,AAAA");
+    let (schema, url) = (json!({"type": "object", "additionalProperties": false}), "data:image/png;base64,AAAA");
     let image = json!({"type": "image", "source": {"media_type": "image/png", "data": "AAAA"}});
     let bodies = [
         json!({
@@ -84,11 +84,39 @@ fn steps_start_again_when_a_conversation_is_continued() {
     let model = MockModel::sequence([Reply::text("ok")]);
     let messages = json!([
         {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "bash"}}]},
+        {"role": "tool", "tool_call_id": "c", "content": "out"},
         {"role": "assistant", "content": "Done."},
         {"role": "user", "content": "Not yet."},
     ]);
     post(&model, PATHS[2], &json!({"messages": messages}));
     assert_eq!((model.requests()[0].calls.len(), model.requests()[0].step()), (1, 0));
+}
+
+#[test]
+fn a_request_that_breaks_its_providers_rule_never_reaches_the_script() {
+    let turn = |more: Value| {
+        let said = json!({"role": "assistant", "tool_calls": [{"id": "c"}], "reasoning_details": more});
+        json!([said, {"role": "tool", "tool_call_id": "c"}])
+    };
+    let (tools, open) = (json!([{"name": "bash"}]), json!({"type": "object"}));
+    let thought = json!([{"role": "assistant", "content": [{"type": "thinking", "signature": "old"}]}]);
+    let cases = [
+        (0, json!({"output_config": {"format": {"schema": open}}}), "additionalProperties"),
+        (0, json!({"messages": thought}), "bound to"),
+        (1, json!({"text": {"format": {"strict": true, "schema": open}}}), "strict"),
+        (1, json!({"store": false, "input": [{"type": "reasoning"}]}), "not stored"),
+        (2, json!({"model": "gpt-5.6", "tools": tools}), "/v1/responses"),
+        (2, json!({"model": "gemini-3-pro", "messages": turn(json!([]))}), "[{\"error\""),
+        (2, json!({"model": "deepseek-v4-pro", "messages": turn(json!([]))}), "passed back"),
+        (2, json!({"model": "anthropic/claude", "messages": turn(json!([{"text": "a"}]))}), "signature"),
+        (2, json!({"tools": tools, "response_format": {"type": "json_schema"}}), "grammar"),
+    ];
+    let model = MockModel::sequence([Reply::text("ok")]);
+    for (path, body, words) in &cases {
+        let response = post(&model, PATHS[*path], body);
+        assert!(response.starts_with("HTTP/1.1 400") && response.contains(words), "{response}");
+    }
+    assert_eq!((model.rejections().len(), model.requests().len()), (cases.len(), 0));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The conformance suite, on both wire formats.
+//! The conformance suite, on each wire format.
 
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ impl Subject for Api {
 }
 
 #[tokio::test]
-async fn both_wire_formats_conform() {
+async fn each_wire_format_conforms() {
     for wire in WIRES {
         let report = conformance::run(&mut Api { machine: machine(), wire, model: None }).await;
         assert!(report.is_complete(), "{wire:?}:\n{report}");

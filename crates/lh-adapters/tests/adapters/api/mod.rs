@@ -1,9 +1,10 @@
-//! The built-in agent, on both wire formats, against the scripted model.
+//! The built-in agent, on each wire format, against the scripted model.
 
 mod conformance;
 mod context;
 mod faults;
 mod mcp;
+mod providers;
 mod roles;
 mod sandboxed;
 mod tools;
@@ -17,7 +18,7 @@ use lh_mock_model::{MockModel, Reply, Request, Scratch, Wire};
 use crate::story::Run;
 use crate::support::Machine;
 
-const WIRES: [Wire; 2] = [Wire::Messages, Wire::Chat];
+const WIRES: [Wire; 3] = [Wire::Messages, Wire::Chat, Wire::Responses];
 const KEY: &str = "dummy-key-0123";
 
 fn machine() -> Machine {
@@ -36,7 +37,11 @@ fn file(host: &Machine, path: &str) -> Option<String> {
 }
 
 fn options(model: &MockModel, wire: Wire) -> Options {
-    let path = if wire == Wire::Messages { "messages" } else { "chat/completions" };
+    let path = match wire {
+        Wire::Messages => "messages",
+        Wire::Chat => "chat/completions",
+        Wire::Responses => "responses",
+    };
     let mut options = Options::default();
     options.base_url = Some(format!("{}/v1/{path}", model.url()));
     options.api_key = Some(ApiKey::new(KEY));
@@ -61,7 +66,9 @@ async fn play(
     replies: impl IntoIterator<Item = Reply>,
 ) -> (Run, Vec<Request>) {
     let model = MockModel::sequence(replies);
-    (Run::of(&*agent(host, &model, wire), episode).await, model.requests())
+    let run = Run::of(&*agent(host, &model, wire), episode).await;
+    assert_eq!(model.rejections(), [""; 0]);
+    (run, model.requests())
 }
 
 /// What the model is shown for each of these calls, made in turn by one episode.

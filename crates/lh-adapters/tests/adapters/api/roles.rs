@@ -1,6 +1,6 @@
 //! What each role sends, and what it gets back.
 
-use lh_adapters::{Backend, Options};
+use lh_adapters::{ApiKey, Backend, Options};
 use lh_core::EpisodeId;
 use lh_core::agent::{Activity, Conversation, Ending, Role};
 use lh_mock_model::{Fault, MockModel, Reply, Wire};
@@ -65,12 +65,14 @@ async fn each_request_starts_with_the_last_so_that_it_is_cached() {
         let replies = [think("one"), think("two"), Reply::text("Done.")];
         let (_, requests) = play(&machine(), wire, &episode(Role::CliExecutor), replies).await;
 
+        let list = if wire == Wire::Responses { "input" } else { "messages" };
         let mark = r#","cache_control":{"type":"ephemeral"}"#;
-        let [second, third] = [1, 2].map(|n| requests[n].body["messages"].to_string().replace(mark, ""));
+        let [second, third] = [1, 2].map(|n| requests[n].body[list].to_string().replace(mark, ""));
         assert!(third.starts_with(second.trim_end_matches(']')));
         let marks = requests[2].body.to_string().matches(mark).count();
         let (expected_marks, reasoning) = match wire {
-            Wire::Messages => (3, r#"{"type":"thinking","thinking":"one","signature":"signed"}"#),
+            Wire::Messages => (3, r#"{"type":"thinking","thinking":"one","signature":"signed-"#),
+            Wire::Responses => (0, r#""text":"one"}],"encrypted_content":"sealed""#),
             _ => (0, r#""reasoning_content":"one""#),
         };
         assert_eq!((marks, third.contains(reasoning)), (expected_marks, true), "{third}");
@@ -109,7 +111,7 @@ async fn a_schema_never_keeps_an_auditor_from_its_tools() {
 }
 
 #[tokio::test]
-async fn what_a_server_refuses_is_left_out_from_then_on() {
+async fn what_a_server_refuses_is_left_out_for_that_role_with_a_warning() {
     for wire in WIRES {
         let model = MockModel::start(|request| {
             let refuse = |words| Fault::Http { status: 400, body: json!({"error": {"message": words}}).to_string() };
@@ -132,7 +134,18 @@ async fn what_a_server_refuses_is_left_out_from_then_on() {
         assert!(
             matches!(&first.record.activities()[0], Activity::Retry { reason, .. } if reason.contains("without the reasoning effort"))
         );
-        assert_eq!(Run::of(&*agent, &episode).await.story(), [r#"say {"ok":true}"#]);
+        let second = Run::of(&*agent, &episode).await;
+        assert_eq!(second.story(), [r#"say {"ok":true}"#]);
+        let warnings = [
+            "runs without the reasoning effort, after HTTP 400: This model does not support the effort parameter.",
+            "runs without the reply's schema, after HTTP 400: Bad request.",
+        ];
+        assert_eq!([first.outcome.warnings, second.outcome.warnings], [warnings; 2]);
+
+        let asked = model.requests().len();
+        episode.role = Role::FinalResponse;
+        Run::of(&*agent, &episode).await;
+        assert!(model.requests()[asked].effort.is_some() && model.requests()[asked].schema.is_some());
     }
 }
 
@@ -195,4 +208,16 @@ fn the_check_names_the_key_or_its_absence() {
     let diagnosis = Backend::Api.check(&Options::default(), &machine().sandbox());
     assert!(!diagnosis.is_ready());
     assert!(diagnosis.findings[0].hint.as_ref().unwrap().contains("--base-url"));
+}
+
+#[test]
+fn the_check_follows_each_model_to_its_server() {
+    let (host, mut options) = (machine(), Options::default());
+    (options.api_key, options.models) = (Some(ApiKey::new(KEY)), vec![Some("gpt-6".into()), None]);
+    let diagnosis = Backend::Api.check(&options, &host.sandbox());
+    assert!(!diagnosis.is_ready() && diagnosis.findings[0].message.contains("which provider"));
+
+    (options.base_url, options.models) = (Some("http://localhost:1".into()), vec![Some("claude-x".into())]);
+    let login = Backend::Api.check(&options, &host.sandbox()).login.unwrap();
+    assert_eq!(login, "the key in --api-key, at http://localhost:1/v1/messages");
 }

@@ -49,7 +49,7 @@ pub(super) async fn every_role_works_on_the_users_own_login(backend: Backend) {
         0 if !request.mentions("final_response") => Reply::shell("touch ~/stray || echo I am $LH_HARNESS_ROLE"),
         _ => Reply::text(format!("Saw: {}", request.last_result())),
     });
-    let login = logins::log_in(backend, &real.machine, &model.url());
+    let login = logins::log_in(backend, &mut real.machine, &model.url());
     let settings = real.machine.read(login.settings);
     real.model = Some(model);
     let sandbox = real.machine.sandbox();
@@ -79,6 +79,7 @@ pub(super) async fn every_role_works_on_the_users_own_login(backend: Backend) {
     let within = sizes.iter().zip(request_budget(backend)).all(|(size, kb)| *size <= kb * 1000);
     assert!(within, "bytes in the first request of each role: {sizes:?}");
     assert_eq!(real.machine.read(login.settings), settings);
+    login.assert_refreshed_once(&real.machine);
 }
 
 pub(super) async fn only_executors_obey_the_workspace(backend: Backend) {

@@ -91,7 +91,9 @@ impl Real {
     }
 
     fn requests(&self) -> Vec<lh_mock_model::Request> {
-        self.model.as_ref().unwrap().requests()
+        let model = self.model.as_ref().unwrap();
+        assert_eq!(model.rejections(), [""; 0]);
+        model.requests()
     }
 }
 
