@@ -53,12 +53,12 @@ struct Shared {
     screen: Sender<Update>,
     writer: Mutex<Option<JoinHandle<()>>>,
     run: OnceLock<Handle>,
-    desk: Mutex<Desk>,
+    prompting: Mutex<Prompting>,
 }
 
 /// The question at the keyboard.
 #[derive(Default)]
-struct Desk {
+struct Prompting {
     question: Option<Question>,
     has_reader: bool,
 }
@@ -76,7 +76,7 @@ impl Console {
             screen,
             writer: writer.ok().into(),
             run: OnceLock::new(),
-            desk: Mutex::default(),
+            prompting: Mutex::default(),
         }))
     }
 
@@ -110,7 +110,7 @@ impl Console {
 
     /// Takes the status area away, and returns once everything has been written.
     pub(crate) fn close(&self) {
-        self.0.desk.lock().question = None;
+        self.0.prompting.lock().question = None;
         self.show(Update::Close);
         if let Some(writer) = self.0.writer.lock().take() {
             let _ = writer.join();
@@ -127,27 +127,27 @@ impl Console {
 
     /// Puts the run's open gate to the keyboard, or withdraws one that was answered elsewhere.
     fn follow_gate(&self, entry: &Entry, state: &RunState) {
-        let mut desk = self.0.desk.lock();
+        let mut prompting = self.0.prompting.lock();
         let opened = entry.events.iter().any(|event| matches!(event, Event::GateOpened(_)));
-        let is_new = opened || desk.question.is_none();
-        desk.question = Question::of(state).filter(|_| keyboard::exists());
-        if let Some(question) = desk.question.as_ref().filter(|_| is_new) {
+        let is_new = opened || prompting.question.is_none();
+        prompting.question = Question::of(state).filter(|_| keyboard::exists());
+        if let Some(question) = prompting.question.as_ref().filter(|_| is_new) {
             keyboard::discard_type_ahead();
             self.print(vec![question.instructions()]);
         }
-        self.show(Update::Asking(desk.question.is_some()));
-        if desk.question.is_some() && !desk.has_reader {
+        self.show(Update::Asking(prompting.question.is_some()));
+        if prompting.question.is_some() && !prompting.has_reader {
             let console = self.clone();
-            desk.has_reader = std::thread::Builder::new().spawn(move || console.read_answers()).is_ok();
+            prompting.has_reader = std::thread::Builder::new().spawn(move || console.read_answers()).is_ok();
         }
     }
 
     fn read_answers(&self) {
         loop {
             let typed = keyboard::read();
-            let mut desk = self.0.desk.lock();
-            let Some(question) = &desk.question else {
-                desk.has_reader = false;
+            let mut prompting = self.0.prompting.lock();
+            let Some(question) = &prompting.question else {
+                prompting.has_reader = false;
                 return;
             };
             let command = match typed {
@@ -160,7 +160,7 @@ impl Console {
             };
             match command {
                 Ok(command) => {
-                    (desk.question, desk.has_reader) = (None, false);
+                    (prompting.question, prompting.has_reader) = (None, false);
                     self.show(Update::Asking(false));
                     self.0.run.get().map(|run| run.send(command));
                     return;

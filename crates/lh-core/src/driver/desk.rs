@@ -12,30 +12,30 @@ use crate::machine::{DeskNeeds, Input, StoredPicture};
 use crate::{PortError, Timestamp};
 
 /// The equipment of the running episode, and the pictures that have yet to be stored.
-pub(super) struct Seat {
+pub(super) struct Equipped {
     equipment: Option<Box<dyn Equipment>>,
     pictures: UnboundedReceiver<(Picture, Timestamp)>,
     /// The desk, if its screen is to be captured at the end.
     camera: Option<Arc<dyn Desk>>,
 }
 
-impl Seat {
+impl Equipped {
     pub(super) fn equipment(&mut self) -> Option<Box<dyn Equipment>> {
         self.equipment.take()
     }
 }
 
 impl Ports {
-    /// Gives `episode` its servers. One that needs none, or has no desk, gets an empty seat.
-    pub(super) async fn seat(
+    /// Gives `episode` its servers. One that needs none, or has no desk, gets none.
+    pub(super) async fn equip(
         &self,
         agent: &str,
         episode: &mut Episode,
         needs: Option<&DeskNeeds>,
-    ) -> Result<Seat, PortError> {
+    ) -> Result<Equipped, PortError> {
         let (album, pictures) = mpsc::unbounded_channel();
         let Some((desk, needs)) = self.desk.as_ref().zip(needs) else {
-            return Ok(Seat { equipment: None, pictures, camera: None });
+            return Ok(Equipped { equipment: None, pictures, camera: None });
         };
         let capture = match &needs.shown {
             Some(blob) => Picture::new(Origin::Harness, self.store.blob(blob).await?),
@@ -45,7 +45,7 @@ impl Ports {
         let album = Album::new(move |picture| drop(album.send((picture, clock.now()))));
         let equipment = desk.equip(Outfit { agent, episode, apps: &needs.apps, capture }, album).await?;
         episode.servers = equipment.servers();
-        Ok(Seat { equipment: Some(equipment), pictures, camera: needs.captures.then(|| desk.clone()) })
+        Ok(Equipped { equipment: Some(equipment), pictures, camera: needs.captures.then(|| desk.clone()) })
     }
 }
 
@@ -53,7 +53,7 @@ impl Harness {
     /// Runs an episode to its end. Each picture is stored as it comes, so a crash loses none.
     pub(super) async fn attend_at<T>(
         &mut self,
-        seat: &mut Seat,
+        equipped: &mut Equipped,
         episode: impl Future<Output = T>,
     ) -> Result<T, RunError> {
         let mut episode = std::pin::pin!(episode);
@@ -62,7 +62,7 @@ impl Harness {
                 tokio::select! {
                     biased;
                     output = &mut episode => Ok(output),
-                    Some(picture) = seat.pictures.recv() => Err(picture),
+                    Some(picture) = equipped.pictures.recv() => Err(picture),
                 }
             };
             match self.attend(next).await? {
@@ -70,11 +70,11 @@ impl Harness {
                 Err((picture, at)) => self.keep(&picture, at).await?,
             }
         };
-        seat.pictures.close();
-        while let Ok((picture, at)) = seat.pictures.try_recv() {
+        equipped.pictures.close();
+        while let Ok((picture, at)) = equipped.pictures.try_recv() {
             self.keep(&picture, at).await?;
         }
-        if let Some(desk) = &seat.camera {
+        if let Some(desk) = &equipped.camera {
             match self.attend(desk.capture()).await? {
                 Ok(picture) => self.keep(&picture, self.ports.clock.now()).await?,
                 Err(error) => {

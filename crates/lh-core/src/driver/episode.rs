@@ -27,8 +27,8 @@ impl Harness {
                 .commit(ports.fault(&error.with_hint("add it to the harness, or name another in the settings")))
                 .await;
         };
-        let mut seat = match ports.seat(&name, &mut episode, desk.as_ref()).await {
-            Ok(seat) => seat,
+        let mut equipped = match ports.equip(&name, &mut episode, desk.as_ref()).await {
+            Ok(equipped) => equipped,
             Err(error) => return self.commit(ports.fault(&error)).await,
         };
         ports.secrets.scrub(&mut episode.prompt);
@@ -45,7 +45,7 @@ impl Harness {
             _ => Freeze::of(&self.state, capabilities.overlay),
         };
         let span = info_span!("episode", id = episode.id.0, role = %episode.role, agent = name);
-        let equipment = seat.equipment();
+        let equipment = equipped.equipment();
         let supervised = async {
             let outcome = ports.supervise(&**agent, &episode, &recorder, &cancel).instrument(span).await;
             // An app under test must have stopped writing before the workspace is compared.
@@ -54,7 +54,8 @@ impl Harness {
             }
             outcome
         };
-        let ran = self.attend_at(&mut seat, ports.frozen(&freeze, supervised, |outcome| &mut outcome.touched)).await;
+        let ran =
+            self.attend_at(&mut equipped, ports.frozen(&freeze, supervised, |outcome| &mut outcome.touched)).await;
         let tally = recorder.finish();
         let (outcome, undone) = match ran? {
             Ok(ran) => ran,

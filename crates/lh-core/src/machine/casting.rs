@@ -51,17 +51,17 @@ impl RunState {
             }
             Assignment::Reply => (Role::FinalResponse, Duty::Reply),
         };
-        let seat = self.settings.role(role);
+        let configured = self.settings.role(role);
         let second = self.settings.second_auditor.clone().filter(|_| duty == Duty::Audit(AuditKind::Second));
-        let stand_in = seat.fallback.filter(|_| second.is_none());
+        let stand_in = configured.fallback.filter(|_| second.is_none());
         let cooldown_of = |backend: &Backend| {
             let cooldowns = &self.providers.cooldowns;
             cooldowns.iter().find(|cooldown| cooldown.until > self.now && cooldown.backend.same_model(backend)).cloned()
         };
         let is_usable =
             |backend: &Backend| cooldown_of(backend).is_none_or(|cooldown| !cooldown.fault.kind.needs_a_person());
-        let escalated = seat.escalate.filter(|backend| self.momentum.escalated && is_usable(backend));
-        let usual = second.or(escalated).unwrap_or(seat.backend);
+        let escalated = configured.escalate.filter(|backend| self.momentum.escalated && is_usable(backend));
+        let usual = second.or(escalated).unwrap_or(configured.backend);
         let streak = self.providers.streak(role);
         let stand_in = stand_in.filter(|backend| is_usable(backend) && !streak.was_refused_by(backend));
         let (backend, cooldown) = match (cooldown_of(&usual), stand_in) {

@@ -24,7 +24,7 @@ pub(crate) struct Streak {
     /// How many of those in a row ended with the same words as the last.
     pub(crate) repeats: u32,
     /// The same for each kind, with its latest words.
-    kinds: BTreeMap<Mishap, (u32, u32, Vec<String>)>,
+    kinds: BTreeMap<SetbackKind, (u32, u32, Vec<String>)>,
     refusers: Vec<Backend>,
 }
 
@@ -36,7 +36,7 @@ impl Streak {
 
 /// The kinds of ending that each have their own allowance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mishap {
+enum SetbackKind {
     UsageLimit,
     Provider,
     Refusal,
@@ -59,15 +59,15 @@ impl Providers {
         let kind = match ending {
             Ending::Finished => return drop(self.streaks.remove(&role)),
             Ending::Provider(fault) => match fault.kind {
-                FaultKind::UsageLimit => Mishap::UsageLimit,
-                FaultKind::ContextFull => Mishap::Overrun,
-                FaultKind::Refusal => Mishap::Refusal,
-                _ => Mishap::Provider,
+                FaultKind::UsageLimit => SetbackKind::UsageLimit,
+                FaultKind::ContextFull => SetbackKind::Overrun,
+                FaultKind::Refusal => SetbackKind::Refusal,
+                _ => SetbackKind::Provider,
             },
-            Ending::Setup { .. } => Mishap::Setup,
-            Ending::TimedOut { limit: Limit::Total } => Mishap::Overrun,
-            Ending::TimedOut { .. } | Ending::Failed { .. } => Mishap::Failure,
-            Ending::Interrupted | Ending::OverBudget => Mishap::Stopped,
+            Ending::Setup { .. } => SetbackKind::Setup,
+            Ending::TimedOut { limit: Limit::Total } => SetbackKind::Overrun,
+            Ending::TimedOut { .. } | Ending::Failed { .. } => SetbackKind::Failure,
+            Ending::Interrupted | Ending::OverBudget => SetbackKind::Stopped,
         };
         // Request ids and times differ between two reports of one fault.
         let text = ending.to_string();
@@ -75,7 +75,7 @@ impl Providers {
         let words: Vec<String> = words.map(From::from).collect();
 
         let streak = self.streaks.entry(role).or_default();
-        streak.refusers.extend((kind == Mishap::Refusal).then(|| backend.clone()));
+        streak.refusers.extend((kind == SetbackKind::Refusal).then(|| backend.clone()));
         let (length, repeats, last) = streak.kinds.entry(kind).or_default();
         *length += 1;
         *repeats = if *last == words { *repeats + 1 } else { 1 };

@@ -165,6 +165,11 @@ fn lessons_are_added_in_the_users_encoding_and_removed_ones_stay_removed() {
     assert_eq!(fs::read(&file).unwrap(), utf16(added));
     assert_eq!(site.runs().lessons().unwrap(), ["Écris en français", "Tests run with `make check`."]);
 
+    write(&file, b"- fine\n- caf\xe9\n");
+    let error = site.runs().lessons().unwrap_err();
+    assert!(error.to_string().ends_with("lessons.md: line 2 is not valid UTF-8"), "{error}");
+    assert_eq!(error.hint(), Some("save it as plain text in UTF-8"));
+
     write(&file, "- Only this.\n");
     site.play("second", &site.two_rounds());
     site.open("first").rebuild_views(&secrets()).unwrap();

@@ -7,7 +7,7 @@ use lh_core::Handle;
 use lh_core::ports::Command;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::usage_limits::Rests;
+use super::usage_limits::Cooldowns;
 use super::{Limits, News};
 use crate::batch::summary::Row;
 use crate::batch::{Bill, Step, Survey};
@@ -15,7 +15,7 @@ use crate::batch::{Bill, Step, Survey};
 type Tell = dyn Fn(News<'_>) + Send + Sync;
 
 pub(super) struct Board {
-    pub(super) rests: Rests,
+    pub(super) cooldowns: Cooldowns,
     pub(super) tell: Box<Tell>,
     limits: Limits,
     state: Mutex<State>,
@@ -65,7 +65,7 @@ impl Board {
         let queue = (0..surveys.len()).filter(|&index| surveys[index].step != Step::Done).collect();
         let rows = surveys.into_iter().map(|survey| survey.row).collect();
         let state = Mutex::new(State { rows, queue, live: BTreeMap::new(), stop: None, spent: None });
-        let board = Self { rests: Rests::default(), tell, limits, state };
+        let board = Self { cooldowns: Cooldowns::default(), tell, limits, state };
         board.change(|_| ());
         board
     }

@@ -68,7 +68,7 @@ impl Supervisor for BatchOverseer {
     }
 
     fn wrap(&self, name: &str, agent: Arc<dyn Agent>) -> Arc<dyn Agent> {
-        self.board.rests.guard(agent, self.address(name))
+        self.board.cooldowns.guard(agent, self.address(name))
     }
 
     fn notice(&self, notice: &Notice) {
@@ -97,9 +97,11 @@ impl Observer for BatchOverseer {
         for event in &entry.events {
             match event {
                 // A message ends a run's wait, so that the user can have it try again now.
-                Event::Amended(_) => earlier_wait.iter().for_each(|wait| self.board.rests.lift(&self.provider(wait))),
+                Event::Amended(_) => {
+                    earlier_wait.iter().for_each(|wait| self.board.cooldowns.lift(&self.provider(wait)))
+                }
                 // A resumed run may know of a limit that no task has met in this process.
-                Event::WaitStarted(wait) => self.board.rests.recall(self.provider(wait), &wait.fault, entry.at),
+                Event::WaitStarted(wait) => self.board.cooldowns.recall(self.provider(wait), &wait.fault, entry.at),
                 _ => {}
             }
         }

@@ -15,20 +15,20 @@ use parking_lot::{Mutex, MutexGuard};
 pub(super) type Provider = (String, Option<String>);
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Rests(Arc<Mutex<BTreeMap<Provider, Rest>>>);
+pub(super) struct Cooldowns(Arc<Mutex<BTreeMap<Provider, Cooldown>>>);
 
 #[derive(Debug)]
-struct Rest {
+struct Cooldown {
     fault: Fault,
     until: Timestamp,
     /// How many waits in a row had no stated reset.
     guesses: u32,
 }
 
-impl Rests {
+impl Cooldowns {
     /// `agent`, held to the limits that any agent at the same `address` has met.
     pub(super) fn guard(&self, agent: Arc<dyn Agent>, address: String) -> Arc<dyn Agent> {
-        Arc::new(Guarded { agent, address, rests: self.clone() })
+        Arc::new(Guarded { agent, address, cooldowns: self.clone() })
     }
 
     /// Takes on a limit that was met earlier, if its reset is still to come.
@@ -45,31 +45,31 @@ impl Rests {
 
     /// The limit that is in force.
     fn limit(&self, provider: &Provider, now: Timestamp) -> Option<Fault> {
-        self.lock().get(provider).filter(|rest| rest.until > now).map(|rest| rest.fault.clone())
+        self.lock().get(provider).filter(|cooldown| cooldown.until > now).map(|cooldown| cooldown.fault.clone())
     }
 
     /// Learns from a call's ending, and gives a usage limit the time that all will wait for.
     fn learn(&self, provider: Provider, ending: &mut Ending, now: Timestamp) {
-        let mut rests = self.lock();
-        let known = rests.get(&provider);
+        let mut cooldowns = self.lock();
+        let known = cooldowns.get(&provider);
         // Calls that were under way when the limit was met end during its wait.
-        let running = known.map(|rest| rest.until).filter(|until| *until > now);
+        let running = known.map(|cooldown| cooldown.until).filter(|until| *until > now);
         match ending {
             Ending::Provider(fault) if fault.kind == FaultKind::UsageLimit => {
-                let guesses = known.map_or(0, |rest| rest.guesses);
+                let guesses = known.map_or(0, |cooldown| cooldown.guesses);
                 let (until, guesses) = match fault.reset_after(now).max(running) {
                     Some(until) => (until, guesses),
                     None => (now + fault.kind.back_off(guesses + 1), guesses + 1),
                 };
                 fault.retry_at = Some(until);
-                rests.insert(provider, Rest { fault: fault.clone(), until, guesses });
+                cooldowns.insert(provider, Cooldown { fault: fault.clone(), until, guesses });
             }
-            Ending::Finished if running.is_none() => drop(rests.remove(&provider)),
+            Ending::Finished if running.is_none() => drop(cooldowns.remove(&provider)),
             _ => {}
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<Provider, Rest>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<Provider, Cooldown>> {
         self.0.lock()
     }
 }
@@ -77,18 +77,18 @@ impl Rests {
 struct Guarded {
     agent: Arc<dyn Agent>,
     address: String,
-    rests: Rests,
+    cooldowns: Cooldowns,
 }
 
 #[async_trait]
 impl Agent for Guarded {
     async fn run(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
         let provider = (self.address.clone(), episode.model.clone());
-        if let Some(limit) = self.rests.limit(&provider, SystemTime::now().into()) {
+        if let Some(limit) = self.cooldowns.limit(&provider, SystemTime::now().into()) {
             return Outcome::ended(Ending::Provider(limit));
         }
         let mut outcome = self.agent.run(episode, recorder, cancel).await;
-        self.rests.learn(provider, &mut outcome.ending, SystemTime::now().into());
+        self.cooldowns.learn(provider, &mut outcome.ending, SystemTime::now().into());
         outcome
     }
 
@@ -110,27 +110,30 @@ mod tests {
     }
 
     /// The second until which all wait, once a call has met the limit.
-    fn meet(rests: &Rests, now: u64, stated: Option<u64>) -> u64 {
+    fn meet(cooldowns: &Cooldowns, now: u64, stated: Option<u64>) -> u64 {
         let mut fault = Fault::new(FaultKind::UsageLimit, "no more");
         fault.retry_at = stated.map(at);
-        rests.learn(model("big"), &mut Ending::Provider(fault), at(now));
-        rests.limit(&model("big"), at(now)).unwrap().retry_at.unwrap().unix_millis() / 1000
+        cooldowns.learn(model("big"), &mut Ending::Provider(fault), at(now));
+        cooldowns.limit(&model("big"), at(now)).unwrap().retry_at.unwrap().unix_millis() / 1000
     }
 
     #[test]
     fn a_limit_holds_for_its_model_until_the_latest_reset() {
-        let rests = Rests::default();
-        assert_eq!([meet(&rests, 0, Some(900)), meet(&rests, 1, Some(600)), meet(&rests, 2, None)], [900; 3]);
-        rests.learn(model("big"), &mut Ending::Finished, at(3));
-        assert!(rests.limit(&model("big"), at(899)).is_some());
-        assert_eq!((rests.limit(&model("big"), at(900)), rests.limit(&model("small"), at(3))), (None, None));
+        let cooldowns = Cooldowns::default();
+        assert_eq!(
+            [meet(&cooldowns, 0, Some(900)), meet(&cooldowns, 1, Some(600)), meet(&cooldowns, 2, None)],
+            [900; 3]
+        );
+        cooldowns.learn(model("big"), &mut Ending::Finished, at(3));
+        assert!(cooldowns.limit(&model("big"), at(899)).is_some());
+        assert_eq!((cooldowns.limit(&model("big"), at(900)), cooldowns.limit(&model("small"), at(3))), (None, None));
     }
 
     #[test]
     fn with_no_reset_the_wait_doubles_once_for_all_and_a_success_forgets_it() {
-        let rests = Rests::default();
-        assert_eq!([0, 1, 30, 31, 90].map(|now| meet(&rests, now, None)), [30, 30, 90, 90, 210]);
-        rests.learn(model("big"), &mut Ending::Finished, at(300));
-        assert_eq!(meet(&rests, 400, None), 430);
+        let cooldowns = Cooldowns::default();
+        assert_eq!([0, 1, 30, 31, 90].map(|now| meet(&cooldowns, now, None)), [30, 30, 90, 90, 210]);
+        cooldowns.learn(model("big"), &mut Ending::Finished, at(300));
+        assert_eq!(meet(&cooldowns, 400, None), 430);
     }
 }
