@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Packages the crates as for publishing, and uses them as a stranger would, outside the checkout: the
-# binary must run `demo`, and lh-core alone must run the loop and bring at most 50 crates.
+# binary must run `demo`, lh-core alone must run the loop and bring at most 50 crates, and lh-project
+# with no feature must be enough for a program that does real work.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,7 +15,7 @@ rm -f "$CARGO_TARGET_DIR"/package/*.crate
 cargo package --quiet --workspace --no-verify --allow-dirty \
     --exclude lh-eval --exclude lh-examples --exclude lh-mock-model
 
-mkdir -p "$outside"/{crates,embedder/src,home}
+mkdir -p "$outside"/{crates,embedder/src,project/src,home}
 patches=
 for archive in "$CARGO_TARGET_DIR"/package/*.crate; do
     tar -xmzf "$archive" -C "$outside/crates"
@@ -28,7 +29,7 @@ done
 cat >"$outside/Cargo.toml" <<TOML
 [workspace]
 resolver = "3"
-members = ["crates/*", "embedder"]
+members = ["crates/*", "embedder", "project"]
 
 [patch.crates-io]
 $patches
@@ -44,6 +45,16 @@ edition = "2024"
 lh-core = "*"
 TOML
 cp examples/embed.rs "$outside/embedder/src/main.rs"
+cat >"$outside/project/Cargo.toml" <<'TOML'
+[package]
+name = "project"
+edition = "2024"
+
+[dependencies]
+lh-project = "*"
+tokio = { version = "1", features = ["macros", "rt"] }
+TOML
+cp examples/project.rs "$outside/project/src/main.rs"
 cp Cargo.lock "$outside"
 cd "$outside"
 
@@ -54,6 +65,7 @@ echo "lh-core brings $crates crates, itself included"
 # A folder of its own for the binaries, which would otherwise replace the checkout's.
 export CARGO_BUILD_BUILD_DIR=$CARGO_TARGET_DIR CARGO_TARGET_DIR=$outside/target
 cargo run --quiet --package embedder
+cargo build --quiet --package project
 cargo build --quiet --package lh-cli
 harness() { env -i PATH=/usr/bin:/bin HOME="$outside/home" target/debug/lh-harness "$@" </dev/null; }
 harness demo

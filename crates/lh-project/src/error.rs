@@ -146,3 +146,9 @@ impl From<lh_temporal::Error> for Error {
         Self::failed(&error).with_hint_if(error.hint())
     }
 }
+
+impl From<Error> for PortError {
+    fn from(error: Error) -> Self {
+        error.hint.into_iter().fold(Self::new(error.message), Self::with_hint)
+    }
+}

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::Secrets;
+use lh_store::Git;
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
@@ -72,6 +73,21 @@ impl Host {
     pub(crate) fn standard_dir(&self, variable: &str, usual: &str) -> Option<Utf8PathBuf> {
         let given = self.var(variable).map(Utf8PathBuf::from).filter(|dir| dir.is_absolute());
         given.or_else(|| Some(self.home.as_ref()?.join(usual)))
+    }
+
+    /// The folders in which the user's own config may be. The first that has one counts.
+    pub(crate) fn config_dirs(&self) -> Vec<Utf8PathBuf> {
+        let native = match std::env::consts::OS {
+            "macos" => self.home.as_ref().map(|home| home.join("Library/Application Support")),
+            "windows" => self.standard_dir("APPDATA", "AppData/Roaming"),
+            _ => None,
+        };
+        let dirs = self.standard_dir("XDG_CONFIG_HOME", ".config").into_iter().chain(native);
+        dirs.map(|dir| dir.join("lh-harness")).collect()
+    }
+
+    pub(crate) fn git(&self) -> Git {
+        Git::default().only_env(self.env.clone())
     }
 
     /// The keys and tokens in the environment.

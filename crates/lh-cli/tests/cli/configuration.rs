@@ -96,3 +96,12 @@ fn the_schema_describes_nested_keys() {
     assert_eq!(run["roles"]["properties"]["auditor"]["properties"]["agent"]["enum"][1], "codex");
     assert_eq!(schema["properties"]["mcp"], run["mcp"]);
 }
+
+#[test]
+fn the_last_of_a_switch_and_its_opposite_wins() {
+    let flags = ["--no-guard", "--guard", "--spec", "--no-spec"];
+    let rows = Rig::new().lh(&[&["run", "--dry-run", "--json"], &flags[..]].concat()).json();
+    let row = |key: &str| rows.as_array().unwrap().iter().find(|row| row["key"] == key).unwrap().clone();
+    assert_eq!([&row("guard")["value"], &row("spec")["value"]], [true, false]);
+    assert_eq!(row("spec")["origin"], "--no-spec");
+}

@@ -12,6 +12,7 @@ mod configuration;
 mod crashes;
 mod demo;
 mod desktop;
+mod embedding;
 mod evidence;
 #[cfg(all(feature = "temporal", target_os = "linux"))]
 mod fleet;
@@ -29,5 +30,6 @@ mod switching;
 mod tampering;
 mod terminal;
 mod updating;
+mod user_config;
 mod variables;
 mod workbench;

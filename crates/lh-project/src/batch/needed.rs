@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 use lh_core::RunId;
-use lh_store::{Collected, Git, Retention, Runs};
+use lh_store::{Collected, Retention, Runs};
 
 use super::{file, survey};
 use crate::config::Config;
@@ -16,7 +16,7 @@ impl Project {
     pub fn gc(&self, mut retention: Retention) -> Result<Collected> {
         let runs = self.runs()?;
         retention.needed.extend(needed_runs(&runs)?);
-        Ok(runs.gc(&retention, &Git::default())?)
+        Ok(runs.gc(&retention, &self.host.git())?)
     }
 }
 

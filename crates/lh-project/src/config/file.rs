@@ -1,4 +1,4 @@
-//! The project's `.lh-harness` folder: its config file and its prompt templates.
+//! The config files, the user's and the project's, and the project's prompt templates.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,14 +21,22 @@ pub(crate) const PROMPTS: &str = "prompts";
 /// Settings that are tables beside `[run]`. They may also be written inside it.
 pub(super) const TOP_LEVEL: [&str; 3] = ["rubric", "prices", "mcp"];
 
+const NAME: &str = "config.toml";
+
 pub(crate) fn path_in(project: &Utf8Path) -> Utf8PathBuf {
-    project.join(FOLDER).join("config.toml")
+    project.join(FOLDER).join(NAME)
+}
+
+/// Each place at which the user's config would be read.
+pub(crate) fn user_paths(host: &Host) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    host.config_dirs().into_iter().map(|dir| dir.join(NAME))
 }
 
 /// A config file that is valid TOML.
 pub(crate) struct File {
-    /// The folder that holds `.lh-harness`.
-    project: Utf8PathBuf,
+    pub(super) path: Utf8PathBuf,
+    /// Where its relative paths start.
+    dir: Utf8PathBuf,
     content: Raw,
 }
 
@@ -39,22 +47,45 @@ impl File {
         let Some(project) = projects.find(|project| path_in(project).symlink_metadata().is_ok()) else {
             return Ok(None);
         };
-        let path = path_in(&project);
-        let file = path.strip_prefix(&host.current_dir).unwrap_or(&path).as_str().into();
-        Self::parse(&text::read(&path, text::CONFIG_LIMIT)?, file, project).map(Some)
+        Self::read(host, path_in(&project), project).map(Some)
     }
 
-    pub(super) fn parse(text: &str, file: Arc<str>, project: Utf8PathBuf) -> Result<Self> {
-        let content = Raw::from_toml(text, |line| Origin::Line { file: file.clone(), line })?;
-        Ok(Self { project, content })
+    /// The config that holds for all of the user's projects.
+    pub(super) fn of_user(host: &Host) -> Result<Option<Self>> {
+        let Some(dir) = host.config_dirs().into_iter().find(|dir| dir.join(NAME).symlink_metadata().is_ok()) else {
+            return Ok(None);
+        };
+        let file = Self::read(host, dir.join(NAME), dir)?;
+        match file.get("workspace") {
+            Some(raw) => Err(raw
+                .fault("`workspace` here would send the runs of every project to one folder")
+                .with_hint("give it in a project's own config, or as --workspace")),
+            None => Ok(Some(file)),
+        }
     }
 
-    /// One path of `[run]`, whatever else is wrong with the file.
-    pub(crate) fn path(&self, key: &str, host: &Host) -> Option<Utf8PathBuf> {
+    fn read(host: &Host, path: Utf8PathBuf, dir: Utf8PathBuf) -> Result<Self> {
+        let name = path.strip_prefix(&host.current_dir).unwrap_or(&path).as_str().into();
+        let text = text::read(&path, text::CONFIG_LIMIT)?;
+        Ok(Self { path, ..Self::parse(&text, name, dir)? })
+    }
+
+    pub(super) fn parse(text: &str, name: Arc<str>, dir: Utf8PathBuf) -> Result<Self> {
+        let content = Raw::from_toml(text, |line| Origin::Line { file: name.clone(), line })?;
+        Ok(Self { path: (*name).into(), dir, content })
+    }
+
+    /// One key of `[run]`, whatever else is wrong with the file.
+    fn get(&self, key: &str) -> Option<&Raw> {
         fn get<'a>(table: &'a Raw, key: &str) -> Option<&'a Raw> {
             table.entries().ok()?.iter().find(|(name, _)| same_name(name, key)).map(|(_, raw)| raw)
         }
-        Some(host.path_from(&self.project, get(get(&self.content, "run")?, key)?.exact_text().ok()?))
+        get(get(&self.content, "run")?, key)
+    }
+
+    /// The folder that a key of `[run]` names.
+    pub(super) fn folder(&self, key: &str, host: &Host) -> Option<Utf8PathBuf> {
+        Some(host.path_from(&self.dir, self.get(key)?.exact_text().ok()?))
     }
 
     pub(super) fn apply(&self, config: &mut Config, host: &Host) -> Result<()> {
@@ -65,7 +96,7 @@ impl File {
                 return Err(raw.fault(format!("`{name}` is outside [run]")).with_hint(hint));
             }
         }
-        let base = Base { host, dir: &self.project };
+        let base = Base { host, dir: &self.dir };
         let sections = [&["run"][..], &TOP_LEVEL].concat();
         for (name, raw) in self.content.table(&sections)?.entries {
             match name {
@@ -74,7 +105,6 @@ impl File {
             }
         }
         config.setup.cast.pin();
-        config.file = Some(path_in(&self.project));
         Ok(())
     }
 }

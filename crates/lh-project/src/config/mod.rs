@@ -1,7 +1,7 @@
-//! From options, the config file and the environment to typed settings.
+//! From options, the config files and the environment to typed settings.
 //!
 //! Each source is laid over the one before: the defaults or a run's saved settings, variables, the
-//! file, and the options. [`keys`] is the one list of what can be set.
+//! user's file, the project's, and the options. [`keys`] is the one list of what can be set.
 
 mod cast;
 mod check_files;
@@ -66,7 +66,9 @@ pub(crate) struct Config {
     pub(crate) api_key: Option<ApiKey>,
     /// What the program adds. None of it is saved.
     pub(crate) extras: Extras,
-    /// The config file that was read.
+    /// The user's config file, if one was read.
+    pub(crate) user_file: Option<Utf8PathBuf>,
+    /// The project's config file, if one was read.
     pub(crate) file: Option<Utf8PathBuf>,
     /// What the `protect` globs that were given find on disk.
     pub(crate) reach: Reach,
@@ -83,8 +85,13 @@ impl Config {
         let mut config = Self::default();
         if !options.ignores_config {
             config.apply_variables(host)?;
+            if let Some(file) = File::of_user(host)? {
+                file.apply(&mut config, host)?;
+                config.user_file = Some(file.path);
+            }
             if let Some(file) = File::find(host, place.workspace.as_deref())? {
                 file.apply(&mut config, host)?;
+                config.file = Some(file.path);
             }
         }
         for (name, path) in [("workspace", &place.workspace), ("runs_root", &place.runs_root)] {
@@ -109,6 +116,11 @@ impl Config {
                 .with_hint("use the program, and the version, that started the run")
         })?;
         Ok(Self { settings: settings.clone(), setup: setup.unwrap_or_default(), ..Self::default() })
+    }
+
+    /// The config files that were read, in that order.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        self.user_file.iter().chain(&self.file)
     }
 
     /// What cannot change once a run has started.

@@ -4,10 +4,10 @@ use camino::Utf8PathBuf;
 use lh_store::{Root, Runs};
 
 use super::file::File;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::Host;
 
-/// The folders that were named. What is left out comes from the config file, or has its default.
+/// The folders that were named. What is left out comes from the config files, or has its default.
 #[derive(Debug, Clone, Default)]
 pub struct Place {
     /// The project's folder. By default, the current one.
@@ -17,16 +17,17 @@ pub struct Place {
 }
 
 impl Place {
-    /// This place, with the config file's for what it leaves out.
-    pub(crate) fn configured(&self, host: &Host) -> Result<Self> {
-        let file = File::find(host, self.workspace.as_deref())?;
-        let configured = |key| file.as_ref()?.path(key, host);
+    /// This place, with the config files' for what it leaves out. A file that is `broken` is passed over.
+    pub(crate) fn configured(&self, host: &Host, broken: impl Fn(Error)) -> Self {
+        let files = [File::find(host, self.workspace.as_deref()), File::of_user(host)];
+        let files = files.map(|file| file.map_err(&broken).ok().flatten());
+        let configured = |key| files.iter().flatten().find_map(|file| file.folder(key, host));
         let workspace = self.workspace.clone().or_else(|| configured("workspace"));
         let runs_root = self.runs_root.clone().or_else(|| configured("runs_root"));
-        Ok(Self { workspace, runs_root })
+        Self { workspace, runs_root }
     }
 
-    /// The runs, for a place in which the config file has had its say. It writes nothing.
+    /// The runs, for a place in which the config files have had their say. It writes nothing.
     pub(crate) fn runs(&self, host: &Host) -> Result<Runs> {
         let runs_root = self.runs_root.as_ref().map(|root| host.path(root));
         Ok(Runs::new(&self.workspace(host), &host.state_dir, runs_root.as_deref())?)

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use lh_core::machine::Next;
 use lh_core::ports::{Command, Observer};
 use lh_core::{Predecessor, RunId, Timestamp};
-use lh_store::{Claim, Claimant, Git, LiveRun, Root, Run, SharedRuns};
+use lh_store::{Claim, Claimant, LiveRun, Root, Run, SharedRuns};
 use lh_temporal::{Pause, Slice};
 use serde::{Deserialize, Serialize};
 
@@ -100,7 +100,7 @@ impl Request {
         if let Some(source) = &order.source
             && begun(runs, &job.run)?.is_none()
         {
-            lh_store::clone_once(&Git::default(), &source.url, source.revision.as_deref(), &order.workspace)?;
+            lh_store::clone_once(&host.git(), &source.url, source.revision.as_deref(), &order.workspace)?;
             // That can take minutes.
             if !self.is_current(runs)? {
                 return Ok(Pause::Ended);

@@ -156,16 +156,13 @@ impl Project {
         Ok(ProjectRun { project: self.clone(), records: runs.open(id)?, runs })
     }
 
-    /// The folders that were named, with the config file's for those that were not.
+    /// The folders that were named, with the config files' for those that were not.
     pub fn place(&self) -> Place {
         if self.options.ignores_config {
             return self.place.clone();
         }
-        // A run can still be stopped or resumed while the config file is broken.
-        self.place.configured(&self.host).unwrap_or_else(|error| {
-            self.supervisor.notice(&Notice::ConfigIgnored(error));
-            self.place.clone()
-        })
+        // A run can still be stopped or resumed while a config file is broken.
+        self.place.configured(&self.host, |error| self.supervisor.notice(&Notice::ConfigIgnored(error)))
     }
 
     fn workspace(&self) -> Utf8PathBuf {

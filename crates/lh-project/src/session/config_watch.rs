@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use lh_sandbox::{Confine, Sandbox};
 use lh_store::Root;
 
@@ -13,10 +13,11 @@ use crate::host::Host;
 use crate::notice::Notice;
 use crate::text;
 
-/// The projects' settings as they were when this process took the run.
+/// The user's and the projects' settings as they were when this process took the run.
 #[derive(Debug)]
 pub(super) struct ConfigWatch {
     projects: Vec<Utf8PathBuf>,
+    user_files: Vec<Utf8PathBuf>,
     before: Contents,
 }
 
@@ -26,26 +27,30 @@ type Contents = BTreeMap<Utf8PathBuf, Option<String>>;
 impl ConfigWatch {
     pub(super) fn begin(host: &Host, config: &Config, root: &Root, sandbox: &Sandbox) -> Self {
         let mut projects = Vec::new();
-        if matches!(sandbox.isolation().confine, Confine::None | Confine::Landlock) {
+        let is_exposed = matches!(sandbox.isolation().confine, Confine::None | Confine::Landlock);
+        if is_exposed {
             let configured = config.file.as_ref().and_then(|file| file.ancestors().nth(2));
             let given = config.place.workspace(host);
             let all = [root.workspace(), root.dir(), &given].into_iter().chain(configured);
             projects.extend(all.filter_map(|project| project.canonicalize_utf8().ok()));
         }
-        Self { before: contents(&projects), projects }
+        // No sandbox can shield a folder that is not there.
+        let is_unshielded = |file: &Utf8PathBuf| is_exposed || !file.parent().is_some_and(Utf8Path::exists);
+        let user_files = Vec::from_iter(file::user_paths(host).filter(is_unshielded));
+        Self { before: contents(&projects, &user_files), projects, user_files }
     }
 
     /// A warning for each file that was changed, added or removed since.
     pub(super) fn warnings(&self) -> Vec<Notice> {
-        let now = contents(&self.projects);
+        let now = contents(&self.projects, &self.user_files);
         let paths = BTreeSet::from_iter(self.before.keys().chain(now.keys()));
         let changed = paths.into_iter().filter(|&path| self.before.get(path) != now.get(path));
         changed.cloned().map(Notice::ConfigChanged).collect()
     }
 }
 
-fn contents(projects: &[Utf8PathBuf]) -> Contents {
-    let mut paths = Vec::new();
+fn contents(projects: &[Utf8PathBuf], user_files: &[Utf8PathBuf]) -> Contents {
+    let mut paths = user_files.to_vec();
     for project in projects {
         paths.push(file::path_in(project));
         let prompts = project.join(FOLDER).join(file::PROMPTS).read_dir_utf8();

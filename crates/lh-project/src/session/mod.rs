@@ -106,7 +106,7 @@ pub(crate) fn take(host: &Host, runs: &Runs, run: &Run, place: &Place) -> Result
 }
 
 fn git(host: &Host, users_root: &Root) -> Git {
-    Git::outside(users_root, host.var("PATH").unwrap_or_default())
+    Git::outside(users_root, host.var("PATH").unwrap_or_default()).only_env(host.env.clone())
 }
 
 fn branch(host: &Host, config: &Config, users_root: &Root, id: &RunId) -> Result<Option<Branch>> {

@@ -16,7 +16,7 @@ use lh_store::{CheckpointOptions, Checkpoints, LiveRun, Runs};
 use self::observers::{Copies, KeptFolder};
 pub(crate) use self::sandboxes::{Enclosure, Shields};
 use crate::config::Config;
-use crate::config::file::FOLDER;
+use crate::config::file::{self, FOLDER};
 use crate::error::Result;
 use crate::host::Host;
 
@@ -27,7 +27,7 @@ pub(crate) struct Site<'a> {
     pub(crate) checkpoints: Checkpoints,
     pub(crate) sandbox: Enclosure,
     pub(crate) secrets: Secrets,
-    folder: Arc<KeptFolder>,
+    folders: Vec<Arc<KeptFolder>>,
     copies: Arc<Copies>,
 }
 
@@ -35,10 +35,16 @@ impl<'a> Site<'a> {
     pub(crate) async fn open(host: &Host, runs: &Runs, live: &'a LiveRun, config: &Config) -> Result<Self> {
         let (root, setup) = (live.run().root(), &config.setup);
         let checkpoints = live.checkpoints(&checkpoint_options(host, runs, config))?;
-        let folder = Arc::new(KeptFolder::new(root.workspace().join(FOLDER), live.run()));
+        // The user's config is out of an agent's reach, unless it lies in a folder that they may write.
+        let writable = || config.settings.allow_write.iter().map(Utf8PathBuf::as_path).chain([root.dir()]);
+        let in_reach = host.config_dirs().into_iter().filter(|dir| writable().any(|above| dir.starts_with(above)));
+        let folders = in_reach.chain([root.workspace().join(FOLDER)]);
+        let folders = folders.map(|folder| Arc::new(KeptFolder::new(folder, live.run()))).collect();
         let copies = Arc::new(Copies::new(live.run(), setup)?);
 
         let mut read_only = vec![root.workspace().join(FOLDER), root.dir().join(FOLDER)];
+        // The file is named apart from its folder, since it is often a link into a repository of dotfiles.
+        read_only.extend(host.config_dirs().into_iter().chain(file::user_paths(host)).filter(|path| path.exists()));
         let batch_file = setup.batch_file.iter().filter(|file| file.is_file());
         read_only.extend(config.file.iter().chain(batch_file).chain(setup.copy_dirs()).cloned());
         // They are read again at each resume, and start programs for the auditor.
@@ -50,18 +56,18 @@ impl<'a> Site<'a> {
         let hidden = [runs.private_dirs(), config.extras.hidden.clone()].concat();
         let sandbox = Enclosure::for_run(host, root, setup, Shields { read_only, hidden })?;
         let secrets = agents::secrets(host, config, &sandbox);
-        Ok(Self { live, checkpoints, sandbox, secrets, folder, copies })
+        Ok(Self { live, checkpoints, sandbox, secrets, folders, copies })
     }
 
     /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
     pub(crate) fn builder(&self) -> HarnessBuilder {
         let prober = Arc::new(Probes::new(Sandbox::clone(&self.sandbox)));
-        Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
+        let builder = Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
             .inbox(self.live.inbox())
             .secrets(self.secrets.clone())
             .observer(self.live.views(&self.secrets))
-            .observer(self.folder.clone())
-            .observer(self.copies.clone())
+            .observer(self.copies.clone());
+        self.folders.iter().fold(builder, |builder, folder| builder.observer(folder.clone()))
     }
 
     /// What the loop is told about this place, but for its screen and browser.

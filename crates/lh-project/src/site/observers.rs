@@ -12,7 +12,7 @@ use lh_store::Run;
 use crate::config::Setup;
 use crate::error::{Error, Result};
 
-/// Keeps `.lh-harness` in being, since a sandbox can only shield what exists. Otherwise an agent
+/// Keeps the folder of a config in being, since a sandbox can only shield what exists. Otherwise an agent
 /// could write the config of the next run.
 #[derive(Debug)]
 pub(super) struct KeptFolder {

@@ -47,10 +47,18 @@ const USUAL_FOLDERS: &[&str] = cfg_select! {
 const LOOK_LIMIT: Duration = Duration::from_secs(30);
 
 /// How to start the `git` program. The default is `git` on the `PATH`, in this process's environment.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Git {
     program: PathBuf,
     env: Vec<(OsString, OsString)>,
+    inherits_env: bool,
+}
+
+impl std::fmt::Debug for Git {
+    /// Leaves out the environment, which may hold keys.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Git").field("program", &self.program).finish_non_exhaustive()
+    }
 }
 
 impl Default for Git {
@@ -62,7 +70,14 @@ impl Default for Git {
 impl Git {
     /// Uses this program.
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), env: Vec::new() }
+        Self { program: program.into(), env: Vec::new(), inherits_env: true }
+    }
+
+    /// Runs it with these variables, and none of the process's own.
+    #[must_use]
+    pub fn only_env(self, env: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        let env = env.into_iter().filter(|(name, _)| !REDIRECTS.iter().any(|redirect| name == redirect));
+        Self { env: env.collect(), inherits_env: false, ..self }
     }
 
     /// Sets an environment variable for it.
@@ -96,6 +111,9 @@ impl Git {
 
     fn call(&self, dir: impl AsRef<Path>, args: &[&str]) -> Call {
         let mut command = Command::new(&self.program);
+        if !self.inherits_env {
+            command.env_clear();
+        }
         for name in REDIRECTS {
             command.env_remove(name);
         }

@@ -2,6 +2,7 @@
 //! share one way of keeping budgets, retrying a provider, masking secrets and writing records.
 
 mod director;
+mod on_project;
 mod prompts;
 mod stand_ins;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use lh_core::{EpisodeId, HarnessBuilder, PortError, RunId};
 use serde::{Deserialize, Serialize};
 
 use self::director::Director;
+pub(crate) use self::on_project::play_on;
 pub(crate) use self::prompts::CLAIM;
 pub(crate) use self::watch::AGENT_FAILED;
 use crate::Result;
@@ -48,10 +50,14 @@ impl Arm {
         matches!(self, Self::Bare | Self::Continue)
     }
 
+    fn has_guard(self) -> bool {
+        !self.is_bare() && self != Self::NoChecks
+    }
+
     /// What the arm changes in the settings that all arms are given.
     fn adjust(self, settings: &mut Settings) -> Result<()> {
         settings.templates.extend(prompts::templates(self)?);
-        if self.is_bare() || self == Self::NoChecks {
+        if !self.has_guard() {
             settings.guard = None;
         }
         if self.is_bare() {
@@ -73,9 +79,9 @@ impl fmt::Display for Arm {
 }
 
 /// Puts the workspace back as the run found it.
-pub(crate) type Reset = Box<dyn Fn() -> Result<()> + Send + Sync>;
+pub(crate) type Reset = Arc<dyn Fn() -> Result<()> + Send + Sync>;
 
-/// Where an arm plays: on real ports, or on those of the simulation.
+/// The in-memory ports on which an arm plays in the simulation.
 pub(crate) struct Stage {
     pub(crate) harness: HarnessBuilder,
     pub(crate) agent: Arc<dyn Agent>,

@@ -26,7 +26,7 @@ async fn played(arm: Arm, acts: impl IntoIterator<Item = Act>, limit: impl Fn(&m
     world.agent.script(Role::CliExecutor, acts);
     settings.budget.max_time = Some(HOUR);
     limit(&mut settings.budget);
-    let stage = Stage { harness: world.harness(), agent: Arc::new(world.agent.clone()), reset: Box::new(|| Ok(())) };
+    let stage = Stage { harness: world.harness(), agent: Arc::new(world.agent.clone()), reset: Arc::new(|| Ok(())) };
     (play(arm, stage, RunId::default(), "Do it.", settings).await.unwrap(), world)
 }
 

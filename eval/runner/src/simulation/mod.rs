@@ -131,7 +131,7 @@ async fn simulate(world: World, arm: Arm, size: u32, rates: Rates, seed: u64) ->
     world.prober.use_overlay();
     let project = Project::new(world.files.clone(), &world.prober, size);
     let (agent, original) = (Arc::new(Actor::new(project.clone(), rates, Rng::with_seed(seed))), project.clone());
-    let reset = Box::new(move || {
+    let reset = Arc::new(move || {
         original.reset();
         Ok(())
     });

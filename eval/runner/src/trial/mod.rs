@@ -6,19 +6,17 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_adapters::{Backend, Options, Severity};
-use lh_audit::Probes;
-use lh_core::agent::Agent;
-use lh_core::check::Check;
-use lh_core::settings::{Environment, Settings};
-use lh_core::{Harness, PortError, Secrets};
+use lh_core::PortError;
+use lh_core::settings::Settings;
+use lh_project::{Host, Project};
 use lh_sandbox::Sandbox;
-use lh_store::{CheckpointOptions, Root, Runs};
+use lh_store::Root;
 
 use crate::Result;
-use crate::arm::{self, Arm, Played, Stage};
+use crate::arm::{self, Arm};
 use crate::files::{self, At};
 use crate::record::{Effort, Verdict};
-use crate::task::{Step, Task};
+use crate::task::Task;
 
 /// What all trials of an evaluation share.
 pub(crate) struct Bench {
@@ -79,12 +77,14 @@ impl Bench {
         if let Some(finding) = diagnosis.findings.iter().find(|finding| finding.severity == Severity::Error) {
             return Err(hinted(&finding.message, finding.hint.as_deref()));
         }
-        let knows_cost = self.agent(&sandbox)?.capabilities().reports_cost || !self.settings.prices.is_empty();
+        let agent =
+            self.backend.agent(&self.options, &sandbox).map_err(|error| hinted(&error.to_string(), error.hint()))?;
+        let knows_cost = agent.capabilities().reports_cost || !self.settings.prices.is_empty();
         if self.settings.budget.max_cost_usd.is_some() && !knows_cost {
             let message = format!("--max-cost cannot be enforced, since {} reports no cost", self.backend);
             return Err(PortError::new(message).with_hint("give --price, or use --max-tokens"));
         }
-        Ok(diagnosis.version)
+        self.project(&site)?.preview()?.refusal.map_or(Ok(diagnosis.version), |refusal| Err(refusal.into()))
     }
 
     /// Runs a trial from its start, and keeps its records and final files in `folder`.
@@ -99,13 +99,20 @@ impl Bench {
         files::empty(folder)?;
         let site = Site::new(&self.state_dir, folder)?;
         files::mirror(&task.workspace, &site.workspace)?;
-        let sandbox = self.sandbox(&site)?;
 
         let (mut services, mut last) = (Vec::new(), (false, ""));
+        // Each step is a run of its own, as it is in Harbor.
         for (number, step) in (1..).zip(&task.steps) {
-            let agent = self.agent(&sandbox)?;
-            let stage = Scene { site: &site, sandbox: &sandbox, agent: agent.clone(), folder };
-            let played = self.play(arm, stage, number, step).await?;
+            let (original, workspace) = (site.folder.join("original"), site.workspace.clone());
+            if arm == Arm::NoWarmStart {
+                files::mirror(&workspace, &original)?;
+            }
+            let reset = Arc::new(move || files::mirror(&original, &workspace));
+            let id = format!("step-{number}").parse().map_err(PortError::from_source)?;
+            let project = self.project(&site)?.run_id(id).set("runs_root", folder.join("runs"));
+            let mut settings = self.settings.clone();
+            settings.budget.max_time.get_or_insert(step.time);
+            let (played, agent) = arm::play_on(project, arm, reset, &step.instruction, settings).await?;
             efforts.push(played.effort);
             if let Some(reason) = played.void {
                 return Ok(Verdict::Void { reason });
@@ -123,37 +130,19 @@ impl Bench {
         Ok(Verdict::Scored { passed: passed?, claimed: last.0, ended: last.1.into() })
     }
 
-    /// Each step is a run of its own, as it is in Harbor.
-    async fn play(&self, arm: Arm, scene: Scene<'_>, number: u32, step: &Step) -> Result<Played> {
-        let Scene { site, sandbox, agent, folder } = scene;
-        let (original, workspace) = (site.folder.join("original"), site.workspace.clone());
-        if arm == Arm::NoWarmStart {
-            files::mirror(&workspace, &original)?;
-        }
-        let id = format!("step-{number}").parse().map_err(PortError::from_source)?;
-        let runs = Runs::new(&workspace, &site.folder.join("state"), Some(&folder.join("runs")))?;
-        let live = runs.start(&id, &Root::locate(&workspace, Some(&self.home))?)?;
-        let checkpoints = Arc::new(live.checkpoints(&CheckpointOptions::default())?);
-        let secrets = Secrets::new(self.backend.secrets(&self.options, sandbox));
-
-        let mut environment = Environment::default();
-        (environment.workspace, environment.survey) = (workspace.clone(), lh_audit::survey(sandbox));
-        environment.isolation.confine = sandbox.isolation().confine.to_string().to_lowercase();
-        if agent.capabilities().overlay {
-            environment.isolation.freeze = sandbox.isolation().freeze.to_string();
-        }
-        let mut settings = self.settings.clone();
-        settings.guard = lh_audit::test_command(sandbox).map(Check::command);
-        settings.budget.max_time.get_or_insert(step.time);
-
-        let harness = Harness::builder(live.store(), checkpoints, Arc::new(Probes::new(sandbox.clone())))
-            .environment(environment)
-            .observer(live.views(&secrets))
-            .secrets(secrets);
-        let reset = Box::new(move || files::mirror(&original, &workspace));
-        arm::play(arm, Stage { harness, agent, reset }, id, &step.instruction, settings).await
+    /// No config of the user's or the task's has a say, so that a trial is the same for everyone.
+    fn project(&self, site: &Site) -> Result<Project> {
+        let mut host =
+            Host::new(site.sandbox_settings(&self.home).env, &site.workspace, Some(self.home.clone().into()))?;
+        host.state_dir = site.folder.join("state");
+        let Options { command, base_url, api_key, .. } = &self.options;
+        let project = Project::open(".", host)?.ignore_config();
+        let project = project.set("agent", self.backend).set("agent_command", command).set("base_url", base_url);
+        let project = api_key.iter().fold(project, |project, key| project.api_key(key.expose()));
+        Ok(self.hidden.iter().chain([&self.state_dir]).fold(project, Project::hide))
     }
 
+    /// One like a trial's, to see that it hides the tests.
     fn sandbox(&self, site: &Site) -> Result<Sandbox> {
         let mut settings = site.sandbox_settings(&self.home);
         settings.hidden = self.hidden.iter().chain([&self.state_dir]).cloned().collect();
@@ -167,19 +156,6 @@ impl Bench {
         }
         Ok(sandbox)
     }
-
-    fn agent(&self, sandbox: &Sandbox) -> Result<Arc<dyn Agent>> {
-        self.backend.agent(&self.options, sandbox).map_err(|error| hinted(&error.to_string(), error.hint()))
-    }
-}
-
-/// Where one step of a trial plays.
-struct Scene<'a> {
-    site: &'a Site,
-    sandbox: &'a Sandbox,
-    agent: Arc<dyn Agent>,
-    /// Takes the records.
-    folder: &'a Utf8Path,
 }
 
 fn hinted(message: &str, hint: Option<&str>) -> PortError {

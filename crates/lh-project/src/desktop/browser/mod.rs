@@ -56,7 +56,7 @@ impl Browser {
         served: Served,
     ) -> Result<Self, PortError> {
         let failed = |cause| PortError::new(format!("cannot make a temp folder for the browser: {cause}"));
-        let (_, folder) = host.temporary_folder("lh-browser-").map_err(PortError::from_source)?;
+        let (_, folder) = host.temporary_folder("lh-browser-")?;
         let (config, dir) = (folder.path().join("config.json"), folder.path());
         let options = json!({"executablePath": playwright.chromium.to_string_lossy(), "headless": true, "args": QUIET});
         let settings = json!({

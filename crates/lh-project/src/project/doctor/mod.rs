@@ -102,9 +102,9 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) {
     });
     let mut config = match checkup.note("config", loaded) {
         Some(config) => {
-            match &config.file {
-                Some(file) => checkup.add(Health::Ok, "config", file, None),
-                None => checkup.add(Health::Absent, "config", "no file; `lh-harness init` writes one", None),
+            config.files().for_each(|file| checkup.add(Health::Ok, "config", file, None));
+            if config.files().next().is_none() {
+                checkup.add(Health::Absent, "config", "no file; `lh-harness init` writes one", None);
             }
             config
         }
