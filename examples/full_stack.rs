@@ -1,16 +1,14 @@
-//! The life of a run in a real folder: start it, follow it, verify it, export it and roll it back. It has
+//! The life of a run in a real folder: start it, verify it, export it and roll it back. It has
 //! the sandbox, protection and records that the `lh-harness` command gives. A shell script plays the agent.
 
 mod script;
 
 use std::error::Error;
-use std::sync::Arc;
 
 use lh_core::Cancel;
 use lh_core::journal::RunStatus;
 use lh_core::machine::RollbackTarget;
-use lh_core::ports::Observer;
-use lh_project::{Format, Host, Notice, Project, Supervisor};
+use lh_project::{Format, Host, Project};
 
 const AGENT: &str = r#"
 case $LH_HARNESS_ROLE in
@@ -19,17 +17,6 @@ case $LH_HARNESS_ROLE in
     cli_auditor) echo "$3" ;;
     *) echo "$4" ;;
 esac"#;
-
-/// Prints what the journal does not hold. As an `Observer`, it could print each entry too.
-struct Printer;
-
-impl Observer for Printer {}
-
-impl Supervisor for Printer {
-    fn notice(&self, notice: &Notice) {
-        println!("{}: {notice}", notice.label());
-    }
-}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -44,7 +31,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         .set("agent_command", agent)
         .set("max_time", "10m")
         .check("grep -q hello hello.txt")
-        .supervisor(Arc::new(Printer));
+        .on_notice(|notice| println!("{}: {notice}", notice.label()));
 
     let ended = project.start(script::GOAL).await?;
     println!("{}", ended.final_response().unwrap_or_default());

@@ -9,6 +9,7 @@ step cargo clippy --workspace --all-features --all-targets -- -D warnings
 step env RUSTDOCFLAGS=-Dwarnings cargo doc --workspace --all-features --no-deps
 step scripts/check-api.sh
 step cargo clippy -p lh-core --no-default-features -- -D warnings
+step cargo clippy -p lh-project -- -D warnings
 step scripts/check-dependencies.sh
 step scripts/check-targets.sh
 step scripts/check-workflows.sh

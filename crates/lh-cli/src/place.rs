@@ -1,11 +1,8 @@
 //! How every command finds a workspace's runs, and one run among them.
 
-use std::sync::Arc;
-
 use camino::Utf8PathBuf;
 use lh_core::RunId;
-use lh_core::ports::Observer;
-use lh_project::{Host, Notice, Project, ProjectRun, Supervisor, config};
+use lh_project::{Host, Notice, Project, ProjectRun, config};
 
 use crate::error::Result;
 use crate::flags::Flags;
@@ -30,18 +27,12 @@ impl Place {
     /// The project that these flags name. Its notices are printed as warnings.
     pub(crate) fn project_with(&self, host: &Host, flags: Flags) -> Project {
         let place = config::Place { workspace: self.workspace.clone(), runs_root: self.runs_root.clone() };
-        Project::new(host.clone(), place, flags.options).supervisor(Arc::new(Warnings))
+        Project::new(host.clone(), place, flags.options).on_notice(warn)
     }
 }
 
-pub(crate) struct Warnings;
-
-impl Observer for Warnings {}
-
-impl Supervisor for Warnings {
-    fn notice(&self, notice: &Notice) {
-        output::warning(notice, notice.hint().as_deref());
-    }
+pub(crate) fn warn(notice: &Notice) {
+    output::warning(notice, notice.hint().as_deref());
 }
 
 /// `[RUN]`, and where to look for it.

@@ -17,7 +17,7 @@ use crate::console::{self, Address, Console, Line};
 use crate::error::{self, Error, Exit, Result};
 use crate::flags::Flags;
 use crate::output;
-use crate::place::{Place, Warnings};
+use crate::place::{self, Place};
 use crate::signals::{self, Signals};
 use crate::workbench::Dashboard;
 
@@ -116,7 +116,7 @@ impl Supervisor for Terminal {
     fn notice(&self, notice: &Notice) {
         match notice {
             // There may never be a run to tell of.
-            Notice::ConfigIgnored(_) => Warnings.notice(notice),
+            Notice::ConfigIgnored(_) => place::warn(notice),
             _ => self.tell(console::notice_lines(notice)),
         }
     }

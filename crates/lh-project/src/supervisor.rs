@@ -57,9 +57,13 @@ pub struct Opened<'a> {
     pub dashboard: &'a Dashboard,
 }
 
-/// For a run that nobody follows.
-pub(crate) struct Nobody;
+/// A supervisor that only takes notices.
+pub(crate) struct Listener<F>(pub(crate) F);
 
-impl Observer for Nobody {}
+impl<F: Send + Sync> Observer for Listener<F> {}
 
-impl Supervisor for Nobody {}
+impl<F: Fn(&Notice) + Send + Sync> Supervisor for Listener<F> {
+    fn notice(&self, notice: &Notice) {
+        self.0(notice);
+    }
+}

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use camino::Utf8PathBuf;
 use lh_core::machine::Next;
-use lh_core::ports::{Command, Observer};
+use lh_core::ports::Command;
 use lh_core::{Predecessor, RunId, Timestamp};
 use lh_store::{Claim, Claimant, LiveRun, Root, Run, SharedRuns};
 use lh_temporal::{Pause, Slice};
@@ -20,7 +20,7 @@ use crate::host::Host;
 use crate::notice::Notice;
 use crate::session::{self, Audience, Opening};
 use crate::site::checkpoint_options;
-use crate::supervisor::Supervisor;
+use crate::supervisor::Listener;
 
 /// Another worker may have the agent that this one lacks, or the storage may be back soon.
 const TRIES_AT_AN_ERROR: u32 = 3;
@@ -111,7 +111,12 @@ impl Request {
         if runs.dispatched(&job.run)?.is_none() {
             stop(runs, &job.run)?;
         }
-        let supervisor = Arc::new(Shift { run: job.run.clone(), tell: tell.clone() });
+        let (id, tell) = (job.run.clone(), tell.clone());
+        let supervisor = Arc::new(Listener(move |notice: &Notice| {
+            if notice.is_later_warning() {
+                tell(News::Notice(id.clone(), notice.clone()));
+            }
+        }));
         let place = Place { workspace: None, runs_root: Some(self.runs_root.clone()) };
         let audience = Audience { place: &place, supervisor, worker: Some(&self.worker) };
         session::enter(host, &runs.runs(), &live, config, opening, &audience).await?;
@@ -188,20 +193,4 @@ fn give_up(runs: &SharedRuns, id: &RunId, error: &Error, tell: &Tell) -> Result<
     let hint = error.hint().map(|hint| format!("\n{hint}")).unwrap_or_default();
     runs.refuse(id, &format!("{}{hint}", error.to_string().replace('\n', " ")))?;
     Ok(Pause::Ended)
-}
-
-/// A run's time on this worker.
-struct Shift {
-    run: RunId,
-    tell: Tell,
-}
-
-impl Observer for Shift {}
-
-impl Supervisor for Shift {
-    fn notice(&self, notice: &Notice) {
-        if notice.is_later_warning() {
-            (self.tell)(News::Notice(self.run.clone(), notice.clone()));
-        }
-    }
 }

@@ -33,7 +33,7 @@ use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::notice::Notice;
 use crate::session::{self, Audience};
-use crate::supervisor::{Nobody, Supervisor};
+use crate::supervisor::{Listener, Supervisor};
 
 /// A folder to work in, and the settings to lay over its config files.
 ///
@@ -61,7 +61,7 @@ impl Project {
 
     /// The project that a command line names, in the host's current folder.
     pub fn new(host: Host, place: Place, options: Options) -> Self {
-        Self { host, place, options, like: None, run_id: None, supervisor: Arc::new(Nobody) }
+        Self { host, place, options, like: None, run_id: None, supervisor: Arc::new(Listener(|_: &Notice| ())) }
     }
 
     /// Adds a shell command that must exit 0 for a run to complete. Those given so replace the config files'.
@@ -98,6 +98,11 @@ impl Project {
     /// A name for the run that [`start`](Self::start) makes, in place of the date and time.
     pub fn run_id(self, id: RunId) -> Self {
         Self { run_id: Some(id), ..self }
+    }
+
+    /// Who gets what the journal does not hold, such as warnings. It takes the place of a [`Supervisor`].
+    pub fn on_notice(self, listener: impl Fn(&Notice) + Send + Sync + 'static) -> Self {
+        self.supervisor(Arc::new(Listener(listener)))
     }
 
     /// Who follows and steers the runs.
