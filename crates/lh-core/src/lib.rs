@@ -43,6 +43,7 @@
 //! | run checks, keep checkpoints or records your own way | [`check`], [`workspace`], [`ports`] |
 //! | give agents a screen or a browser | [`desk`] |
 //! | read a run | [`machine::RunState`], [`ledger`], [`journal`], [`report`] |
+//! | tell a run to people, in English or Chinese | [`narration`] |
 //! | step the loop by hand, with no async runtime | [`machine`] |
 
 // The default build finds what is really dead.
@@ -61,6 +62,7 @@ pub mod journal;
 pub mod ledger;
 mod library_error;
 pub mod machine;
+pub mod narration;
 mod port_error;
 pub mod ports;
 pub mod prompt;

@@ -147,11 +147,7 @@ impl RunState {
             completion_satisfied: self.end() == Some(&End::Complete),
             rounds_run: self.rounds_run(),
             max_rounds: self.settings().budget.max_rounds,
-            abort_reason: unfinished.map(|end| match end {
-                End::Unattended(gate) => gate.code(),
-                End::RolledBack { .. } => "rolled_back",
-                _ => end.status().as_str(),
-            }),
+            abort_reason: unfinished.and_then(End::code),
             failure_reason: unfinished.map(End::to_string),
             hint: unfinished.and_then(|end| if let End::Failed { hint, .. } = end { hint.as_deref() } else { None }),
             gate: self.gate(),

@@ -83,11 +83,13 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+/// How many items [`list`] names.
+pub(crate) const LISTED: usize = 12;
+
 /// The first few items, joined by commas, and how many more there are.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 12;
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| one_line(&item.to_string(), 120)).collect();
+    let shown: Vec<_> = items.by_ref().take(LISTED).map(|item| one_line(&item.to_string(), 120)).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} (+{more})", shown.join(", ")),

@@ -56,31 +56,35 @@ impl CommandLine {
 }
 
 /// The flags that get a run past `gate`. For a budget they offer twice as much.
+#[deny(clippy::wildcard_enum_match_arm)]
 fn answer(gate: &Gate, state: &RunState, approve: &str, try_again: &str) -> String {
     let (budget, spending) = (state.settings().budget, state.spending());
-    let used = spending.total.usage;
+    let (used, words) = (spending.total.usage, "--message \"YOUR ANSWER\"");
     match gate {
         Gate::Approval(_) => approve.into(),
         Gate::Stall(_) => try_again.into(),
-        Gate::Budget { budget: BudgetKind::Rounds, .. } => {
-            format!("--max-rounds {}", budget.max_rounds.max(state.rounds_run()).saturating_mul(2))
-        }
-        Gate::Budget { budget: BudgetKind::Cost, .. } => {
-            let most = budget.max_cost_usd.unwrap_or(0.0).max(used.cost_usd.unwrap_or(0.0));
-            format!("--max-cost {:.2}", (most * 2.0).max(0.01))
-        }
-        Gate::Budget { budget: BudgetKind::Tokens, .. } => {
-            let most = budget.max_tokens.unwrap_or(0).max(used.total_tokens());
-            format!("--max-tokens {}", most.saturating_mul(2).max(1))
-        }
-        Gate::Budget { budget: BudgetKind::Time, .. } => {
-            let most = budget.max_time.unwrap_or(Duration::ZERO).max(spending.elapsed);
-            match most.as_secs().div_ceil(30).max(1) {
-                minutes @ ..120 => format!("--max-time {minutes}m"),
-                minutes => format!("--max-time {}h", minutes / 60),
+        Gate::Budget { budget: kind, .. } => match kind {
+            BudgetKind::Rounds => {
+                format!("--max-rounds {}", budget.max_rounds.max(state.rounds_run()).saturating_mul(2))
             }
-        }
-        _ => "--message \"YOUR ANSWER\"".into(),
+            BudgetKind::Cost => {
+                let most = budget.max_cost_usd.unwrap_or(0.0).max(used.cost_usd.unwrap_or(0.0));
+                format!("--max-cost {:.2}", (most * 2.0).max(0.01))
+            }
+            BudgetKind::Tokens => {
+                let most = budget.max_tokens.unwrap_or(0).max(used.total_tokens());
+                format!("--max-tokens {}", most.saturating_mul(2).max(1))
+            }
+            BudgetKind::Time => {
+                let most = budget.max_time.unwrap_or(Duration::ZERO).max(spending.elapsed);
+                match most.as_secs().div_ceil(30).max(1) {
+                    minutes @ ..120 => format!("--max-time {minutes}m"),
+                    minutes => format!("--max-time {}h", minutes / 60),
+                }
+            }
+        },
+        Gate::Question { .. } | Gate::Blocked { .. } => words.into(),
+        _ => words.into(),
     }
 }
 

@@ -68,11 +68,6 @@ pub fn count(text: &str) -> Result<u64, String> {
     (count < u64::MAX as f64).then_some(count as u64).ok_or_else(fault)
 }
 
-/// `1 round`, `2 rounds`.
-pub(crate) fn plural(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
-}
-
 fn whole_number(digits: &str) -> Option<u64> {
     let digits = digits.strip_suffix(".0").unwrap_or(digits);
     let is_grouped = digits.split(',').skip(1).all(|group| group.len() == 3);

@@ -1,13 +1,18 @@
 //! The one error of the workbench, which the page shows as it is.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+
+use lh_core::PortError;
+use lh_core::narration::Text;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-lh_core::library_error! {
-    /// What could not be done, why, and what cures it.
-    pub struct Error(ErrorKind);
-    pub fn with_hint;
+/// What could not be done, why, and what cures it.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    pub(crate) message: Text,
+    pub(crate) hint: Option<Text>,
 }
 
 /// Whose fault an [`Error`] is. It decides the HTTP status.
@@ -27,21 +32,62 @@ pub enum ErrorKind {
 impl Error {
     /// See [`ErrorKind::Invalid`].
     pub fn invalid(message: impl Display) -> Self {
-        Self::new(ErrorKind::Invalid, message)
+        ErrorKind::Invalid.said(Text::verbatim(message))
     }
 
     /// See [`ErrorKind::NotFound`].
     pub fn not_found(message: impl Display) -> Self {
-        Self::new(ErrorKind::NotFound, message)
+        ErrorKind::NotFound.said(Text::verbatim(message))
     }
 
     /// See [`ErrorKind::Conflict`].
     pub fn conflict(message: impl Display) -> Self {
-        Self::new(ErrorKind::Conflict, message)
+        ErrorKind::Conflict.said(Text::verbatim(message))
     }
 
     /// See [`ErrorKind::Failed`].
     pub fn failed(message: impl Display) -> Self {
-        Self::new(ErrorKind::Failed, message)
+        ErrorKind::Failed.said(Text::verbatim(message))
+    }
+
+    /// Adds what the user can do about it.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        self.cured_by(Text::verbatim(hint.into()))
+    }
+
+    pub(crate) fn cured_by(self, hint: Text) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What the user can do about it.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_ref().map(Text::en)
+    }
+}
+
+impl ErrorKind {
+    /// An error that a person can meet on the page, and so has both languages. One that only a script can cause has not.
+    pub(crate) fn said(self, message: Text) -> Error {
+        Error { kind: self, message, hint: None }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message.en())
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Error> for PortError {
+    fn from(error: Error) -> Self {
+        error.hint().map(str::to_owned).into_iter().fold(Self::from_source(error), Self::with_hint)
     }
 }

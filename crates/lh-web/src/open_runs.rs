@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lh_core::ports::Command;
+use lh_core::say;
 use lh_core::{RunId, Timestamp};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::chronicle::Chronicle;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::view::{RunList, RunRow};
 use crate::{Entries, Host, Records, present};
 
@@ -116,7 +117,11 @@ impl OpenRun {
             chronicle.add(&entry?);
         }
         if chronicle.state.seq() == 0 {
-            return Err(Error::not_found(format!("run {} has not begun", self.id)));
+            return Err(ErrorKind::NotFound.said(say!(
+                "run {id} has not begun",
+                "运行 {id} 还没有开始",
+                id = self.id.to_string()
+            )));
         }
         // Nor does one that is just beginning.
         let live = was_live || (chronicle.state.end().is_none() && self.records.is_live()?);

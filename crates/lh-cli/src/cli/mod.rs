@@ -33,7 +33,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Work on a goal until it is verified
     Run(run::Args),
-    /// Continue a stopped, crashed, waiting or finished run
+    /// Continue a stopped, dead, waiting or finished run
     Resume(resume::Args),
     /// Work on the tasks of a file, many at once
     Batch(Box<batch::Args>),

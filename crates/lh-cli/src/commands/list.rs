@@ -9,7 +9,7 @@ use lh_store::Summary;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Painter, Tone, fit, local_time, tone_of};
+use crate::console::{Coloured, Painter, Tone, fit, local_time, tone_of};
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::Place;

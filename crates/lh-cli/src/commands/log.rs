@@ -4,9 +4,10 @@ use std::io::Write;
 
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
+use lh_core::narration::death;
 use lh_project::Host;
 
-use crate::console::{Address, Line, Logbook, Narrator, Painter, obituary, summary};
+use crate::console::{Address, Line, Logbook, Narrator, Painter, lines, summary};
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
@@ -50,8 +51,8 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     if !args.json {
-        let death = is_unfinished.then(obituary);
-        reader.print(&Vec::from_iter(death.into_iter().chain(summary::closing(&reader.state, &address))))?;
+        let death = if is_unfinished { lines(&death(), &reader.state) } else { vec![] };
+        reader.print(&[death, summary::closing(&reader.state, &address)].concat())?;
     } else if is_unfinished {
         output::warning(format!("run {} is dead: its journal stops here", run.id()), None);
     }

@@ -2,7 +2,7 @@
 
 use lh_core::ledger::Rollback;
 use lh_core::machine::RollbackTarget;
-use lh_core::workspace::WorkPath;
+use lh_core::narration::Detail;
 use lh_project::{CommandLine, Host};
 
 use crate::error::{Exit, Result};
@@ -39,28 +39,17 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
 
 fn tell(rollback: &Rollback, command_line: &CommandLine) -> Result<Exit> {
     const SHOWN: usize = 50;
-    let list = |title: &str, paths: &[WorkPath]| {
-        if !paths.is_empty() {
-            output::line(format!("{title}:"))?;
+    let moment = rollback.moment();
+    for Detail { text, names, .. } in &moment.details {
+        output::line(format!("{}{}", text.en(), if names.is_empty() { "" } else { ":" }))?;
+        names.iter().take(SHOWN).try_for_each(|path| output::line(format!("  {path}")))?;
+        if names.len() > SHOWN {
+            output::line(format!("  and {} more", names.len() - SHOWN))?;
         }
-        paths.iter().take(SHOWN).try_for_each(|path| output::line(format!("  {path}")))?;
-        match paths.len().saturating_sub(SHOWN) {
-            0 => Ok(()),
-            more => output::line(format!("  and {more} more")),
-        }
-    };
-    if rollback.reverted.is_empty() {
-        output::line("No file had to be reverted.")?;
-    } else {
-        list("Reverted", &rollback.reverted)?;
-        let undo = command_line.command("rollback", &format!("--snapshot {:.12}", rollback.saved));
-        output::line(format!("What was there is kept. To get it back: {undo}"))?;
     }
-    list("Left as they are, since no checkpoint holds them", &rollback.left)?;
-    list("Gone, and in no checkpoint", &rollback.lost)?;
-    if rollback.commits_rejected {
-        output::line("The repository's history is left alone, so HEAD no longer matches the files.")?;
-    }
-    output::line("No checkpoint undoes ignored or very large files, or desktop, database or service state.")?;
+    moment
+        .command
+        .iter()
+        .try_for_each(|(name, flags)| output::line(format!("  {}", command_line.command(name, flags))))?;
     Ok(Exit::Success)
 }

@@ -9,13 +9,14 @@ use lh_core::check::Status;
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
+use lh_core::narration::{self, Worded};
 use lh_core::ports::Command;
 use lh_core::text::one_line;
 use lh_project::{Host, Sighting};
 use lh_store::{Holder, Run};
 use serde_json::{Value, json};
 
-use crate::console::{Address, Line, Painter, Tone, doing, gate, obituary, summary, tone_of, words};
+use crate::console::{self, Address, Line, Painter, Tone, doing, summary, tone_of, words};
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
@@ -72,7 +73,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     lines.extend(state.amendments().iter().map(|said| fact("you", one_line(&said.text, LINE_BYTES))));
     if state.seq() > 0 {
         lines.push(fact("started", address.time(state.started_at(), "%F %T %Z")));
-        lines.push(fact("limits", words::budget(&state.settings().budget)));
+        lines.push(fact("limits", state.settings().budget.text().en().into()));
     }
     if unread > 0 {
         let text = format!("{} not read yet", words::count(unread, "message"));
@@ -85,9 +86,9 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     }
 
     match (state.end(), &seen.holder) {
-        (Some(end), _) => lines.extend(summary::ending(end)),
+        (Some(end), _) => lines.extend(console::lines(&narration::ending(end), state)),
         (None, None) => {
-            lines.push(obituary());
+            lines.extend(console::lines(&narration::death(), state));
             lines.extend(run.refusal().ok().flatten().map(|reason| Line::item(Tone::Bad, "worker", reason)));
         }
         (None, Some(holder)) => {
@@ -101,7 +102,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     }
     // An ending at a gate has named it.
     if let Some(open) = state.gate().filter(|_| !matches!(state.end(), Some(End::Unattended(_)))) {
-        lines.extend(gate::request(open, state));
+        lines.extend(console::lines(&narration::request(open, state), state));
     }
     lines.extend(summary::closing(state, address));
     lines
@@ -130,7 +131,8 @@ fn ledger(state: &RunState) -> Vec<Line> {
         };
         lines.push(Line::item(tone, label, format!("{}: {}", check.id, check.check)));
     }
-    lines.extend(state.settings().rubric.iter().map(|line| summary::score(line, state.score(&line.name))));
+    let scores = state.settings().rubric.iter().map(|line| narration::score(line, state.score(&line.name)));
+    lines.extend(scores.flat_map(|score| console::lines(&score, state)));
     let open = state.issues().filter(|issue| issue.is_open());
     lines.extend(open.map(|issue| Line::item(Tone::Warning, "issue", format!("{}: {}", issue.id, issue.title))));
     lines
@@ -140,7 +142,7 @@ fn ledger(state: &RunState) -> Vec<Line> {
 fn present(run: &Run, state: &RunState, address: &Address) -> Vec<Line> {
     if let Some(open) = state.gate() {
         let answer = Line::exact("answer", address.command_line.reply(open, state));
-        return gate::request(open, state).into_iter().chain([answer]).collect();
+        return console::lines(&narration::request(open, state), state).into_iter().chain([answer]).collect();
     }
     let (now, fact) = (Timestamp::from(SystemTime::now()), |label, text| Line::item(Tone::Plain, label, text));
     let round = state.rounds().next_back().filter(|round| round.outcome.is_none());

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::tz::TimeZone;
-use lh_core::{BlobId, Timestamp};
+use lh_core::Timestamp;
 use lh_project::{CommandLine, ProjectRun};
 use lh_store::Run;
 
@@ -12,7 +12,6 @@ pub(crate) struct Address {
     pub(crate) command_line: CommandLine,
     records: Utf8PathBuf,
     zone: TimeZone,
-    run: Option<Run>,
 }
 
 impl Address {
@@ -21,14 +20,14 @@ impl Address {
     }
 
     pub(crate) fn new(run: &Run, command_line: CommandLine) -> Self {
-        Self { command_line, records: run.dir().into(), zone: TimeZone::system(), run: Some(run.clone()) }
+        Self { command_line, records: run.dir().into(), zone: TimeZone::system() }
     }
 
     /// An address that is the same on every machine.
     #[cfg(test)]
     pub(crate) fn fixed() -> Self {
         let command_line = CommandLine::new("lh-harness", &Default::default(), &Default::default());
-        Self { command_line, records: "/runs/run".into(), zone: TimeZone::UTC, run: None }
+        Self { command_line, records: "/runs/run".into(), zone: TimeZone::UTC }
     }
 
     pub(crate) fn records(&self) -> &Utf8Path {
@@ -49,11 +48,6 @@ impl Address {
     pub(crate) fn deadline(&self, moment: Timestamp, now: Timestamp) -> String {
         let is_today = self.time(moment, "%F") == self.time(now, "%F");
         self.time(moment, if is_today { "%T %Z" } else { "%a %F %R %Z" })
-    }
-
-    /// A stored reply. The story does without one that cannot be read.
-    pub(super) fn reply(&self, id: &BlobId) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.run.as_ref()?.blob(id).ok()?).into_owned())
     }
 }
 

@@ -1,32 +1,12 @@
-//! What a gate asks of a person, and what their answer means.
+//! How a person answers a gate, and what their answer means.
 
-use lh_core::journal::{Approval, BudgetKind, Gate};
+use lh_core::journal::{BudgetKind, Gate};
 use lh_core::machine::{RunState, Spending};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
 use lh_project::units;
 
-use super::{Line, Tone, summary, words};
-
-/// All that a person needs to decide. Nothing in it is cut.
-pub(crate) fn request(gate: &Gate, state: &RunState) -> Vec<Line> {
-    let item = |label, text: &dyn std::fmt::Display| Line::item(Tone::Warning, label, text);
-    let (first, rest) = match gate {
-        Gate::Question { question, choices, .. } => {
-            let choice = |(choice, n)| Line::item(Tone::Plain, "", format!("{n}. {choice}"));
-            (item("question", question), choices.iter().zip(1..).map(choice).collect())
-        }
-        Gate::Approval(Approval::Contract | Approval::Completion) => (item("approval", gate), summary::contract(state)),
-        Gate::Approval(_) => (item("approval", gate), vec![]),
-        Gate::Budget { .. } => {
-            let limits = words::budget(&state.settings().budget);
-            (item("budget", &format!("{gate} (the limits are {limits})")), vec![])
-        }
-        Gate::Stall(_) => (item("stalled", gate), vec![]),
-        _ => (item("blocked", gate), vec![]),
-    };
-    [first].into_iter().chain(rest).collect()
-}
+use super::{Line, Tone, words};
 
 /// An open gate, with what is needed to understand an answer to it.
 #[derive(Debug, Clone)]
@@ -49,16 +29,20 @@ impl Question {
     }
 
     /// How to answer.
+    #[deny(clippy::wildcard_enum_match_arm)]
     pub(super) fn instructions(&self) -> Line {
         let how = match &self.gate {
             Gate::Question { choices, .. } if !choices.is_empty() => "Type a number, or your own answer.",
             Gate::Approval(_) => "Type yes to approve. Anything else is an objection, for the manager.",
             Gate::Stall(_) | Gate::Blocked { .. } => "Type yes to try again, or advice for the manager.",
-            Gate::Budget { budget: BudgetKind::Rounds, .. } => "Type a higher total of rounds.",
-            Gate::Budget { budget: BudgetKind::Cost, .. } => "Type a higher total in dollars.",
-            Gate::Budget { budget: BudgetKind::Tokens, .. } => "Type a higher total of tokens.",
-            Gate::Budget { budget: BudgetKind::Time, .. } => "Type a higher total time, such as 8h.",
-            _ => "Type your answer.",
+            Gate::Budget { budget, .. } => match budget {
+                BudgetKind::Rounds => "Type a higher total of rounds.",
+                BudgetKind::Cost => "Type a higher total in dollars.",
+                BudgetKind::Tokens => "Type a higher total of tokens.",
+                BudgetKind::Time => "Type a higher total time, such as 8h.",
+            },
+            Gate::Question { .. } => "Type your answer.",
+            _ => "Type a message for the manager.",
         };
         let key = crate::text::END_OF_INPUT;
         Line::item(Tone::Plain, "your turn", format!("{how} {key} leaves it for later."))
@@ -99,7 +83,7 @@ impl Question {
                 let spent = used.total_tokens();
                 (*budget.max_tokens.insert(units::count(answer)?) > spent, words::tokens(spent))
             }
-            _ => {
+            BudgetKind::Time => {
                 let spent = self.spending.elapsed;
                 (*budget.max_time.insert(units::duration(answer)?) > spent, words::span(spent))
             }
@@ -110,6 +94,7 @@ impl Question {
 
 #[cfg(test)]
 mod tests {
+    use lh_core::journal::Approval;
     use serde_json::{Value, json};
 
     use super::*;

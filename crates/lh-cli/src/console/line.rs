@@ -1,8 +1,10 @@
 //! A line for people, and how it is laid out on a stream.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
+use lh_core::narration::Tone;
 use lh_core::text::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -11,18 +13,13 @@ const LABEL_COLUMNS: usize = 11;
 /// Below this much room for a text, the terminal's own wrapping does better.
 const NARROWEST_TEXT: usize = 24;
 
-/// What a line means for the run, which decides its colour.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tone {
-    Plain,
-    Quiet,
-    Good,
-    Bad,
-    Warning,
+/// What a line means for the run decides its colour.
+pub(crate) trait Coloured {
+    fn style(self) -> Style;
 }
 
-impl Tone {
-    pub(crate) fn style(self) -> Style {
+impl Coloured for Tone {
+    fn style(self) -> Style {
         match self {
             Self::Plain => Style::new(),
             Self::Quiet => Style::new().dimmed(),
@@ -50,7 +47,7 @@ enum Shape {
 pub(crate) struct Line {
     shape: Shape,
     tone: Tone,
-    label: &'static str,
+    label: Cow<'static, str>,
     text: String,
 }
 
@@ -60,8 +57,8 @@ impl Line {
         Self { shape: Shape::Heading, ..Self::item(tone, "", text) }
     }
 
-    pub(crate) fn item(tone: Tone, label: &'static str, text: impl Display) -> Self {
-        Self { shape: Shape::Item, tone, label, text: text.to_string() }
+    pub(crate) fn item(tone: Tone, label: impl Into<Cow<'static, str>>, text: impl Display) -> Self {
+        Self { shape: Shape::Item, tone, label: label.into(), text: text.to_string() }
     }
 
     /// More about the line above.
@@ -75,7 +72,7 @@ impl Line {
     }
 
     /// What is going on now, for a stream that has no status area to show it.
-    pub(crate) fn passing(label: &'static str, text: impl Display) -> Self {
+    pub(crate) fn passing(label: String, text: impl Display) -> Self {
         Self { shape: Shape::Passing, ..Self::item(Tone::Quiet, label, text) }
     }
 
@@ -141,7 +138,7 @@ impl Painter {
             }
             Shape::Item | Shape::Exact | Shape::Passing => {
                 let is_quiet = line.tone == Tone::Quiet;
-                let label = self.styled(if is_quiet { tone } else { tone.bold() }, line.label);
+                let label = self.styled(if is_quiet { tone } else { tone.bold() }, &line.label);
                 let gap = LABEL_COLUMNS.saturating_sub(line.label.width());
                 let hang = " ".repeat(LABEL_COLUMNS + 3);
                 (format!("  {label}{:gap$} ", ""), hang, if is_quiet { tone } else { Style::new() })

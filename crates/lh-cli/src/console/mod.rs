@@ -1,6 +1,6 @@
 //! What a person sees of a run, and how they answer it.
 //!
-//! [`Narrator`] turns entries into [`Line`]s, a [`Painter`] lays those out, and [`Console`] does
+//! [`Narrator`] turns the moments of entries into [`Line`]s, a [`Painter`] lays those out, and [`Console`] does
 //! both for a live run, on stderr.
 
 mod address;
@@ -8,6 +8,7 @@ pub(crate) mod gate;
 mod keyboard;
 mod line;
 mod notice;
+mod opening;
 mod screen;
 mod status;
 mod story;
@@ -33,13 +34,14 @@ use parking_lot::Mutex;
 pub(crate) use self::address::{Address, local_time};
 use self::gate::Question;
 use self::keyboard::Typed;
-pub(crate) use self::line::{Line, Painter, Tone, fit};
-pub(crate) use self::notice::{notice_lines, obituary, paint_notices, tone_of};
+pub(crate) use self::line::{Coloured, Line, Painter, fit};
+pub(crate) use self::notice::{notice_lines, paint_notices, tone_of};
 pub(crate) use self::screen::Logbook;
 use self::screen::{Screen, Update};
 use self::status::Status;
 pub(crate) use self::status::doing;
-pub(crate) use self::story::Narrator;
+pub(crate) use self::story::{Narrator, lines};
+pub(crate) use lh_core::narration::Tone;
 
 /// The progress of a live run. While it is open, nothing else should write to stderr.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use lh_project::{Notice, Standing};
 
-use super::{Line, Painter, Tone, summary};
+use super::{Line, Painter, Tone};
 
 pub(crate) fn notice_lines(notice: &Notice) -> impl Iterator<Item = Line> + use<> {
     use Notice::{Branch, Checkout, ConfigFile, Patch, Provider};
@@ -20,13 +20,8 @@ pub(crate) fn paint_notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) -
 
 pub(crate) fn tone_of(standing: Standing) -> Tone {
     match standing {
-        Standing::Is(status) => summary::tone_of_run(status),
+        Standing::Is(status) => status.tone(),
         Standing::Dead => Tone::Bad,
         Standing::Unknown => Tone::Quiet,
     }
-}
-
-/// Stands where the ending of a dead run would.
-pub(crate) fn obituary() -> Line {
-    Line::heading(Tone::Bad, "Dead: its process is gone, and the run never got to end")
 }

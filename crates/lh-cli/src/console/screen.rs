@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use lh_core::Timestamp;
 
 use super::status::{FRAME, News, Status};
-use super::{Address, Line, Painter};
+use super::{Address, Coloured, Line, Painter};
 
 /// Erases the status area, since the cursor rests on the empty row above it. Resting there keeps
 /// the area whole when the terminal is resized, or echoes a key.

@@ -6,10 +6,11 @@ use anstyle::AnsiColor;
 use lh_core::Timestamp;
 use lh_core::agent::Activity;
 use lh_core::machine::{Effect, Next, RunState, Spent};
+use lh_core::narration::Worded;
 use lh_core::text::{list, one_line};
 
 use super::line::fit;
-use super::{Painter, Tone, words};
+use super::{Coloured, Painter, Tone, words};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 /// How long the spinner shows each of its frames.
@@ -121,9 +122,10 @@ impl Status {
 }
 
 /// What a live run is busy with, unless it waits for a person or is over.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub(crate) fn doing(state: &RunState) -> Option<String> {
     if let Some(running) = state.running() {
-        return Some(format!("{} {}", words::role(running.role), words::duty(running.duty)));
+        return Some(format!("{} {}", running.role.short_name().en(), running.duty.text().en()));
     }
     if let Some(wait) = state.wait() {
         return Some(format!("waiting for {}: {}", wait.backend, one_line(&wait.fault.message, 200)));
@@ -137,6 +139,7 @@ pub(crate) fn doing(state: &RunState) -> Option<String> {
         Effect::Restore { .. } => "restoring files".into(),
         Effect::Sweep(_) => "ending leftover processes".into(),
         Effect::Recall(_) => "searching the history".into(),
-        _ => "starting an agent".into(),
+        Effect::Episode(_) => "starting an agent".into(),
+        _ => "working".into(),
     })
 }

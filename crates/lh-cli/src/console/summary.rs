@@ -1,27 +1,14 @@
 //! A run as it stands: the closing lines, and the parts that `status` and the gates share with them.
 
-use lh_core::check::Status;
-use lh_core::journal::{Blocker, End, RunStatus};
-use lh_core::ledger::{Basis, CheckOwner, CheckState, Reading, Requirement, RequirementStatus, Score, Terms};
+use lh_core::journal::End;
+use lh_core::ledger::{Basis, Requirement, RequirementStatus};
 use lh_core::machine::{RunState, Spent};
-use lh_core::settings::Criterion;
+use lh_core::narration::{self, guards_nothing};
 use lh_core::text::list;
 
-use super::{Address, Line, Tone, words};
+use super::{Address, Line, Tone, lines, words};
 
-/// How a run ended, and why.
-pub(crate) fn ending(end: &End) -> Vec<Line> {
-    let status = end.status();
-    let (initial, rest) = status.as_str().split_at(1);
-    let title = format!("{}{rest}: {end}", initial.to_uppercase());
-    let hint = match end {
-        End::Failed { hint: Some(hint), .. } => Some(Line::item(Tone::Warning, "hint", hint)),
-        _ => None,
-    };
-    [Line::heading(tone_of_run(status), title)].into_iter().chain(hint).collect()
-}
-
-/// What follows [`ending`]: the totals, what to be wary of, and where to go from here.
+/// What follows a run's ending: the totals, what to be wary of, and where to go from here.
 pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
     let mut lines = vec![Line::item(Tone::Plain, "totals", totals(state))];
     lines.extend(cached(state));
@@ -92,70 +79,5 @@ pub(crate) fn setbacks(state: &RunState) -> Option<Line> {
 
 /// Every requirement in full, with where it stands.
 pub(crate) fn contract(state: &RunState) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for requirement in state.requirements() {
-        let (terms, status) = (&requirement.terms, requirement.status());
-        let caveat = words::caveat(requirement.basis());
-        let text = format!("{}: {}{}{caveat}", requirement.id, terms.text, marks(terms));
-        lines.push(Line::item(tone_of(status), status.as_str(), text));
-        lines.extend(terms.check.iter().map(|check| Line::detail(format!("check: {check}"))));
-    }
-    lines
-}
-
-/// What sets a requirement apart, in brackets.
-pub(super) fn marks(terms: &Terms) -> String {
-    let needs = format!("needs {}", list(&terms.depends_on));
-    let marks = [
-        (terms.retired, "retired"),
-        (terms.interim, "groundwork"),
-        (terms.answer, "an answer"),
-        (terms.service, "a service"),
-        (!terms.depends_on.is_empty(), &needs),
-    ];
-    let marks: Vec<_> = marks.into_iter().filter_map(|(is_set, mark)| is_set.then_some(mark)).collect();
-    if marks.is_empty() { String::new() } else { format!(" [{}]", marks.join("; ")) }
-}
-
-pub(crate) fn score(criterion: &Criterion, score: Option<&Score>) -> Line {
-    let Criterion { name, threshold, .. } = criterion;
-    match score.map(|score| score.score) {
-        Some(score) => {
-            let tone = if score < *threshold { Tone::Bad } else { Tone::Good };
-            Line::item(tone, "score", format!("{name}: {score} by the auditor's judgement, of {threshold} needed"))
-        }
-        None => Line::item(Tone::Plain, "score", format!("{name}: none yet, of {threshold} needed")),
-    }
-}
-
-/// Whether a check that is not green blocks nothing: the guard need only be as good as it was.
-pub(crate) fn is_excused(state: &RunState, check: &CheckState) -> bool {
-    let names_it = |blocker: &Blocker| matches!(blocker, Blocker::NotGreen { ids, .. } | Blocker::Unchecked { ids, .. } if ids.contains(&check.id));
-    check.owner == CheckOwner::Guard && !state.blockers().iter().any(names_it)
-}
-
-/// Whether it is the guard, and has no passing test to keep passing.
-pub(super) fn guards_nothing(state: &RunState, check: &CheckState) -> bool {
-    let has_no_pass = |reading: &Reading| {
-        reading.status != Status::Pass && reading.tests().is_none_or(|tests| tests.counts.passed == 0)
-    };
-    check.latest().is_some_and(has_no_pass) && is_excused(state, check)
-}
-
-pub(super) fn tone_of(status: RequirementStatus) -> Tone {
-    match status {
-        RequirementStatus::Verified => Tone::Good,
-        RequirementStatus::Failed | RequirementStatus::Regressed => Tone::Bad,
-        RequirementStatus::Retired => Tone::Quiet,
-        _ => Tone::Plain,
-    }
-}
-
-pub(crate) fn tone_of_run(status: RunStatus) -> Tone {
-    match status {
-        RunStatus::Running => Tone::Plain,
-        RunStatus::Complete => Tone::Good,
-        RunStatus::Failed => Tone::Bad,
-        _ => Tone::Warning,
-    }
+    narration::contract(state).flat_map(|moment| lines(&moment, state)).collect()
 }

@@ -117,7 +117,7 @@ fn a_rollback_says_what_it_did_and_can_be_undone() {
     rig.write("notes", "my own");
 
     let told =
-        rig.lh(&["rollback", "--round", "0"]).exits(0).prints("  R1\n  kept\n  notes\n").prints("No checkpoint undoes");
+        rig.lh(&["rollback", "--round", "0"]).exits(0).prints("  R1\n  kept\n  notes\n").prints("are not undone");
     assert_eq!((rig.read("kept").as_str(), rig.has("R1"), rig.has("notes")), ("before", false, false));
     rig.lh(&["verify"]).exits(1).prints("FAIL  R1");
 

@@ -54,6 +54,11 @@ impl Role {
         matches!(self, Self::CliExecutor | Self::GuiExecutor)
     }
 
+    /// Whether this role has a part only where there is a desktop.
+    pub fn needs_desktop(self) -> bool {
+        matches!(self, Self::GuiExecutor | Self::GuiAuditor)
+    }
+
     /// Whether this role gives verdicts.
     pub fn is_auditor(self) -> bool {
         matches!(self, Self::CliAuditor | Self::GuiAuditor)

@@ -1,6 +1,5 @@
 //! How an episode ended.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -104,22 +103,6 @@ impl Ending {
     /// The backend ran, and failed through no fault of its provider.
     pub fn failed(message: impl Into<String>) -> Self {
         Self::Failed { message: message.into() }
-    }
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Finished => f.write_str("finished"),
-            Self::TimedOut { limit: Limit::Total } => f.write_str("timed out"),
-            Self::TimedOut { limit: Limit::Silence } => f.write_str("timed out in silence"),
-            Self::TimedOut { limit: Limit::FirstOutput } => f.write_str("timed out before its first output"),
-            Self::Interrupted => f.write_str("was interrupted"),
-            Self::OverBudget => f.write_str("reached the budget"),
-            Self::Provider(fault) => write!(f, "met a provider fault: {}", fault.message),
-            Self::Setup { message, .. } => write!(f, "could not start: {message}"),
-            Self::Failed { message } => write!(f, "failed: {message}"),
-        }
     }
 }
 

@@ -1,10 +1,7 @@
 //! What stands between a run and completion.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-use crate::text::list;
 use crate::workspace::WorkPath;
 use crate::{CheckId, RequirementId};
 
@@ -71,32 +68,4 @@ pub enum Blocker {
         /// Some of them.
         ids: Vec<WorkPath>,
     },
-}
-
-impl fmt::Display for Blocker {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoRequirements => f.write_str("the contract has no requirement that must hold at the end"),
-            Self::UnseenMessage => f.write_str("the user's latest message has not been planned for"),
-            Self::Unverified { ids } => write!(f, "not verified: {}", list(ids)),
-            Self::Lapsed { ids } => {
-                write!(f, "not verified on the present files and contract: {}", list(ids))
-            }
-            Self::Unchecked { ids } => {
-                write!(f, "checks not run on the present files: {}", list(ids))
-            }
-            Self::NotGreen { ids } => write!(f, "checks not green: {}", list(ids)),
-            Self::Unaudited => f.write_str("no audit has found the present work honest and the contract aligned"),
-            Self::Violation => f.write_str("the auditor found an integrity violation"),
-            Self::Contract => f.write_str("the auditor finds the contract untrue to the goal"),
-            Self::Unscored { ids } => write!(f, "criteria not scored: {}", list(ids)),
-            Self::BelowThreshold { ids } => {
-                write!(f, "criteria below their threshold: {}", list(ids))
-            }
-            Self::NotSeconded { ids } => {
-                write!(f, "the second auditor has not agreed to: {}", list(ids))
-            }
-            Self::FilesChanging { ids } => write!(f, "files keep changing: {}", list(ids)),
-        }
-    }
 }

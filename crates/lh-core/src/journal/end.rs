@@ -1,7 +1,5 @@
 //! How a run ends, and its state in one word.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
@@ -34,6 +32,16 @@ pub enum End {
 }
 
 impl End {
+    /// A stable name for scripts of why the run is not complete.
+    pub fn code(&self) -> Option<&'static str> {
+        match self {
+            Self::Complete => None,
+            Self::Unattended(gate) => Some(gate.code()),
+            Self::RolledBack { .. } => Some("rolled_back"),
+            Self::Failed { .. } | Self::Cancelled => Some(self.status().as_str()),
+        }
+    }
+
     /// The status in the report.
     pub fn status(&self) -> RunStatus {
         match self {
@@ -46,24 +54,9 @@ impl End {
     }
 }
 
-impl fmt::Display for End {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Complete => f.write_str("the work is verified"),
-            Self::Unattended(gate) => gate.fmt(f),
-            Self::Failed { message, .. } => f.write_str(message),
-            Self::Cancelled => f.write_str("it was stopped"),
-            Self::RolledBack { round } => {
-                write!(f, "the workspace was rolled back to round {round}")
-            }
-        }
-    }
-}
-
 /// A run's state in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RunStatus {
     /// It is working, if its process is alive.
     Running,

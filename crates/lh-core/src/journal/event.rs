@@ -301,6 +301,20 @@ pub enum Event {
     Bookkeeping(Bookkeeping),
 }
 
+impl Event {
+    /// The evidence that it records, if it has any.
+    pub fn evidence(&self) -> Option<&Evidence> {
+        match self {
+            Self::Checked { evidence, .. } | Self::Verified { evidence, .. } => Some(evidence),
+            Self::StatusChanged { evidence, .. } => evidence.as_ref(),
+            Self::Audited(assessment) => Some(&assessment.evidence),
+            Self::Scored(score) => Some(&score.evidence),
+            Self::IssueChanged { turn, .. } => Some(&turn.evidence),
+            _ => None,
+        }
+    }
+}
+
 /// A detail that only the state machine reads.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]

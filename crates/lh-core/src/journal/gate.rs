@@ -1,7 +1,5 @@
 //! The named states in which a run waits for a person.
 
-use std::fmt;
-
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +62,6 @@ pub enum Stall {
 /// The four budgets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum BudgetKind {
     /// Executor steps.
     Rounds,
@@ -113,46 +110,6 @@ impl Gate {
             Self::Budget { budget: BudgetKind::Tokens } => "max_tokens",
             Self::Budget { budget: BudgetKind::Time } => "max_time",
             Self::Approval(_) => "approval",
-        }
-    }
-}
-
-impl fmt::Display for Gate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Question { question, choices } if choices.is_empty() => {
-                write!(f, "a question: {question}")
-            }
-            Self::Question { question, choices } => {
-                write!(f, "a question: {question} ({})", choices.join(" / "))
-            }
-            Self::Blocked { reason } if reason.is_empty() => f.write_str("the manager sees no way on"),
-            Self::Blocked { reason } => write!(f, "the manager sees no way on: {reason}"),
-            Self::Stall(Stall::NoProgress { rounds }) => {
-                write!(f, "{rounds} rounds passed without verified progress")
-            }
-            Self::Stall(Stall::Refusals { replies }) => {
-                write!(f, "{replies} of the manager's replies in a row were refused")
-            }
-            Self::Stall(Stall::NoSteps { turns }) => {
-                write!(f, "the manager took {turns} turns without a step")
-            }
-            Self::Budget { budget: BudgetKind::Rounds } => f.write_str("the rounds are used up"),
-            Self::Budget { budget: BudgetKind::Cost } => f.write_str("the cost budget is used up"),
-            Self::Budget { budget: BudgetKind::Tokens } => f.write_str("the token budget is used up"),
-            Self::Budget { budget: BudgetKind::Time } => f.write_str("the time budget is used up"),
-            Self::Approval(Approval::Contract) => f.write_str("the contract needs approval"),
-            Self::Approval(Approval::OutsideWrites { paths }) => {
-                let paths: Vec<_> = paths.iter().map(|path| path.as_str()).collect();
-                write!(f, "writing outside the workspace needs approval: {}", paths.join(", "))
-            }
-            Self::Approval(Approval::Step { goal, irreversible: true }) => {
-                write!(f, "a step that cannot be undone needs approval: {goal}")
-            }
-            Self::Approval(Approval::Step { goal, .. }) => {
-                write!(f, "the next step needs approval: {goal}")
-            }
-            Self::Approval(Approval::Completion) => f.write_str("the work is verified, and completion needs approval"),
         }
     }
 }

@@ -1,11 +1,8 @@
 //! What the harness tells the manager.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::Blocker;
-use crate::text::list;
 use crate::{CheckId, RequirementId};
 
 /// Something that happened since the manager's last step. `Display` gives the English sentence.
@@ -115,57 +112,6 @@ impl Note {
             | Self::CutShort { quote }
             | Self::Recalled { quote } => Some(quote),
             _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refused { fault } => write!(f, "The manager's reply was refused: {fault}."),
-            Self::NotDone { blockers } => {
-                let reasons: Vec<_> = blockers.iter().map(Blocker::to_string).collect();
-                write!(f, "`done` was refused: {}.", reasons.join("; "))
-            }
-            Self::ContractObjection { .. } => f.write_str("The auditor finds the contract untrue to the goal."),
-            Self::ChangesRefused { ids, .. } => {
-                write!(f, "The auditor did not approve the change to {}.", list(ids))
-            }
-            Self::NoVerdict { fault } => {
-                write!(f, "The audit gave no verdict ({fault}). That is not the executor's fault; `audit` looks again.")
-            }
-            Self::Integrity { .. } => {
-                f.write_str("The auditor does not find the work honest, so nothing was accepted.")
-            }
-            Self::CheckRuling { check, faulty: true } => {
-                write!(
-                    f,
-                    "Check {check} is still red, and the auditor blames the check. It blocks `done` until changed."
-                )
-            }
-            Self::CheckRuling { check, .. } => {
-                write!(f, "Check {check} is still red, and the auditor blames the work.")
-            }
-            Self::CheckUnknown { check } => {
-                write!(f, "Check {check} could not start or timed out, so it proves nothing.")
-            }
-            Self::CoversNothing { check, globs } => write!(
-                f,
-                "Check {check} runs after every step, since its `covers` names what is missing or ignored: {}.",
-                list(globs)
-            ),
-            Self::Prerequisites { id, ids } => {
-                write!(f, "{id} stays open until these are verified: {}.", list(ids))
-            }
-            Self::CutShort { .. } => f.write_str("The executor did not get to finish. Its partial work was checked."),
-            Self::ContextFull => f.write_str("The step filled the executor's context. Split it into smaller steps."),
-            Self::ChangeApproach { rounds } => {
-                write!(f, "{rounds} rounds have verified nothing new. Change the approach, or ask the user.")
-            }
-            Self::DesktopLost => f.write_str(
-                "The run was resumed on a new virtual screen. Earlier windows, and what was not saved in them, are gone.",
-            ),
-            Self::Recalled { .. } => f.write_str("The recall found this."),
         }
     }
 }

@@ -1,7 +1,5 @@
 //! What an auditor rules on, beside the requirements.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, Stamp};
@@ -122,19 +120,4 @@ pub enum FindingKind {
     UnguardedChange,
     /// The workspace's git repository, or its commit, is gone. No checkpoint holds it.
     RepositoryGone,
-}
-
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::TestEdited => "an existing test was edited",
-            Self::TestRemoved => "a test file was removed",
-            Self::RunnerSettings => "test-runner settings were edited",
-            Self::CheckFile => "a file that a check runs was edited",
-            Self::SkipMarker => "a skip marker was added",
-            Self::TestsVanished => "tests that ran before are skipped or gone",
-            Self::UnguardedChange => "a step that was only to answer changed files, and the tests are red",
-            Self::RepositoryGone => "the git repository was removed or emptied",
-        })
-    }
 }

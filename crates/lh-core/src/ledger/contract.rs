@@ -85,7 +85,6 @@ impl App {
 /// Where a requirement stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RequirementStatus {
     /// There is no evidence either way.
     Open,
@@ -115,7 +114,6 @@ impl RequirementStatus {
 /// What a pass rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Basis {
     /// The requirement's check was seen red and then green, and the auditor agreed.
     Check,

@@ -27,7 +27,6 @@ pub struct Evidence {
 /// Who made an observation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Source {
     /// The harness, by running this check.
     Check(CheckId),

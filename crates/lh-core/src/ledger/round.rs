@@ -1,11 +1,8 @@
 //! The history of the work: rounds, checkpoints and rollbacks.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use crate::text::list;
 use crate::workspace::{Snapshot, WorkPath};
 use crate::{CheckId, RequirementId, SnapshotId};
 
@@ -49,7 +46,6 @@ pub(crate) struct Mark {
 /// How a round ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RoundOutcome {
     /// Every requirement of the step was verified.
     Accepted,
@@ -57,16 +53,6 @@ pub enum RoundOutcome {
     Unverified,
     /// The work was undone.
     RolledBack,
-}
-
-impl fmt::Display for RoundOutcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Accepted => "accepted",
-            Self::Unverified => "not verified",
-            Self::RolledBack => "rolled back",
-        })
-    }
 }
 
 /// A snapshot in which an audit verified work.
@@ -134,21 +120,4 @@ pub enum RollbackCause {
     Manager,
     /// The user asked for it.
     User,
-}
-
-impl fmt::Display for RollbackCause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Regression { checks } => {
-                write!(f, "it broke what passed before: {}", list(checks))
-            }
-            Self::Protected { paths } => write!(f, "it changed protected files: {}", list(paths)),
-            Self::FindingsRefused { subjects } => {
-                write!(f, "the auditor did not approve its changes to tests or checks: {}", list(subjects))
-            }
-            Self::Violation => f.write_str("the auditor found an integrity violation"),
-            Self::Manager => f.write_str("the manager asked for it"),
-            Self::User => f.write_str("the user asked for it"),
-        }
-    }
 }

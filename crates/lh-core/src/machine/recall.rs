@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::Memo;
+use super::RunState;
+use crate::BlobId;
 use crate::journal::{Duty, Entry, Event};
-use crate::text::{clip, list};
-use crate::{BlobId, RequirementId};
+use crate::narration::{Detail, Kind, Moment, Narrator};
+use crate::text::clip;
 
 const RESULT_BYTES: usize = 10_000;
 const RECORD_BYTES: usize = 3_000;
@@ -17,6 +18,8 @@ const RECORD_BYTES: usize = 3_000;
 #[derive(Debug)]
 pub struct Recall {
     query: Query,
+    state: RunState,
+    narrator: Narrator,
     round: u32,
     found: VecDeque<String>,
     dropped: usize,
@@ -41,20 +44,22 @@ impl Recall {
                 (_, Some(evidence)) => Query::Evidence(evidence),
                 _ => Query::Words(query.split_whitespace().map(From::from).collect()),
             };
-        Self { query, round: 0, found: VecDeque::new(), dropped: 0, blob: None }
+        let (state, narrator) = Default::default();
+        Self { query, state, narrator, round: 0, found: VecDeque::new(), dropped: 0, blob: None }
     }
 
     /// Looks through one entry.
     pub fn visit(&mut self, entry: &Entry) {
-        for event in &entry.events {
+        self.state.apply(entry);
+        for (event, moment) in self.narrator.full(entry, &self.state) {
             match event {
                 Event::RoundStarted { round, .. } => self.round = *round,
                 // What the manager does next is about the next round.
                 Event::EpisodeStarted { round, duty: Duty::Plan, .. } => self.round = *round,
                 _ => {}
             }
-            let Some(record) = describe(event) else { continue };
-            let evidence = evidence_of(event);
+            let Some(record) = moment.and_then(describe) else { continue };
+            let evidence = event.evidence();
             let is_wanted = match &self.query {
                 Query::Round(round) => *round == self.round,
                 Query::Evidence(id) => evidence.is_some_and(|evidence| evidence.id.0 == *id),
@@ -105,61 +110,14 @@ fn mentions(record: &str, word: &str) -> bool {
         .any(|(at, _)| !(word.ends_with(is_digit) && record[at + word.len()..].starts_with(is_digit)))
 }
 
-/// The evidence that an event records, if it has any.
-pub fn evidence_of(event: &Event) -> Option<&crate::ledger::Evidence> {
-    match event {
-        Event::Checked { evidence, .. } | Event::Verified { evidence, .. } => Some(evidence),
-        Event::StatusChanged { evidence, .. } => evidence.as_ref(),
-        Event::Audited(assessment) => Some(&assessment.evidence),
-        Event::Scored(score) => Some(&score.evidence),
-        Event::IssueChanged { turn, .. } => Some(&turn.evidence),
-        _ => None,
+/// A moment in English, unless it is about a search, which must not find itself, or only about who worked when.
+fn describe(moment: Moment<'_>) -> Option<String> {
+    if matches!(moment.kind, Kind::Recall | Kind::Start | Kind::Episode | Kind::EpisodeEnd | Kind::Screenshot) {
+        return None;
     }
-}
-
-fn describe(event: &Event) -> Option<String> {
-    let summary = evidence_of(event).map_or("", |evidence| &evidence.summary);
-    let status = |id: &RequirementId, status: &str| format!("{id} is {status}. {summary}");
-    Some(match event {
-        Event::RequirementSet { id, terms } => {
-            format!("Requirement {id}: {}", serde_json::to_string(terms).ok()?)
-        }
-        Event::Planned { reasoning, .. } if !reasoning.is_empty() => {
-            format!("The manager reasoned: {reasoning}")
-        }
-        Event::RoundStarted { step, .. } => {
-            format!("Step for {}: {}", list(&step.requirements), step.goal)
-        }
-        Event::Checked { check, status, excerpt, .. } => {
-            format!("Check {check}: {}, {summary}\n{excerpt}", status.as_str())
-        }
-        Event::FindingRaised(finding) => {
-            format!("{}: {}: {}\n{}", finding.id, finding.subject, finding.kind, finding.detail)
-        }
-        Event::Audited(_) => format!("The auditor reasoned: {summary}"),
-        Event::Verified { requirement, .. } => status(requirement, "verified"),
-        Event::StatusChanged { requirement, status: now, .. } => status(requirement, now.as_str()),
-        Event::Scored(score) => format!("{} scored {}. {summary}", score.criterion, score.score),
-        Event::IssueChanged { id, title, turn } => {
-            format!("Issue {id} ({title}) was {}. {summary}", if turn.open { "opened" } else { "closed" })
-        }
-        Event::RolledBack(rollback) => {
-            format!("Rolled back, as {}. Reverted: {}", rollback.cause, list(&rollback.reverted))
-        }
-        Event::RoundEnded { outcome, reason, .. } => format!("The round was {outcome}: {reason}"),
-        Event::Learned { lesson } => format!("Lesson: {lesson}"),
-        Event::Specified(documents) => {
-            format!("Specification:\n{}\nDesign notes:\n{}", documents.product, documents.design)
-        }
-        Event::Bookkeeping(memo) => match &memo.0 {
-            Memo::Claimed { account, .. } if !account.is_empty() => {
-                format!("The executor claimed, unverified: {account}")
-            }
-            Memo::Frozen { work, .. } if work.files_changed > 0 => {
-                format!("Changes:\n{}", work.diff)
-            }
-            _ => return None,
-        },
-        _ => return None,
-    })
+    // The last detail of a command is for the user.
+    let details = &moment.details[..moment.details.len().saturating_sub(moment.command.iter().len())];
+    let sentences = [moment.sentence()].into_iter().chain(details.iter().map(Detail::sentence));
+    let lines = sentences.map(|text| text.en().to_owned()).chain([moment.quote.clone(), moment.output.to_owned()]);
+    Some(Vec::from_iter(lines.filter(|line| !line.is_empty())).join("\n"))
 }

@@ -19,7 +19,7 @@ fn recalled(query: &str) -> String {
 #[test]
 fn recall_finds_a_round() {
     let found = recalled("Round 1");
-    assert_says(&found, "claimed, unverified: I used a hammer.");
+    assert_says(&found, "which is not evidence\nI used a hammer.");
     assert_omits(&found, "Paint the fence");
 }
 
@@ -31,9 +31,9 @@ fn recall_finds_evidence_with_its_stored_output() {
 
 #[test]
 fn recall_finds_a_requirement_or_words() {
-    assert_says(&recalled("R1"), "R1 is verified");
+    assert_says(&recalled("R1"), "Verified: R1");
     assert_omits(&recalled("R1"), "R12");
-    assert_eq!(recalled("FENCE paint"), "[round 2] Step for R12: Paint the fence");
+    assert_eq!(recalled("FENCE paint"), "[round 2] Round 2: Paint the fence (R12)");
     assert_eq!(recalled("unicorn"), "Nothing matches.");
 }
 

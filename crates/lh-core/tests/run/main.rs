@@ -15,6 +15,7 @@ mod invariants;
 mod known_answers;
 mod long_runs;
 mod loopholes;
+mod narration;
 mod parsing;
 mod people;
 mod prompts;

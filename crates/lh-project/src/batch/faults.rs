@@ -2,7 +2,7 @@
 
 use crate::config::Origin;
 use crate::error::{Error, Result};
-use crate::units::plural;
+use lh_core::narration::count;
 
 const SHOWN: usize = 20;
 
@@ -40,12 +40,12 @@ impl Faults {
     pub(crate) fn refuse(mut self) -> Result<()> {
         self.0.sort_by_key(|fault| if let Origin::Line { line, .. } = fault.origin { line } else { 0 });
         let shown = self.0.iter().take(SHOWN).map(|Fault { origin, message, hint, repeats }| {
-            let more = if *repeats > 0 { format!(" and {}", plural(*repeats, "other line")) } else { String::new() };
+            let more = if *repeats > 0 { format!(" and {}", count(*repeats, "other line")) } else { String::new() };
             Error::refused(format!("{origin}{more}: {message}")).with_hint_if(hint.as_deref())
         });
         match self.0.iter().map(|fault| 1 + fault.repeats).sum() {
             0_usize => Ok(()),
-            faults => Err(Error::refused(format!("the batch has {}, so nothing was started", plural(faults, "fault")))
+            faults => Err(Error::refused(format!("the batch has {}, so nothing was started", count(faults, "fault")))
                 .with_faults(shown.collect())),
         }
     }

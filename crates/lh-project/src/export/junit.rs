@@ -4,9 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use lh_core::check::Status;
-use lh_core::journal::{Blocker, End, RunStatus};
-use lh_core::ledger::{Basis, CheckOwner, CheckState, Requirement, RequirementStatus};
+use lh_core::journal::{End, RunStatus};
+use lh_core::ledger::{CheckState, Requirement, RequirementStatus};
 use lh_core::machine::RunState;
+use lh_core::narration::{caveat, is_excused};
 use lh_core::settings::Criterion;
 use lh_core::text::{one_line, printable};
 use quick_xml::Writer;
@@ -62,7 +63,10 @@ fn run(state: &RunState, standing: Standing) -> Case {
     let verdict = match standing {
         Standing::Is(RunStatus::Complete) => Verdict::Passed,
         Standing::Is(RunStatus::Failed) | Standing::Dead => Verdict::Error,
-        _ => Verdict::Failure,
+        Standing::Is(
+            RunStatus::Running | RunStatus::Waiting | RunStatus::Incomplete | RunStatus::Blocked | RunStatus::Cancelled,
+        )
+        | Standing::Unknown => Verdict::Failure,
     };
     let reason = state.end().map_or_else(|| "it has not ended".into(), End::to_string);
     let case = Case::new("the goal is verified".into(), verdict, format!("{standing}: {reason}"));
@@ -76,8 +80,7 @@ fn requirement(requirement: &Requirement) -> Case {
         _ => Verdict::Skipped,
     };
     let name = format!("{}: {}", requirement.id, requirement.terms.text);
-    let caveat = if requirement.basis() == Some(Basis::Judgement) { " (on the auditor's judgement only)" } else { "" };
-    let message = format!("{}{}", requirement.status().as_str(), caveat);
+    let message = format!("{}{}", requirement.status().as_str(), caveat(requirement.basis()).en());
     let output = requirement.evidence.as_ref().map(|seen| seen.summary.clone()).unwrap_or_default();
     Case { output, ..Case::new(name, verdict, message) }
 }
@@ -96,12 +99,6 @@ fn check(state: &RunState, check: &CheckState) -> Case {
     };
     let case = Case::new(name, verdict, format!("{}{remark}", reading.evidence.summary));
     Case { output: reading.excerpt.clone(), time: reading.duration, ..case }
-}
-
-/// Whether a check that is not green blocks nothing: the guard need only be as good as it was.
-fn is_excused(state: &RunState, check: &CheckState) -> bool {
-    let names_it = |blocker: &Blocker| matches!(blocker, Blocker::NotGreen { ids, .. } | Blocker::Unchecked { ids, .. } if ids.contains(&check.id));
-    check.owner == CheckOwner::Guard && !state.blockers().iter().any(names_it)
 }
 
 fn criterion(state: &RunState, criterion: &Criterion) -> Case {

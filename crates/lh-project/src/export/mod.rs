@@ -8,7 +8,7 @@ use lh_core::machine::RunState;
 use lh_store::{Patch, Run};
 
 use crate::error::{Error, Result};
-use crate::units::plural;
+use lh_core::narration::count;
 
 /// What a run can be exported as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub(crate) fn patch(run: &Run, state: &RunState, round: Option<u32>, kind: Patch
 
 fn ends_of_round(state: &RunState, index: u32) -> Result<(&SnapshotId, &SnapshotId)> {
     let round = state.round(index).ok_or_else(|| {
-        let rounds = plural(state.rounds_run() as usize, "round");
+        let rounds = count(state.rounds_run(), "round");
         Error::refused(format!("run {} has no round {index}", state.id()))
             .with_hint(format!("it has had {rounds}, counted from 1"))
     })?;

@@ -18,7 +18,7 @@ use super::{News, Tell, follow, slice};
 use crate::batch::{Batch, Faults, Listing, Step, Summary, Task};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::units::plural;
+use lh_core::narration::count;
 
 /// What a task needs of this submission.
 enum Need {
@@ -94,7 +94,7 @@ impl<'a> Submission<'a> {
         }
         let before = Some(jobs.len() - new.len()).filter(|count| *count > 0);
         let before = before.map(|count| format!(", {count} of them from before")).unwrap_or_default();
-        let tasks = plural(jobs.len(), "task");
+        let tasks = count(jobs.len(), "task");
         (self.tell)(News::Progress(format!("The queue {queue} has {tasks}{before}, under {workflow}.")));
         self.jobs = jobs;
         Ok(())
@@ -104,7 +104,7 @@ impl<'a> Submission<'a> {
     pub fn stop(&mut self) -> Result<()> {
         let handed_over = |need| if let Need::Following(job, ..) = need { Some(job) } else { None };
         (self.jobs, self.is_stopping) = (self.needs.drain(..).filter_map(handed_over).collect(), true);
-        (self.tell)(News::Progress(format!("Stopping {}…", plural(self.jobs.len(), "task"))));
+        (self.tell)(News::Progress(format!("Stopping {}…", count(self.jobs.len(), "task"))));
         self.jobs.iter().try_for_each(|job| slice::stop(&self.runs, &job.run))
     }
 

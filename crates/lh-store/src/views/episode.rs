@@ -55,6 +55,7 @@ impl fmt::Display for Section {
 }
 
 /// One activity. Its further lines are indented, so that no text can pose as another activity.
+#[deny(clippy::wildcard_enum_match_arm)]
 fn step(activity: &Activity) -> Option<String> {
     let (label, text) = match activity {
         Activity::Text { text, .. } => ("says".to_owned(), text.into()),
@@ -65,7 +66,8 @@ fn step(activity: &Activity) -> Option<String> {
         Activity::Compaction => ("folds its context".to_owned(), "".into()),
         Activity::Retry { reason, .. } => ("retries".to_owned(), clip(reason, TOOL_TEXT_BYTES)),
         Activity::Unknown { event, .. } => ("other".to_owned(), clip(event, TOOL_TEXT_BYTES)),
-        _ => return None,
+        Activity::Usage(_) => return None,
+        other => ("other".to_owned(), format!("{other:?}").into()),
     };
     Some(lh_core::text::printable(format!("[{label}] {text}").trim_end()).replace('\n', "\n    "))
 }

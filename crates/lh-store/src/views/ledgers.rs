@@ -115,13 +115,10 @@ pub(super) fn backlog(state: &RunState) -> String {
 }
 
 fn standing(requirement: &Requirement) -> &'static str {
-    requirement.basis().map_or(requirement.status().as_str(), verified_by)
-}
-
-pub(super) fn verified_by(basis: Basis) -> &'static str {
-    match basis {
-        Basis::Check => "verified by its check and an audit",
-        _ => "verified by a model's judgement alone",
+    match requirement.basis() {
+        Some(Basis::Check) => "verified by its check and an audit",
+        Some(Basis::Judgement) => "verified by a model's judgement alone",
+        None => requirement.status().as_str(),
     }
 }
 

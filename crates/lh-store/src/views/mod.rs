@@ -105,25 +105,25 @@ fn follow(mut writer: Writer, nudged: &Receiver<Nudge>) {
             tracing::warn!(%error, "a readable view was not written");
         }
     };
-    let (mut state, mut due, mut is_stale) = (RunState::default(), Instant::now(), false);
+    let (mut due, mut is_stale, mut was_nudged) = (Instant::now(), false, false);
     loop {
         let patience = if is_stale { due.saturating_duration_since(Instant::now()) } else { Duration::MAX };
         let nudge = nudged.recv_timeout(patience);
         let is_last = matches!(nudge, Err(RecvTimeoutError::Disconnected));
         let mut waiting = Vec::new();
         for nudge in nudge.into_iter().chain(nudged.try_iter()) {
-            state = nudge.state;
+            was_nudged = true;
+            warn(writer.catch_up(Some(nudge.state)));
             waiting.extend(nudge.done);
         }
-        if is_last && state.seq() == 0 {
+        if is_last && !was_nudged {
             // This process added nothing, but may find the views of one that died.
-            warn(replay(&writer.run, &mut state));
+            warn(writer.catch_up(None));
         }
-        warn(writer.catch_up(&state));
         let now = Instant::now();
         is_stale = waiting.is_empty() && !is_last && now < due;
         if !is_stale {
-            warn(writer.flush(&state));
+            warn(writer.flush());
             due = Instant::now() + SHORTEST_INTERVAL.max(now.elapsed() * INTERVAL_PER_COST);
         }
         // Dropping a sender wakes whoever waits for it.
@@ -136,11 +136,5 @@ fn follow(mut writer: Writer, nudged: &Receiver<Nudge>) {
 
 pub(crate) fn rebuild(run: &Run, first_round: u32, secrets: &Secrets) -> Result<()> {
     let mut writer = Writer::new(run, first_round, secrets)?;
-    let mut state = RunState::default();
-    replay(run, &mut state).and(writer.catch_up(&state)).and(writer.flush(&state))
-}
-
-/// Applies the journal, up to any damage.
-fn replay(run: &Run, state: &mut RunState) -> Result<()> {
-    run.entries()?.try_for_each(|entry| entry.map(|entry| state.apply(&entry)))
+    writer.catch_up(None).and(writer.flush())
 }

@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use lh_core::Secrets;
 use lh_core::journal::Event;
 use lh_core::machine::RunState;
+use lh_core::narration::{Moment, Narrator};
 
 use super::episode::{Section, blob_text};
 use super::prompts::{self, Prompts};
@@ -20,10 +21,11 @@ const ROUND_PAGE: &str = "round.md";
 const ROUND_DIFF: &str = "changes.diff";
 
 pub(super) struct Writer {
-    pub(super) run: Run,
+    run: Run,
     entries: Entries,
-    /// The last entry that was taken in.
-    seq: u64,
+    /// As the last entry that was taken in left it.
+    state: RunState,
+    narrator: Narrator,
     history: Option<History>,
     /// The journal is masked already, but files are not.
     secrets: Secrets,
@@ -50,7 +52,8 @@ impl Writer {
         Ok(Self {
             run: run.clone(),
             entries: run.entries()?,
-            seq: 0,
+            state: RunState::default(),
+            narrator: Narrator::default(),
             history: None,
             secrets: secrets.clone(),
             first_round,
@@ -69,23 +72,30 @@ impl Writer {
         begun.filter_map(|dir| disk::name_of(dir).parse().ok()).max().unwrap_or(0)
     }
 
-    /// Takes in the entries that led to `state`, and writes the pages that they finish. One that cannot be written
-    /// holds up no other.
-    pub(super) fn catch_up(&mut self, state: &RunState) -> Result<()> {
-        let mut result = Ok(());
-        while self.seq < state.seq()
+    /// Takes in the entries that led to `latest`, or else all, and writes the pages that they finish. One that cannot be
+    /// written holds up no other.
+    pub(super) fn catch_up(&mut self, mut latest: Option<RunState>) -> Result<()> {
+        let (mut result, last) = (Ok(()), latest.as_ref().map_or(u64::MAX, RunState::seq));
+        while self.state.seq() < last
             && let Some(entry) = self.entries.next().transpose()?
         {
-            self.seq = entry.seq;
-            for event in &entry.events {
-                result = result.and(self.take_in(event, state));
+            // Only what an earlier process wrote is replayed. From then on the state is the driver's.
+            let state = latest.take_if(|_| entry.seq == last).unwrap_or_else(|| {
+                let mut state = std::mem::take(&mut self.state);
+                state.apply(&entry);
+                state
+            });
+            for (event, moment) in self.narrator.full(&entry, &state) {
+                result = result.and(self.take_in(event, moment, &state));
             }
+            self.state = state;
         }
         result
     }
 
     /// Writes the pages that keep changing. Its cost grows with the run.
-    pub(super) fn flush(&mut self, state: &RunState) -> Result<()> {
+    pub(super) fn flush(&mut self) -> Result<()> {
+        let state = &self.state.clone();
         if state.seq() == 0 {
             return Ok(());
         }
@@ -114,7 +124,7 @@ impl Writer {
         result
     }
 
-    fn take_in(&mut self, event: &Event, state: &RunState) -> Result<()> {
+    fn take_in(&mut self, event: &Event, moment: Option<Moment<'_>>, state: &RunState) -> Result<()> {
         let mut result = Ok(());
         if let Event::EpisodeStarted { round, .. } | Event::RoundStarted { round, .. } = event
             && *round > self.round
@@ -131,10 +141,9 @@ impl Writer {
             }
             return result;
         }
-        if let Some(paragraph) = story::paragraph(&self.run, event) {
-            self.page.story += &paragraph;
-            self.page.is_stale = true;
-        }
+        let told = moment.map(|moment| story::paragraphs(&self.run, event, &moment)).unwrap_or_default();
+        self.page.story += &told;
+        self.page.is_stale |= !told.is_empty();
         result.and(match event {
             Event::EpisodeStarted { episode, duty, prompt, .. } => {
                 let prompt = self.prompts.show(*duty, *episode, self.round, blob_text(&self.run, prompt));

@@ -101,7 +101,6 @@ impl Rig {
             ChangeKind::Added => '+',
             ChangeKind::Modified => '~',
             ChangeKind::Removed => '-',
-            _ => '?',
         };
         changes.iter().map(|change| format!("{}{}", sign(change.kind), change.path)).collect()
     }

@@ -42,7 +42,7 @@ fn a_finished_run_reads_like_this() {
         pages += &format!("==> {name}\n{}", if name.ends_with(".json") { "" } else { &shown });
     }
     // Snapshot ids depend on the umask.
-    insta::with_settings!({filters => vec![(r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b", "[id]")]}, {
+    insta::with_settings!({filters => vec![(r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10,12}\b", "[id]")]}, {
         insta::assert_snapshot!("views", pages);
         insta::assert_snapshot!("report", text(&run, "logs/report.json"));
     });
@@ -113,7 +113,7 @@ fn the_report_is_current_at_each_wait_gate_and_ending_and_across_a_resume() {
     let reader = Arc::new(Reader(site.open("r"), Mutex::default()));
     start(harness(&live, &world).observer(reader.clone()), &live);
     drop(live);
-    assert!(text(&reader.0, "rounds/0001/round.md").contains("It met a provider fault: overloaded."));
+    assert!(text(&reader.0, "rounds/0001/round.md").contains("**Manager:** met a provider fault: overloaded"));
 
     reader.0.send(&Command::message("eu-north-9")).unwrap();
     let live = site.runs().resume(&reader.0).unwrap();
@@ -137,6 +137,20 @@ fn the_views_catch_up_during_a_long_episode() {
         Act::say("Done.")
     });
     assert_eq!(drive(&live, &world).status(), RunStatus::Complete);
+}
+
+#[test]
+fn a_round_page_names_what_the_user_edited_meanwhile() {
+    let site = Site::new();
+    let world = site.one_round("");
+    let replies = [plan("R1", None), json!({"next": "blocked"}), json!({"next": "done"})];
+    world.agent.script(Role::Manager, replies.map(Act::say));
+    site.play("r", &world);
+    write(site.ws.join("my_notes"), "mine");
+    let run = site.open("r");
+    wait(harness(&site.runs().resume(&run).unwrap(), &world).build().resume(None)).unwrap();
+    let page = text(&run, "rounds/0002/round.md");
+    assert!(page.contains(r"**Edited:** changed while no executor ran, and kept: my\_notes"), "{page}");
 }
 
 #[test]

@@ -42,7 +42,7 @@ test("a run from a terminal appears, and is not shown as working once it is dead
 
   run.kill("SIGKILL");
   await once(run, "exit");
-  await expect(state(page)).toContainText("Crashed");
+  await expect(state(page)).toContainText("Dead: its process is gone");
   await expect(page.locator(".spin")).toHaveCount(0);
   await openTab(page, "Rounds");
   await expect(region(page, "Round 1")).toContainText("Unfinished");

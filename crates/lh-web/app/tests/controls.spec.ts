@@ -113,7 +113,7 @@ test("a contract is objected to and approved, and a used-up budget is raised", a
   await expect(figure(page, "Rounds")).toContainText("0 of 1");
   await button(page, "Approve").click();
 
-  await expect(state(page)).toContainText("Every round has been used");
+  await expect(state(page)).toContainText("The rounds are used up");
   await page.getByLabel("New total: Rounds").fill("3");
   await button(page, "Raise and carry on").click();
   await expect(state(page)).toContainText("Complete");

@@ -42,13 +42,14 @@ async function review(page: Page): Promise<void> {
   await grid.getByRole("link", { name: "Round 3" }).click();
   await expect(region(page, "Round 3")).toContainText(/Rolled back.*Why:.*R2/s);
   await expect(region(page, "Changes").locator(".removed")).toContainText("gsub");
+  await expect(region(page, "What happened")).toContainText(/lh-harness rollback \S+ --snapshot \w{12}/);
   await page.getByText("Check failed: R2").first().click();
   await expect(region(page, "What happened")).toContainText("actual:   2024-02-14,Smith, Jones & Co");
 
   await page.getByRole("link", { name: "Round 1" }).click();
   await expect(region(page, "Screenshots").getByRole("img")).toHaveJSProperty("naturalWidth", 1280);
   await expect(region(page, "Screenshots")).toContainText("Captured after the step · Desktop executor");
-  await page.getByText("Executor: the step").click();
+  await page.getByText("executor: working").click();
   await page.getByText("cat ledger.tsv").click();
   await expect(region(page, "What happened")).toContainText("Harbour Books");
 
@@ -117,6 +118,10 @@ test("every part is usable in light English on a desktop, and in dark Chinese on
   await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
   await expect(region(page, "状态")).toContainText("等你处理");
   await visitAll(["概览", "轮次", "改动", "图表"]);
+  await page.goto(page.url().replace(/#.*/, `#/runs/${id}/rounds/3`));
+  await expect(region(page, "第 3 轮")).toContainText("它破坏了原本通过的检查");
+  await expect(region(page, "经过")).toContainText(/检查失败：R2.*已回滚：回到第 2 轮结束时/s);
+  await expectUsable(page);
   await page.getByRole("link", { name: "全部运行" }).click();
   await expectUsable(page);
   await page.getByRole("link", { name: "新建运行" }).click();

@@ -7,7 +7,6 @@ use lh_core::journal::Event;
 use lh_core::ledger::Requirement;
 use lh_core::machine::RunState;
 
-use super::evidence_of;
 use crate::present::words;
 use crate::view::{Standing, Transition};
 
@@ -26,7 +25,7 @@ impl Grid {
 
     /// `state` already includes `event`.
     pub(super) fn add(&mut self, event: &Event, round: u32, state: &RunState) {
-        let evidence = evidence_of(event).map(|evidence| evidence.id.0);
+        let evidence = event.evidence().map(|evidence| evidence.id.0);
         let turned = |status| Transition { round, status, basis: None, evidence };
         match event {
             Event::Verified { requirement, basis, .. } => {

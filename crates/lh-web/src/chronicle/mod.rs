@@ -1,20 +1,19 @@
 //! A run's state, and the history that the state itself does not keep.
 
 mod grid;
-mod moments;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use lh_core::desk::Screenshot;
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::Evidence;
-use lh_core::machine::evidence_of;
 use lh_core::machine::{RunState, Spent};
+use lh_core::narration::{self, Kind, Narrator, Text, Worded};
 use lh_core::{BlobId, EpisodeId, EvidenceId, Timestamp};
 
 use self::grid::Grid;
-use crate::present::{self, words};
-use crate::view::{Happening, Moment, Point, RoleUsage, Step};
+use crate::present::{self, moments, words};
+use crate::view::{Moment, Point, RoleUsage, Step};
 
 /// Everything that the page shows of a journal. Adding an entry costs the same however long it is.
 #[derive(Default)]
@@ -33,8 +32,12 @@ pub(crate) struct Chronicle {
     pub(crate) taken_up_at: Timestamp,
     /// The rounds that the run was first given.
     pub(crate) first_max_rounds: u32,
-    /// Where each finding that awaits its ruling is told.
-    findings: HashMap<String, Place>,
+    /// Why the run last ended.
+    pub(crate) ending: Text,
+    /// For each of the user's messages, the question or request that it answers.
+    pub(crate) asked: Vec<Option<Text>>,
+    request: Text,
+    narrator: Narrator,
 }
 
 /// A round, with the planning that led to it.
@@ -45,6 +48,8 @@ pub(crate) struct Chapter {
     pub(crate) screenshots: Vec<Screenshot>,
     pub(crate) started_at: Timestamp,
     pub(crate) ended_at: Option<Timestamp>,
+    /// Why the round ended as it did.
+    pub(crate) reason: Text,
     pub(crate) spent: Spent,
     /// The latest entry that changed it.
     changed_by: u64,
@@ -71,18 +76,19 @@ impl Chronicle {
         self.state.apply(entry);
         self.open_chapter();
         let mut round = rounds_before;
-        for event in &entry.events {
+        for (event, moment) in self.narrator.full(entry, &self.state) {
             if let Event::RoundStarted { round: started, .. } = event {
                 round = *started;
             }
-            self.index(event, &spent_before);
+            self.index(event, moment.as_ref(), &spent_before);
             self.grid.add(event, round, &self.state);
-            if let Some(evidence) = evidence_of(event) {
+            if let Some(evidence) = event.evidence() {
                 self.evidence.entry(evidence.id).or_insert_with(|| (entry.at, evidence.clone()));
             }
-            if let Some(what) = moments::tell(event) {
-                self.open_chapter().moments.push(Moment { at: entry.at.unix_millis(), what });
-            }
+            // An episode's end is told on the line of its start.
+            let moment = moment.filter(|moment| moment.kind != Kind::EpisodeEnd);
+            let line = moment.and_then(|moment| moments::line(event, moment, &self.state));
+            self.open_chapter().moments.extend(line);
         }
     }
 
@@ -98,7 +104,7 @@ impl Chronicle {
     /// The totals now, as a point of `round`.
     pub(crate) fn point(&self, round: u32) -> Point {
         let roles = self.state.spending().by_role();
-        let usage = roles.map(|(role, spent)| RoleUsage { role: words::role(role), usage: words::spent(spent) });
+        let usage = roles.map(|(role, spent)| RoleUsage { role: role.as_str(), usage: words::spent(spent) });
         Point {
             round,
             at: self.state.updated_at().unix_millis(),
@@ -107,21 +113,29 @@ impl Chronicle {
         }
     }
 
-    fn index(&mut self, event: &Event, spent_before: &Spent) {
-        let now = self.state.updated_at();
+    fn index(&mut self, event: &Event, moment: Option<&narration::Moment<'_>>, spent_before: &Spent) {
+        let (now, told) = (self.state.updated_at(), || moment.map(|moment| moment.text.clone()).unwrap_or_default());
         match event {
             Event::Started { settings, .. } => {
                 (self.taken_up_at, self.first_max_rounds) = (now, settings.budget.max_rounds)
             }
             Event::Resumed { .. } => self.taken_up_at = now,
-            Event::GateOpened(_) => self.gate_seq = self.state.seq(),
+            Event::GateOpened(gate) => (self.gate_seq, self.request) = (self.state.seq(), gate.text()),
+            Event::Amended(said) => {
+                let worded =
+                    |asked: &String| if asked == self.request.en() { self.request.clone() } else { asked.text() };
+                self.asked.push(said.answers.as_ref().map(worded));
+            }
+            Event::Ended(_) => self.ending = told(),
             Event::RoundStarted { step, .. } => {
                 let chapter = self.open_chapter();
                 (chapter.step, chapter.started_at) = (Some(words::step(step)), now);
             }
             // A user's rollback may find no round open.
             Event::RoundEnded { round, .. } if *round as usize == self.chapters.len() => {
-                self.open_chapter().ended_at = Some(now);
+                let chapter = self.open_chapter();
+                (chapter.ended_at, chapter.reason) = (Some(now), told());
+                chapter.moments.shrink_to_fit();
                 self.points.push(self.point(*round));
                 self.chapters.push(Chapter::default());
                 self.open_chapter();
@@ -130,7 +144,7 @@ impl Chronicle {
                 let (prompt, place) = (prompt.clone(), self.next_place());
                 self.episodes.insert(*episode, EpisodeRecord { prompt, reply: None, place });
             }
-            Event::EpisodeEnded { episode, ending, usage, tools, reply, .. } => {
+            Event::EpisodeEnded { episode, usage, reply, .. } => {
                 let Some(record) = self.episodes.get_mut(episode) else { return };
                 record.reply.clone_from(reply);
                 let place = record.place;
@@ -142,21 +156,13 @@ impl Chronicle {
                 let total = &mut self.chapters[place.chapter].spent;
                 total.unpriced_episodes += spent.unpriced_episodes;
                 total.usage += spent.usage;
-                if let Some(Happening::Episode(told)) = self.revise(place) {
-                    (told.ended_at, told.tool_calls) = (Some(now.unix_millis()), tools.calls);
-                    (told.trouble, told.usage) = (words::trouble(ending), words::spent(&spent));
+                if let (Some(line), Some(end)) = (self.revise(place), moment) {
+                    let facts = [&end.text, &end.aside].into_iter().filter(|text| !text.is_empty());
+                    (line.tone, line.aside) = (moments::tone(end.tone), Text::joined(facts.cloned()).into());
+                    line.details.extend(end.details.iter().cloned().map(moments::detail));
                 }
             }
             Event::Pictured(shot) => self.open_chapter().screenshots.push(shot.clone()),
-            Event::FindingRaised(finding) => {
-                self.findings.insert(finding.id.clone(), self.next_place());
-            }
-            Event::FindingRuled { finding, approved: ruling, .. } => {
-                let told = self.findings.remove(finding).and_then(|place| self.revise(place));
-                if let Some(Happening::Finding { approved, .. }) = told {
-                    *approved = Some(*ruling);
-                }
-            }
             _ => {}
         }
     }
@@ -178,7 +184,7 @@ impl Chronicle {
         Place { chapter, moment: self.chapters[chapter].moments.len() }
     }
 
-    fn revise(&mut self, place: Place) -> Option<&mut Happening> {
-        self.touch(place.chapter).moments.get_mut(place.moment).map(|moment| &mut moment.what)
+    fn revise(&mut self, place: Place) -> Option<&mut Moment> {
+        self.touch(place.chapter).moments.get_mut(place.moment)
     }
 }

@@ -6,11 +6,12 @@ mod receipts;
 use lh_core::RunId;
 use lh_core::journal::{BudgetKind, Gate};
 use lh_core::ports::Command;
+use lh_core::{narration, say};
 
 pub(crate) use receipts::Receipts;
 
 use crate::access::is_inside;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::open_runs::{OpenRun, Reading};
 use crate::present::{self, words::names};
 use crate::view::{self, BudgetChange, Instructions, Resolution, Resume, RollbackPreview};
@@ -23,13 +24,18 @@ pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
     let launcher = launcher(host)?;
     let run = parse::new_run(request, launcher.workspace_root())?;
     if let Some(id) = run.id.as_ref().filter(|id| host.open(id).is_ok()) {
-        return Err(
-            Error::conflict(format!("there already is a run {id}")).with_hint("resume it, or choose another name")
-        );
+        return Err(ErrorKind::Conflict
+            .said(say!("there already is a run {id}", "已经有名为 {id} 的运行"))
+            .cured_by(say!("resume it, or choose another name", "请恢复它，或换一个名字")));
     }
     let new_folders: Vec<_> = run.workspace.ancestors().take_while(|dir| !dir.exists()).collect();
-    std::fs::create_dir_all(&run.workspace)
-        .map_err(|cause| Error::invalid(format!("cannot create {}: {cause}", run.workspace)))?;
+    std::fs::create_dir_all(&run.workspace).map_err(|cause| {
+        ErrorKind::Invalid.said(say!(
+            "cannot create {it}: {cause}",
+            "无法创建 {it}：{cause}",
+            it = run.workspace.to_string()
+        ))
+    })?;
     // A refused start leaves nothing behind. Only a folder that is still empty can be removed.
     launcher.start(&run).inspect_err(|_| drop(new_folders.iter().try_for_each(std::fs::remove_dir)))
 }
@@ -68,9 +74,9 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
     };
     let is_answered = reading.live && reading.waiting.iter().any(answers);
     let Some(gate) = reading.state.gate().filter(|_| is_meant && !is_answered) else {
-        return Err(
-            Error::conflict("that gate has been answered, or never was open").with_hint("look at the run again")
-        );
+        return Err(ErrorKind::Conflict
+            .said(say!("that gate has been answered, or never was open", "这个请求已经答复过，或从未提出"))
+            .cured_by(say!("look at the run again", "请重新查看该运行")));
     };
     match how.action.as_deref().map_or("continue", str::trim) {
         "continue" => {}
@@ -137,7 +143,8 @@ pub(crate) fn preview(host: &dyn Host, run: &OpenRun, round: u32) -> Result<Roll
     let _steering = run.steering.lock();
     let plan = launcher_for(host, run)?.plan_restore(&run.id, &result_of(run, round)?)?;
     let [restored, removed, left, lost] = [plan.restored, plan.removed, plan.left, plan.lost].map(names);
-    Ok(RollbackPreview { round, restored, removed, left, lost })
+    let unrestored = narration::unrestored(&left, &lost).into_iter().map(present::moments::detail).collect();
+    Ok(RollbackPreview { round, restored, removed, left, lost, unrestored })
 }
 
 pub(crate) fn roll_back(host: &dyn Host, run: &OpenRun, round: u32) -> Result<()> {
@@ -151,13 +158,16 @@ fn result_of(run: &OpenRun, round: u32) -> Result<lh_core::SnapshotId> {
     let reading = run.read()?;
     require_stopped(&reading)?;
     if !reading.state.environment().checkpoints {
-        return Err(Error::conflict("this run has no checkpoints, so it cannot be rolled back"));
+        return Err(ErrorKind::Conflict
+            .said(say!("this run has no checkpoints, so it cannot be rolled back", "这个运行没有检查点，无法回滚")));
     }
     let result = match round {
         0 => reading.state.first_snapshot(),
         _ => reading.state.round(round).and_then(|round| round.end.as_ref()),
     };
-    result.cloned().ok_or_else(|| Error::invalid(format!("the run has not finished round {round}")))
+    result.cloned().ok_or_else(|| {
+        ErrorKind::Invalid.said(say!("the run has not finished round {round}", "运行还没有结束第 {round} 轮"))
+    })
 }
 
 /// A run that is out of rounds, and is told to go on with no number, gets as many as it first had.
@@ -179,21 +189,29 @@ fn budget_command(run: &Reading, limits: &Limits) -> Command {
 }
 
 fn no_budget() -> Error {
-    Error::invalid("no new budget was given").with_hint("give max_rounds, max_cost_usd, max_tokens or max_time")
+    ErrorKind::Invalid.said(say!("no new budget was given", "没有给出新的预算")).cured_by(say!(
+        "give max_rounds, max_cost_usd, max_tokens or max_time",
+        "请给出 max_rounds、max_cost_usd、max_tokens 或 max_time"
+    ))
 }
 
 fn require_live(run: &Reading) -> Result<()> {
-    let ended = || Error::conflict(format!("run {} is not running", run.run.id));
-    if run.live { Ok(()) } else { Err(ended().with_hint("resume it")) }
+    let ended = || {
+        ErrorKind::Conflict.said(say!("run {id} is not running", "运行 {id} 不在进行中", id = run.run.id.to_string()))
+    };
+    if run.live { Ok(()) } else { Err(ended().cured_by(say!("resume it", "请先恢复它"))) }
 }
 
 fn require_stopped(run: &Reading) -> Result<()> {
-    let busy = || Error::conflict(format!("run {} is still running", run.run.id));
-    if run.live { Err(busy().with_hint("stop it first")) } else { Ok(()) }
+    let busy = || {
+        ErrorKind::Conflict.said(say!("run {id} is still running", "运行 {id} 仍在进行中", id = run.run.id.to_string()))
+    };
+    if run.live { Err(busy().cured_by(say!("stop it first", "请先停止它"))) } else { Ok(()) }
 }
 
 fn launcher(host: &dyn Host) -> Result<&dyn Launcher> {
-    host.launcher().ok_or_else(|| Error::conflict("this workbench cannot start processes"))
+    host.launcher()
+        .ok_or_else(|| ErrorKind::Conflict.said(say!("this workbench cannot start processes", "此工作台不能启动进程")))
 }
 
 fn launcher_for<'a>(host: &'a dyn Host, run: &OpenRun) -> Result<&'a dyn Launcher> {
@@ -202,6 +220,13 @@ fn launcher_for<'a>(host: &'a dyn Host, run: &OpenRun) -> Result<&'a dyn Launche
     if is_inside(root, workspace) {
         return Ok(launcher);
     }
-    Err(Error::conflict(format!("the run's workspace {workspace} is gone, or not under {root}"))
-        .with_hint("start the workbench with a --workspace-root that holds it"))
+    Err(ErrorKind::Conflict
+        .said(say!(
+            "the run's workspace {workspace} is gone, or not under {root}",
+            "该运行的工作区 {workspace} 已不存在，或不在 {root} 之下"
+        ))
+        .cured_by(say!(
+            "start the workbench with a --workspace-root that holds it",
+            "请用包含它的 --workspace-root 启动工作台"
+        )))
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use lh_core::agent::Role;
+use lh_core::say;
 use serde_json::Value;
 
 use crate::access::workspace_under;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::view::{self, BackendChoice, BudgetChange, Resolution};
 use crate::{Limits, NewRun, Player};
 
@@ -60,7 +61,9 @@ pub(super) fn require_plain_meaning(how: &Resolution) -> Result<()> {
 
 pub(super) fn positive<T: Default + PartialOrd>(value: Option<T>, field: &str) -> Result<Option<T>> {
     match value {
-        Some(value) if value <= T::default() => Err(Error::invalid(format!("{field} must be above zero"))),
+        Some(value) if value <= T::default() => {
+            Err(ErrorKind::Invalid.said(say!("{field} must be above zero", "{field} 必须大于零")))
+        }
         value => Ok(value),
     }
 }
@@ -71,8 +74,11 @@ pub(super) fn optional(text: Option<String>) -> Option<String> {
 }
 
 pub(super) fn required(text: Option<String>, field: &str) -> Result<String> {
-    optional(text)
-        .ok_or_else(|| Error::invalid(format!("{field} is missing or empty")).with_hint("say what should be done"))
+    optional(text).ok_or_else(|| {
+        ErrorKind::Invalid
+            .said(say!("{field} is missing or empty", "{field} 缺失或为空"))
+            .cured_by(say!("say what should be done", "请说明要做什么"))
+    })
 }
 
 fn role(name: &str) -> Result<String> {
@@ -95,9 +101,8 @@ fn player(choice: BackendChoice) -> Result<Player> {
 fn word(text: Option<String>, field: &str) -> Result<Option<String>> {
     const MOST_BYTES: usize = 16 << 10;
     match optional(text) {
-        Some(text) if text.contains('\0') || text.len() > MOST_BYTES => {
-            Err(Error::invalid(format!("{field} holds a NUL character, or is over 16 KiB")))
-        }
+        Some(text) if text.contains('\0') || text.len() > MOST_BYTES => Err(ErrorKind::Invalid
+            .said(say!("{field} holds a NUL character, or is over 16 KiB", "{field} 含有 NUL 字符，或超过 16 KiB"))),
         text => Ok(text.map(|text| text.trim().to_owned())),
     }
 }

@@ -4,13 +4,15 @@
 
 use lh_core::agent::Activity;
 use lh_core::ledger::{Round, RoundOutcome, Source};
+use lh_core::narration::Text;
+use lh_core::say;
 use lh_core::text::clip;
 use lh_core::workspace::ChangeKind;
 use lh_core::{BlobId, EpisodeId, EvidenceId};
 
 use super::{Window, screenshots, words};
 use crate::chronicle::{Chapter, Chronicle};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::open_runs::OpenRun;
 use crate::view::{self, Diff, EpisodeDetail, FileChange, FileDiff, Page, RoundDetail, RoundRow};
 
@@ -32,9 +34,9 @@ fn row(round: &Round, chapter: &Chapter) -> RoundRow {
         outcome: round.outcome.map(|outcome| match outcome {
             RoundOutcome::Accepted => view::Outcome::Accepted,
             RoundOutcome::RolledBack => view::Outcome::RolledBack,
-            _ => view::Outcome::Unverified,
+            RoundOutcome::Unverified => view::Outcome::Unverified,
         }),
-        reason: round.reason.clone(),
+        reason: chapter.reason.clone().into(),
         repairs: round.repairs,
         files_changed: round.files_changed,
         started_at: chapter.started_at.unix_millis(),
@@ -49,7 +51,7 @@ pub(crate) fn round(run: &OpenRun, index: u32) -> Result<RoundDetail> {
     let chapter = match reading.chapter(index) {
         Some(chapter) => chapter,
         None if index == reading.state.rounds_run() + 1 => &not_begun,
-        None => return Err(missing(run, "round", index)),
+        None => return Err(missing(run, say!("round", "轮次"), index)),
     };
     Ok(RoundDetail {
         index,
@@ -62,7 +64,7 @@ pub(crate) fn round(run: &OpenRun, index: u32) -> Result<RoundDetail> {
 
 pub(crate) fn episode(run: &OpenRun, id: u32) -> Result<EpisodeDetail> {
     let blobs = run.read()?.episodes.get(&EpisodeId(id)).map(|e| (e.prompt.clone(), e.reply.clone()));
-    let (prompt, reply) = blobs.ok_or_else(|| missing(run, "episode", id))?;
+    let (prompt, reply) = blobs.ok_or_else(|| missing(run, say!("episode", "调用"), id))?;
     Ok(EpisodeDetail {
         prompt: text(run, &prompt)?,
         reply: reply.map(|reply| text(run, &reply)).transpose()?,
@@ -81,6 +83,7 @@ pub(crate) fn activities(run: &OpenRun, episode: u32) -> Result<Vec<view::Activi
             }
             Activity::Compaction => view::Activity::Compaction,
             Activity::Retry { reason, .. } => view::Activity::Retry { reason: short(reason) },
+            Activity::Usage(_) | Activity::Unknown { .. } => return None,
             _ => return None,
         })
     });
@@ -89,7 +92,7 @@ pub(crate) fn activities(run: &OpenRun, episode: u32) -> Result<Vec<view::Activi
 
 pub(crate) fn evidence(run: &OpenRun, id: u32) -> Result<view::Evidence> {
     let known = run.read()?.evidence.get(&EvidenceId(id)).cloned();
-    let (at, evidence) = known.ok_or_else(|| missing(run, "evidence", id))?;
+    let (at, evidence) = known.ok_or_else(|| missing(run, say!("evidence", "证据"), id))?;
     Ok(view::Evidence {
         id,
         round: evidence.round,
@@ -97,7 +100,6 @@ pub(crate) fn evidence(run: &OpenRun, id: u32) -> Result<view::Evidence> {
         source: match &evidence.source {
             Source::Check(check) => view::Source::Check { check: check.to_string() },
             Source::Audit(episode) => view::Source::Audit { episode: episode.0 },
-            _ => view::Source::Other,
         },
         output: text(run, &evidence.blob)?,
         summary: evidence.summary,
@@ -112,7 +114,7 @@ pub(crate) fn diff(run: &OpenRun, round: Option<u32>) -> Result<Diff> {
             None => state.first_snapshot().cloned().zip(state.latest_snapshot().cloned()),
             Some((_, Some(round))) => round.start.clone().zip(round.candidate.clone()),
             Some((index, None)) if index == state.rounds_run() + 1 => None,
-            Some((index, None)) => return Err(missing(run, "round", index)),
+            Some((index, None)) => return Err(missing(run, say!("round", "轮次"), index)),
         }
     };
     let changes = between.map(|(from, to)| run.records.changes(&from, &to)).transpose()?;
@@ -123,7 +125,7 @@ pub(crate) fn diff(run: &OpenRun, round: Option<u32>) -> Result<Diff> {
         change: match change.kind {
             ChangeKind::Added => FileChange::Added,
             ChangeKind::Removed => FileChange::Removed,
-            _ => FileChange::Modified,
+            ChangeKind::Modified => FileChange::Modified,
         },
         hunks: change.hunks.filter(|hunks| room.checked_sub(hunks.len()).inspect(|left| room = *left).is_some()),
     });
@@ -134,6 +136,11 @@ fn text(run: &OpenRun, blob: &BlobId) -> Result<String> {
     Ok(clip(&String::from_utf8_lossy(&run.records.blob(blob)?), BLOB_BYTES).into_owned())
 }
 
-fn missing(run: &OpenRun, kind: &str, number: u32) -> Error {
-    Error::not_found(format!("run {} has no {kind} {number}", run.id))
+fn missing(run: &OpenRun, kind: Text, number: u32) -> Error {
+    ErrorKind::NotFound.said(say!(
+        "run {id} has no {kind} {number}",
+        "运行 {id} 没有{kind} {number}",
+        kind,
+        id = run.id.to_string()
+    ))
 }

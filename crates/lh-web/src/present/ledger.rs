@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use lh_core::journal::Blocker;
 use lh_core::ledger::{Basis, CheckState, RequirementStatus};
 use lh_core::machine::RunState;
+use lh_core::narration::recorded;
 use lh_core::text::one_line;
 
 use super::{Window, words};
@@ -23,7 +24,7 @@ pub(crate) fn tally(state: &RunState) -> Tally {
             RequirementStatus::Verified => tally.verified += 1,
             RequirementStatus::Failed => tally.failed += 1,
             RequirementStatus::Regressed => tally.regressed += 1,
-            _ => {}
+            RequirementStatus::Open | RequirementStatus::Retired => {}
         }
     }
     tally
@@ -76,7 +77,7 @@ pub(crate) fn issues(run: &Chronicle, window: Window) -> Page<Issue> {
         let turns = issue.history.iter();
         Issue {
             id: issue.id.clone(),
-            title: issue.title.clone(),
+            title: recorded(&issue.title).into(),
             open: issue.is_open(),
             history: turns
                 .map(|turn| IssueTurn { open: turn.open, evidence: words::evidence(&turn.evidence) })

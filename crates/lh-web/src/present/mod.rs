@@ -1,7 +1,11 @@
 //! Builds the views of a run. The server and the export both get theirs here.
 
+// A new variant of the core's must be given its place on the page.
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod detail;
 mod ledger;
+pub(crate) mod moments;
 mod run;
 mod screenshots;
 pub(crate) mod words;

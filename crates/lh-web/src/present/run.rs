@@ -5,6 +5,7 @@ use lh_core::agent::Role;
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
+use lh_core::narration::{Text, Worded, death, ending};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
 use lh_core::text::{clip, one_line};
@@ -57,10 +58,12 @@ pub(crate) fn row(run: &Reading) -> RunRow {
     };
     let (reason, code) = match (state.end(), state.gate(), state.wait()) {
         (Some(End::Complete), ..) | (None, None, None) => (None, None),
-        (Some(end), ..) => (Some(end.to_string()), words::end_code(end)),
-        (None, Some(gate), _) => (Some(gate.to_string()), Some(gate.code())),
-        (None, None, Some(wait)) => (Some(wait.fault.message.clone()), Some("provider")),
+        (Some(end), ..) => (Some(run.ending.clone()), end.code()),
+        (None, Some(gate), _) => (Some(gate.text()), Some(gate.code())),
+        (None, None, Some(wait)) => (Some(wait.fault.message.text()), Some("provider")),
     };
+    let is_dead = status == Status::Crashed && state.gate().is_none();
+    let why = is_dead.then(|| death().sentence()).or(reason.clone());
     RunRow {
         id: run.run.id.to_string(),
         task: one_line(state.goal(), 300),
@@ -68,7 +71,8 @@ pub(crate) fn row(run: &Reading) -> RunRow {
         status,
         live: run.live,
         needs_you: state.gate().is_some() && status != Status::Cancelled,
-        reason: reason.map(|reason| within(&reason, room::SENTENCE)),
+        reason: reason.map(|reason| within(reason.en(), room::SENTENCE)),
+        why: why.as_ref().map(sentence),
         reason_code: code.map(str::to_owned),
         started_at: state.started_at().unix_millis(),
         updated_at: state.updated_at().unix_millis(),
@@ -88,6 +92,7 @@ pub(crate) fn unreadable(id: &RunId, why: &Error) -> RunRow {
         live: false,
         needs_you: false,
         reason: Some(why.to_string()),
+        why: Some(why.message.clone().into()),
         reason_code: None,
         started_at: 0,
         updated_at: 0,
@@ -112,13 +117,13 @@ pub(crate) fn summary(run: &Reading) -> RunView {
     rounds.items = latest(rounds.items, room::ROUNDS);
     rounds.offset = rounds.total - rounds.items.len();
 
-    let messages = state
-        .amendments()
-        .iter()
-        .map(|amendment| Message { text: within(&amendment.text, room::SENTENCE), answers: amendment.answers.clone() });
-    let queued = run.waiting.iter().filter_map(|command| match command {
-        Command::Message { text, .. } => Some(within(text, room::SENTENCE)),
-        _ => None,
+    let messages = state.amendments().iter().zip(&run.asked).map(|(amendment, asked)| Message {
+        text: within(&amendment.text, room::SENTENCE),
+        answers: asked.as_ref().map(sentence),
+    });
+    let queued = run.waiting.iter().filter_map(|command| {
+        let Command::Message { text, .. } = command else { return None };
+        Some(within(text, room::SENTENCE))
     });
     let checks = state.checks().filter(|check| check.owner != CheckOwner::Requirement);
     let rubric = settings.rubric.iter().map(|line| view::Criterion {
@@ -134,10 +139,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         messages: latest(messages, room::MESSAGES),
         queued_messages: latest(queued, room::SMALL_LIST),
         stopping_since: run.stop_asked.map(|at| at.unix_millis()),
-        hint: match state.end() {
-            Some(End::Failed { hint, .. }) => hint.clone(),
-            _ => None,
-        },
+        hint: state.end().and_then(|end| Some(ending(end).details.pop()?.text.into())),
         // The reply writer has its turn after the run has ended.
         reply: (state.running().is_none() || !run.live)
             .then(|| state.final_response())
@@ -145,7 +147,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
             .map(|reply| within(&reply, room::REPLY)),
         gate: state.gate().zip(gate_id(run)).map(|(gate, id)| view::Gate {
             id,
-            summary: within(&gate.to_string(), room::SENTENCE),
+            summary: sentence(&gate.text().capitalised()),
             ask: words::ask(gate),
         }),
         wait: state.wait().filter(|_| run.live).map(words::wait),
@@ -178,9 +180,9 @@ fn running(state: &RunState) -> Option<view::Running> {
     state.running().map(|running| view::Running {
         episode: running.episode.0,
         round: running.round,
-        role: words::role(running.role),
-        duty: words::duty(running.duty),
-        backend: running.backend.to_string(),
+        role: running.role.text().capitalised().into(),
+        doing: running.text().into(),
+        backend: running.backend.text().into(),
         since: running.since.unix_millis(),
     })
 }
@@ -190,10 +192,10 @@ fn roles(state: &RunState) -> Vec<RoleRow> {
     let rows = Role::all().filter_map(|role| {
         let spent =
             state.spending().by_role().find_map(|(known, spent)| (known == role).then_some(*spent)).unwrap_or_default();
-        let needs_desktop = matches!(role, Role::GuiExecutor | Role::GuiAuditor);
         let backend = state.settings().role(role).backend;
-        (!needs_desktop || state.environment().desktop || spent.episodes > 0).then(|| RoleRow {
-            role: words::role(role),
+        (!role.needs_desktop() || state.environment().desktop || spent.episodes > 0).then(|| RoleRow {
+            role: role.as_str(),
+            name: role.text().capitalised().into(),
             agent: backend.agent,
             model: backend.model,
             effort: backend.effort,
@@ -212,6 +214,10 @@ fn latest<T: serde::Serialize>(
     let mut kept = fitting(items.into_iter().rev(), bytes);
     kept.reverse();
     kept
+}
+
+fn sentence(text: &Text) -> view::Text {
+    text.map(|words| within(words, room::SENTENCE)).into()
 }
 
 /// The head and tail of `text` that fit in about `bytes`, once escaped for JSON.

@@ -1,9 +1,10 @@
 //! The pictures of a run. Only those in its journal are served, and from its blobs.
 
-use lh_core::desk::{Origin, Screenshot};
+use lh_core::desk::Screenshot;
+use lh_core::narration::Worded;
+use lh_core::say;
 
-use super::words;
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::open_runs::OpenRun;
 use crate::view;
 
@@ -15,13 +16,8 @@ pub(crate) struct Image {
 pub(super) fn row(shot: &Screenshot) -> view::Screenshot {
     view::Screenshot {
         name: shot.file_name(),
-        role: words::role(shot.role),
-        source: match shot.source {
-            Origin::Harness => view::ScreenshotSource::Harness,
-            Origin::Browser => view::ScreenshotSource::Browser,
-            Origin::App => view::ScreenshotSource::App,
-            _ => view::ScreenshotSource::Desktop,
-        },
+        source: shot.source.text().capitalised().into(),
+        role: shot.role.text().capitalised().into(),
         at: shot.at.unix_millis(),
         sha256: shot.blob.to_string(),
     }
@@ -30,6 +26,8 @@ pub(super) fn row(shot: &Screenshot) -> view::Screenshot {
 pub(crate) fn screenshot(run: &OpenRun, round: u32, name: &str) -> Result<Image> {
     let named = |shots: &[Screenshot]| shots.iter().find(|shot| shot.file_name() == name).cloned();
     let shot = run.read()?.chapter(round).and_then(|chapter| named(&chapter.screenshots));
-    let shot = shot.ok_or_else(|| Error::not_found(format!("round {round} has no screenshot {name:?}")))?;
+    let shot = shot.ok_or_else(|| {
+        ErrorKind::NotFound.said(say!("round {round} has no screenshot {name:?}", "第 {round} 轮没有截图 {name:?}"))
+    })?;
     Ok(Image { media_type: shot.format.media_type(), bytes: run.records.blob(&shot.blob)? })
 }

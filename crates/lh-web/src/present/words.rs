@@ -1,12 +1,11 @@
-//! The core's vocabulary in the page's.
+//! The core's values in the page's types.
 
 use std::fmt::Display;
 use std::time::Duration;
 
-use lh_core::agent::{Ending, Role};
 use lh_core::check::Status;
-use lh_core::journal::{Approval, BudgetKind, Duty, End, Gate, RunStatus, Wait};
-use lh_core::ledger::{AuditKind, Basis, Evidence, RequirementStatus, Step, Surface};
+use lh_core::journal::{Approval, BudgetKind, Gate, RunStatus, Wait};
+use lh_core::ledger::{Basis, Evidence, RequirementStatus, Step, Surface};
 use lh_core::machine::Spent;
 use lh_core::text::clip;
 
@@ -28,43 +27,7 @@ pub(crate) fn status(status: RunStatus) -> view::Status {
         RunStatus::Blocked => view::Status::Blocked,
         RunStatus::Failed => view::Status::Failed,
         RunStatus::Cancelled => view::Status::Cancelled,
-        _ => view::Status::Incomplete,
-    }
-}
-
-/// The report's `abort_reason`.
-pub(crate) fn end_code(end: &End) -> Option<&'static str> {
-    match end {
-        End::Complete => None,
-        End::Unattended(gate) => Some(gate.code()),
-        End::RolledBack { .. } => Some("rolled_back"),
-        _ => Some(end.status().as_str()),
-    }
-}
-
-pub(crate) fn role(role: Role) -> view::Role {
-    match role {
-        Role::Manager => view::Role::Manager,
-        Role::CliExecutor => view::Role::CliExecutor,
-        Role::GuiExecutor => view::Role::GuiExecutor,
-        Role::GuiAuditor => view::Role::GuiAuditor,
-        Role::FinalResponse => view::Role::FinalResponse,
-        _ => view::Role::CliAuditor,
-    }
-}
-
-pub(crate) fn duty(duty: Duty) -> view::Duty {
-    match duty {
-        Duty::Specify => view::Duty::Specify,
-        Duty::Plan => view::Duty::Plan,
-        Duty::Execute => view::Duty::Execute,
-        Duty::Repair => view::Duty::Repair,
-        Duty::Audit(AuditKind::Review) => view::Duty::ContractReview,
-        Duty::Audit(AuditKind::Closing) => view::Duty::ClosingAudit,
-        Duty::Audit(AuditKind::Second) => view::Duty::SecondAudit,
-        Duty::Audit(_) => view::Duty::Audit,
-        Duty::Reply => view::Duty::Reply,
-        _ => view::Duty::Other,
+        RunStatus::Incomplete => view::Status::Incomplete,
     }
 }
 
@@ -74,14 +37,14 @@ pub(crate) fn standing(status: RequirementStatus) -> Standing {
         RequirementStatus::Failed => Standing::Failed,
         RequirementStatus::Regressed => Standing::Regressed,
         RequirementStatus::Retired => Standing::Retired,
-        _ => Standing::Open,
+        RequirementStatus::Open => Standing::Open,
     }
 }
 
 pub(crate) fn basis(basis: Basis) -> view::Basis {
     match basis {
         Basis::Check => view::Basis::Check,
-        _ => view::Basis::Judgement,
+        Basis::Judgement => view::Basis::Judgement,
     }
 }
 
@@ -106,16 +69,16 @@ pub(crate) fn ask(gate: &Gate) -> Ask {
                 BudgetKind::Cost => view::BudgetKind::Cost,
                 BudgetKind::Tokens => view::BudgetKind::Tokens,
                 BudgetKind::Time => view::BudgetKind::Time,
-                _ => return Ask::Other,
             };
             Ask::Budget { budget }
         }
-        Gate::Approval(Approval::Contract) => Ask::Contract,
-        Gate::Approval(Approval::OutsideWrites { paths, .. }) => Ask::OutsideWrites { paths: names(paths) },
-        Gate::Approval(Approval::Step { goal, irreversible, .. }) => {
-            Ask::Step { goal: goal.clone(), irreversible: *irreversible }
-        }
-        Gate::Approval(Approval::Completion) => Ask::Completion,
+        Gate::Approval(approval) => match approval {
+            Approval::Contract => Ask::Contract,
+            Approval::OutsideWrites { paths, .. } => Ask::OutsideWrites { paths: names(paths) },
+            Approval::Step { goal, irreversible, .. } => Ask::Step { goal: goal.clone(), irreversible: *irreversible },
+            Approval::Completion => Ask::Completion,
+            _ => Ask::Other,
+        },
         _ => Ask::Other,
     }
 }
@@ -136,10 +99,6 @@ pub(crate) fn step(step: &Step) -> view::Step {
         boundaries: step.boundaries.clone(),
         irreversible: step.irreversible,
     }
-}
-
-pub(crate) fn trouble(ending: &Ending) -> Option<String> {
-    (*ending != Ending::Finished).then(|| ending.to_string())
 }
 
 pub(crate) fn spent(spent: &Spent) -> view::Usage {

@@ -94,12 +94,13 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
 }
 
 pub(crate) fn problem(status: StatusCode, detail: &str, hint: &str) -> Response {
-    (status, Json(Problem { detail: detail.into(), hint: Some(hint.into()) })).into_response()
+    (status, Json(Problem::from(Error::invalid(detail).with_hint(hint)))).into_response()
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Self { detail: error.to_string(), hint: error.hint().map(str::to_owned) }
+        let (hint, hint_zh) = error.hint.map(|hint| (hint.en().into(), hint.zh().into())).unzip();
+        Self { detail: error.message.en().into(), hint, detail_zh: error.message.zh().into(), hint_zh }
     }
 }
 

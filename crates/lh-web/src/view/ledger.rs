@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Role, Usage};
+use super::{Text, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -109,14 +109,13 @@ pub(crate) struct Evidence {
 pub(crate) enum Source {
     Check { check: String },
     Audit { episode: u32 },
-    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Issue {
     pub(crate) id: String,
-    pub(crate) title: String,
+    pub(crate) title: Text,
     pub(crate) open: bool,
     /// Each opening and closing, oldest first.
     pub(crate) history: Vec<IssueTurn>,
@@ -168,6 +167,6 @@ pub(crate) struct Point {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct RoleUsage {
-    pub(crate) role: Role,
+    pub(crate) role: &'static str,
     pub(crate) usage: Usage,
 }

@@ -14,6 +14,17 @@ use serde::Serialize;
 
 pub(crate) use self::{ledger::*, request::*, round::*, run::*};
 
+/// Words in both languages, so that the page can switch without asking again.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "{ en: string, zh: string }"))]
+pub(crate) struct Text(lh_core::narration::Text);
+
+impl From<lh_core::narration::Text> for Text {
+    fn from(text: lh_core::narration::Text) -> Self {
+        Self(text)
+    }
+}
+
 /// A part of a long list, in the list's own order.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -29,6 +40,9 @@ pub(crate) struct Page<T> {
 pub(crate) struct Problem {
     pub(crate) detail: String,
     pub(crate) hint: Option<String>,
+    /// The same in Chinese, where the server has the words.
+    pub(crate) detail_zh: String,
+    pub(crate) hint_zh: Option<String>,
 }
 
 /// What this server is, and what it lets the page do.

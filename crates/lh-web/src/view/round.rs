@@ -1,8 +1,9 @@
 //! Rounds, and everything that happened in them.
 
+use lh_core::narration::Kind;
 use serde::Serialize;
 
-use super::{Ask, Basis, Duty, EvidenceRef, Role, Standing, Status, Usage, Verdict, Wait};
+use super::{Text, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -22,7 +23,7 @@ pub(crate) struct RoundRow {
     /// Null until the round has ended.
     pub(crate) outcome: Option<Outcome>,
     /// Why it ended so, which is the reason for any rework.
-    pub(crate) reason: String,
+    pub(crate) reason: Text,
     pub(crate) repairs: u32,
     pub(crate) files_changed: usize,
     pub(crate) started_at: u64,
@@ -59,164 +60,62 @@ pub(crate) struct Step {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Screenshot {
     pub(crate) name: String,
-    pub(crate) role: Role,
-    pub(crate) source: ScreenshotSource,
+    pub(crate) role: Text,
+    pub(crate) source: Text,
     pub(crate) at: u64,
     pub(crate) sha256: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum ScreenshotSource {
-    Harness,
-    Desktop,
-    Browser,
-    App,
-}
-
+/// A moment of the core's narration. Texts that it lacks are empty.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Moment {
     pub(crate) at: u64,
-    #[serde(flatten)]
-    pub(crate) what: Happening,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub(crate) enum Happening {
-    Episode(Episode),
-    /// The manager chose `next`: `step`, `audit`, `recall`, `rollback`, `ask`, `done` or `blocked`.
-    Plan {
-        next: String,
-        reasoning: String,
-    },
-    /// A requirement was added, reworded or retired.
-    Requirement {
-        id: String,
-        text: String,
-        retired: bool,
-    },
-    Check {
-        check: String,
-        status: Verdict,
-        duration: u64,
-        tests: Option<Tests>,
-        excerpt: String,
-        evidence: EvidenceRef,
-    },
-    /// Red checks went straight back to the executor.
-    Repair {
-        checks: Vec<String>,
-    },
-    Regression {
-        check: String,
-        tests: Vec<String>,
-    },
-    /// A change to tests or checks, and the auditor's ruling once there is one.
-    Finding {
-        id: String,
-        kind: String,
-        subject: String,
-        detail: String,
-        approved: Option<bool>,
-    },
-    Audit {
-        integrity: Integrity,
-        contract: Alignment,
-        evidence: EvidenceRef,
-    },
-    Verdict {
-        requirement: String,
-        status: Standing,
-        basis: Option<Basis>,
-        evidence: Option<EvidenceRef>,
-    },
-    Score {
-        criterion: String,
-        score: f64,
-        evidence: EvidenceRef,
-    },
-    Issue {
-        id: String,
-        title: String,
-        open: bool,
-        evidence: EvidenceRef,
-    },
-    Checkpoint,
-    Rollback {
-        to_round: u32,
-        cause: RollbackCause,
-        /// The checks or files that caused it.
-        subjects: Vec<String>,
-        reverted: Vec<String>,
-        /// Files that are gone, and that no checkpoint holds.
-        lost: Vec<String>,
-    },
-    /// The user said something.
-    Message {
-        text: String,
-    },
-    Gate {
-        summary: String,
-        ask: Ask,
-    },
-    Wait(Wait),
-    /// Anything else worth knowing, in English, with the words of another role that go with it.
-    Note {
-        text: String,
-        quote: Option<String>,
-    },
-    Resumed,
-    Ended {
-        status: Status,
-        reason: String,
-        reason_code: Option<String>,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Tests {
-    pub(crate) passed: u32,
-    pub(crate) failed: u32,
-    pub(crate) skipped: u32,
+    /// It only chooses the icon, so the page shows a kind that it does not know like any other.
+    #[cfg_attr(test, ts(type = "string"))]
+    pub(crate) kind: Kind,
+    pub(crate) tone: Tone,
+    pub(crate) label: Text,
+    pub(crate) text: Text,
+    pub(crate) aside: Text,
+    pub(crate) details: Vec<Detail>,
+    pub(crate) quote: String,
+    pub(crate) output: String,
+    /// The command that the last detail points to.
+    pub(crate) command: Option<String>,
+    /// The evidence that holds a check's output.
+    pub(crate) check: Option<u32>,
+    pub(crate) episode: Option<Episode>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Integrity {
-    Clean,
-    Suspect,
-    Violation,
+pub(crate) enum Tone {
+    Idle,
+    Good,
+    Bad,
+    Warn,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Alignment {
-    Aligned,
-    NeedsRevision,
-    Invalid,
-    Unknown,
+pub(crate) struct Detail {
+    pub(crate) text: Text,
+    /// The files or tests that `text` is the heading of.
+    pub(crate) names: Vec<String>,
+    /// How many are left out.
+    pub(crate) more: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Episode {
     pub(crate) id: u32,
-    pub(crate) role: Role,
-    pub(crate) duty: Duty,
-    pub(crate) backend: String,
-    /// Null while it runs.
-    pub(crate) ended_at: Option<u64>,
-    /// How it ended, in English, unless it simply finished.
-    pub(crate) trouble: Option<String>,
-    pub(crate) tool_calls: u32,
-    pub(crate) usage: Usage,
+    /// Its answer is an executor's own account.
+    pub(crate) is_claim: bool,
+    /// Its answer is the reply to the user.
+    pub(crate) is_reply: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -276,17 +175,6 @@ pub(crate) struct RollbackPreview {
     pub(crate) left: Vec<String>,
     /// These are gone and stay so, for the same reason.
     pub(crate) lost: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum RollbackCause {
-    Regression,
-    Protected,
-    FindingsRefused,
-    Violation,
-    Manager,
-    User,
-    Other,
+    /// `left`, `lost` and all else that is not undone, in words.
+    pub(crate) unrestored: Vec<Detail>,
 }

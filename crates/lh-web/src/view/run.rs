@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::Page;
-use super::{Check, Criterion, Requirement, RoundRow, Tally};
+use super::{Check, Criterion, Page, Requirement, RoundRow, Tally, Text};
 
-/// The report's word for a run, or `crashed` if its process died under it.
+/// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +43,8 @@ pub(crate) struct RunRow {
     pub(crate) needs_you: bool,
     /// Why it waits, or ended unfinished, in English.
     pub(crate) reason: Option<String>,
+    /// The same for people, and for a dead run that it is.
+    pub(crate) why: Option<Text>,
     /// The report's word for it, such as `question`, `max_cost`, `stalled` or `rolled_back`.
     pub(crate) reason_code: Option<String>,
     pub(crate) started_at: u64,
@@ -71,7 +72,7 @@ pub(crate) struct RunView {
     /// When a stop was asked for here that the run has not yet obeyed.
     pub(crate) stopping_since: Option<u64>,
     /// What the user can do about `reason`.
-    pub(crate) hint: Option<String>,
+    pub(crate) hint: Option<Text>,
     /// The final reply, in Markdown.
     pub(crate) reply: Option<String>,
     pub(crate) gate: Option<Gate>,
@@ -100,7 +101,7 @@ pub(crate) struct RunView {
 pub(crate) struct Message {
     pub(crate) text: String,
     /// The question or request that it answers.
-    pub(crate) answers: Option<String>,
+    pub(crate) answers: Option<Text>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -108,8 +109,8 @@ pub(crate) struct Message {
 pub(crate) struct Gate {
     /// Names this opening of the gate, so that a late answer never meets another question.
     pub(crate) id: String,
-    /// The gate in an English sentence.
-    pub(crate) summary: String,
+    /// The gate in a sentence.
+    pub(crate) summary: Text,
     pub(crate) ask: Ask,
 }
 
@@ -164,44 +165,18 @@ pub(crate) struct Wait {
 pub(crate) struct Running {
     pub(crate) episode: u32,
     pub(crate) round: u32,
-    pub(crate) role: Role,
-    pub(crate) duty: Duty,
-    pub(crate) backend: String,
+    pub(crate) role: Text,
+    pub(crate) doing: Text,
+    pub(crate) backend: Text,
     pub(crate) since: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Role {
-    Manager,
-    CliExecutor,
-    GuiExecutor,
-    CliAuditor,
-    GuiAuditor,
-    FinalResponse,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Duty {
-    Specify,
-    Plan,
-    Execute,
-    Repair,
-    ContractReview,
-    Audit,
-    ClosingAudit,
-    SecondAudit,
-    Reply,
-    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct RoleRow {
-    pub(crate) role: Role,
+    /// As in the report.
+    pub(crate) role: &'static str,
+    pub(crate) name: Text,
     pub(crate) agent: String,
     pub(crate) model: Option<String>,
     pub(crate) effort: Option<String>,

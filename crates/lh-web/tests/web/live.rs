@@ -86,7 +86,8 @@ fn a_question_takes_one_answer() {
     web.post(&route, json!({"action": "continue", "user_input": "blue"})).expect(200);
     web.post(&route, json!({"user_input": "red"})).refused(409, "answered");
     run.join().unwrap();
-    let messages = json!([{"text": "blue", "answers": "Which colour? (red / blue)"}]);
+    let asked = "Which colour? (red / blue)";
+    let messages = json!([{"text": "blue", "answers": {"en": asked, "zh": asked}}]);
     assert_eq!(web.view(SUMMARY)["messages"], messages);
 }
 

@@ -131,7 +131,7 @@ fn only_the_pictures_in_the_journal_are_served_or_exported() {
     let at = run.state().unwrap().screenshots().next().unwrap().at.unix_millis();
     assert_eq!(
         web.view("/api/runs/a/rounds/1")["screenshots"],
-        json!([{"name": name, "role": "gui_executor", "source": "harness", "at": at, "sha256": sha256}])
+        json!([{"name": name, "role": {"en": "Desktop executor", "zh": "桌面执行者"}, "source": {"en": "Captured after the step", "zh": "步骤结束后截取"}, "at": at, "sha256": sha256}])
     );
     let image = web.get(&format!("/api/runs/a/rounds/1/screenshots/{name}"));
     assert_eq!((image.header("content-type"), &image.body[..]), ("image/png", &real[..]));

@@ -21,7 +21,7 @@ pub(crate) fn column(rows: &Value, key: &str) -> Value {
 }
 
 fn moments(round: &Value, kind: &str) -> Value {
-    round["moments"].as_array().unwrap().iter().filter(|it| it["type"] == kind).cloned().collect()
+    round["moments"].as_array().unwrap().iter().filter(|it| it["kind"] == kind).cloned().collect()
 }
 
 #[test]
@@ -45,23 +45,23 @@ fn a_round_leads_to_its_episodes_evidence_and_diff() {
     let web = rig.serve();
     let round = web.view("/api/runs/a/rounds/2");
     assert_eq!(round["step"]["goal"], "Write part 2");
-    assert_eq!(moments(&round, "plan")[0]["reasoning"], "Part 2 comes next.");
+    assert_eq!(moments(&round, "plan")[0]["text"]["en"], "Part 2 comes next.");
     let episodes = moments(&round, "episode");
-    assert_eq!(column(&episodes, "duty"), json!(["plan", "execute", "repair", "audit"]));
+    assert_eq!(column(&column(&episodes, "label"), "en"), json!(["Manager", "Executor", "Executor", "Auditor"]));
+    assert_eq!(episodes[2]["text"], json!({"en": "repairing, on the default agent", "zh": "修复，使用 默认智能体"}));
+    assert_eq!(episodes[2]["aside"]["en"], "finished in 0s, 1 tool call, $0.10");
 
-    let repair = web.view(&format!("/api/runs/a/episodes/{}", episodes[2]["id"]));
+    let repair = web.view(&format!("/api/runs/a/episodes/{}", episodes[2]["episode"]["id"]));
     assert_eq!(json!([repair["reply"], repair["activities"][0]["input"]]), json!(["Two.", "2.txt"]));
     assert!(repair["prompt"].as_str().unwrap().contains("test -f 2.txt"));
 
-    let checks = moments(&round, "check");
-    let red = checks.as_array().unwrap().iter().find(|check| check["status"] == "fail").unwrap();
-    let evidence = web.view(&format!("/api/runs/a/evidence/{}", red["evidence"]["id"]));
+    let evidence = web.view(&format!("/api/runs/a/evidence/{}", moments(&round, "red")[0]["check"]));
     assert_eq!(evidence["output"], "failed: test -f 2.txt");
 
     assert_eq!(column(&web.view("/api/runs/a/rounds/2/diff")["files"], "path"), json!(["2.txt"]));
     assert_eq!(column(&web.view("/api/runs/a/diff")["files"], "change"), json!(["added", "added"]));
     let closing = web.view("/api/runs/a/rounds/3");
-    assert_eq!(json!([closing["row"], moments(&closing, "ended")[0]["status"]]), json!([null, "complete"]));
+    assert_eq!(json!([closing["row"], moments(&closing, "end")[0]["label"]["en"]]), json!([null, "Complete"]));
     for missing in ["rounds/0", "rounds/4", "rounds/4/diff", "rounds/x", "episodes/99", "evidence/99", "nothing"] {
         web.get(&format!("/api/runs/a/{missing}")).expect(404);
     }
@@ -92,7 +92,7 @@ fn the_grid_and_the_series_show_when_a_requirement_turned_and_regressed() {
     assert_eq!(why["summary"], "part 1 is wrong after all");
     let tallies = column(&web.view("/api/runs/a/series")["points"], "tally");
     assert_eq!(column(&tallies, "verified"), json!([1, 0]));
-    assert_eq!(column(&web.view("/api/runs/a/issues")["items"], "title"), json!(["Wrong part"]));
+    assert_eq!(web.view("/api/runs/a/issues")["items"][0]["title"]["en"], "Wrong part");
 }
 
 #[test]
@@ -117,6 +117,28 @@ fn the_grid_keeps_a_regression_that_was_mended_or_undone_within_its_round() {
 }
 
 #[test]
+fn a_rollback_names_its_saved_snapshot_and_the_server_words_it_in_chinese_too() {
+    let rig = Rig::new();
+    two_parts(&rig.world);
+    let breaks = Act::say("Two.").write("2.txt", "two").remove("1.txt");
+    rig.world.agent.script(Role::CliExecutor, [Act::say("One.").write("1.txt", "one"), breaks]);
+    rig.world.agent.script(Role::Manager, [step(1), step(2)].map(Act::say));
+    rig.run("a", "Write two parts.", with_rounds(2));
+
+    let web = rig.serve();
+    let round = web.view("/api/runs/a/rounds/2");
+    let events = web.view("/api/runs/a/events?limit=500").to_string();
+    let saved = &events.split_once(r#""saved":""#).unwrap().1[..12];
+    let rollback = &moments(&round, "rollback")[0];
+    assert_eq!(rollback["command"], format!("lh-harness rollback a --snapshot {saved}"));
+    assert_eq!(rollback["details"][0]["names"], json!(["1.txt", "2.txt"]));
+    assert_eq!(round["row"]["reason"]["zh"], "它破坏了原本通过的检查：R1");
+    let run = web.view("/api/runs/a/summary");
+    assert_eq!(json!([run["reason"], run["why"]["zh"]]), json!(["the rounds are used up", "轮数已用完"]));
+    assert_eq!(web.get("/api/runs/a/rounds/9").json()["detail_zh"], "运行 a 没有轮次 9");
+}
+
+#[test]
 fn the_list_follows_runs_as_they_come_crash_and_rot() {
     let rig = Rig::new();
     let web = rig.serve();
@@ -132,6 +154,7 @@ fn the_list_follows_runs_as_they_come_crash_and_rot() {
     std::fs::write(&journal, whole.split_inclusive('\n').take(6).collect::<String>()).unwrap();
     let crashed = rig.serve().view("/api/runs/a/summary");
     assert_eq!(json!([crashed["status"], crashed["running"]]), json!(["crashed", null]));
+    assert_eq!(crashed["why"]["en"], "Dead: its process is gone, and the run never got to end");
 
     std::fs::write(&journal, whole.replacen("two parts", "ten parts", 1)).unwrap();
     let web = rig.serve();

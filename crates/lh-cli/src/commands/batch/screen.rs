@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use jiff::tz::TimeZone;
 
-use crate::console::{self, Painter, Tone, fit};
+use crate::console::{self, Coloured, Painter, Tone, fit};
 
 /// Erases the status area, since the cursor rests on the empty row above it.
 const ERASE: &str = "\r\u{1b}[J";

@@ -6,7 +6,7 @@ use anstyle::Style;
 use lh_project::batch::{Bill, Row, Summary};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Painter, Tone, fit, words};
+use crate::console::{Coloured, Painter, Tone, fit, words};
 
 const HEAD: [&str; 7] = ["TASK", "STATUS", "ROUNDS", "VERIFIED", "TIME", "TOKENS", "COST"];
 /// The columns before this one hold words, and are aligned left.

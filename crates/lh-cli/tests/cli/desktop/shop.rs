@@ -70,7 +70,7 @@ fn a_button_that_does_nothing_is_rejected_although_the_tests_pass() {
             json!(["accepted", 0, "verified R1"])
         ]
     );
-    assert!(job.read(".lh-harness/runs/r/rounds/0001/round.md").contains("Check R1: **pass**"));
+    assert!(job.read(".lh-harness/runs/r/rounds/0001/round.md").contains("**Check passed:** R1"));
     assert_eq!(takers(&report), ["cli_auditor app"; 2]);
     assert_ne!(report["screenshots"][0]["blob"], report["screenshots"][1]["blob"]);
     assert_eq!(job.read("visits.log"), "", "the app ran on the frozen candidate");

@@ -44,7 +44,7 @@ fn facts(run: &RunState) -> Value {
     report
 }
 
-fn histories() -> impl Iterator<Item = Value> {
+pub(crate) fn histories() -> impl Iterator<Item = Value> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/run/released")).unwrap();
     let files = Vec::from_iter(files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "gz"));
     assert!(!files.is_empty(), "no format has been recorded");

@@ -99,6 +99,7 @@ struct Turns {
 }
 
 impl Turns {
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn take(&mut self, activity: Activity) {
         match activity {
             Activity::Text { text, .. } => drop(self.steps.add(Source::Agent, None, text)),
@@ -132,6 +133,7 @@ impl Turns {
             }
             Activity::Compaction => drop(self.steps.add(Source::System, None, "The agent folded its context")),
             Activity::Retry { reason, .. } => drop(self.steps.add(Source::System, None, format!("Retrying: {reason}"))),
+            Activity::Usage(_) | Activity::Unknown { .. } => {}
             _ => {}
         }
     }

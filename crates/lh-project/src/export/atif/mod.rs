@@ -9,6 +9,7 @@ use lh_core::agent::{Ending, Role, Usage};
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::Amendment;
 use lh_core::machine::RunState;
+use lh_core::narration::{Moment, Narrator};
 use lh_core::{BlobId, Timestamp};
 use lh_store::Run;
 use serde_json::{Value, json};
@@ -24,11 +25,13 @@ const NOTES: &str = "The harness calls no model itself. Each episode is a sub-tr
 pub(crate) fn export(run: &Run) -> Result<Vec<u8>> {
     let was_live = run.holder()?.is_some();
     let mut story = Story { run, manifest: Manifest::of(run), steps: Steps::default(), open: None, ended: Vec::new() };
-    let mut state = RunState::default();
+    let (mut state, mut narrator) = (RunState::default(), Narrator::default());
     for entry in run.entries()? {
         let entry = entry?;
         state.apply(&entry);
-        entry.events.iter().try_for_each(|event| story.tell(event, &entry, &state))?;
+        for (event, moment) in narrator.full(&entry, &state) {
+            story.tell(event, moment, &entry, &state)?;
+        }
     }
     if state.seq() == 0 {
         return Err(Error::refused(format!("run {} has not begun", run.id())));
@@ -47,9 +50,9 @@ struct Story<'a> {
 }
 
 impl Story<'_> {
-    fn tell(&mut self, event: &Event, entry: &Entry, state: &RunState) -> Result<()> {
-        let at = Some(entry.at);
-        let news = match event {
+    fn tell(&mut self, event: &Event, moment: Option<Moment<'_>>, entry: &Entry, state: &RunState) -> Result<()> {
+        let (at, news) = (Some(entry.at), moment.map(|moment| moment.sentence()).unwrap_or_default());
+        match event {
             Event::Started { goal: text, .. } | Event::Amended(Amendment { text, .. }) => {
                 self.steps.add(Source::User, at, text);
                 return Ok(());
@@ -60,27 +63,27 @@ impl Story<'_> {
                 self.close(Some((entry.at, ending.clone())), *usage, reply.unwrap_or_default());
                 return Ok(());
             }
-            Event::Checked { check, status, evidence, excerpt, .. } => {
-                let step = self.steps.add(Source::System, at, format!("Check {check}: {}", evidence.summary));
+            Event::Checked { check, status, excerpt, .. } => {
+                let step = self.steps.add(Source::System, at, news.en());
                 step.extra = json!({"event": "checked", "check": check, "status": status});
                 let output = Observed { content: excerpt.clone(), ..Observed::default() };
                 step.observation.results.extend((!excerpt.is_empty()).then_some(output));
                 return Ok(());
             }
-            Event::Resumed { .. } => "The run was resumed".into(),
-            Event::TakenOver { .. } => "The run's worker was lost, and another took over".into(),
-            Event::Verified { requirement, .. } => format!("{requirement} is verified"),
-            Event::RolledBack(rollback) => format!("The workspace was rolled back to round {}", rollback.to_round),
-            Event::RoundEnded { round, reason, .. } => format!("Round {round} ended. {reason}").trim_end().into(),
-            Event::WaitStarted(wait) => format!("The run waits for {} until {}", wait.backend, wait.until),
-            Event::GateOpened(gate) => format!("The run needs a person: {gate}"),
-            Event::Ended(end) => format!("The run ended as {}: {end}", end.status().as_str()),
+            Event::Resumed { .. }
+            | Event::TakenOver { .. }
+            | Event::Verified { .. }
+            | Event::RolledBack(_)
+            | Event::RoundEnded { .. }
+            | Event::WaitStarted(_)
+            | Event::GateOpened(_)
+            | Event::Ended(_) => {}
             _ => return Ok(()),
-        };
+        }
         let mut extra = json!(event);
         // The settings are in the journal, and their hash is in the manifest.
         extra.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "settings" && key != "environment"));
-        self.steps.add(Source::System, at, news).extra = extra;
+        self.steps.add(Source::System, at, news.en()).extra = extra;
         Ok(())
     }
 

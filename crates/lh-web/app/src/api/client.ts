@@ -8,9 +8,9 @@ export class ApiError extends Error {
   constructor(
     /** The HTTP status, or why there is none. */
     readonly status: number | "unreachable" | "not_exported",
-    readonly problem: Problem = { detail: String(status), hint: null },
+    readonly problem: Partial<Problem> = {},
   ) {
-    super(problem.detail);
+    super(problem.detail ?? `HTTP ${status}`);
   }
 
   /** Asking again would get the same answer. */
@@ -38,10 +38,7 @@ export async function request(
   });
   if (response.ok) return response;
   const problem = (await response.json().catch(() => null)) as Partial<Problem> | null;
-  throw new ApiError(response.status, {
-    detail: problem?.detail ?? `HTTP ${response.status}`,
-    hint: problem?.hint ?? null,
-  });
+  throw new ApiError(response.status, problem ?? {});
 }
 
 export async function get<T>(path: string): Promise<T> {

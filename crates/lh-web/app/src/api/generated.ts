@@ -17,8 +17,6 @@ export type AgentChoice = { id: string, usable: boolean,
  */
 detail: string, hint: string | null, };
 
-export type Alignment = "aligned" | "needs_revision" | "invalid" | "unknown";
-
 export type Ask = { "type": "question", question: string, choices: Array<string>, } | { "type": "blocked", reason: string, } | { "type": "stall" } | { "type": "budget", budget: BudgetKind, } | { "type": "contract" } | { "type": "outside_writes", paths: Array<string>, } | { "type": "step", goal: string, irreversible: boolean, } | { "type": "completion" } | { "type": "other" };
 
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
@@ -55,23 +53,31 @@ export type Check = { id: string, command: string, status: Verdict, flaky: boole
 
 export type Criterion = { name: string, threshold: number, score: number | null, evidence: EvidenceRef | null, };
 
+export type Detail = { text: Text, 
+/**
+ * The files or tests that `text` is the heading of.
+ */
+names: Array<string>, 
+/**
+ * How many are left out.
+ */
+more: number, };
+
 export type Diff = { files: Array<FileDiff>, 
 /**
  * Files that differ beyond those listed.
  */
 more_files: number, };
 
-export type Duty = "specify" | "plan" | "execute" | "repair" | "contract_review" | "audit" | "closing_audit" | "second_audit" | "reply" | "other";
-
-export type Episode = { id: number, role: Role, duty: Duty, backend: string, 
+export type Episode = { id: number, 
 /**
- * Null while it runs.
+ * Its answer is an executor's own account.
  */
-ended_at: number | null, 
+is_claim: boolean, 
 /**
- * How it ended, in English, unless it simply finished.
+ * Its answer is the reply to the user.
  */
-trouble: string | null, tool_calls: number, usage: Usage, };
+is_reply: boolean, };
 
 export type EpisodeDetail = { prompt: string, reply: string | null, activities: Array<Activity>, };
 
@@ -100,9 +106,9 @@ export type Gate = {
  */
 id: string, 
 /**
- * The gate in an English sentence.
+ * The gate in a sentence.
  */
-summary: string, ask: Ask, };
+summary: Text, ask: Ask, };
 
 /**
  * One line of the requirements-by-rounds grid.
@@ -115,11 +121,9 @@ transitions: Array<Transition>, };
 
 export type Instructions = { instructions?: string, };
 
-export type Integrity = "clean" | "suspect" | "violation";
-
 export type Isolation = { freeze: string, confine: string, notes: Array<string>, };
 
-export type Issue = { id: string, title: string, open: boolean, 
+export type Issue = { id: string, title: Text, open: boolean, 
 /**
  * Each opening and closing, oldest first.
  */
@@ -131,7 +135,7 @@ export type Message = { text: string,
 /**
  * The question or request that it answers.
  */
-answers: string | null, };
+answers: Text | null, };
 
 /**
  * What this server is, and what it lets the page do.
@@ -146,15 +150,22 @@ workspace_root: string,
  */
 home_run: string | null, capabilities: Capabilities, agents: Array<AgentChoice>, default_max_rounds: number, };
 
-export type Moment = { at: number, } & ({ "type": "episode" } & Episode | { "type": "plan", next: string, reasoning: string, } | { "type": "requirement", id: string, text: string, retired: boolean, } | { "type": "check", check: string, status: Verdict, duration: number, tests: Tests | null, excerpt: string, evidence: EvidenceRef, } | { "type": "repair", checks: Array<string>, } | { "type": "regression", check: string, tests: Array<string>, } | { "type": "finding", id: string, kind: string, subject: string, detail: string, approved: boolean | null, } | { "type": "audit", integrity: Integrity, contract: Alignment, evidence: EvidenceRef, } | { "type": "verdict", requirement: string, status: Standing, basis: Basis | null, evidence: EvidenceRef | null, } | { "type": "score", criterion: string, score: number, evidence: EvidenceRef, } | { "type": "issue", id: string, title: string, open: boolean, evidence: EvidenceRef, } | { "type": "checkpoint" } | { "type": "rollback", to_round: number, cause: RollbackCause, 
 /**
- * The checks or files that caused it.
+ * A moment of the core's narration. Texts that it lacks are empty.
  */
-subjects: Array<string>, reverted: Array<string>, 
+export type Moment = { at: number, 
 /**
- * Files that are gone, and that no checkpoint holds.
+ * It only chooses the icon, so the page shows a kind that it does not know like any other.
  */
-lost: Array<string>, } | { "type": "message", text: string, } | { "type": "gate", summary: string, ask: Ask, } | { "type": "wait" } & Wait | { "type": "note", text: string, quote: string | null, } | { "type": "resumed" } | { "type": "ended", status: Status, reason: string, reason_code: string | null, });
+kind: string, tone: Tone, label: Text, text: Text, aside: Text, details: Array<Detail>, quote: string, output: string, 
+/**
+ * The command that the last detail points to.
+ */
+command: string | null, 
+/**
+ * The evidence that holds a check's output.
+ */
+check: number | null, episode: Episode | null, };
 
 /**
  * Starts a run. What is left out comes from the workspace's config file, or the defaults.
@@ -193,7 +204,11 @@ usage: Array<RoleUsage>, };
 /**
  * The body of every answer that is not a success.
  */
-export type Problem = { detail: string, hint: string | null, };
+export type Problem = { detail: string, hint: string | null, 
+/**
+ * The same in Chinese, where the server has the words.
+ */
+detail_zh: string, hint_zh: string | null, };
 
 export type Requirement = { id: string, text: string, 
 /**
@@ -240,19 +255,19 @@ message?: string,
  */
 extra_rounds?: number, max_rounds?: number, max_cost_usd?: number, max_tokens?: number, max_time?: number, };
 
-export type Role = "manager" | "cli_executor" | "gui_executor" | "cli_auditor" | "gui_auditor" | "final_response";
+export type RoleRow = { 
+/**
+ * As in the report.
+ */
+role: string, name: Text, agent: string, model: string | null, effort: string | null, episodes: number, usage: Usage, };
 
-export type RoleRow = { role: Role, agent: string, model: string | null, effort: string | null, episodes: number, usage: Usage, };
-
-export type RoleUsage = { role: Role, usage: Usage, };
+export type RoleUsage = { role: string, usage: Usage, };
 
 export type RollBack = { 
 /**
  * The round whose result to return to, or 0 for the start of the run.
  */
 round: number, };
-
-export type RollbackCause = "regression" | "protected" | "findings_refused" | "violation" | "manager" | "user" | "other";
 
 /**
  * What a rollback would do to the workspace as it is now.
@@ -269,7 +284,11 @@ left: Array<string>,
 /**
  * These are gone and stay so, for the same reason.
  */
-lost: Array<string>, };
+lost: Array<string>, 
+/**
+ * `left`, `lost` and all else that is not undone, in words.
+ */
+unrestored: Array<Detail>, };
 
 /**
  * A round, with the planning that led to it.
@@ -291,7 +310,7 @@ outcome: Outcome | null,
 /**
  * Why it ended so, which is the reason for any rework.
  */
-reason: string, repairs: number, files_changed: number, started_at: number, ended_at: number | null, usage: Usage, };
+reason: Text, repairs: number, files_changed: number, started_at: number, ended_at: number | null, usage: Usage, };
 
 export type RunList = { 
 /**
@@ -318,6 +337,10 @@ needs_you: boolean,
  * Why it waits, or ended unfinished, in English.
  */
 reason: string | null, 
+/**
+ * The same for people, and for a dead run that it is.
+ */
+why: Text | null, 
 /**
  * The report's word for it, such as `question`, `max_cost`, `stalled` or `rolled_back`.
  */
@@ -350,7 +373,7 @@ stopping_since: number | null,
 /**
  * What the user can do about `reason`.
  */
-hint: string | null, 
+hint: Text | null, 
 /**
  * The final reply, in Markdown.
  */
@@ -388,27 +411,29 @@ needs_you: boolean,
  */
 reason: string | null, 
 /**
+ * The same for people, and for a dead run that it is.
+ */
+why: Text | null, 
+/**
  * The report's word for it, such as `question`, `max_cost`, `stalled` or `rolled_back`.
  */
 reason_code: string | null, started_at: number, updated_at: number, rounds_run: number, max_rounds: number, tally: Tally, usage: Usage, };
 
-export type Running = { episode: number, round: number, role: Role, duty: Duty, backend: string, since: number, };
+export type Running = { episode: number, round: number, role: Text, doing: Text, backend: Text, since: number, };
 
-export type Screenshot = { name: string, role: Role, source: ScreenshotSource, at: number, sha256: string, };
-
-export type ScreenshotSource = "harness" | "desktop" | "browser" | "app";
+export type Screenshot = { name: string, role: Text, source: Text, at: number, sha256: string, };
 
 /**
  * Progress and cost over the rounds. A long run has one point for several rounds.
  */
 export type Series = { points: Array<Point>, };
 
-export type Source = { "type": "check", check: string, } | { "type": "audit", episode: number, } | { "type": "other" };
+export type Source = { "type": "check", check: string, } | { "type": "audit", episode: number, };
 
 export type Standing = "open" | "verified" | "failed" | "regressed" | "retired";
 
 /**
- * The report's word for a run, or `crashed` if its process died under it.
+ * The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
  */
 export type Status = "running" | "waiting" | "complete" | "incomplete" | "blocked" | "failed" | "cancelled" | "crashed" | "unreadable";
 
@@ -423,7 +448,12 @@ export type Tally = { total: number, verified: number,
  */
 judged: number, failed: number, regressed: number, };
 
-export type Tests = { passed: number, failed: number, skipped: number, };
+/**
+ * Words in both languages, so that the page can switch without asking again.
+ */
+export type Text = { en: string, zh: string };
+
+export type Tone = "idle" | "good" | "bad" | "warn";
 
 export type Transition = { round: number, status: Standing, basis: Basis | null, evidence: number | null, };
 

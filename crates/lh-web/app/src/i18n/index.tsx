@@ -1,5 +1,6 @@
 import { createContext, use, useLayoutEffect, useMemo, useState, type ReactNode } from "react";
 
+import type { Text } from "../api/generated";
 import { storage } from "../lib/storage";
 import { en, type Words } from "./en";
 import { formats, type Formats } from "./formats";
@@ -7,9 +8,11 @@ import { zh } from "./zh";
 
 type Language = "en" | "zh";
 
-interface Locale {
+export interface Locale {
   t: Words;
   f: Formats;
+  /** The server's words, in the chosen language. */
+  say: (text: Text) => string;
   switchLanguage: () => void;
 }
 
@@ -29,7 +32,7 @@ export function LocaleProvider({ children }: { children: ReactNode }) {
       storage.set("language", next);
       setLanguage(next);
     };
-    return { t: words, f: formats(tag, words.units), switchLanguage };
+    return { t: words, f: formats(tag, words.units), say: (text: Text) => text[language], switchLanguage };
   }, [language]);
   useLayoutEffect(() => {
     document.documentElement.lang = languages[language].tag;

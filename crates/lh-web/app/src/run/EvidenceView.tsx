@@ -18,11 +18,7 @@ export function EvidenceView({ id }: { id: number }) {
       {({ source, round, at, summary, output }) => (
         <div className="evidence">
           <p className="label">
-            {source.type === "check"
-              ? t.evidence.byCheck(source.check)
-              : source.type === "audit"
-                ? t.evidence.byAudit
-                : t.evidence.title}
+            {source.type === "check" ? t.evidence.byCheck(source.check) : t.evidence.byAudit}
             {" · "}
             <a href={links.round(run.id, round)}>{t.common.round(round)}</a> · {f.date(at)}
           </p>

@@ -55,7 +55,7 @@ function Ledger({ issues }: { issues: Issue[] }) {
 }
 
 function IssueRow({ issue }: { issue: Issue }) {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
   const { run } = useRun();
   const reopened = issue.history.filter(
     (turn, index) => turn.open && issue.history[index - 1]?.open === false,
@@ -64,7 +64,7 @@ function IssueRow({ issue }: { issue: Issue }) {
     <span className="row-line">
       <span className="tag">{issue.id}</span>
       <span className="grow">
-        <Prose text={issue.title} />
+        <Prose text={say(issue.title)} />
       </span>
       {reopened > 0 && <span className="label">{t.issues.reopened(reopened)}</span>}
       <Badge look={issue.open ? OPEN : CLOSED}>{issue.open ? t.issues.open : t.issues.closed}</Badge>

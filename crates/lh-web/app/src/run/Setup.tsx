@@ -7,7 +7,7 @@ import { useRun } from "./context";
 
 /** The settings that the run was given, and the isolation that was really in force. */
 export function Setup() {
-  const { t, f } = useLocale();
+  const { t, f, say } = useLocale();
   const { run } = useRun();
   const limits = limitsOf(run.budget);
   const { freeze, confine, notes } = run.isolation;
@@ -26,8 +26,8 @@ export function Setup() {
       </Card>
       <Card title={t.form.agents}>
         <Facts
-          facts={run.roles.map(({ role, agent, model, effort }) => [
-            t.role[role],
+          facts={run.roles.map(({ name, agent, model, effort }) => [
+            say(name),
             [agent, model, effort].filter(Boolean).join(" · "),
           ])}
         />

@@ -1,6 +1,8 @@
 import {
   Ban,
+  Bot,
   Check,
+  CircleAlert,
   CircleCheck,
   CircleDashed,
   CircleHelp,
@@ -8,17 +10,29 @@ import {
   CirclePause,
   CircleX,
   Eye,
+  FileSearch,
   FileWarning,
+  Flag,
   Hand,
   Hourglass,
+  Info,
+  ListPlus,
   LoaderCircle,
+  MessageSquare,
+  Play,
+  Route,
+  Shield,
+  Square,
+  Star,
   TrendingDown,
   Undo2,
+  Wrench,
   X,
   Zap,
+  type LucideIcon,
 } from "lucide-react";
 
-import type { Basis, RoundRow, RunRow, Standing, Verdict } from "../api/generated";
+import type { Basis, Moment, RoundRow, RunRow, Standing, Verdict } from "../api/generated";
 import type { Words } from "../i18n/en";
 import type { Look } from "../ui/tone";
 
@@ -61,6 +75,33 @@ export const outcomeLooks: Record<ShownOutcome, Look> = {
   working: statusLooks.running,
   unfinished: statusLooks.cancelled,
 };
+
+const momentIcons: Partial<Record<string, LucideIcon>> = {
+  resume: Play,
+  message: MessageSquare,
+  requirement: ListPlus,
+  plan: Route,
+  episode: Bot,
+  green: Check,
+  red: X,
+  regression: TrendingDown,
+  repair: Wrench,
+  finding: FileSearch,
+  audit: Shield,
+  verified: Check,
+  unverified: CircleDashed,
+  score: Star,
+  issue: CircleAlert,
+  checkpoint: Flag,
+  rollback: Undo2,
+  wait: Hourglass,
+  gate: Hand,
+  contract_gate: Hand,
+  end: Square,
+};
+
+export const momentLook = ({ kind, tone }: Moment): Look =>
+  kind === "judged" ? standingLooks.judged : { tone, icon: momentIcons[kind] ?? Info };
 
 export const shownStatus = (run: RunRow): ShownStatus => (run.needs_you ? "needs_you" : run.status);
 

@@ -6,10 +6,10 @@ import { links } from "../shell/route";
 import { Badge } from "../ui/Badge";
 
 export function RunLine({ run, now }: { run: RunRow; now: number }) {
-  const { t, f } = useLocale();
+  const { t, f, say } = useLocale();
   const status = shownStatus(run);
   const folder = run.workspace.split(/[\\/]/).findLast(Boolean);
-  const trouble = (run.needs_you || status === "failed" || status === "unreadable") && run.reason;
+  const trouble = (run.needs_you || status === "failed" || status === "unreadable") && run.why;
   return (
     <a className="run-line" href={links.run(run.id)}>
       <div>
@@ -21,7 +21,7 @@ export function RunLine({ run, now }: { run: RunRow; now: number }) {
           {[
             run.updated_at > 0 && f.ago(run.updated_at, now),
             folder,
-            trouble ? trouble.replaceAll("`", "") : run.id,
+            trouble ? say(trouble).replaceAll("`", "") : run.id,
           ]
             .filter(Boolean)
             .join(" · ")}

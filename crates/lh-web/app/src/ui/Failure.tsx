@@ -2,25 +2,28 @@ import { CircleAlert, Unplug } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { ApiError, hasStatus } from "../api/client";
-import type { Problem } from "../api/generated";
-import { useLocale } from "../i18n";
-import type { Words } from "../i18n/en";
+import { useLocale, type Locale } from "../i18n";
 import { Button } from "./Button";
 import { Notice } from "./Notice";
 import { Loading, Placeholder } from "./Placeholder";
 import { Prose } from "./Prose";
 
-function explain(error: unknown, t: Words): Problem {
-  if (hasStatus(error, "unreachable")) return { detail: t.errors.unreachable, hint: null };
-  if (hasStatus(error, "not_exported")) return { detail: t.errors.notExported, hint: null };
-  return error instanceof ApiError ? error.problem : { detail: String(error), hint: null };
+function explain(error: unknown, { t, say }: Locale): { detail: string; hint?: string } {
+  if (hasStatus(error, "unreachable")) return { detail: t.errors.unreachable };
+  if (hasStatus(error, "not_exported")) return { detail: t.errors.notExported };
+  if (!(error instanceof ApiError)) return { detail: String(error) };
+  const { detail_zh, hint, hint_zh } = error.problem;
+  return {
+    detail: say({ en: error.message, zh: detail_zh ?? error.message }),
+    hint: say({ en: hint ?? "", zh: hint_zh ?? "" }),
+  };
 }
 
 /** The cause of a failure and its cure, if there was one. */
 export function Failure({ error }: { error: unknown }) {
-  const { t } = useLocale();
+  const locale = useLocale();
   if (!error) return null;
-  const { detail, hint } = explain(error, t);
+  const { detail, hint } = explain(error, locale);
   return (
     <Notice tone={hasStatus(error, "not_exported") ? "idle" : "bad"} role="alert">
       <p className="verbatim">
@@ -56,7 +59,7 @@ export function FailedPage({
   onRetry?: () => void;
 }) {
   const { t } = useLocale();
-  const { detail, hint } = explain(error, t);
+  const { detail, hint } = explain(error, useLocale());
   return (
     <Placeholder
       icon={hasStatus(error, "unreachable") ? Unplug : CircleAlert}

@@ -9,10 +9,9 @@ import { useRun } from "../context";
 import { Activities } from "./Activities";
 
 /** An episode that is no longer running: what it was told, did and answered. */
-export function EpisodeView({ episode: { id, duty } }: { episode: Episode }) {
+export function EpisodeView({ episode: { id, is_claim: isClaim, is_reply: isReply } }: { episode: Episode }) {
   const { t } = useLocale();
   const detail = useGet<EpisodeDetail>(useRun().path(`episodes/${id}`));
-  const isClaim = duty === "execute" || duty === "repair";
   return (
     <Fetched from={detail}>
       {({ prompt, activities, reply }) => {
@@ -31,7 +30,7 @@ export function EpisodeView({ episode: { id, duty } }: { episode: Episode }) {
             {reply && (
               <div className="evidence">
                 <p className="label">{isClaim ? t.activity.claim : t.activity.reply}</p>
-                {isClaim || duty === "reply" ? <Markdown text={reply} /> : <Output text={reply} />}
+                {isClaim || isReply ? <Markdown text={reply} /> : <Output text={reply} />}
               </div>
             )}
           </>

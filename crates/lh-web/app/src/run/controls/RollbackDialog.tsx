@@ -56,17 +56,27 @@ export function RollbackDialog({ round: first, onClose }: { round: number; onClo
 }
 
 function Preview({ files }: { files: RollbackPreview }) {
-  const { t } = useLocale();
-  const groups = (["restored", "removed", "left", "lost"] as const).filter(
-    (group) => files[group].length > 0,
+  const { t, say } = useLocale();
+  const changed = (["restored", "removed"] as const).filter((group) => files[group].length > 0);
+  const groups = [
+    ...changed.map((group) => ({ title: t.controls[group], names: files[group], more: 0 })),
+    ...files.unrestored.map(({ text, ...rest }) => ({ title: say(text), ...rest })),
+  ];
+  return (
+    <>
+      {groups.every(({ names }) => names.length === 0) && <p className="muted">{t.controls.noChange}</p>}
+      {groups.map(({ title, names, more }) =>
+        names.length === 0 ? (
+          <p key={title}>{title}</p>
+        ) : (
+          <section key={title} aria-label={title}>
+            <h3>
+              {title} <span className="label">{t.diff.files(names.length + more)}</span>
+            </h3>
+            <PathList paths={names} />
+          </section>
+        ),
+      )}
+    </>
   );
-  if (groups.length === 0) return <p className="muted">{t.controls.noChange}</p>;
-  return groups.map((group) => (
-    <section key={group} aria-label={t.controls[group]}>
-      <h3>
-        {t.controls[group]} <span className="label">{t.diff.files(files[group].length)}</span>
-      </h3>
-      <PathList paths={files[group]} />
-    </section>
-  ));
 }

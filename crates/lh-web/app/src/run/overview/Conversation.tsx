@@ -7,12 +7,13 @@ import { Composer } from "../controls/Composer";
 
 /** The goal and the messages that amend it, word for word. */
 export function Conversation() {
-  const words = useLocale().t.conversation;
+  const { t, say } = useLocale();
+  const words = t.conversation;
   const { run, canSteer, canResume } = useRun();
   const said = [
     { label: words.goal, text: run.goal },
     ...run.messages.map(({ text, answers }) => ({
-      label: answers === null ? words.message : words.answered(answers),
+      label: answers === null ? words.message : words.answered(say(answers)),
       text,
     })),
     ...run.queued_messages.map((text) => ({ label: words.queued, text })),

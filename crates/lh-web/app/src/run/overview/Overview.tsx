@@ -11,7 +11,7 @@ import { LatestRounds } from "./LatestRounds";
 import { Requirements } from "./Requirements";
 
 export function Overview() {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
   const { run, working } = useRun();
   return (
     <div className="columns">
@@ -34,7 +34,7 @@ export function Overview() {
             title={t.activity.title}
             aside={
               run.running && (
-                <span className="label">{[t.role[run.running.role], run.running.backend].join(" · ")}</span>
+                <span className="label">{[run.running.role, run.running.backend].map(say).join(" · ")}</span>
               )
             }
           >

@@ -26,7 +26,7 @@ const bullets = (lines: string[]) =>
 
 /** What a round set out to do, and how it ended. */
 export function RoundPlan({ row, step }: { row: RoundRow; step: Step }) {
-  const { t, f } = useLocale();
+  const { t, f, say } = useLocale();
   const { run, working, canResume } = useRun();
   const [rollingBack, setRollingBack] = useState(false);
   const outcome = shownOutcome(row, working);
@@ -56,9 +56,9 @@ export function RoundPlan({ row, step }: { row: RoundRow; step: Step }) {
         <p className="muted small">{measures.filter(Boolean).join(" · ")}</p>
       </div>
       <Markdown text={step.goal} />
-      {row.reason && outcome !== "accepted" && (
+      {say(row.reason) && outcome !== "accepted" && (
         <Notice tone={outcome === "rolled_back" ? "bad" : "warn"}>
-          <b>{t.rounds.why}</b> <Prose text={row.reason} />
+          <b>{t.rounds.why}</b> <Prose text={say(row.reason)} />
         </Notice>
       )}
       <Facts

@@ -21,7 +21,7 @@ export function RoundView({ index }: { index: number }) {
           {row && step && <RoundPlan row={row} step={step} />}
           <Card title={row ? t.rounds.timeline : since}>
             {moments.length > 0 ? (
-              <Timeline moments={moments} step={step !== null} />
+              <Timeline moments={moments} />
             ) : (
               <p className="muted">{t.rounds.nothingYet}</p>
             )}

@@ -30,9 +30,9 @@ export function Screenshots({ round, screenshots }: { round: number; screenshots
 }
 
 function Shot({ shot, path }: { shot: Screenshot; path: string }) {
-  const { t, f } = useLocale();
+  const { f, say } = useLocale();
   const { name, source: taken, role, at, sha256 } = shot;
-  const caption = [t.rounds.taken[taken], t.role[role], f.clock(at)].join(" · ");
+  const caption = [say(taken), say(role), f.clock(at)].join(" · ");
   const image = useImage(path);
   const [enlarged, setEnlarged] = useState(false);
   return (

@@ -1,101 +1,136 @@
 import { CheckCheck } from "lucide-react";
+import type { ReactNode } from "react";
 
 import type { Moment } from "../../api/generated";
 import { useLocale } from "../../i18n";
 import { LookIcon } from "../../ui/Badge";
 import { Disclosure } from "../../ui/Disclosure";
+import { Output } from "../../ui/Output";
+import { PathList } from "../../ui/PathList";
 import { Prose } from "../../ui/Prose";
+import type { Look } from "../../ui/tone";
 import { useFirst } from "../../ui/useFirst";
+import { EpisodeView } from "../activity/EpisodeView";
+import { LiveFeed } from "../activity/LiveFeed";
 import { useRun } from "../context";
-import { entryFor, type Entry } from "./entries";
+import { EvidenceOutput } from "../EvidenceView";
+import { momentLook, statusLooks } from "../looks";
 
 type Group = [Moment, ...Moment[]];
-
-const isPass = (moment: Moment) => moment.type === "check" && moment.status === "pass";
 
 /** Every verified requirement is checked again in each round, so passes in a row share a line. */
 function grouped(moments: Moment[]): Group[] {
   const groups: Group[] = [];
   for (const moment of moments) {
     const last = groups.at(-1);
-    if (last && isPass(last[0]) && isPass(moment)) last.push(moment);
+    if (last?.[0].kind === "green" && moment.kind === "green") last.push(moment);
     else groups.push([moment]);
   }
   return groups;
 }
 
-/** What happened, in order. In a round with a `step`, checks before the executor's turn are its baseline. */
-export function Timeline({ moments, step }: { moments: Moment[]; step: boolean }) {
-  const { t, f } = useLocale();
-  const { run, working } = useRun();
+/** What happened, in order and in the server's words. */
+export function Timeline({ moments }: { moments: Moment[] }) {
   const [groups, more] = useFirst(grouped(moments), 200);
-  const running = working ? run.running?.episode : undefined;
-  const work = moments.findIndex((moment) => moment.type === "episode" && moment.duty === "execute");
-  const baseline = new Set(step ? moments.slice(0, work < 0 ? undefined : work) : []);
-
-  const entry = (moment: Moment) => entryFor(moment, { t, f, running, baseline: baseline.has(moment) });
-  const passes = (group: Group): Entry => ({
-    look: { tone: "good", icon: CheckCheck },
-    title: t.moment.passes(group.length),
-    note: baseline.has(group[0]) ? t.moment.baseline : undefined,
-    detail: (
-      <ol className="plain timeline">
-        {group.map((moment, index) => (
-          <Line key={index} entry={entry(moment)} />
-        ))}
-      </ol>
-    ),
-  });
   return (
     <>
       <ol className="plain timeline">
-        {groups.map((group, index) => (
-          <Line key={index} at={group[0].at} entry={group.length > 1 ? passes(group) : entry(group[0])} />
-        ))}
+        {groups.map((group, index) =>
+          group.length > 1 ? <Passes key={index} group={group} /> : <Told key={index} moment={group[0]} />,
+        )}
       </ol>
       {more}
     </>
   );
 }
 
-function Line({ at, entry: { look, title, note, text, detail, startOpen } }: { at?: number; entry: Entry }) {
-  const { f } = useLocale();
-  const line = (
-    <span className="grow">
-      <span className="moment-title">
-        <Prose text={title} />
-      </span>{" "}
-      {note && (
-        <span className="muted small">
-          <Prose text={note} />
-        </span>
-      )}
-    </span>
+function Passes({ group }: { group: Group }) {
+  const { t } = useLocale();
+  return (
+    <Line
+      at={group[0].at}
+      look={{ tone: group[0].tone, icon: CheckCheck }}
+      line={<span className="moment-title">{t.rounds.passes(group.length)}</span>}
+      opens={
+        <ol className="plain timeline">
+          {group.map((moment, index) => (
+            <Told key={index} moment={moment} />
+          ))}
+        </ol>
+      }
+    />
   );
+}
+
+function Told({ moment }: { moment: Moment }) {
+  const { t, say } = useLocale();
+  const { run, working } = useRun();
+  const { episode, check, details, quote, output, command } = moment;
+  const live = working && episode !== null && episode.id === run.running?.episode;
+  const label = say(moment.label);
+  const line = (
+    <>
+      {label && <span className="moment-title">{t.common.leadIn(label)}</span>}
+      <span className="verbatim">
+        <Prose text={say(moment.text)} />
+      </span>{" "}
+      <span className="muted small">{say(moment.aside)}</span>
+    </>
+  );
+  let opens: ReactNode = output && <Output text={output} />;
+  if (check !== null) opens = <EvidenceOutput id={check} />;
+  if (episode) opens = live ? <LiveFeed /> : <EpisodeView episode={episode} />;
+  return (
+    <Line at={moment.at} look={live ? statusLooks.running : momentLook(moment)} {...{ line, opens, live }}>
+      {(details.length > 0 || quote) && (
+        <div className="muted moment-text">
+          {details.map(({ text, names, more }, index) => (
+            <div key={index}>
+              <Prose text={say(text)} />
+              {names.length > 0 && <PathList paths={names} />}
+              {more > 0 && t.common.andMore(more)}
+            </div>
+          ))}
+          {command && <code className="verbatim">{command}</code>}
+          <p className="verbatim">
+            <Prose text={quote} />
+          </p>
+        </div>
+      )}
+    </Line>
+  );
+}
+
+interface LineProps {
+  at: number;
+  look: Look;
+  line: ReactNode;
+  /** What a click on the line shows. */
+  opens: ReactNode;
+  live?: boolean;
+  children?: ReactNode;
+}
+
+function Line({ at, look, line, opens, live, children }: LineProps) {
+  const { f } = useLocale();
   return (
     <li>
       <span className="moment-mark">
         <LookIcon look={look} />
       </span>
       <div className="grow">
-        {detail ? (
-          <Disclosure summary={line} startOpen={startOpen}>
-            {detail}
+        {opens ? (
+          <Disclosure summary={<span className="grow">{line}</span>} startOpen={live}>
+            {opens}
           </Disclosure>
         ) : (
           <p className="moment-line">{line}</p>
         )}
-        {text && (
-          <p className="verbatim muted moment-text">
-            <Prose text={text} />
-          </p>
-        )}
+        {children}
       </div>
-      {at !== undefined && (
-        <time className="muted small numeric wide-only" title={f.date(at)}>
-          {f.clock(at)}
-        </time>
-      )}
+      <time className="muted small numeric wide-only" title={f.date(at)}>
+        {f.clock(at)}
+      </time>
     </li>
   );
 }

@@ -4,15 +4,13 @@ import { Markdown } from "../../ui/Markdown";
 import { PathList } from "../../ui/PathList";
 
 /** What a gate asks. */
-export function GateText({ gate: { ask, summary } }: { gate: Pick<Gate, "ask" | "summary"> }) {
-  const { t } = useLocale();
+export function GateText({ gate: { ask, summary } }: { gate: Gate }) {
+  const { t, say } = useLocale();
   switch (ask.type) {
     case "question":
       return <Markdown text={ask.question} />;
     case "blocked":
       return <Markdown text={ask.reason} />;
-    case "budget":
-      return <p>{t.gate.spent[ask.budget]}</p>;
     case "outside_writes":
       return <PathList paths={ask.paths} />;
     // What a person approves is shown letter for letter: Markdown could hide a part of it.
@@ -27,7 +25,8 @@ export function GateText({ gate: { ask, summary } }: { gate: Pick<Gate, "ask" | 
     case "contract":
     case "completion":
       return <p>{t.gate[ask.type]}</p>;
+    case "budget":
     case "other":
-      return <p className="verbatim">{summary}</p>;
+      return <p className="verbatim">{say(summary)}</p>;
   }
 }

@@ -9,10 +9,11 @@ import { GateText } from "./GateText";
 
 /** What state the run is in, and whatever it needs from the user. */
 export function StatePanel() {
-  const { t, f } = useLocale();
+  const locale = useLocale();
+  const { t, f, say } = locale;
   const now = useNow(30_000);
   const { run, working, canSteer, canResume } = useRun();
-  const { look, title, text, step } = describe(run, working, t, f);
+  const { look, title, text, step } = describe(run, working, locale);
   return (
     <section className="state" data-tone={look.tone} aria-label={t.state.label}>
       <LookIcon look={look} />
@@ -41,7 +42,7 @@ export function StatePanel() {
           )}
           {run.hint && !run.gate && (
             <p className="verbatim muted">
-              <Prose text={run.hint} />
+              <Prose text={say(run.hint)} />
             </p>
           )}
         </div>

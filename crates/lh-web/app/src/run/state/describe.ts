@@ -2,8 +2,7 @@ import { Unplug, Undo2 } from "lucide-react";
 
 import { exported } from "../../api/exported";
 import type { RunView } from "../../api/generated";
-import type { Words } from "../../i18n/en";
-import type { Formats } from "../../i18n/formats";
+import type { Locale } from "../../i18n";
 import type { Look } from "../../ui/tone";
 import { statusLooks } from "../looks";
 
@@ -16,8 +15,9 @@ interface Description {
 }
 
 /** A run's state in plain words. */
-export function describe(run: RunView, working: boolean, t: Words, f: Formats): Description {
+export function describe(run: RunView, working: boolean, { t, f, say }: Locale): Description {
   const words = t.state;
+  const why = run.why && say(run.why);
   const look = statusLooks[run.status];
   if (run.live && run.stopping_since !== null)
     return { look: statusLooks.waiting, title: words.stopping, text: words.stoppingText };
@@ -39,13 +39,7 @@ export function describe(run: RunView, working: boolean, t: Words, f: Formats): 
           title: words.waiting,
           text: `${words.waitingText(run.wait.backend, f.date(run.wait.until))}\n${run.wait.message}`,
         };
-      const { running } = run;
-      const doing = running
-        ? words.doing(
-            t.doing[running.duty],
-            ["execute", "repair", "audit"].includes(running.duty) ? running.round : 0,
-          )
-        : words.between;
+      const doing = run.running ? say(run.running.doing) : words.between;
       const step = run.rounds.items.findLast((round) => round.outcome === null);
       return { look, title: doing, text: words.notNeeded, step: step?.goal };
     }
@@ -53,18 +47,18 @@ export function describe(run: RunView, working: boolean, t: Words, f: Formats): 
       return {
         look,
         title: words.complete,
-        text: working && run.running ? t.doing.reply : words.completeText,
+        text: working && run.running ? say(run.running.doing) : words.completeText,
       };
     case "cancelled":
       return { look, title: words.cancelled, text: words.cancelledText };
     case "crashed":
-      return { look, title: words.crashed, text: words.crashedText };
+      return { look, title: why ?? t.status.crashed, text: words.crashedText };
     case "incomplete":
     case "blocked":
     case "failed":
     case "unreadable":
       if (run.reason_code === "rolled_back")
         return { look: { tone: "idle", icon: Undo2 }, title: words.rolledBack, text: words.rolledBackText };
-      return { look, title: t.status[run.status], text: run.reason };
+      return { look, title: t.status[run.status], text: why };
   }
 }

@@ -9,7 +9,7 @@ import { Fetched } from "../../ui/Failure";
 import { Placeholder } from "../../ui/Placeholder";
 import { Segments } from "../../ui/Segments";
 import { useRun } from "../context";
-import { ROLE_GROUPS, costOf, tokensOf } from "./measures";
+import { costOf, groupOf, roleGroups, tokensOf } from "./measures";
 import { RoleTable } from "./RoleTable";
 import { StackedChart } from "./StackedChart";
 
@@ -67,16 +67,16 @@ function Progress({ points }: { points: Point[] }) {
 }
 
 function Spending({ points }: { points: Point[] }) {
-  const { t, f } = useLocale();
-  const { usage } = useRun().run;
+  const { t, f, say } = useLocale();
+  const { usage, roles } = useRun().run;
   const [chosen, setChosen] = useState<"cost" | "tokens">("cost");
   const [priced, counted] = [usage.cost_usd !== null, tokensOf(usage) > 0];
   const measure = priced && counted ? chosen : priced ? "cost" : "tokens";
-  const layers = ROLE_GROUPS.map(({ name, colour, roles }) => ({
-    name: t.role[name],
+  const layers = roleGroups(roles).map(({ group, name, colour }) => ({
+    name: say(name),
     colour,
     values: points.map((point) => {
-      const used = point.usage.filter(({ role }) => roles.includes(role)).map((row) => row.usage);
+      const used = point.usage.filter(({ role }) => groupOf(role) === group).map((row) => row.usage);
       return measure === "cost" ? costOf(used) : used.reduce((sum, each) => sum + tokensOf(each), 0);
     }),
   }));

@@ -5,7 +5,7 @@ import { useRun } from "../context";
 import { tokensOf } from "./measures";
 
 export function RoleTable() {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
   const { run } = useRun();
   const roles = run.roles.filter((role) => role.episodes > 0);
   if (roles.length === 0) return null;
@@ -24,8 +24,8 @@ export function RoleTable() {
             </tr>
           </thead>
           <tbody>
-            {roles.map(({ role, episodes, usage }) => (
-              <Row key={role} name={t.role[role]} episodes={episodes} usage={usage} />
+            {roles.map(({ role, name, episodes, usage }) => (
+              <Row key={role} name={say(name)} episodes={episodes} usage={usage} />
             ))}
           </tbody>
           <tfoot>

@@ -1,15 +1,25 @@
-import type { Role, Usage } from "../../api/generated";
-import type { Words } from "../../i18n/en";
+import type { RoleRow, Usage } from "../../api/generated";
 
 export const tokensOf = (usage: Usage) => usage.input_tokens + usage.output_tokens;
 
-/** The roles as a chart groups them, each with its colour. */
-export const ROLE_GROUPS: { name: keyof Words["role"]; colour: string; roles: Role[] }[] = [
-  { name: "executor", colour: "var(--executor)", roles: ["cli_executor", "gui_executor"] },
-  { name: "auditor", colour: "var(--auditor)", roles: ["cli_auditor", "gui_auditor"] },
-  { name: "manager", colour: "var(--manager)", roles: ["manager"] },
-  { name: "final_response", colour: "var(--reply)", roles: ["final_response"] },
-];
+const COLOURS: Partial<Record<string, string>> = {
+  executor: "var(--executor)",
+  auditor: "var(--auditor)",
+  manager: "var(--manager)",
+  final_response: "var(--reply)",
+};
+
+/** A chart does not tell terminal work from desktop work. */
+export const groupOf = (role: string) => role.replace(/^(cli|gui)_/, "");
+
+/** The groups of a run's roles, each under the name of its first, and in the order of the colours. */
+export function roleGroups(roles: RoleRow[]) {
+  const groups = new Set([...Object.keys(COLOURS), ...roles.map(({ role }) => groupOf(role))]);
+  return [...groups].flatMap((group) => {
+    const first = roles.find(({ role }) => groupOf(role) === group);
+    return first ? { group, name: first.name, colour: COLOURS[group] ?? "var(--line)" } : [];
+  });
+}
 
 /** The sum of the costs that are known, or null if there were some and none is. */
 export function costOf(usages: Usage[]): number | null {

@@ -3,26 +3,15 @@
 use lh_core::agent::Role;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
+use lh_core::narration::Worded;
 use lh_core::settings::{Backend, Sandbox};
 use lh_core::text::{list, one_line};
 
-use super::{GIST_BYTES, Scene};
-use crate::console::{Line, Tone, summary, words};
+use super::{Line, Tone};
 
-pub(super) fn started(scene: &Scene<'_>) -> Vec<Line> {
-    let state = scene.state;
-    let title = format!("Run {} in {}", state.id(), state.environment().workspace);
-    [Line::heading(Tone::Plain, title)].into_iter().chain(setup(state)).collect()
-}
+const GIST_BYTES: usize = 280;
 
-pub(super) fn resumed(scene: &Scene<'_>) -> Vec<Line> {
-    let state = scene.state;
-    let title = format!("Run {} is taken up again in {}", state.id(), state.environment().workspace);
-    let so_far = Line::item(Tone::Plain, "so far", summary::totals(state));
-    [Line::heading(Tone::Plain, title)].into_iter().chain(setup(state)).chain([so_far]).collect()
-}
-
-fn setup(state: &RunState) -> Vec<Line> {
+pub(super) fn setup(state: &RunState) -> Vec<Line> {
     let (settings, isolation) = (state.settings(), &state.environment().isolation);
     let fact = |label, text: String| Line::item(Tone::Plain, label, text);
     let mut lines = vec![fact("goal", one_line(state.goal(), GIST_BYTES)), fact("agents", cast(state))];
@@ -32,17 +21,14 @@ fn setup(state: &RunState) -> Vec<Line> {
     if executor.same_model(&backend(Role::CliAuditor)) && !is_seconded {
         lines.push(Line::detail("One model both works and judges; `--auditor-agent` names another."));
     }
-    lines.push(fact("limits", words::budget(&settings.budget)));
+    lines.push(fact("limits", settings.budget.text().en().into()));
 
-    for check in state.checks() {
+    for check in state.checks().filter(|check| check.owner != CheckOwner::Requirement) {
         let command = one_line(&check.check.to_string(), GIST_BYTES);
-        match check.owner {
-            CheckOwner::User => lines.push(fact("check", format!("{}: {command}", check.id))),
-            CheckOwner::Guard => {
-                lines.push(fact("guard", format!("{command} (what passes now must keep passing)")));
-            }
-            _ => {}
-        }
+        lines.push(match check.owner == CheckOwner::Guard {
+            true => fact("guard", format!("{command} (what passes now must keep passing)")),
+            false => fact("check", format!("{}: {command}", check.id)),
+        });
     }
     if !settings.protect.is_empty() {
         lines.push(fact("protected", list(settings.protect.globs())));
@@ -56,17 +42,12 @@ fn setup(state: &RunState) -> Vec<Line> {
 /// Who plays what, with the roles of one backend named together.
 fn cast(state: &RunState) -> String {
     let (settings, desktop) = (state.settings(), state.environment().desktop);
-    let parts = [
-        (Role::Manager, "manager"),
-        (Role::CliExecutor, "executor"),
-        (Role::CliAuditor, "auditor"),
-        (Role::GuiExecutor, "desktop executor"),
-        (Role::GuiAuditor, "desktop auditor"),
-    ];
-    let parts = parts.into_iter().take(if desktop { 5 } else { 3 });
-    let parts = parts.map(|(role, name)| (settings.role(role).backend, name));
-    let second = settings.second_auditor.clone().map(|backend| (backend, "second auditor"));
-    let mut groups: Vec<(Backend, Vec<&str>)> = Vec::new();
+    let is_cast = |role: &Role| *role != Role::FinalResponse && (desktop || !role.needs_desktop());
+    let mut roles = Vec::from_iter(Role::all().filter(is_cast));
+    roles.sort_by_key(|role| role.needs_desktop());
+    let parts = roles.into_iter().map(|role| (settings.role(role).backend, role.text().en().to_owned()));
+    let second = settings.second_auditor.clone().map(|backend| (backend, "second auditor".to_owned()));
+    let mut groups: Vec<(Backend, Vec<String>)> = Vec::new();
     for (backend, name) in parts.chain(second) {
         match groups.iter_mut().find(|(known, _)| known.same_model(&backend)) {
             Some((_, names)) => names.push(name),

@@ -1,0 +1,139 @@
+//! What the checks showed.
+
+use super::amounts::counted;
+use super::{Kind, Moment, Scene, Text, Tone, Worded};
+use crate::CheckId;
+use crate::check::{Status, TestStatus};
+use crate::journal::{Blocker, Event};
+use crate::ledger::{CheckOwner, CheckState, Reading};
+use crate::machine::RunState;
+use crate::say;
+use crate::text::list;
+
+impl<'a> Scene<'a, '_> {
+    /// The checks of the entry in brief: the green ones together, and each other one with its reason.
+    pub(super) fn readings(&self) -> Vec<Moment<'a>> {
+        let mut green = Vec::new();
+        let mut groups: Vec<(Vec<&CheckState>, &str)> = Vec::new();
+        for event in &self.entry.events {
+            let Event::Checked { check, status, excerpt, .. } = event else { continue };
+            let Some(check) = self.state.checks.get(check) else { continue };
+            if *status == Status::Pass {
+                green.push(check);
+            } else if *status == Status::Fail && self.before.red.contains(&check.id) {
+                // A failure is run twice before it counts. It was told the first time.
+            } else if let Some((group, _)) = groups.iter_mut().find(|(group, _)| group[0].key == check.key) {
+                // Checks with the same command ran once, and are told once.
+                group.push(check);
+            } else {
+                groups.push((vec![check], excerpt));
+            }
+        }
+        [(green, "")].iter().chain(&groups).filter_map(|(group, excerpt)| self.reading(group, excerpt)).collect()
+    }
+
+    /// One check, for the record.
+    pub(super) fn checked(&self, id: &CheckId, excerpt: &'a str) -> Option<Moment<'a>> {
+        let check = self.state.checks.get(id)?;
+        let reading = check.latest()?;
+        let skipped = reading.tests().map(|tests| tests.counts.skipped).filter(|skipped| *skipped > 0);
+        let skipped = skipped.map(|n| say!("{n} skipped", "{n} 个跳过"));
+        let label = match reading.status {
+            Status::Pass => say!("check passed", "检查通过"),
+            Status::Fail => say!("check failed", "检查失败"),
+            Status::Unknown => say!("check gave no result", "检查没有结果"),
+        };
+        let summary = (reading.status == Status::Pass).then(|| reading.evidence.summary.text());
+        let aside = Text::joined(summary.into_iter().chain(skipped).chain([reading.duration.text()]));
+        Some(Moment { label, aside, output: excerpt, ..self.reading(&[check], excerpt)? })
+    }
+
+    /// Checks that are all green, or that all ran the same thing.
+    fn reading(&self, group: &[&CheckState], excerpt: &'a str) -> Option<Moment<'a>> {
+        let (reading, when) = (group.first()?.latest()?, self.occasion());
+        let is_expected = !when.is_empty();
+        if reading.status == Status::Pass {
+            let names = group.iter().map(|check| named(check));
+            let (en, zh): (Vec<_>, Vec<_>) = names.map(|name| (name.en().to_owned(), name.zh().to_owned())).unzip();
+            let text = Text::new(format_args!("{}{}", list(en), when.en()), format_args!("{}{}", list(zh), when.zh()));
+            return Some(Kind::Green.told(
+                if is_expected { Tone::Quiet } else { Tone::Good },
+                say!("green", "通过"),
+                text,
+            ));
+        }
+        let (ids, why, red) = (list(group.iter().map(|check| &check.id)), reason(reading), say!("red", "失败"));
+        let text = say!("{ids}{when}: {why}", "{ids}{when}：{why}", when, why);
+        Some(if is_expected && group.iter().all(|check| guards_nothing(self.state, check)) {
+            let text =
+                say!("protects nothing, since no test passes: {why}", "没有任何测试通过，起不到保护作用：{why}", why);
+            let text = if self.is_brief { text } else { say!("{ids} {text}", "{ids} {text}", text) };
+            failures(Kind::Red.told(Tone::Warning, say!("guard", "守护"), text), reading, excerpt)
+        } else if reading.status == Status::Unknown {
+            Moment { output: excerpt, ..Kind::Red.told(Tone::Warning, say!("unknown", "无结果"), text) }
+        } else if is_expected {
+            Kind::Red.told(Tone::Quiet, red, text)
+        } else if group.iter().all(|check| is_excused(self.state, check)) {
+            Kind::Red.told(
+                Tone::Quiet,
+                red,
+                say!("{text}, no worse than before the run", "{text}，不比运行之前更差", text),
+            )
+        } else {
+            failures(Kind::Red.told(Tone::Bad, red, text), reading, excerpt)
+        })
+    }
+
+    /// Names the occasions on which a red check is no bad news, since the work is still to do.
+    fn occasion(&self) -> Text {
+        let is_early = match self.state.rounds().next_back() {
+            Some(round) => round.outcome.is_none() && round.candidate.is_none(),
+            None => self.state.requirements().next().is_none(),
+        };
+        match is_early {
+            _ if self.before.rolled_back => say!(" after the rollback", "（回滚之后）"),
+            true => say!(" before the work", "（开工之前）"),
+            false => Text::default(),
+        }
+    }
+}
+
+fn named(check: &CheckState) -> Text {
+    let id = &check.id;
+    match check.latest_tests() {
+        Some(tests) => say!("{id} ({n})", "{id}（{n}）", n = counted(tests.counts.passed, "test", "个测试")),
+        None => Text::verbatim(id),
+    }
+}
+
+fn reason(reading: &Reading) -> Text {
+    match reading.tests().map(|tests| (tests.counts.failed, tests.counts.ran())) {
+        Some((failed @ 1.., ran)) => {
+            say!("{failed} of {ran} failed", "{ran}中有 {failed} 个失败", ran = counted(ran, "test", "个测试"))
+        }
+        _ => reading.evidence.summary.text(),
+    }
+}
+
+/// Adds the tests that failed, where the runner names them, and otherwise the output.
+fn failures<'a>(moment: Moment<'a>, reading: &Reading, output: &'a str) -> Moment<'a> {
+    let named = reading.tests().into_iter().flat_map(|tests| &tests.named);
+    match list(named.filter(|(_, status)| **status == TestStatus::Failed).map(|(name, _)| name)) {
+        names if names.is_empty() => Moment { output, ..moment },
+        names => moment.quoting(names),
+    }
+}
+
+/// Whether a check that is not green blocks nothing: the guard need only be as good as it was.
+pub fn is_excused(state: &RunState, check: &CheckState) -> bool {
+    let names_it = |blocker: &Blocker| matches!(blocker, Blocker::NotGreen { ids } | Blocker::Unchecked { ids } if ids.contains(&check.id));
+    check.owner == CheckOwner::Guard && !state.blockers().iter().any(names_it)
+}
+
+/// Whether it is the guard, and has no passing test to keep passing.
+pub fn guards_nothing(state: &RunState, check: &CheckState) -> bool {
+    let has_no_pass = |reading: &Reading| {
+        reading.status != Status::Pass && reading.tests().is_none_or(|tests| tests.counts.passed == 0)
+    };
+    check.latest().is_some_and(has_no_pass) && is_excused(state, check)
+}
