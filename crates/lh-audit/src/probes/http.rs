@@ -67,19 +67,19 @@ fn client(sandbox: &Sandbox, follows_redirects: bool) -> reqwest::Result<Client>
     #[allow(deprecated, reason = "the other provider needs cmake to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = || {
-        Client::builder()
+        let builder = Client::builder()
             .user_agent("lh-harness")
             .redirect(if follows_redirects { Policy::default() } else { Policy::none() })
-            .no_proxy()
-            .proxy(proxy(sandbox))
+            .no_proxy();
+        proxies(sandbox).fold(builder, reqwest::ClientBuilder::proxy)
     };
     // A machine without certificates can still be asked over plain HTTP.
     builder().build().or_else(|_| builder().tls_certs_only([]).build())
 }
 
-fn proxy(sandbox: &Sandbox) -> Proxy {
-    let (direct, sandbox) = (NoProxy::from_string(&sandbox.no_proxy()), sandbox.clone());
-    Proxy::custom(move |url| sandbox.proxy(url.scheme())).no_proxy(direct)
+fn proxies(sandbox: &Sandbox) -> impl Iterator<Item = Proxy> {
+    let proxies = [sandbox.proxy("http").map(Proxy::http), sandbox.proxy("https").map(Proxy::https)];
+    proxies.into_iter().flatten().flatten().map(|proxy| proxy.no_proxy(NoProxy::from_string(&sandbox.no_proxy())))
 }
 
 /// The innermost cause. The outer ones repeat the address, which may hold a password.

@@ -19,6 +19,7 @@ mod fleet;
 mod inspecting;
 mod manifest;
 mod plugins;
+mod providers;
 mod readiness;
 mod released;
 mod resuming;

@@ -8,6 +8,7 @@ mod check_files;
 mod explain;
 pub(crate) mod file;
 mod glob_reach;
+mod header;
 mod keys;
 mod links;
 mod options;

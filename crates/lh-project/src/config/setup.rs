@@ -10,6 +10,7 @@ use lh_sandbox::Level;
 use serde::{Deserialize, Serialize};
 
 use super::cast::Cast;
+use super::header::HeaderSetting;
 use super::tables::{Mcp, names_a_desktop};
 use super::value::Words;
 
@@ -22,6 +23,8 @@ pub(crate) struct Setup {
     pub(crate) first_output: Option<Duration>,
     pub(crate) agent_command: Words,
     pub(crate) base_url: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) headers: Vec<HeaderSetting>,
     /// Whether `--api-key` was given, so that a resume without it can be refused.
     pub(crate) had_api_key: bool,
 
@@ -65,6 +68,7 @@ impl Default for Setup {
             first_output: limits.first_output,
             agent_command: Words::default(),
             base_url: None,
+            headers: Vec::new(),
             had_api_key: false,
             claude_mcp_config: None,
             codex_mcp_config: None,

@@ -203,7 +203,7 @@ pub(crate) fn names_a_desktop(name: &str) -> bool {
     matches!(name, "computer" | "codex-computer-use" | "open-computer-use" | "clawdcursor")
 }
 
-fn expand(mut text: &str, host: &Host) -> Result<String> {
+pub(super) fn expand(mut text: &str, host: &Host) -> Result<String> {
     let mut expanded = String::new();
     while let Some((before, (name, after))) =
         text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))

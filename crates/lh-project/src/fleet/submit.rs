@@ -192,6 +192,12 @@ fn check(host: &Host, runs: &SharedRuns, task: &Task) -> Result<()> {
     if task.config.api_key.is_some() {
         return refuse("--api-key is not sent to workers", "set the agent's own variable where each worker runs");
     }
+    if !task.config.setup.headers.iter().all(|header| header.names_a_variable()) {
+        return refuse(
+            "a header's value is not sent to workers",
+            "write it as ${VARIABLE}, and set that for each worker",
+        );
+    }
     if task.config.setup.worktree {
         return refuse("a `worktree` is on one machine only", "give `git` and `revision` instead of `workspace`");
     }

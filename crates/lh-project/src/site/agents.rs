@@ -51,6 +51,10 @@ pub(crate) fn options(host: &Host, config: &Config, backend: Backend) -> Result<
     // A key with no address is one provider's, and must not be shown to another.
     let takes_key = setup.base_url.is_some() || setup.cast.main_agent() == Some(backend);
     options.api_key = config.api_key.clone().filter(|_| takes_key);
+    let headers = setup.headers.iter().filter(|_| takes_key);
+    options.headers = headers.map(|setting| setting.header(host)).collect::<Result<_>>()?;
+    let own = players(&config.settings).filter(|player| player.agent == backend.as_str());
+    options.models = own.map(|player| player.model).collect();
     options.base_url.clone_from(&setup.base_url);
     options.command.clone_from(&setup.agent_command.0);
     options.mcp_config = setup.native_mcp_config(backend).cloned();

@@ -190,12 +190,14 @@ impl Endpoint {
         url
     }
 
-    /// The variables that tools must not inherit: every provider's key, and copies of the one in use.
+    /// The variables that tools must not inherit: every provider's key, and copies of the secrets in use.
     pub(super) fn secret_variables(&self, sandbox: &Sandbox) -> Vec<String> {
         // A short key, such as the `none` that local servers take, is no secret and no rare value.
-        let key = self.key.as_ref().map(ApiKey::expose).filter(|key| key.len() >= 8);
+        let key = self.key.iter().map(|key| key.expose().to_owned());
+        let secrets = key.chain(self.headers.iter().flat_map(Header::secrets)).filter(|secret| secret.len() >= 8);
+        let secrets = Vec::from_iter(secrets);
         let copies = (sandbox.env().iter())
-            .filter(|(_, value)| key.is_some_and(|key| value.to_string_lossy().trim() == key))
+            .filter(|(_, value)| secrets.iter().any(|secret| value.to_string_lossy().trim() == secret))
             .filter_map(|(name, _)| name.to_str());
         let known = PROVIDERS.iter().flat_map(|provider| provider.key_variables).copied();
         known.chain(header::VARIABLES).chain(copies).map(str::to_owned).collect()

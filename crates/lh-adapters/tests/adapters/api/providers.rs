@@ -158,7 +158,11 @@ async fn headers_are_sent_and_kept_secret() {
     assert!(hint(&run).contains("ANTHROPIC_WORKSPACE_ID"));
 
     let custom = "X-One: Bearer hunter2-one\r\n\r\nX-Two: lost\r\n";
-    let host = machine_with(&[("ANTHROPIC_WORKSPACE_ID", "wrkspc_1"), ("ANTHROPIC_CUSTOM_HEADERS", custom)]);
+    let host = machine_with(&[
+        ("ANTHROPIC_WORKSPACE_ID", "wrkspc_1"),
+        ("ANTHROPIC_CUSTOM_HEADERS", custom),
+        ("MINE", "hunter2:two"),
+    ]);
     options.headers = vec!["x-two:hunter2:two".parse().unwrap()];
     Run::of(&*Backend::Api.agent(&options, &host.sandbox()).unwrap(), &episode).await;
     let last = model.requests().remove(1);

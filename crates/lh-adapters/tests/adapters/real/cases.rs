@@ -204,3 +204,33 @@ pub(super) async fn a_stopped_episode_is_charged(backend: Backend) {
     assert_tokens(outcome.usage, 1);
     assert_eq!(outcome.usage.cost_usd.is_some(), agent.capabilities().reports_cost);
 }
+
+#[tokio::test]
+#[ignore = "needs the pinned agents and namespaces"]
+async fn claude_code_sends_extra_headers() {
+    let Some(mut real) = Real::isolated(Backend::ClaudeCode, User::Current) else { return };
+    real.machine.set("ANTHROPIC_WORKSPACE_ID", "wrkspc_1");
+    real.options.headers = vec!["X-Team: blue".parse().unwrap()];
+    let agent = real.connect(MockModel::sequence([Reply::text("Hello.")]));
+    finish(&*agent, &real.episode(Role::FinalResponse, "Greet.")).await;
+    let headers = real.requests().remove(0).headers;
+    assert_eq!([&headers["anthropic-workspace-id"], &headers["x-team"]], ["wrkspc_1", "blue"]);
+}
+
+/// The folder is macOS's, but the rule that opens it is the same everywhere.
+#[tokio::test]
+#[ignore = "needs the pinned agents and namespaces"]
+async fn only_a_cli_on_its_saved_login_can_write_the_keychain() {
+    let Some(mut real) = Real::isolated(Backend::ClaudeCode, User::Current) else { return };
+    let script = || MockModel::sequence([Reply::shell("echo new > ~/Library/Keychains/login"), Reply::text("Done.")]);
+    let (model, episode) = (script(), real.episode(Role::Manager, "Plan."));
+    real.machine.write("home/Library/Keychains/login", "old");
+    let login = logins::log_in(real.backend, &mut real.machine, &model.url());
+    let on_login = real.backend.agent(&real.options, &real.machine.sandbox()).unwrap();
+
+    finish(&*real.connect(script()), &episode).await;
+    assert_eq!(real.machine.read("home/Library/Keychains/login"), "old");
+    finish(&*on_login, &episode).await;
+    assert_eq!(real.machine.read("home/Library/Keychains/login"), "new\n");
+    login.assert_refreshed_once(&real.machine);
+}
