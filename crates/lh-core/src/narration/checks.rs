@@ -44,7 +44,11 @@ impl<'a> Scene<'a, '_> {
             Status::Unknown => say!("check gave no result", "检查没有结果"),
         };
         let summary = (reading.status == Status::Pass).then(|| reading.evidence.summary.text());
-        let aside = Text::joined(summary.into_iter().chain(skipped).chain([reading.duration.text()]));
+        let aside = Text::joined(summary.into_iter().chain(skipped).chain([say!(
+            "in {took}",
+            "用时 {took}",
+            took = reading.duration
+        )]));
         Some(Moment { label, aside, output: excerpt, ..self.reading(&[check], excerpt)? })
     }
 

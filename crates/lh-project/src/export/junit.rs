@@ -76,8 +76,9 @@ fn run(state: &RunState, standing: Standing) -> Case {
 fn requirement(requirement: &Requirement) -> Case {
     let verdict = match requirement.status() {
         RequirementStatus::Verified => Verdict::Passed,
-        _ if requirement.is_required() => Verdict::Failure,
-        _ => Verdict::Skipped,
+        _ if !requirement.is_required() => Verdict::Skipped,
+        RequirementStatus::Retired => Verdict::Skipped,
+        RequirementStatus::Open | RequirementStatus::Failed | RequirementStatus::Regressed => Verdict::Failure,
     };
     let name = format!("{}: {}", requirement.id, requirement.terms.text);
     let message = format!("{}{}", requirement.status().as_str(), caveat(requirement.basis()).en());

@@ -95,7 +95,7 @@ fn message(checkpoint: &Checkpoint, state: &RunState) -> String {
         let text = requirement.map_or("", |requirement| &requirement.terms.text);
         let basis = match requirement.and_then(|requirement| requirement.basis()) {
             Some(Basis::Check) => "its check and an audit",
-            _ => "a model's judgement alone",
+            Some(Basis::Judgement) | None => "a model's judgement alone",
         };
         let (id, text, summary) = (one_line(id.as_str(), 80), one_line(text, 300), one_line(&evidence.summary, 600));
         message += &format!("\n- {id}: {text}\n  By {basis}. {}: {summary}\n", evidence.id);
