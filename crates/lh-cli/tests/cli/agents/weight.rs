@@ -34,7 +34,9 @@ fn reply(request: &Request, steps: u32) -> Reply {
         (Some("auditor"), 0) => Reply::shell("ls"),
         (Some("auditor" | "reviewer"), _) => {
             let pass = |n| json!({"requirement": format!("R{n}"), "evidence": "listed", "status": "pass"});
-            let verdicts = Value::from_iter((1..=steps).map(pass));
+            let asked = prompt.split_once("# Judge these\n").and_then(|(_, rest)| rest.split("\n# ").next());
+            let is_asked = |n: &u32| asked.is_some_and(|rows| rows.contains(&format!("f{n} exists")));
+            let verdicts = Value::from_iter((1..=steps).filter(is_asked).map(pass));
             Reply::answer(
                 json!({"summary": "Seen.", "verdicts": verdicts, "integrity": "clean", "contract": "aligned"}),
             )
@@ -153,8 +155,8 @@ fn a_server_that_will_not_cache_for_an_hour_is_asked_for_the_usual_time() {
     let flags = ["--agent", "api", "--model", "scripted"];
     let (mut requests, _) = run_with(model, &Scratch::new(), "/v1/messages", &flags);
 
-    let refused = requests.extract_if(.., |request| request.body.to_string().contains(r#""ttl""#)).count();
-    assert_eq!(refused, 1);
+    let refused = requests.extract_if(.., |request| request.body.to_string().contains(r#""ttl""#));
+    assert_eq!(refused.filter(|request| role(request) == Some("executor")).count(), 1);
     assert!(reusable(&requests, "manager").contains(TASK));
 }
 
