@@ -76,10 +76,6 @@ impl Value for Scope {
         Ok(Self::named().find(|scope| scope.as_str() == name).unwrap_or(Self::Run))
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         json!({"enum": Self::named().collect::<Vec<_>>()})
     }

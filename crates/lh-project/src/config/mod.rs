@@ -1,7 +1,7 @@
 //! From options, the config files and the environment to typed settings.
 //!
 //! Each source is laid over the one before: the defaults or a run's saved settings, variables, the
-//! user's file, the project's, and the options. [`keys`] is the one list of what can be set.
+//! user's file, the project's, and the options. [`keys()`] is the one list of what can be set.
 
 mod cast;
 mod check_files;
@@ -75,6 +75,7 @@ pub(crate) struct Config {
     pub(crate) reach: Reach,
     machine: Machine,
     /// Whether `--no-api-key` was given.
+    #[cfg_attr(not(feature = "batch"), allow(dead_code, reason = "only a batch continues with new settings"))]
     forgets_api_key: bool,
     /// Where each key that is not at its default was given.
     origins: BTreeMap<&'static str, Origin>,

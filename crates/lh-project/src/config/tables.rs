@@ -82,10 +82,6 @@ impl Value for Check {
         }
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         let of = |key| if key == "kind" { json!({"enum": CHECK_KINDS}) } else { json!(true) };
         json!({"anyOf": [String::schema(), table_schema(CHECK_KEYS.iter().map(|&key| (key, of(key))))]})
@@ -118,10 +114,6 @@ impl Value for Criterion {
         Ok(Self::new(table.require("name")?.text()?, table.require("description")?.text()?, threshold))
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         let texts = ["name", "description"].map(|key| (key, String::schema()));
         table_schema(texts.into_iter().chain([("threshold", f64::schema())]))
@@ -142,10 +134,6 @@ impl Value for Price {
         let mut price = Self::new(required("input")?, required("output")?);
         (price.cached_input, price.cache_write) = (optional("cached_input")?, optional("cache_write")?);
         Ok(price)
-    }
-
-    fn show(&self) -> Json {
-        json!(self)
     }
 
     fn schema() -> Json {
@@ -248,10 +236,6 @@ impl Value for Mcp {
             mcp.roles = Some(Vec::<Scope>::read(raw, base)?.into_iter().flat_map(Scope::roles).collect());
         }
         Ok(mcp)
-    }
-
-    fn show(&self) -> Json {
-        json!(self)
     }
 
     fn schema() -> Json {

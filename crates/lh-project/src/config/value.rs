@@ -34,7 +34,7 @@ pub enum Shape {
     Many,
 }
 
-pub(super) trait Value: Sized {
+pub(super) trait Value: Serialize + Sized {
     const SHAPE: Shape = Shape::One;
     /// Whether the word `none` can stand for "not set", since it is no value of this type.
     const CAN_BE_NONE: bool = false;
@@ -42,7 +42,9 @@ pub(super) trait Value: Sized {
     fn read(raw: &Raw, base: Base<'_>) -> Result<Self>;
 
     /// The value as it would be written in the config file.
-    fn show(&self) -> Json;
+    fn show(&self) -> Json {
+        json!(self)
+    }
 
     fn schema() -> Json;
 
@@ -138,10 +140,6 @@ impl Value for bool {
         }
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         json!({"type": "boolean"})
     }
@@ -150,10 +148,6 @@ impl Value for bool {
 impl Value for String {
     fn read(raw: &Raw, _: Base<'_>) -> Result<Self> {
         raw.text()
-    }
-
-    fn show(&self) -> Json {
-        json!(self)
     }
 
     fn schema() -> Json {
@@ -167,10 +161,6 @@ impl Value for Utf8PathBuf {
         Ok(base.host.path_from(base.dir, raw.exact_text()?))
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         String::schema()
     }
@@ -182,10 +172,6 @@ impl Value for f64 {
 
     fn read(raw: &Raw, _: Base<'_>) -> Result<Self> {
         raw.parse(units::cost)
-    }
-
-    fn show(&self) -> Json {
-        json!(self)
     }
 
     fn schema() -> Json {
@@ -222,10 +208,6 @@ macro_rules! counts {
                 Self::try_from(count).map_err(too_large)
             }
 
-            fn show(&self) -> Json {
-                json!(self)
-            }
-
             fn schema() -> Json {
                 json!({"type": ["integer", "string"], "minimum": 0})
             }
@@ -243,10 +225,6 @@ macro_rules! words {
                     $($word => Ok(Self::$variant),)*
                     other => Err(raw.fault(format!("unknown value `{other}`"))),
                 }
-            }
-
-            fn show(&self) -> Json {
-                json!(self)
             }
 
             fn schema() -> Json {
@@ -278,10 +256,6 @@ impl Value for Backend {
         raw.text()?.parse().map_err(|error| Error::from(error).at(&raw.origin))
     }
 
-    fn show(&self) -> Json {
-        json!(self)
-    }
-
     fn schema() -> Json {
         json!({"enum": Self::ALL})
     }
@@ -306,10 +280,6 @@ impl Value for Words {
             *program = base.host.path(&*program).into();
         }
         Ok(Self(words))
-    }
-
-    fn show(&self) -> Json {
-        json!(self.0)
     }
 
     fn schema() -> Json {

@@ -76,7 +76,7 @@ impl Project {
         self
     }
 
-    /// Sets any of the [keys](crate::config::keys) below `[run]`, such as `agent`, `max_time` or
+    /// Sets any of the [keys](crate::config::keys()) below `[run]`, such as `agent`, `max_time` or
     /// `roles.auditor.model`, to a value that a config file could give it.
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
         // What JSON cannot hold becomes an empty text, which is refused by the key's name.
