@@ -294,7 +294,9 @@ pub(crate) fn play(request: &Request) -> Reply {
         })),
         0 if request.mentions("You are the executor") => Reply::shell("touch R1"),
         _ if request.mentions("You are the executor") || request.mentions("Write the reply") => Reply::text("Made it."),
-        _ => Reply::answer(json!({"verdicts": passed, "integrity": "clean", "contract": "aligned"})),
+        _ => {
+            Reply::answer(json!({"summary": "Seen.", "verdicts": passed, "integrity": "clean", "contract": "aligned"}))
+        }
     }
 }
 
