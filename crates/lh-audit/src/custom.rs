@@ -58,12 +58,12 @@ impl ProbeContext {
 
     /// The sandbox, for a probe that starts a program.
     pub fn sandbox(&self) -> &Sandbox {
-        self.files.sandbox()
+        &self.files.sandbox
     }
 
     /// Gives a launch the rights of the check, and its service's view of the files.
     pub fn confine(&self, launch: Launch) -> Launch {
-        match self.files.view() {
+        match &self.files.view {
             Some(view) => launch.within(view),
             None => launch.access(self.request.access.clone()).offline(self.request.check.offline),
         }

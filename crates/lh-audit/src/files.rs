@@ -17,8 +17,8 @@ use crate::probes::{fail, unknown};
 /// The files as one check sees them: through its overlay, if a command or service has made one.
 #[derive(Debug, Clone)]
 pub(crate) struct Files {
-    sandbox: Sandbox,
-    view: Option<View>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) view: Option<View>,
 }
 
 /// Something that exists, and may be read.
@@ -32,14 +32,6 @@ pub(crate) struct Found {
 impl Files {
     pub(crate) fn new(sandbox: &Sandbox, view: Option<View>) -> Self {
         Self { sandbox: sandbox.clone(), view }
-    }
-
-    pub(crate) fn sandbox(&self) -> &Sandbox {
-        &self.sandbox
-    }
-
-    pub(crate) fn view(&self) -> Option<&View> {
-        self.view.as_ref()
     }
 
     /// What is at `path`, if anything. The error is the result for a path that may not be looked at.

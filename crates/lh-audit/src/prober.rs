@@ -1,7 +1,6 @@
 //! One run of one check: start its service, look, and end whatever was started.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,9 +23,10 @@ const DEATH_WAIT: Duration = Duration::from_millis(100);
 /// Runs every kind of check in one sandbox. Clones are cheap.
 ///
 /// It needs a tokio runtime with I/O and time enabled.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Probes {
     sandbox: Sandbox,
+    #[debug("{:?}", custom.keys())]
     custom: BTreeMap<String, Arc<dyn CustomProbe>>,
 }
 
@@ -185,12 +185,6 @@ impl Prober for Probes {
 
     fn overlay(&self) -> bool {
         self.sandbox.isolation().freeze == Freeze::Overlay
-    }
-}
-
-impl fmt::Debug for Probes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Probes").field("sandbox", &self.sandbox).field("custom", &self.custom.keys()).finish()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::desktop::Link;
@@ -11,7 +10,8 @@ use crate::geometry::Size;
 use crate::picture::Screenshot;
 
 /// A screen, and how to reach it. Making one connects to nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
+#[display("{name}")]
 pub struct Display {
     /// The value of `DISPLAY`, or words for the one desktop of macOS and Windows.
     pub(crate) name: String,
@@ -50,11 +50,5 @@ impl Display {
     /// The whole screen, as the `screenshot` tool shows it.
     pub async fn capture(&self) -> Result<Screenshot> {
         Link::new(self.clone()).with(|desktop| desktop.capture()?.whole(desktop.size()?.shown())).await
-    }
-}
-
-impl fmt::Display for Display {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
     }
 }

@@ -1,7 +1,5 @@
 //! Sizes and places, and how those of a screenshot map to those of the screen.
 
-use std::fmt;
-
 /// Model providers shrink larger pictures, and the model's coordinates would then miss.
 const MOST_PIXELS: f64 = 1280.0 * 800.0;
 const LONGEST_EDGE: f64 = 1568.0;
@@ -9,7 +7,8 @@ const LONGEST_EDGE: f64 = 1568.0;
 const MOST_ZOOM: f64 = 4.0;
 
 /// A width and a height, in pixels.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display("{width}x{height}")]
 pub struct Size {
     /// From left to right.
     pub width: u32,
@@ -17,7 +16,8 @@ pub struct Size {
     pub height: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display("({x}, {y})")]
 pub(crate) struct Point {
     pub(crate) x: i32,
     pub(crate) y: i32,
@@ -89,18 +89,6 @@ impl Rect {
         let (x, width) = clip(self.corner.x, self.size.width, to.width)?;
         let (y, height) = clip(self.corner.y, self.size.height, to.height)?;
         Some(Self { corner: Point { x, y }, size: Size { width, height } })
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.width, self.height)
-    }
-}
-
-impl fmt::Display for Point {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "({}, {})", self.x, self.y)
     }
 }
 

@@ -1,12 +1,11 @@
 //! What macOS must allow before a program may see or drive the desktop.
 
-use std::fmt;
-
 /// A permission that only the user can grant, in macOS's System Settings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Permission {
     /// To take screenshots and read the titles of windows.
+    #[display("Screen Recording")]
     ScreenRecording,
     /// To move the pointer and press keys.
     Accessibility,
@@ -36,14 +35,5 @@ impl Permission {
              and restart that app; this opens the page: \
              open 'x-apple.systempreferences:com.apple.preference.security?Privacy_{pane}'"
         )
-    }
-}
-
-impl fmt::Display for Permission {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::ScreenRecording => "Screen Recording",
-            Self::Accessibility => "Accessibility",
-        })
     }
 }

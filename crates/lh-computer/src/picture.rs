@@ -1,6 +1,5 @@
 //! From captured pixels to the picture that a model sees.
 
-use std::fmt;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
@@ -9,21 +8,16 @@ use crate::geometry::{Rect, Size};
 const CHANNELS: usize = 3;
 
 /// A picture of the real screen.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
 #[non_exhaustive]
 pub struct Screenshot {
     /// The picture, as a PNG file.
+    #[debug(skip)]
     pub png: Vec<u8>,
     /// Its size, after scaling.
     pub size: Size,
     /// Whether it shows only a region, enlarged.
     pub zoomed: bool,
-}
-
-impl fmt::Debug for Screenshot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Screenshot").field("size", &self.size).field("zoomed", &self.zoomed).finish_non_exhaustive()
-    }
 }
 
 /// Rows of red, green and blue bytes.

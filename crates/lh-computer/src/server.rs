@@ -1,6 +1,5 @@
 //! The desktop's MCP server.
 
-use std::fmt;
 use std::io;
 use std::sync::Arc;
 
@@ -16,11 +15,12 @@ use crate::tools::{self, Tool};
 use crate::{Display, Error, Screenshot};
 
 /// Serves one screen to MCP clients. Clones are cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
 pub struct Server {
     display: Result<Display, Error>,
     observe_only: bool,
+    #[debug(skip)]
     witness: Witness,
 }
 
@@ -58,13 +58,6 @@ impl Server {
     pub async fn serve(&self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin) -> io::Result<()> {
         let session = self.display.clone().map(|display| Mutex::new(Session::new(display, self.witness.clone())));
         mcp::serve(Arc::new(Client { session, observe_only: self.observe_only }), input, output).await
-    }
-}
-
-impl fmt::Debug for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { display, observe_only, .. } = self;
-        f.debug_struct("Server").field("display", display).field("observe_only", observe_only).finish_non_exhaustive()
     }
 }
 

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use lh_core::agent::{Access, Stream};
 use lh_sandbox::{Event, Launch, Process, Sandbox, Tree};
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Display, xauthority};
@@ -22,7 +23,7 @@ const ATTEMPTS: usize = 3;
 #[derive(Debug)]
 pub struct VirtualScreen {
     display: Display,
-    cookie_file: CookieFile,
+    cookie_file: TempPath,
     tree: Tree,
 }
 
@@ -51,18 +52,18 @@ impl VirtualScreen {
 
     async fn attempt(sandbox: &Sandbox, xvfb: &Path, dir: &Utf8Path) -> Result<Self> {
         let number = free_number()?;
-        let cookie_file = CookieFile::new(dir, number)?;
+        let cookie_file = cookie_file(dir, number)?;
         let name = format!(":{number}");
         let mut access = Access::working();
         access.confined = false;
         // Without -noreset, the server starts afresh whenever its last window closes.
         let options = ["-screen", "0", SCREEN, "-nolisten", "tcp", "-noreset", "-displayfd", "1", "-auth"];
-        let launch = Launch::new(xvfb).arg(&name).args(options).arg(&cookie_file.0).access(access);
+        let launch = Launch::new(xvfb).arg(&name).args(options).arg(&*cookie_file).access(access);
         let mut process = sandbox.spawn(launch).map_err(not_started)?;
         tokio::time::timeout(STARTING, ready(&mut process))
             .await
             .map_err(|_| not_started("Xvfb does not answer"))??;
-        let display = Display { name, xauthority: Some(cookie_file.0.clone().into()) };
+        let display = Display { name, xauthority: Some(cookie_file.to_path_buf()) };
         Ok(Self { display, cookie_file, tree: process.tree() })
     }
 
@@ -75,7 +76,7 @@ impl VirtualScreen {
     pub fn env(&self) -> Vec<(&'static str, Option<String>)> {
         let set = [
             ("DISPLAY", self.display.name.as_str()),
-            ("XAUTHORITY", self.cookie_file.0.as_str()),
+            ("XAUTHORITY", self.cookie_file.to_str().unwrap_or_default()),
             ("XDG_SESSION_TYPE", "x11"),
             ("GDK_BACKEND", "x11"),
             ("QT_QPA_PLATFORM", "xcb"),
@@ -135,29 +136,13 @@ fn not_started(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Unreachable, format!("cannot start a virtual screen: {cause}"))
 }
 
-/// A file that only its owner can read, and that is removed when this is dropped.
-#[derive(Debug)]
-struct CookieFile(Utf8PathBuf);
-
-impl CookieFile {
-    fn new(dir: &Utf8Path, display: u16) -> Result<Self> {
-        let path = dir.join(format!("Xauthority-{display}-{:08x}", u32::from_be_bytes(random()?)));
-        let content = xauthority::file(display, &random()?);
-        let write = || -> io::Result<()> {
-            std::fs::create_dir_all(dir)?;
-            let mut options = std::fs::File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            options.write(true).create_new(true).open(&path)?.write_all(&content)
-        };
-        write().map_err(|cause| not_started(format!("cannot write {path}: {cause}")))?;
-        Ok(Self(path))
-    }
-}
-
-impl Drop for CookieFile {
-    fn drop(&mut self) {
-        // The cookie of a screen that has ended opens nothing.
-        drop(std::fs::remove_file(&self.0));
-    }
+/// A file that only its owner can read, and that is removed when it is dropped.
+fn cookie_file(dir: &Utf8Path, display: u16) -> Result<TempPath> {
+    let content = xauthority::file(display, &random()?);
+    let write = || -> io::Result<TempPath> {
+        std::fs::create_dir_all(dir)?;
+        let mut file = NamedTempFile::with_prefix_in(format!("Xauthority-{display}-"), dir)?;
+        file.write_all(&content).map(|()| file.into_temp_path())
+    };
+    write().map_err(|cause| not_started(format!("cannot write in {dir}: {cause}")))
 }

@@ -86,8 +86,9 @@ impl Host {
         dirs.map(|dir| dir.join("lh-harness")).collect()
     }
 
-    pub(crate) fn git(&self) -> Git {
-        Git::default().only_env(self.env.clone())
+    /// A git that the agents of `root` cannot have written.
+    pub(crate) fn git(&self, root: &Utf8Path) -> Git {
+        Git::outside(root, &self.env)
     }
 
     /// The keys and tokens in the environment.

@@ -1,7 +1,5 @@
 //! The isolation that is really in force.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// The strongest mechanisms that a [`Sandbox`](crate::Sandbox) may try.
@@ -48,9 +46,10 @@ impl Isolation {
 }
 
 /// How a frozen launch is kept from changing the workspace.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[display(rename_all = "lowercase")]
 pub enum Freeze {
     /// It writes to a throw-away overlay.
     Overlay,
@@ -59,36 +58,18 @@ pub enum Freeze {
 }
 
 /// How a confined launch is kept from writing outside its folders.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Confine {
     /// Everything else is mounted read-only.
+    #[display("mount namespace")]
     MountNamespace,
     /// Linux's Landlock denies the writes.
     Landlock,
     /// macOS's Seatbelt denies the writes.
     Seatbelt,
     /// It is not.
+    #[display("none")]
     None,
-}
-
-impl fmt::Display for Freeze {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Overlay => "overlay",
-            Self::None => "none",
-        })
-    }
-}
-
-impl fmt::Display for Confine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::MountNamespace => "mount namespace",
-            Self::Landlock => "Landlock",
-            Self::Seatbelt => "Seatbelt",
-            Self::None => "none",
-        })
-    }
 }

@@ -1,7 +1,6 @@
 //! What to start, and with which rights.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::path::PathBuf;
 
 use lh_core::agent::Access;
@@ -9,14 +8,17 @@ use lh_core::agent::Access;
 use crate::View;
 
 /// One process to start. By default it has an executor's access and no input.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
 pub struct Launch {
     pub(crate) program: OsString,
     pub(crate) args: Vec<OsString>,
     /// The text of a shell command, which follows the arguments. Windows must not quote it.
     pub(crate) script: Option<OsString>,
+    /// This and the input may hold keys.
+    #[debug(skip)]
     pub(crate) env: Vec<(OsString, Option<OsString>)>,
+    #[debug(skip)]
     pub(crate) input: Input,
     pub(crate) merge_stderr: bool,
     pub(crate) rights: Rights,
@@ -149,17 +151,5 @@ impl Launch {
     /// are ignored.
     pub fn within(self, view: &View) -> Self {
         Self { within: Some(view.clone()), ..self }
-    }
-}
-
-impl fmt::Debug for Launch {
-    /// Leaves out the environment and the input, which may hold keys.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Launch")
-            .field("program", &self.program)
-            .field("args", &self.args)
-            .field("script", &self.script)
-            .field("rights", &self.rights)
-            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! A running process: its output and its exit.
 
-use std::fmt;
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -10,6 +9,7 @@ use lh_core::agent::Stream;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep_until};
 
+use crate::os::Order;
 use crate::{Tree, View, os};
 
 const CHUNK: usize = 64 << 10;
@@ -29,14 +29,17 @@ pub enum Event {
 }
 
 /// How the main process ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Exit {
     /// It exited with this code.
+    #[display("exit {_0}")]
     Code(i32),
     /// This signal killed it.
+    #[display("killed by signal {_0}")]
     Signal(i32),
     /// Its supervisor was killed, so the harness killed the whole tree.
+    #[display("killed after its supervisor was killed")]
     Lost,
 }
 
@@ -51,16 +54,6 @@ impl Exit {
         match self {
             Self::Code(code) => Some(code),
             _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exit {code}"),
-            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
-            Self::Lost => f.write_str("killed after its supervisor was killed"),
         }
     }
 }
@@ -157,13 +150,15 @@ impl Process {
     }
 
     fn discard_output(&mut self) {
-        self.tree.control().discard_output([self.stdout.reader.take(), self.stderr.reader.take()]);
+        if self.stdout.reader.take().or(self.stderr.reader.take()).is_some() {
+            self.tree.order(Order::Discard);
+        }
     }
 
     /// Sends SIGINT to the main process alone, which lets some agents report what they have used.
     /// It does nothing once that process has ended, or on Windows.
     pub fn interrupt(&self) {
-        self.tree.control().interrupt();
+        self.tree.order(Order::Interrupt);
     }
 
     /// The input of a launch with [`Launch::open_stdin`](crate::Launch::open_stdin), once.
@@ -188,9 +183,11 @@ impl Drop for Process {
     }
 }
 
+#[derive(derive_more::Debug)]
 struct Pipe {
     stream: Stream,
     reader: Option<os::Reader>,
+    #[debug(skip)]
     buffer: Vec<u8>,
     count: usize,
 }
@@ -216,12 +213,6 @@ impl Pipe {
                 Some(Event::Output(self.stream, self.buffer.clone()))
             }
         }
-    }
-}
-
-impl fmt::Debug for Pipe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.is_open() { "open" } else { "closed" })
     }
 }
 

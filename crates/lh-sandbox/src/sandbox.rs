@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tokio::io::AsyncWriteExt;
@@ -77,11 +76,6 @@ impl Sandbox {
         &self.0.settings.hidden
     }
 
-    /// The time between asking processes to end and killing them.
-    pub fn grace(&self) -> Duration {
-        self.0.settings.grace
-    }
-
     /// The executable that `name` means on the base environment's `PATH`, or as a path.
     pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
         program::find(name.as_ref(), self.env(), self.workdir().as_ref())
@@ -107,8 +101,8 @@ impl Sandbox {
             None => View::new(self.enclose(&launch.rights)?, workdir.to_owned()),
         };
         let life = Life::new(view.clone());
-        let child = os::spawn(command, &view.enclosure, self.grace(), &life)?;
-        let tree = Tree::new(child.control, life, self.grace());
+        let child = os::spawn(command, &view.enclosure, self.0.settings.grace, &life)?;
+        let tree = Tree::new(child.control, life, self.0.settings.grace);
 
         let mut stdin = Stdin(child.stdin);
         let stdin = match launch.input {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -12,14 +11,15 @@ use crate::Level;
 /// Everything that a [`Sandbox`](crate::Sandbox) knows about the machine.
 ///
 /// Paths are absolute. Their links are followed once, when the sandbox is built.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[non_exhaustive]
 pub struct Settings {
     /// The working folder of every launch.
     pub workdir: Utf8PathBuf,
     /// The folder that executors may write and that the overlay covers: `workdir` or one above it.
     pub root: Utf8PathBuf,
-    /// The whole environment of every launch, before that launch's own changes.
+    /// The whole environment of every launch, before that launch's own changes. It holds keys.
+    #[debug(skip)]
     pub env: BTreeMap<OsString, OsString>,
     /// What `~/` means, and where the package caches are.
     pub home: Option<Utf8PathBuf>,
@@ -60,22 +60,5 @@ impl Settings {
             grace: Duration::from_secs(3),
             level: Level::Full,
         }
-    }
-}
-
-impl fmt::Debug for Settings {
-    /// Leaves out the environment, which holds keys.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Settings")
-            .field("workdir", &self.workdir)
-            .field("root", &self.root)
-            .field("home", &self.home)
-            .field("scratch", &self.scratch)
-            .field("read_only", &self.read_only)
-            .field("hidden", &self.hidden)
-            .field("overlay", &self.overlay)
-            .field("grace", &self.grace)
-            .field("level", &self.level)
-            .finish_non_exhaustive()
     }
 }

@@ -7,6 +7,7 @@ use lh_core::Cancel;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use crate::os::Order;
 use crate::{Error, ErrorKind, Exit, View, os};
 
 /// How long killed processes may take to go. Freeing much memory, or a slow disk, takes a while.
@@ -23,7 +24,7 @@ pub struct Tree(Arc<Owner>);
 
 #[derive(Debug)]
 struct Owner {
-    control: os::Control,
+    control: Arc<os::Control>,
     life: Arc<Life>,
     grace: Duration,
 }
@@ -31,18 +32,19 @@ struct Owner {
 impl Drop for Owner {
     fn drop(&mut self) {
         if !self.life.is_released() {
-            self.control.kill();
+            drop(self.control.order(Order::Kill));
         }
     }
 }
 
 impl Tree {
-    pub(crate) fn new(control: os::Control, life: Arc<Life>, grace: Duration) -> Self {
+    pub(crate) fn new(control: Arc<os::Control>, life: Arc<Life>, grace: Duration) -> Self {
         Self(Arc::new(Owner { control, life, grace }))
     }
 
-    pub(crate) fn control(&self) -> &os::Control {
-        &self.0.control
+    /// Only a release can fail.
+    pub(crate) fn order(&self, order: Order) {
+        drop(self.0.control.order(order));
     }
 
     pub(crate) async fn main_exit(&self) -> Exit {
@@ -58,13 +60,13 @@ impl Tree {
     ///
     /// Once polled, the ending goes on even if this future is dropped.
     pub async fn terminate(&self) -> Result<(), Error> {
-        self.0.control.terminate();
+        self.order(Order::Terminate);
         if self.is_gone_within(self.0.grace).await { Ok(()) } else { self.kill().await }
     }
 
     /// Kills every process at once, and returns once all are gone.
     pub async fn kill(&self) -> Result<(), Error> {
-        self.0.control.kill();
+        self.order(Order::Kill);
         if self.is_gone_within(DYING).await {
             return Ok(());
         }
@@ -87,7 +89,7 @@ impl Tree {
     ///
     /// They no longer keep their [`View`] alive, so a frozen launch loses its overlay with it.
     pub fn release(&self) -> Result<(), Error> {
-        self.0.control.release().map_err(|cause| Error::io("release the processes", cause))?;
+        self.0.control.order(Order::Release).map_err(|cause| Error::io("release the processes", cause))?;
         self.0.life.state.send_modify(|state| state.released = true);
         self.0.life.drop_view();
         Ok(())

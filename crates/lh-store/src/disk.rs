@@ -16,7 +16,10 @@ pub(crate) const TEMP_PREFIX: &str = ".tmp-";
 
 /// Makes a folder and its parents, for this user alone.
 pub(crate) fn make_dirs(path: impl AsRef<Path>) -> Result<()> {
-    os::private_dir_builder().recursive(true).create(&path).at("create", &path)
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&path).at("create", &path)
 }
 
 /// Makes the names in a folder durable.
@@ -26,13 +29,26 @@ pub(crate) fn sync_dir(path: impl AsRef<Path>) -> Result<()> {
 
 /// Opens a private file for reading and writing, making it if it is missing.
 pub(crate) fn open_or_create(path: impl AsRef<Path>) -> Result<File> {
+    private_file().read(true).write(true).open(&path).at("open", &path)
+}
+
+/// Makes the file if it is missing, for this user alone. On Windows it inherits the access list of the user's profile.
+pub(crate) fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    os::private(options.read(true).write(true).create(true)).open(&path).at("open", &path)
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true);
+    options
 }
 
 /// A private file in `dir` that is removed unless it is persisted.
 pub(crate) fn temp_file(dir: impl AsRef<Path>) -> Result<NamedTempFile> {
     tempfile::Builder::new().prefix(TEMP_PREFIX).tempfile_in(&dir).at("write in", &dir)
+}
+
+/// Likewise, a folder.
+pub(crate) fn temp_dir(dir: impl AsRef<Path>) -> Result<tempfile::TempDir> {
+    tempfile::TempDir::with_prefix_in(TEMP_PREFIX, &dir).at("write in", &dir)
 }
 
 /// Replaces a file so that readers see the old content or the new.
@@ -56,13 +72,8 @@ fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new("."))
 }
 
-/// Durably makes `bytes` the end of a file whose whole records stop at `end`. On failure the file
-/// stops at `end` again.
-pub(crate) fn append_durable(file: &File, end: u64, bytes: &[u8]) -> io::Result<()> {
-    append(file, end, bytes, File::sync_data)
-}
-
-/// Like [`append_durable`], with another way to flush.
+/// Makes `bytes` the end of a file whose whole records stop at `end`, and flushes it. On failure the
+/// file stops at `end` again.
 pub(crate) fn append(mut file: &File, end: u64, bytes: &[u8], flush: fn(&File) -> io::Result<()>) -> io::Result<()> {
     let mut append = || {
         if file.seek(SeekFrom::End(0))? != end {

@@ -1,16 +1,18 @@
 //! What can go wrong, and what the user can do about it.
 
+use std::fmt::Display;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use lh_core::{PortError, RunId, SnapshotId};
+use lh_core::SnapshotId;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure to read or write the harness's records or the workspace.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct Error(pub(crate) Cause);
+lh_core::library_error! {
+    /// A failure to read or write the harness's records or the workspace.
+    pub struct Error(ErrorKind);
+    pub(crate) fn with_hint;
+}
 
 /// The kinds of [`Error`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,84 +38,51 @@ pub enum ErrorKind {
     Git,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error("{message}")]
-    Refused { message: String, hint: String },
-    #[error("{what} is in use by {holder}")]
-    Busy { what: String, holder: String },
-    #[error("another worker has taken this run over from epoch {epoch}")]
-    Superseded { epoch: u64 },
-    #[error("there is no run {}in {}", id.as_ref().map(|id| format!("{id} ")).unwrap_or_default(), root.display())]
-    NoSuchRun { id: Option<RunId>, root: PathBuf },
-    #[error("there is no checkpoint {0} for this run")]
-    NoSuchSnapshot(SnapshotId),
-    #[error("{} is damaged{}: {reason}", path.display(), line.map(|n| format!(" at line {n}")).unwrap_or_default())]
-    Damaged { path: PathBuf, line: Option<u64>, reason: String },
-    #[error("{} has format {found}, and this version reads up to format {supported}", path.display())]
-    NewerFormat { path: PathBuf, found: u32, supported: u32 },
-    #[error("git {command} failed: {reason}")]
-    Git { command: String, reason: String },
-}
-
 impl Error {
-    /// What kind of failure this is.
-    pub fn kind(&self) -> ErrorKind {
-        match self.0 {
-            Cause::Io { .. } => ErrorKind::Io,
-            Cause::Refused { .. } => ErrorKind::Refused,
-            Cause::Busy { .. } => ErrorKind::Busy,
-            Cause::Superseded { .. } => ErrorKind::Superseded,
-            Cause::NoSuchRun { .. } => ErrorKind::NoSuchRun,
-            Cause::NoSuchSnapshot(_) => ErrorKind::NoSuchSnapshot,
-            Cause::Damaged { .. } => ErrorKind::Damaged,
-            Cause::NewerFormat { .. } => ErrorKind::NewerFormat,
-            Cause::Git { .. } => ErrorKind::Git,
-        }
-    }
-
-    /// What the user can do about it.
-    pub fn hint(&self) -> Option<&str> {
-        match &self.0 {
-            Cause::Io { cause, .. } => match cause.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Some(
-                    "free some disk space (`lh-harness gc` removes old runs), then resume; the records so far are whole",
-                ),
-                io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-                    Some("check who owns that path, and that its folder can be written")
-                }
-                _ => None,
-            },
-            Cause::Refused { hint, .. } => Some(hint),
-            Cause::Busy { .. } => Some("wait for it, end it with `lh-harness stop`, or start with --worktree"),
-            Cause::Superseded { .. } => None,
-            Cause::NoSuchRun { .. } => Some("`lh-harness list` shows the runs; --runs-root names another folder"),
-            Cause::NoSuchSnapshot(_) => {
-                Some("a run's checkpoints are in .checkpoints of its runs root; move them together")
+    fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
+        let error = Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.display()));
+        match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => error.with_hint(
+                "free some disk space (`lh-harness gc` removes old runs), then resume; the records so far are whole",
+            ),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                error.with_hint("check who owns that path, and that its folder can be written")
             }
-            Cause::Damaged { .. } => Some("restore it from a backup, or start a new run; the workspace is unharmed"),
-            Cause::NewerFormat { .. } => Some("update lh-harness"),
-            Cause::Git { .. } => Some("check that git is installed, and that `git status` works"),
+            _ => error,
         }
     }
 
-    pub(crate) fn refused(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self(Cause::Refused { message: message.into(), hint: hint.into() })
+    pub(crate) fn refused(message: impl Display, hint: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Refused, message).with_hint(hint)
     }
 
-    pub(crate) fn damaged(path: impl AsRef<Path>, reason: impl Into<String>) -> Self {
-        Self(Cause::Damaged { path: path.as_ref().into(), line: None, reason: reason.into() })
+    pub(crate) fn busy(what: impl Display, holder: impl Display) -> Self {
+        Self::new(ErrorKind::Busy, format!("{what} is in use by {holder}"))
+            .with_hint("wait for it, end it with `lh-harness stop`, or start with --worktree")
     }
-}
 
-impl From<Error> for PortError {
-    fn from(error: Error) -> Self {
-        match error.hint().map(str::to_owned) {
-            Some(hint) => Self::from_source(error).with_hint(hint),
-            None => Self::from_source(error),
-        }
+    pub(crate) fn superseded(epoch: u64) -> Self {
+        Self::new(ErrorKind::Superseded, format!("another worker has taken this run over from epoch {epoch}"))
+    }
+
+    pub(crate) fn no_such_snapshot(id: &SnapshotId) -> Self {
+        Self::new(ErrorKind::NoSuchSnapshot, format!("there is no checkpoint {id} for this run"))
+            .with_hint("a run's checkpoints are in .checkpoints of its runs root; move them together")
+    }
+
+    pub(crate) fn damaged(path: impl AsRef<Path>, reason: impl Display) -> Self {
+        Self::damaged_at(path.as_ref(), None, reason)
+    }
+
+    pub(crate) fn damaged_at(path: &Path, line: Option<u64>, reason: impl Display) -> Self {
+        let place = line.map(|n| format!(" at line {n}")).unwrap_or_default();
+        Self::new(ErrorKind::Damaged, format!("{} is damaged{place}: {reason}", path.display()))
+            .with_hint("restore it from a backup, or start a new run; the workspace is unharmed")
+    }
+
+    pub(crate) fn newer_format(path: &Path, found: u32, supported: u32) -> Self {
+        let message = format!("{} has format {found}, and this version reads up to format {supported}", path.display());
+        Self::new(ErrorKind::NewerFormat, message).with_hint("update lh-harness")
     }
 }
 
@@ -127,7 +96,7 @@ pub(crate) trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn at(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error(Cause::Io { action, path: path.as_ref().into(), cause }))
+        self.map_err(|cause| Error::io(action, path.as_ref(), &cause))
     }
 
     fn if_present(self, action: &'static str, path: impl AsRef<Path>) -> Result<Option<T>> {

@@ -12,7 +12,7 @@ use lh_core::RunId;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Cause, Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::fleet::fence::Fence;
 use crate::{Root, disk, os};
 
@@ -35,8 +35,8 @@ pub struct Holder {
     #[serde(skip)]
     pub is_between_slices: bool,
     /// A worker's way to the run folder.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    door: Option<Utf8PathBuf>,
+    #[serde(default, rename = "door", skip_serializing_if = "Option::is_none")]
+    link: Option<Utf8PathBuf>,
     /// The folder that its checkpoints cover, with all the folders in it.
     covers: Option<Utf8PathBuf>,
 }
@@ -44,9 +44,9 @@ pub struct Holder {
 impl Holder {
     pub(crate) fn this_process(run: &RunId, root: &Root, fence: Option<&Fence>) -> Self {
         let covers = root.limitation().is_none().then(|| root.dir().to_owned());
-        let (worker, door) = fence.map(|fence| (fence.worker.clone(), fence.door.clone())).unzip();
+        let (worker, link) = fence.map(|fence| (fence.worker.clone(), fence.link.clone())).unzip();
         let pid = fence.is_none().then(std::process::id);
-        Self { run: Some(run.clone()), pid, worker, is_between_slices: false, door, covers }
+        Self { run: Some(run.clone()), pid, worker, is_between_slices: false, link, covers }
     }
 
     pub(crate) fn between_slices(run: &RunId) -> Self {
@@ -55,7 +55,7 @@ impl Holder {
 
     /// Whether it is a worker that lost its run to another, and so holds its locks in vain.
     fn is_evicted(&self) -> bool {
-        self.door.as_ref().is_some_and(|door| door.is_file())
+        self.link.as_ref().is_some_and(|link| link.is_file())
     }
 }
 
@@ -78,11 +78,11 @@ impl Lock {
     pub(crate) fn take(file: &Path, holder: &Holder, what: &str) -> Result<Self> {
         let mut held = HELD.lock();
         if let Some((_, other)) = held.get(file) {
-            return Err(busy(what, other));
+            return Err(Error::busy(what, other));
         }
         outwait_the_dead(file);
         let Some(mut open) = os::try_lock(file).at("lock", file)? else {
-            return Err(busy(what, &read_holder(file)));
+            return Err(Error::busy(what, read_holder(file)));
         };
         // On a full disk the holder stays unnamed, so that `gc` can still take locks.
         let record = serde_json::to_vec(holder).unwrap_or_default();
@@ -113,7 +113,7 @@ impl Lock {
                 && let (Some(ours), Some(theirs)) = (&holder.covers, &other.covers)
                 && (ours.starts_with(theirs) || theirs.starts_with(ours))
             {
-                return Err(busy(&what, &format!("{other} in {theirs}")));
+                return Err(Error::busy(&what, format!("{other} in {theirs}")));
             }
         }
         Ok(taken)
@@ -158,8 +158,4 @@ fn outwait_the_dead(file: &Path) {
 
 fn read_holder(file: &Path) -> Holder {
     fs::read(file).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
-}
-
-fn busy(what: &str, holder: &dyn fmt::Display) -> Error {
-    Error(Cause::Busy { what: what.into(), holder: holder.to_string() })
 }

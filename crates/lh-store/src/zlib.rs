@@ -23,17 +23,10 @@ thread_local! {
     static INFLATE: Cell<Option<Inflate>> = const { Cell::new(None) };
 }
 
-/// Appends a whole stream to `out`.
-pub(crate) fn compress(content: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-    DEFLATE.with_borrow_mut(|deflate| {
-        deflate.reset();
-        pump(deflate, content, DeflateFlush::Finish, out)
-    })
-}
-
-/// Appends a bare stream to `out`. It is for text that is kept long, so it tries harder.
-pub(crate) fn compress_bare(content: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-    DEFLATE_BARE.with_borrow_mut(|deflate| {
+/// Appends a whole stream to `out`. A bare one is for text that is kept long, so it tries harder.
+pub(crate) fn compress(content: &[u8], wrapper: Wrapper, out: &mut Vec<u8>) -> io::Result<()> {
+    let deflate = if wrapper == Wrapper::Zlib { &DEFLATE } else { &DEFLATE_BARE };
+    deflate.with_borrow_mut(|deflate| {
         deflate.reset();
         pump(deflate, content, DeflateFlush::Finish, out)
     })

@@ -1,6 +1,5 @@
 //! A connection to Temporal, and what is done over it.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +28,7 @@ const OPEN_POLLS: usize = 2;
 const STICKINESS: Duration = Duration::from_secs(2);
 
 /// Where Temporal is, and how to be let in.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[non_exhaustive]
 pub struct Endpoint {
     /// `HOST:PORT`. With `https://` before it TLS is used, and with `http://` it is not.
@@ -37,18 +36,21 @@ pub struct Endpoint {
     /// The default is `default`.
     pub namespace: String,
     /// It turns TLS on.
+    #[debug(skip)]
     pub api_key: Option<String>,
     /// TLS, if it is wanted.
     pub tls: Option<Tls>,
 }
 
 /// TLS settings. The default trusts the system's authorities, and shows no certificate.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
 #[non_exhaustive]
 pub struct Tls {
     /// The authority to trust instead, as PEM.
+    #[debug(skip)]
     pub authority: Option<Vec<u8>>,
     /// This side's certificate and its private key, as PEM.
+    #[debug(skip)]
     pub identity: Option<(Vec<u8>, Vec<u8>)>,
     /// The name in the server's certificate, if it is not the host's.
     pub server_name: Option<String>,
@@ -105,8 +107,8 @@ impl Worker {
 }
 
 /// A connection to one namespace. It outlasts a restart of the server.
-#[derive(Clone)]
-pub struct Cluster(Client);
+#[derive(Clone, derive_more::Debug)]
+pub struct Cluster(#[debug(skip)] Client);
 
 impl Cluster {
     /// Connects. It needs a tokio runtime.
@@ -181,25 +183,6 @@ impl Cluster {
             }
         };
         served.map_err(|error| failed(&error))
-    }
-}
-
-impl fmt::Debug for Endpoint {
-    /// Leaves out the credentials.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("address", &self.address).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Tls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tls").field("server_name", &self.server_name).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Cluster {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cluster").finish_non_exhaustive()
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) async fn probe(files: &Files, path: &str, query: &str, equals: Option
             .or_else(|| files.find(beside_target).ok()?.filter(|log| log.real.is_file()));
         parts.extend(log.map(|log| (ending, log.real)));
     }
-    let folder = files.sandbox().temp_dir().map_err(|error| unknown(error.to_string()))?;
+    let folder = files.sandbox.temp_dir().map_err(|error| unknown(error.to_string()))?;
     let query = query.to_owned();
     let answer = blocking(move |stop| {
         let address = address(&parts, folder.path().as_std_path(), stop)?;

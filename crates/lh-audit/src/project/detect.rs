@@ -1,4 +1,4 @@
-//! Probed the project's own test command.
+//! Finding the project's own test command.
 
 use std::io::Read;
 use std::path::Path;

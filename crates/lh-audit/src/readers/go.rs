@@ -2,8 +2,7 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::Names;
-use super::{Runner, Tally, before_duration, indented, is_duration};
+use super::{Names, Runner, Tally, before_duration, indented, is_duration};
 
 /// The tests of one package, whose name comes after them.
 #[derive(Debug, Default)]
@@ -30,8 +29,8 @@ impl Runner for Go {
         }
     }
 
-    fn is_running(&self) -> bool {
-        !self.started.is_empty() || !self.results.is_empty()
+    fn running(&mut self) -> Option<&mut Names> {
+        (!self.started.is_empty() || !self.results.is_empty()).then_some(&mut self.results)
     }
 
     fn finish(&mut self, tally: &mut Tally) {

@@ -2,8 +2,7 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::Names;
-use super::{Outline, Runner, Tally, before_duration, indented, total};
+use super::{Names, Outline, Runner, Tally, before_duration, counts, indented};
 
 #[derive(Debug, Default)]
 pub(super) struct Jest {
@@ -21,15 +20,8 @@ impl Runner for Jest {
     fn read(&mut self, line: &str, tally: &mut Tally) {
         let after_suites = std::mem::replace(&mut self.after_suites, line.starts_with("Test Suites: "));
         if let Some(figures) = line.strip_prefix("Tests: ").filter(|_| after_suites) {
-            let counts = TestCounts {
-                passed: total(figures, &["passed"]),
-                failed: total(figures, &["failed"]),
-                skipped: total(figures, &["skipped", "todo"]),
-            };
-            if counts != TestCounts::default() || self.broken.is_empty() {
-                tally.add_run(self.names.take(), counts);
-            }
-            self.broken.take().for_each(|(file, status)| tally.add_test(file, status));
+            let counts = counts(figures, &["passed"], &["failed"], &["skipped", "todo"]);
+            tally.add_files(&mut self.names, counts, &mut self.broken);
             *self = Self::default();
         } else if let Some(file) = test_file(line) {
             self.file = Some(file.to_owned());
@@ -57,12 +49,8 @@ impl Runner for Jest {
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.file.is_some()
-    }
-
-    fn finish(&mut self, tally: &mut Tally) {
-        tally.add_unfinished(&mut self.names);
+    fn running(&mut self) -> Option<&mut Names> {
+        self.file.is_some().then_some(&mut self.names)
     }
 }
 

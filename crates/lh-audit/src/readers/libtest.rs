@@ -2,8 +2,7 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::Names;
-use super::{Runner, Tally, total};
+use super::{Names, Runner, Tally, counts};
 
 #[derive(Debug, Default)]
 pub(super) struct Libtest {
@@ -57,8 +56,8 @@ impl Runner for Libtest {
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.run.is_some()
+    fn running(&mut self) -> Option<&mut Names> {
+        Some(&mut self.run.as_mut()?.names)
     }
 
     fn finish(&mut self, tally: &mut Tally) {
@@ -91,11 +90,7 @@ impl Run {
     /// The counts, if this is the run's own summary: one that agrees with what came before.
     fn summary(&self, line: &str) -> Option<TestCounts> {
         let (_, figures) = line.strip_prefix("test result: ")?.split_once(". ")?;
-        let counts = TestCounts {
-            passed: total(figures, &["passed", "measured"]),
-            failed: total(figures, &["failed"]),
-            skipped: total(figures, &["ignored"]),
-        };
+        let counts = counts(figures, &["passed", "measured"], &["failed"], &["ignored"]);
         let is_whole = counts.ran().saturating_add(counts.skipped) == self.expected;
         let has_its_failures = match counts.failed {
             0 => self.names.counts().failed == 0,

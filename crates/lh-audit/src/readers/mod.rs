@@ -16,9 +16,10 @@ mod vitest;
 
 use std::fmt::Debug;
 
-use lh_core::check::TestRun;
+use lh_core::check::{TestCounts, TestRun};
 use lh_core::text::printable;
 
+use tally::Names;
 pub(crate) use tally::Tally;
 
 /// No runner prints a result on a longer line, so the rest is dropped.
@@ -28,12 +29,14 @@ trait Runner: Debug + Send + Sync {
     /// Takes a line without colour codes or white space at its end.
     fn read(&mut self, line: &str, tally: &mut Tally);
 
-    /// Whether a run is under way. Its lines then go to no other runner, so what a test prints
-    /// cannot pose as the results of one.
-    fn is_running(&self) -> bool;
+    /// The tests that the run under way has named, if there is one. Its lines then go to no other
+    /// runner, so what a test prints cannot pose as the results of one.
+    fn running(&mut self) -> Option<&mut Names>;
 
     /// Settles what is left when the output ends.
-    fn finish(&mut self, _tally: &mut Tally) {}
+    fn finish(&mut self, tally: &mut Tally) {
+        self.running().into_iter().for_each(|names| tally.add_unfinished(names));
+    }
 }
 
 /// Finds test results in the output of a command, however long it is.
@@ -98,7 +101,7 @@ impl TestReader {
             let readers = self.running.map_or(0..self.runners.len(), |only| only..only + 1);
             self.running = readers.into_iter().find(|&at| {
                 self.runners[at].read(line, &mut self.tally);
-                self.runners[at].is_running()
+                self.runners[at].running().is_some()
             });
         }
         self.line.clear();
@@ -124,6 +127,11 @@ fn figures(summary: &str) -> impl Iterator<Item = (u32, &str)> {
 fn total(summary: &str, labels: &[&str]) -> u32 {
     let wanted = figures(summary).filter(|(_, label)| labels.contains(label));
     wanted.fold(0, |sum, (number, _)| sum.saturating_add(number))
+}
+
+/// The counts of a summary, given the labels that its runner has for each.
+fn counts(summary: &str, passed: &[&str], failed: &[&str], skipped: &[&str]) -> TestCounts {
+    TestCounts { passed: total(summary, passed), failed: total(summary, failed), skipped: total(summary, skipped) }
 }
 
 /// Whether `text` is a time such as `5ms`, `0.02s` or `3 ms`.

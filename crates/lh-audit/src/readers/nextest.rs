@@ -1,9 +1,8 @@
 //! `cargo nextest run`.
 
-use lh_core::check::{TestCounts, TestStatus};
+use lh_core::check::TestStatus;
 
-use super::tally::Names;
-use super::{Runner, Tally, total};
+use super::{Names, Runner, Tally, counts};
 
 /// Status words end at this column. What tests print is indented further.
 const STATUS_WIDTH: usize = 12;
@@ -28,11 +27,7 @@ impl Runner for Nextest {
         let status = match word.rsplit(' ').next().unwrap_or_default() {
             "Summary" => {
                 let figures = rest.split_once(": ").map_or("", |(_, figures)| figures);
-                let counts = TestCounts {
-                    passed: total(figures, &["passed"]),
-                    failed: total(figures, &["failed", "exec failed", "timed out"]),
-                    skipped: total(figures, &["skipped"]),
-                };
+                let counts = counts(figures, &["passed"], &["failed", "exec failed", "timed out"], &["skipped"]);
                 tally.add_run(names.take(), counts);
                 self.run = None;
                 return;
@@ -48,13 +43,7 @@ impl Runner for Nextest {
         if word.contains("TRY ") { names.replace(name, status) } else { names.report(name, status) }
     }
 
-    fn is_running(&self) -> bool {
-        self.run.is_some()
-    }
-
-    fn finish(&mut self, tally: &mut Tally) {
-        if let Some(names) = &mut self.run {
-            tally.add_unfinished(names);
-        }
+    fn running(&mut self) -> Option<&mut Names> {
+        self.run.as_mut()
     }
 }

@@ -2,8 +2,7 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::Names;
-use super::{Outline, Runner, Tally, before_duration, indented};
+use super::{Names, Outline, Runner, Tally, before_duration, indented};
 
 /// What both reporters have in common: nested tests, and then one line for each count.
 #[derive(Debug, Default)]
@@ -72,14 +71,8 @@ impl Runner for Tap {
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.run.is_some()
-    }
-
-    fn finish(&mut self, tally: &mut Tally) {
-        if let Some(run) = &mut self.run {
-            tally.add_unfinished(&mut run.names);
-        }
+    fn running(&mut self) -> Option<&mut Names> {
+        Some(&mut self.run.as_mut()?.names)
     }
 }
 
@@ -133,7 +126,7 @@ impl Runner for Spec {
         }
     }
 
-    fn is_running(&self) -> bool {
-        false
+    fn running(&mut self) -> Option<&mut Names> {
+        None
     }
 }

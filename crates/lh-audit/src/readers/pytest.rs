@@ -2,8 +2,8 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::{Names, count};
-use super::{Runner, Tally, figures, is_duration, total};
+use super::tally::count;
+use super::{Names, Runner, Tally, counts, figures, is_duration, total};
 
 #[derive(Debug, Default)]
 pub(super) struct Pytest {
@@ -36,7 +36,7 @@ enum Section {
 
 impl Runner for Pytest {
     fn read(&mut self, line: &str, tally: &mut Tally) {
-        if !self.is_running() {
+        if self.running().is_none() {
             // With -q, the dots are the first sign of a run.
             if heading(line) == Some("test session starts") || dots(line).is_some() {
                 self.finish(tally);
@@ -50,8 +50,8 @@ impl Runner for Pytest {
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.summary.is_none())
+    fn running(&mut self) -> Option<&mut Names> {
+        self.run.as_mut().filter(|run| run.summary.is_none()).map(|run| &mut run.names)
     }
 
     fn finish(&mut self, tally: &mut Tally) {
@@ -198,9 +198,5 @@ fn summary(line: &str) -> Option<TestCounts> {
     // Errors and warnings alone could be a linter's, unless they have pytest's frame.
     let is_about_tests = total(items, &OUTCOMES) > 0 || heading(line).is_some();
     let is_summary = (items == "no tests ran" || (is_list && is_about_tests)) && is_duration(time.split(' ').next()?);
-    is_summary.then(|| TestCounts {
-        passed: total(items, &["passed", "xpassed"]),
-        failed: total(items, &["failed", "error", "errors"]),
-        skipped: total(items, &["skipped", "xfailed"]),
-    })
+    is_summary.then(|| counts(items, &["passed", "xpassed"], &["failed", "error", "errors"], &["skipped", "xfailed"]))
 }

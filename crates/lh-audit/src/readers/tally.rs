@@ -98,6 +98,14 @@ impl Tally {
         }
     }
 
+    /// Adds a run, and the files that it could not load. Those alone do not make it a test run.
+    pub(crate) fn add_files(&mut self, names: &mut Names, counts: TestCounts, broken: &mut Names) {
+        if counts != TestCounts::default() || broken.is_empty() {
+            self.add_run(names.take(), counts);
+        }
+        broken.take().for_each(|(file, status)| self.add_test(file, status));
+    }
+
     /// Adds a run that ended before its summary, if it named any test.
     pub(crate) fn add_unfinished(&mut self, names: &mut Names) {
         if !names.is_empty() {

@@ -2,8 +2,7 @@
 
 use lh_core::check::{TestCounts, TestStatus};
 
-use super::tally::Names;
-use super::{Runner, Tally};
+use super::{Names, Runner, Tally};
 
 const RULE_WIDTH: usize = 70;
 
@@ -42,12 +41,8 @@ impl Runner for Unittest {
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.in_details || !self.names.is_empty()
-    }
-
-    fn finish(&mut self, tally: &mut Tally) {
-        tally.add_unfinished(&mut self.names);
+    fn running(&mut self) -> Option<&mut Names> {
+        (self.in_details || !self.names.is_empty()).then_some(&mut self.names)
     }
 }
 

@@ -1,9 +1,8 @@
 //! vitest, with its default or verbose reporter.
 
-use lh_core::check::{TestCounts, TestStatus};
+use lh_core::check::TestStatus;
 
-use super::tally::Names;
-use super::{Runner, Tally, is_duration, total};
+use super::{Names, Runner, Tally, counts, is_duration};
 
 #[derive(Debug, Default)]
 pub(super) struct Vitest {
@@ -34,29 +33,16 @@ impl Runner for Vitest {
         }
         let summary = line.strip_prefix("      Tests  ").filter(|_| after_files);
         if let Some(figures) = summary.or(line.strip_prefix("No test files found")) {
-            let counts = TestCounts {
-                passed: total(figures, &["passed"]),
-                failed: total(figures, &["failed"]),
-                skipped: total(figures, &["skipped", "todo", "expected fail"]),
-            };
-            if counts != TestCounts::default() || run.broken.is_empty() {
-                tally.add_run(run.names.take(), counts);
-            }
-            run.broken.take().for_each(|(file, status)| tally.add_test(file, status));
+            let counts = counts(figures, &["passed"], &["failed"], &["skipped", "todo", "expected fail"]);
+            tally.add_files(&mut run.names, counts, &mut run.broken);
             self.run = None;
         } else {
             run.read_result(line);
         }
     }
 
-    fn is_running(&self) -> bool {
-        self.run.is_some()
-    }
-
-    fn finish(&mut self, tally: &mut Tally) {
-        if let Some(run) = &mut self.run {
-            tally.add_unfinished(&mut run.names);
-        }
+    fn running(&mut self) -> Option<&mut Names> {
+        Some(&mut self.run.as_mut()?.names)
     }
 }
 

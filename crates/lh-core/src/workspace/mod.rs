@@ -65,12 +65,21 @@ pub struct Snapshot {
     /// The commit that the user's repository had checked out, if it is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head: Option<String>,
+    /// There was a repository, and no git could read it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unread_repository: bool,
 }
 
 impl Snapshot {
     /// A snapshot of this content, taken while the repository was at `head`.
     pub fn new(id: SnapshotId, head: Option<String>) -> Self {
-        Self { id, head }
+        Self { id, head, has_unread_repository: false }
+    }
+
+    /// Whether the repository of `earlier` is gone or ruined.
+    pub fn has_lost_repository_of(&self, earlier: &Self) -> bool {
+        let is_gone = earlier.has_unread_repository && !self.has_unread_repository;
+        self.head.is_none() && (earlier.head.is_some() || is_gone)
     }
 }
 

@@ -16,7 +16,7 @@ impl Project {
     pub fn gc(&self, mut retention: Retention) -> Result<Collected> {
         let runs = self.runs()?;
         retention.needed.extend(needed_runs(&runs)?);
-        Ok(runs.gc(&retention, &self.host.git())?)
+        Ok(runs.gc(&retention, |root| self.host.git(root.dir()))?)
     }
 }
 

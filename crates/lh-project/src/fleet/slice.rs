@@ -100,7 +100,8 @@ impl Request {
         if let Some(source) = &order.source
             && begun(runs, &job.run)?.is_none()
         {
-            lh_store::clone_once(&host.git(), &source.url, source.revision.as_deref(), &order.workspace)?;
+            let git = host.git(&order.workspace);
+            lh_store::clone_once(&git, &source.url, source.revision.as_deref(), &order.workspace)?;
             // That can take minutes.
             if !self.is_current(runs)? {
                 return Ok(Pause::Ended);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use lh_core::RunId;
 use lh_core::machine::RunState;
-use lh_store::{Branch, Checkout, Git, LiveRun, Root, Run, Runs};
+use lh_store::{Branch, Checkout, LiveRun, Root, Run, Runs};
 
 pub(crate) use self::drive::Opening;
 use self::drive::Session;
@@ -47,7 +47,7 @@ pub(crate) async fn start(
     let options = checkpoint_options(host, &runs, &config);
     let root = Root::choose(&workspace, host.home.as_deref(), &options)?;
     let checkout = (config.setup.worktree)
-        .then(|| Checkout::create(&git(host, &root), &root, &options, &Checkout::dir_for(&runs, &id)))
+        .then(|| Checkout::create(&host.git(root.dir()), &root, &options, &Checkout::dir_for(&runs, &id)))
         .transpose()?;
     let session = Session { host, runs: &runs, config, audience, branch, briefing };
 
@@ -105,11 +105,7 @@ pub(crate) fn take(host: &Host, runs: &Runs, run: &Run, place: &Place) -> Result
     Ok(runs.resume(run)?)
 }
 
-fn git(host: &Host, users_root: &Root) -> Git {
-    Git::outside(users_root, host.var("PATH").unwrap_or_default()).only_env(host.env.clone())
-}
-
 fn branch(host: &Host, config: &Config, users_root: &Root, id: &RunId) -> Result<Option<Branch>> {
     let name = config.setup.git_branch.as_deref();
-    Ok(name.map(|name| Branch::new(git(host, users_root), users_root.dir(), name, id)).transpose()?)
+    Ok(name.map(|name| Branch::new(host.git(users_root.dir()), users_root.dir(), name, id)).transpose()?)
 }

@@ -88,7 +88,7 @@ pub(crate) fn checkpoint_options(host: &Host, runs: &Runs, config: &Config) -> C
         .protect(config.settings.protect.clone())
         .hold(config.setup.held.iter().map(String::as_str))
         .exclude(config.setup.excluded.iter().map(Utf8PathBuf::from))
-        .search_path(host.var("PATH").unwrap_or_default())
+        .env(&host.env)
         .private(runs.dir())
         .private(&host.state_dir);
     let options = config.setup.copy_dirs().fold(options, CheckpointOptions::private);

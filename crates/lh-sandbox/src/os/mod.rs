@@ -22,7 +22,7 @@ use self::linux as native;
 #[cfg(all(unix, not(target_os = "linux")))]
 use self::macos as native;
 #[cfg(windows)]
-pub(crate) use self::windows::{Control, Enclosure, Mechanism, Reader, Writer, spawn};
+pub(crate) use self::windows::{Enclosure, Job as Control, Mechanism, Reader, Writer, spawn};
 #[cfg(unix)]
 pub(crate) use self::{
     native::{Enclosure, Mechanism},
@@ -31,8 +31,34 @@ pub(crate) use self::{
 
 /// The harness's side of a process that has started.
 pub(crate) struct Child {
-    pub(crate) control: Control,
+    pub(crate) control: std::sync::Arc<Control>,
     pub(crate) stdin: Writer,
     pub(crate) stdout: Reader,
     pub(crate) stderr: Option<Reader>,
+}
+
+/// What a `Control` can be told.
+#[derive(Debug, Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum Order {
+    /// Read the output pipes, and throw away what they give.
+    Discard,
+    /// Send SIGINT to the main process.
+    Interrupt,
+    /// Send SIGTERM to all, and kill them after the grace.
+    Terminate,
+    Kill,
+    Release,
+}
+
+/// Every launch sees the real files.
+#[cfg(not(target_os = "linux"))]
+impl Enclosure {
+    pub(crate) fn touched(&self) -> std::io::Result<Vec<lh_core::workspace::WorkPath>> {
+        Ok(Vec::new())
+    }
+
+    pub(crate) fn resolve(&self, path: &std::path::Path) -> Option<std::path::PathBuf> {
+        path.canonicalize().ok()
+    }
 }

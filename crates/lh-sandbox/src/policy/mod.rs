@@ -29,15 +29,15 @@ const SYSTEM_TEMP: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/dev"];
 /// the next launch may write or cannot see.
 #[derive(Debug)]
 pub(crate) struct Places {
-    root: PathBuf,
-    workdir: PathBuf,
+    pub(crate) root: PathBuf,
+    pub(crate) workdir: PathBuf,
     home: Option<PathBuf>,
     temp: Vec<PathBuf>,
     caches: Vec<Cache>,
     git: Vec<PathBuf>,
     scratch: PathBuf,
-    read_only: Vec<PathBuf>,
-    hidden: Vec<PathBuf>,
+    pub(crate) read_only: Vec<PathBuf>,
+    pub(crate) hidden: Vec<PathBuf>,
     /// Paths that were to be shielded, and without which no agent could work.
     too_broad: Vec<(PathBuf, Rule)>,
     granted: Mutex<HashMap<PathBuf, PathBuf>>,
@@ -89,22 +89,6 @@ impl Places {
             temp,
             too_broad,
         })
-    }
-
-    pub(crate) fn root(&self) -> &Path {
-        &self.root
-    }
-
-    pub(crate) fn workdir(&self) -> &Path {
-        &self.workdir
-    }
-
-    pub(crate) fn hidden(&self) -> &[PathBuf] {
-        &self.hidden
-    }
-
-    pub(crate) fn read_only(&self) -> &[PathBuf] {
-        &self.read_only
     }
 
     pub(crate) fn unshielded(&self) -> impl Iterator<Item = &Path> {

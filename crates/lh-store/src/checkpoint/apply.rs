@@ -3,6 +3,7 @@
 //! Each step opens its way down from the root without following a link, checks that what it is
 //! about to destroy is what was saved, and replaces a file only by renaming a whole one over it.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -13,7 +14,7 @@ use super::paths;
 use super::plan::{Action, Plan, Step};
 use super::policy::RESTORE_TEMP;
 use super::tree::{Entry, Node};
-use crate::error::{self, Cause, Error, IoContext, Result};
+use crate::error::{self, IoContext, Result};
 use crate::fleet::fence::Fence;
 use crate::objects::{Kind, Objects, Oid};
 use crate::os::{self, Dir, Occupant};
@@ -29,7 +30,7 @@ pub(super) struct Outcome {
 }
 
 pub(super) fn apply(objects: &Objects, root: &Path, plan: &Plan<'_>, fence: Option<&Fence>) -> Result<Outcome> {
-    let flushes_each = plan.steps().count() <= FEW_STEPS || !Dir::CAN_SYNC_FILE_SYSTEM;
+    let flushes_each = plan.steps().count() <= FEW_STEPS || !cfg!(target_os = "linux");
     let restorer = Restorer { objects, root, flushes_each, fence };
     let mut outcome = Outcome { reverted: Vec::new(), left: plan.left.clone(), lost: plan.lost.clone() };
     for steps in [&plan.removals, &plan.additions] {
@@ -81,14 +82,7 @@ impl Restorer<'_> {
         };
         let mode = dir.mode().at("read", &absolute)?;
         let was_opened_up = mode & 0o200 == 0 && dir.set_mode(mode | 0o200).is_ok();
-        let done = steps.iter().try_for_each(|step| {
-            match self.step(&dir, step) {
-                Ok(is_done) => outcome.note(step, is_done),
-                Err(Error(Cause::Io { cause, .. })) if is_obstacle(&cause) => outcome.note(step, false),
-                Err(error) => return Err(error),
-            }
-            Ok(())
-        });
+        let done = steps.iter().try_for_each(|step| self.step(&dir, step).map(|is_done| outcome.note(step, is_done)));
         if was_opened_up {
             dir.set_mode(mode).at("set the mode of", &absolute)?;
         }
@@ -101,49 +95,46 @@ impl Restorer<'_> {
     /// Whether the step was taken.
     fn step(&self, dir: &Dir, step: &Step<'_>) -> Result<bool> {
         let name = paths::split(&step.path).1;
-        let absolute = self.root.join(os::path(&step.path));
+        let taken = |action, result: io::Result<bool>| match result {
+            Err(cause) if is_obstacle(&cause) => Ok(false),
+            result => result.at(action, self.root.join(os::path(&step.path))),
+        };
+        let done = |action, result: io::Result<()>| taken(action, result.map(|()| true));
         match step.action {
             Action::Write { wanted, saved } => {
-                let written = self.write_temp(dir, wanted, &absolute).and_then(|()| {
-                    let is_free = make_way(dir, name, saved).at("replace", &absolute)?;
-                    if is_free {
-                        dir.rename(RESTORE_TEMP, name).at("replace", &absolute)?;
-                    }
-                    Ok(is_free)
+                let written = self.write_temp(dir, wanted).and_then(|temp| {
+                    Ok(done("write", temp)?
+                        && taken("replace", make_way(dir, name, saved))?
+                        && done("replace", dir.rename(RESTORE_TEMP, name))?)
                 });
                 if !matches!(written, Ok(true)) {
                     drop(dir.remove_file(RESTORE_TEMP));
                 }
                 written
             }
-            Action::Remove(saved) => remove(dir, name, Some(saved)).at("remove", absolute),
-            Action::RemoveFolder => dir.remove_dir(name).map(|()| true).at("remove", absolute),
-            Action::RemoveTemp => dir.remove_file(name).map(|()| true).at("remove", absolute),
-            Action::MakeFolder => make_folder(dir, name).at("create", absolute),
-            Action::SetFolderMode(mode) => {
-                let set = dir.child(name).and_then(|inner| inner.set_mode(mode));
-                set.map(|()| true).at("set the mode of", absolute)
-            }
+            Action::Remove(saved) => taken("remove", remove(dir, name, Some(saved))),
+            Action::RemoveFolder => done("remove", dir.remove_dir(name)),
+            Action::RemoveTemp => done("remove", dir.remove_file(name)),
+            Action::MakeFolder => taken("create", make_folder(dir, name)),
+            Action::SetFolderMode(mode) => done("set the mode of", dir.child(name).and_then(|dir| dir.set_mode(mode))),
         }
     }
 
-    fn write_temp(&self, dir: &Dir, wanted: &Entry, absolute: &Path) -> Result<()> {
-        dir.remove_file(RESTORE_TEMP).if_present("write", absolute)?;
-        let id = wanted.blob().unwrap_or_default();
+    /// The outer error is the store's, and the inner one the file's.
+    fn write_temp(&self, dir: &Dir, wanted: &Entry) -> Result<io::Result<()>> {
+        let (cleared, id) = (remove_if_present(dir, RESTORE_TEMP), wanted.blob().unwrap_or_default());
         if let Node::Link(_) = wanted.node {
-            return dir.make_link(RESTORE_TEMP, &self.objects.read(id)?).at("write", absolute);
+            let target = self.objects.read(id)?;
+            return Ok(cleared.and_then(|()| dir.make_link(RESTORE_TEMP, &target)));
         }
-        let mut file = dir.create_file(RESTORE_TEMP).at("write", absolute)?;
-        let mut written = Ok(());
+        let mut file = cleared.and_then(|()| dir.create_file(RESTORE_TEMP));
         self.objects.stream(id, |piece| {
-            if written.is_ok() {
-                written = file.write_all(piece);
+            if let Ok(Err(cause)) = file.as_mut().map(|file| file.write_all(piece)) {
+                file = Err(cause);
             }
         })?;
-        written
-            .and_then(|()| os::set_mode(&file, wanted.mode))
-            .and_then(|()| if self.flushes_each { file.sync_all() } else { Ok(()) })
-            .at("write", absolute)
+        let flush = |file: File| if self.flushes_each { file.sync_all() } else { Ok(()) };
+        Ok(file.and_then(|file| os::set_mode(&file, wanted.mode).and_then(|()| flush(file))))
     }
 }
 
@@ -170,13 +161,11 @@ fn make_way(dir: &Dir, name: &[u8], saved: Option<&Entry>) -> io::Result<bool> {
 }
 
 fn remove(dir: &Dir, name: &[u8], saved: Option<&Entry>) -> io::Result<bool> {
-    if !make_way(dir, name, saved)? {
-        return Ok(false);
-    }
-    match dir.remove_file(name) {
-        Err(cause) if !error::is_absent(&cause) => Err(cause),
-        _ => Ok(true),
-    }
+    Ok(make_way(dir, name, saved)? && remove_if_present(dir, name).map(|()| true)?)
+}
+
+fn remove_if_present(dir: &Dir, name: &[u8]) -> io::Result<()> {
+    dir.remove_file(name).or_else(|cause| if error::is_absent(&cause) { Ok(()) } else { Err(cause) })
 }
 
 fn make_folder(dir: &Dir, name: &[u8]) -> io::Result<bool> {

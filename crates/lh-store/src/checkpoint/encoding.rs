@@ -6,7 +6,7 @@ use lh_core::SnapshotId;
 
 use super::stamp::Stamp;
 use super::tree::{Entry, Folder, FolderId, LINK_MODE, Node};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, Result};
 use crate::objects::{Kind, Objects, Oid};
 
 /// The blob in a notes tree that describes the folder's own entries.
@@ -104,7 +104,7 @@ pub(super) fn write_snapshot(root: FolderId, put: Put<'_>) -> Result<Oid> {
 
 pub(super) fn read_snapshot(objects: &Objects, id: &SnapshotId) -> Result<FolderId> {
     let commit = Oid::parse(id.as_str()).filter(|id| objects.contains(*id));
-    let commit = commit.ok_or_else(|| Error(Cause::NoSuchSnapshot(id.clone())))?;
+    let commit = commit.ok_or_else(|| Error::no_such_snapshot(id))?;
     let (tree, parent) = read_commit(objects, commit)?;
     let notes = parent.map(|parent| read_commit(objects, parent)).transpose()?;
     Ok(FolderId { tree, notes: notes.map(|(tree, _)| tree) })

@@ -10,8 +10,8 @@ use super::content::Sink;
 use super::paths::PathSet;
 use super::plan::{Action, Planner};
 use super::policy::Policy;
-use super::scan::{Held, Scan};
-use super::series::{self, Series, Taking};
+use super::scan::{Held, Scan, Scanned};
+use super::series::{self, LogEntry, Series};
 use super::tree::{Folder, Node};
 use super::{RestorePreview, apply, cache, compare, encoding, fingerprint};
 use crate::error::Result;
@@ -39,13 +39,6 @@ pub(super) struct Engine {
     pub(super) fence: Option<Fence>,
 }
 
-struct Taken {
-    snapshot: Snapshot,
-    root: Arc<Folder>,
-    left_out: PathSet,
-    half_restored: Vec<Vec<u8>>,
-}
-
 impl Engine {
     pub(super) fn new(objects: Arc<Objects>, policy: Policy, series: Series, cache_file: PathBuf) -> Self {
         let blind_fingerprint = Timestamp::from(std::time::SystemTime::now()).unix_millis();
@@ -63,8 +56,8 @@ impl Engine {
     }
 
     pub(super) fn snapshot(&mut self) -> Result<Snapshot> {
-        let Taken { snapshot, left_out, .. } = self.take(None, true)?;
-        self.left_out = Some(left_out);
+        let (snapshot, scanned) = self.take(None, true)?;
+        self.left_out = Some(scanned.left_out);
         Ok(snapshot)
     }
 
@@ -74,18 +67,18 @@ impl Engine {
         let planner = Planner::new(&objects, scope, &spared);
         let mut opened_up = PathSet::default();
         let (saved, outcome) = loop {
-            let saved = self.take(Some(&wanted), true)?;
+            let (snapshot, saved) = self.take(Some(&wanted), true)?;
             let mut plan = planner.plan(&saved.root, &wanted)?;
             // What an agent made unreadable has to be saved before it can be undone.
             plan.closed.retain(|path| !opened_up.contains(path) && apply::make_readable(&self.policy.root, path));
             if plan.closed.is_empty() {
                 plan.clean_up(saved.half_restored);
-                break (saved.snapshot, apply::apply(&objects, &self.policy.root, &plan, self.fence.as_ref())?);
+                break (snapshot, apply::apply(&objects, &self.policy.root, &plan, self.fence.as_ref())?);
             }
             opened_up.extend(plan.closed);
         };
         // After a whole restore, what was ignored then is ignored again.
-        let now = self.take(Some(&wanted), *scope != Scope::ALL)?.snapshot;
+        let (now, _) = self.take(Some(&wanted), *scope != Scope::ALL)?;
         let mut restored = Restored::new(saved.id, now, outcome.reverted);
         (restored.left, restored.lost) = (outcome.left, outcome.lost);
         Ok(restored)
@@ -93,7 +86,7 @@ impl Engine {
 
     pub(super) fn preview(&mut self, to: &SnapshotId, scope: &Scope) -> Result<RestorePreview> {
         let (wanted, spared) = self.target(to)?;
-        let saved = self.take(Some(&wanted), true)?;
+        let (_, saved) = self.take(Some(&wanted), true)?;
         let plan = Planner::new(&self.objects, scope, &spared).plan(&saved.root, &wanted)?;
         let mut preview =
             RestorePreview { left: plan.left.clone(), lost: plan.lost.clone(), ..RestorePreview::default() };
@@ -118,7 +111,7 @@ impl Engine {
         }
         let left_out = match self.left_out.take() {
             Some(left_out) => left_out,
-            None => self.take(None, true)?.left_out,
+            None => self.take(None, true)?.1.left_out,
         };
         fingerprint::of(&self.policy, &left_out)
     }
@@ -126,7 +119,7 @@ impl Engine {
     pub(super) fn unstored_protected(&mut self) -> Result<Vec<WorkPath>> {
         let mut found = Vec::new();
         if !self.policy.guarded.is_empty() {
-            self.take(None, true)?.root.walk(&[], &mut |path, entry| {
+            self.take(None, true)?.1.root.walk(&[], &mut |path, entry| {
                 let is_unstored = matches!(entry.node, Node::TooLarge(_) | Node::Unreadable(_));
                 if is_unstored && self.policy.guarded.covers(path) {
                     found.push(path.to_vec().into());
@@ -139,7 +132,7 @@ impl Engine {
 
     pub(super) fn modified_after(&mut self, moment: Timestamp) -> Result<Vec<WorkPath>> {
         let mut found = Vec::new();
-        self.take(None, true)?.root.walk(&[], &mut |path, entry| {
+        self.take(None, true)?.1.root.walk(&[], &mut |path, entry| {
             if entry.folder().is_none()
                 && let Ok(meta) = self.policy.root.join(os::path(path)).symlink_metadata()
                 && os::status(&meta).changed.as_millis() > moment.unix_millis().into()
@@ -159,7 +152,7 @@ impl Engine {
     }
 
     /// Takes a snapshot that holds the paths of `also`, and those of the last one if asked.
-    fn take(&mut self, also: Option<&Folder>, holds_last: bool) -> Result<Taken> {
+    fn take(&mut self, also: Option<&Folder>, holds_last: bool) -> Result<(Snapshot, Scanned)> {
         self.left_out = None;
         if self.cache.is_none() {
             self.cache = cache::load(&self.objects, &self.cache_file);
@@ -172,7 +165,7 @@ impl Engine {
         scan.held = Some(Held { objects, trees, dropped: &self.series.dropped });
         scan.pinned = self.series.pinned.as_ref();
         scan.cache = self.cache.as_ref();
-        let scanned = scan.run()?;
+        let mut scanned = scan.run()?;
 
         let id = encoding::write_snapshot(scanned.root.id, &|kind, bytes| batch.add(kind, bytes))?;
         let left_out = series::store_left_out(&batch, &scanned.left_out)?;
@@ -184,7 +177,7 @@ impl Engine {
             dropped.extend(gone.filter(|d| !self.series.dropped.contains(&d.path)).map(|d| d.path.into()));
         }
         self.fence.iter().try_for_each(Fence::check)?;
-        self.series.record(Taking { snapshot: id, left_out }, dropped, scanned.outer_rules)?;
+        self.series.record(LogEntry { snapshot: id, left_out }, dropped, std::mem::take(&mut scanned.outer_rules))?;
 
         self.cache = Some(scanned.root.clone());
         self.unsaved_effort += scanned.effort;
@@ -194,16 +187,18 @@ impl Engine {
                 tracing::warn!(%error, "file stamps were not saved");
             }
         }
-        let head = Repo::at(&self.policy.root).and_then(|repo| self.policy.reader.head(&repo));
-        let snapshot = Snapshot::new(SnapshotId::new(id.to_string()), head);
-        Ok(Taken { snapshot, root: scanned.root, left_out: scanned.left_out, half_restored: scanned.half_restored })
+        let mut snapshot = Snapshot::new(SnapshotId::new(id.to_string()), None);
+        if let Some(repo) = Repo::at(&self.policy.root) {
+            self.policy.reader.note_head(&repo, &mut snapshot);
+        }
+        Ok((snapshot, scanned))
     }
 
     /// The last snapshot of this run.
     fn last(&mut self) -> Result<Option<Arc<Folder>>> {
         self.series.catch_up()?;
-        let Some(taking) = self.series.takings.last() else { return Ok(None) };
-        let id = SnapshotId::new(taking.snapshot.to_string());
+        let Some(entry) = self.series.entries.last() else { return Ok(None) };
+        let id = SnapshotId::new(entry.snapshot.to_string());
         let id = encoding::read_snapshot(&self.objects, &id)?;
         Ok(Some(self.cache.clone().filter(|cache| cache.id == id).unwrap_or_else(|| Folder::stored(id))))
     }

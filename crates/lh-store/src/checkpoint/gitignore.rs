@@ -8,9 +8,10 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
+use super::paths::PathSet;
 use crate::objects::{Kind, Oid};
 use crate::os;
-use crate::repo::{self, Reader, Repo, Tracked};
+use crate::repo::{self, Reader, Repo};
 
 /// Compiled rules, kept from one scan to the next.
 #[derive(Default)]
@@ -27,7 +28,7 @@ pub(super) struct Layer<'a> {
     rules: Vec<Arc<Gitignore>>,
     repo: Option<Repo>,
     /// Read only once something is ignored.
-    tracked: OnceLock<Arc<Tracked>>,
+    tracked: OnceLock<Arc<PathSet>>,
 }
 
 impl<'a> Layer<'a> {
@@ -68,7 +69,7 @@ impl<'a> Layer<'a> {
         std::iter::successors(Some(self), |layer| layer.outer)
     }
 
-    fn indexes(&self, reader: &Reader) -> impl Iterator<Item = (usize, &Arc<Tracked>)> {
+    fn indexes(&self, reader: &Reader) -> impl Iterator<Item = (usize, &Arc<PathSet>)> {
         self.outwards().filter_map(|layer| {
             let repo = layer.repo.as_ref()?;
             Some((layer.depth, layer.tracked.get_or_init(|| reader.tracked(repo).0)))

@@ -22,10 +22,8 @@ mod root;
 pub(crate) mod scan;
 pub(crate) mod series;
 mod stamp;
-mod steering;
 pub(crate) mod tree;
 
-use std::fmt;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -49,11 +47,10 @@ use crate::objects::Objects;
 use crate::parallel::{self, blocking};
 
 /// The snapshots of one run: the [`Workspace`] port on real files. Clones share their state.
-#[derive(Clone)]
-pub struct Checkpoints(Arc<Shared>);
+#[derive(Clone, derive_more::Debug)]
+pub struct Checkpoints(#[debug(skip)] Arc<Shared>);
 
 struct Shared {
-    root: Root,
     notes: Vec<String>,
     history: History,
     pool: rayon_core::ThreadPool,
@@ -61,7 +58,8 @@ struct Shared {
 }
 
 /// Reads snapshots. It needs no workspace, and works while a run is live.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("History({:?})", objects.dir())]
 pub struct History {
     pub(crate) objects: Arc<Objects>,
 }
@@ -93,18 +91,13 @@ impl Checkpoints {
         let notes = notes.collect();
         let engine = Mutex::new(Engine::new(history.objects.clone(), policy, series, cache_file));
         let pool = parallel::pool()?;
-        Ok(Self(Arc::new(Shared { root: root.clone(), notes, history, pool, engine })))
+        Ok(Self(Arc::new(Shared { notes, history, pool, engine })))
     }
 
     /// Takes and restores nothing once another worker has the run.
     pub(crate) fn behind(self, fence: Option<&Fence>) -> Self {
         self.0.engine.lock().fence = fence.cloned();
         self
-    }
-
-    /// The folder that is covered.
-    pub fn root(&self) -> &Root {
-        &self.0.root
     }
 
     /// Sentences for the user at the start of a run: a limit on what is held, or a needless exclusion.
@@ -201,26 +194,15 @@ impl History {
 
     fn held(&self, id: &SnapshotId, paths: Vec<WorkPath>) -> Result<Vec<WorkPath>> {
         let (root, objects) = (self.tree(id)?, &self.objects);
+        let has_files = |folder: &Folder| folder.holds_any(objects, b"", &|_| true);
         let mut held = Vec::new();
         for path in paths {
             let is_held = match root.lookup(objects, path.as_bytes())? {
-                Some(entry) => entry.folder().map_or(Ok(true), |inner| inner.has_files(objects))?,
-                None => paths::parts(path.as_bytes()).next().is_none() && root.has_files(objects)?,
+                Some(entry) => entry.folder().map_or(Ok(true), has_files)?,
+                None => paths::parts(path.as_bytes()).next().is_none() && has_files(&root)?,
             };
             held.extend(is_held.then_some(path));
         }
         Ok(held)
-    }
-}
-
-impl fmt::Debug for Checkpoints {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Checkpoints").field("root", self.root()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for History {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("History").field(&self.objects.dir()).finish()
     }
 }

@@ -1,12 +1,13 @@
 //! What the user says about which files checkpoints hold.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 use lh_core::workspace::{Globs, WorkPath};
 
 /// Settings for [`Checkpoints`](super::Checkpoints).
-#[derive(Debug, Clone)]
+#[derive(derive_more::Debug, Clone)]
 #[must_use]
 pub struct CheckpointOptions {
     pub(super) protection: Globs,
@@ -14,7 +15,8 @@ pub struct CheckpointOptions {
     pub(super) excluded: Vec<Utf8PathBuf>,
     pub(super) private: Vec<Utf8PathBuf>,
     pub(super) global_ignore: Option<Utf8PathBuf>,
-    pub(super) search_path: OsString,
+    #[debug(skip)]
+    pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) size_limit: u64,
     pub(super) max_files: u64,
     pub(super) max_bytes: u64,
@@ -28,7 +30,7 @@ impl Default for CheckpointOptions {
             excluded: Vec::new(),
             private: Vec::new(),
             global_ignore: None,
-            search_path: OsString::new(),
+            env: BTreeMap::new(),
             size_limit: 50 << 20,
             max_files: 2_000_000,
             max_bytes: 20 << 30,
@@ -63,16 +65,17 @@ impl CheckpointOptions {
         self
     }
 
-    /// The user's ignore rules for every repository, such as `~/.config/git/ignore`.
+    /// The user's ignore rules for every repository, such as `~/.config/git/ignore`, unless git's
+    /// `core.excludesFile` names another file.
     pub fn global_ignore(mut self, file: impl Into<Utf8PathBuf>) -> Self {
         self.global_ignore = Some(file.into());
         self
     }
 
-    /// The `PATH` on which `git` is looked for, before the system's usual folders. It tells what a
-    /// repository tracks, and which commit is checked out.
-    pub fn search_path(mut self, path: impl Into<OsString>) -> Self {
-        self.search_path = path.into();
+    /// The variables with which `git` is [found](crate::Git::outside) and run. It tells what a repository
+    /// tracks, which commit is checked out, and where the user's ignore rules are.
+    pub fn env(mut self, env: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) -> Self {
+        self.env.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
         self
     }
 

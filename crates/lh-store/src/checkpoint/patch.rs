@@ -135,7 +135,7 @@ fn file(path: &[u8], old: Side<'_>, new: Side<'_>, out: &mut Vec<u8>) -> io::Res
 fn literal(content: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
     const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
     let mut packed = Vec::new();
-    zlib::compress(content, &mut packed)?;
+    zlib::compress(content, zlib::Wrapper::Zlib, &mut packed)?;
     writeln!(out, "literal {}", content.len())?;
     for line in packed.chunks(52) {
         out.push(DIGITS[9 + line.len()]);

@@ -49,10 +49,10 @@ impl PathSet {
         true
     }
 
-    /// Whether it has a path inside `folder`.
-    pub(crate) fn reaches_into(&self, folder: &[u8]) -> bool {
+    /// Its first path inside `folder`.
+    pub(crate) fn first_under(&self, folder: &[u8]) -> Option<&[u8]> {
         let prefix = [folder, b"/"].concat();
-        self.0.range(prefix.clone()..).next().is_some_and(|path| path.starts_with(&prefix))
+        self.0.range::<Vec<u8>, _>(&prefix..).next().filter(|path| path.starts_with(&prefix)).map(Vec::as_slice)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {

@@ -83,7 +83,7 @@ impl<'a> Planner<'a> {
         plan: &mut Plan<'t>,
     ) -> Result<()> {
         let in_scope = self.listed.covers(&path) == self.only_listed;
-        let is_on_the_way = self.only_listed && self.listed.reaches_into(&path);
+        let is_on_the_way = self.only_listed && self.listed.first_under(&path).is_some();
         if !in_scope && !is_on_the_way {
             return Ok(());
         }

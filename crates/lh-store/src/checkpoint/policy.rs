@@ -10,9 +10,9 @@ use camino::{Utf8Component, Utf8Path};
 use super::gitignore::{Compiled, Layer};
 use super::guarded::Guarded;
 use super::paths::{self, PathSet};
-use super::{CheckpointOptions, Root, generated, steering};
+use super::{CheckpointOptions, Root, generated};
 use crate::error::{Error, Result};
-use crate::repo::{Reader, Repo, Tracked};
+use crate::repo::{Reader, Repo};
 use crate::{Git, disk};
 
 /// The harness's folder in a workspace.
@@ -57,7 +57,7 @@ impl Policy {
             global_ignore: options.global_ignore.clone().map(Into::into),
             guarded: Guarded::new(options.protection.clone()),
             compiled: Compiled::default(),
-            reader: Reader::new(Git::outside(root, &options.search_path)),
+            reader: Reader::new(Git::outside(root.dir(), &options.env)),
             notes: Vec::new(),
             private: private.filter_map(|dir| paths::relative(root.dir(), &dir)).collect(),
             named: PathSet::of(&options.held),
@@ -74,7 +74,7 @@ impl Policy {
         Ok(policy)
     }
 
-    fn exclude(&mut self, root: &Root, given: &Utf8Path, tracked: &Tracked) -> Result<()> {
+    fn exclude(&mut self, root: &Root, given: &Utf8Path, tracked: &PathSet) -> Result<()> {
         let refuse = |why: String| {
             let hint = "exclude only folders of generated files, such as target or build";
             Err(Error::refused(format!("cannot exclude {given}: {why}"), hint))
@@ -120,7 +120,7 @@ impl Policy {
     pub(super) fn wants_file(&self, cover: Cover, layer: &Layer<'_>, path: &[u8]) -> bool {
         let is_litter = || generated::is_litter(paths::split(path).1);
         let is_plain = || !self.ignores(layer, path, false).unwrap_or_else(is_litter);
-        (cover == Cover::Open && (is_plain() || steering::steers(path)))
+        (cover == Cover::Open && (is_plain() || steers(path)))
             || self.named.contains(path)
             || (cover != Cover::Generated && self.guarded.covers(path) && !is_litter())
             || (!self.protected_only && layer.tracks(path, &self.reader))
@@ -128,8 +128,8 @@ impl Policy {
 
     /// Whether a file that is not wanted in its own right is held if its folder is.
     pub(super) fn goes_with_folder(&self, cover: Cover, path: &[u8]) -> bool {
-        let steers = || cover != Cover::Generated && steering::steers(path);
-        !self.protected_only && (generated::is_rule_file(paths::split(path).1) || steers())
+        !self.protected_only
+            && (generated::is_rule_file(paths::split(path).1) || (cover != Cover::Generated && steers(path)))
     }
 
     /// The cover of the folder `path`, going by its name, and whether a marker in it may lower that.
@@ -170,7 +170,7 @@ impl Policy {
     pub(super) fn wants_to_enter(&self, cover: Cover, layer: &Layer<'_>, path: &[u8]) -> bool {
         let is_searched = || !self.protected_only && self.guarded.floats();
         cover == Cover::Open
-            || self.named.reaches_into(path)
+            || self.named.first_under(path).is_some()
             || (cover == Cover::Ignored && (is_searched() || self.guarded.leads_into(path)))
             || (!self.protected_only && layer.tracks_inside(path, &self.reader))
     }
@@ -178,6 +178,13 @@ impl Policy {
     fn ignores(&self, layer: &Layer<'_>, path: &[u8], is_folder: bool) -> Option<bool> {
         if self.excluded.contains(path) { Some(true) } else { layer.ignores(path, is_folder) }
     }
+}
+
+/// Whether a file steers what is seen or how tests run, so that no ignore rule may hide it.
+fn steers(path: &[u8]) -> bool {
+    let (folders, name) = paths::split(path);
+    let text = |bytes| str::from_utf8(bytes).unwrap_or_default();
+    name == b".gitignore" || lh_core::workspace::steers_tests(text(paths::split(folders).1), text(name))
 }
 
 pub(crate) fn is_reserved(name: &[u8]) -> bool {

@@ -20,9 +20,9 @@ pub(crate) fn prune(store: &Path, is_kept: impl Fn(&str) -> bool, dry_run: bool)
         disk::list(series::dir(store))?.into_iter().partition(|file| is_kept(disk::name_of(file)));
     let mut needed = HashSet::new();
     for file in kept {
-        for taking in Series::open(file)?.takings {
-            encoding::reach(&objects, taking.snapshot, &mut needed)?;
-            needed.extend(taking.left_out);
+        for entry in Series::open(file)?.entries {
+            encoding::reach(&objects, entry.snapshot, &mut needed)?;
+            needed.extend(entry.left_out);
         }
     }
     let waste = objects.waste(&needed);

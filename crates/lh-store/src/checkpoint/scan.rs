@@ -176,8 +176,9 @@ impl<'a> Scan<'a> {
         if let Some(pinned) = self.pinned {
             return pinned.of(folder);
         }
-        let global = self.policy.global_ignore.iter().filter(|_| folder.is_empty());
-        let files: Vec<_> = global.cloned().chain(repo.map(Repo::exclude_file)).collect();
+        let Policy { reader, root, global_ignore, .. } = self.policy;
+        let global = folder.is_empty().then(|| reader.git.excludes_file(root).or_else(|| global_ignore.clone()));
+        let files: Vec<_> = global.flatten().into_iter().chain(repo.map(Repo::exclude_file)).collect();
         self.outer_rules.lock().read(folder, &files)
     }
 
@@ -267,7 +268,7 @@ impl<'a> Scan<'a> {
         let is_worth_entering = |place: &Place<'_>| {
             !place.held.is_empty()
                 || self.policy.wants_to_enter(place.cover, layer, &place.path)
-                || self.held.as_ref().is_some_and(|held| held.dropped.reaches_into(&place.path))
+                || self.held.as_ref().is_some_and(|held| held.dropped.first_under(&place.path).is_some())
         };
         if !is_worth_entering(&place) {
             return Ok(self.leave_out(place.path));

@@ -1,5 +1,6 @@
 //! The log of the snapshots that one run took. It is what keeps them from being collected.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use lh_core::workspace::WorkPath;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::outer_rules::OuterRules;
 use super::paths::PathSet;
 use crate::disk;
-use crate::error::{Cause, Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::objects::{Batch, Kind, Objects, Oid};
 
 /// One line of the log.
@@ -27,9 +28,9 @@ struct Line {
     outer_rules: OuterRules,
 }
 
-/// One taking of a snapshot. What was left out is no part of its id, and can differ each time.
+/// One time that a snapshot was taken. What was left out is no part of its id, and can differ each time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Taking {
+pub(super) struct LogEntry {
     pub(super) snapshot: Oid,
     pub(super) left_out: Option<Oid>,
 }
@@ -38,7 +39,7 @@ pub(super) struct Series {
     file: PathBuf,
     /// Where the last whole line ends.
     end: u64,
-    pub(super) takings: Vec<Taking>,
+    pub(super) entries: Vec<LogEntry>,
     /// Every file that a snapshot held and a later one found gone.
     pub(super) dropped: PathSet,
     /// The rules that the first snapshot found, once there is one.
@@ -55,7 +56,7 @@ pub(crate) fn file_for(store: &Path, run: &RunId) -> PathBuf {
 
 impl Series {
     pub(super) fn open(file: PathBuf) -> Result<Self> {
-        let mut series = Self { file, end: 0, takings: Vec::new(), dropped: PathSet::default(), pinned: None };
+        let mut series = Self { file, end: 0, entries: Vec::new(), dropped: PathSet::default(), pinned: None };
         series.catch_up()?;
         Ok(series)
     }
@@ -69,25 +70,21 @@ impl Series {
         let bytes = std::fs::read(&self.file).at("read", &self.file)?;
         let new = bytes.get(self.end as usize..).unwrap_or_default();
         for line in new.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-            let (taking, parsed) = parse(line).ok_or_else(|| {
-                Error(Cause::Damaged {
-                    path: self.file.clone(),
-                    line: Some(self.takings.len() as u64 + 1),
-                    reason: "it names no checkpoint".into(),
-                })
-            })?;
-            self.note(taking, parsed, line.len());
+            let damaged =
+                || Error::damaged_at(&self.file, Some(self.entries.len() as u64 + 1), "it names no checkpoint");
+            let (entry, parsed) = parse(line).ok_or_else(damaged)?;
+            self.note(entry, parsed, line.len());
         }
         Ok(())
     }
 
-    pub(super) fn record(&mut self, taking: Taking, dropped: Vec<WorkPath>, outer_rules: OuterRules) -> Result<()> {
-        if self.takings.last() == Some(&taking) {
+    pub(super) fn record(&mut self, entry: LogEntry, dropped: Vec<WorkPath>, outer_rules: OuterRules) -> Result<()> {
+        if self.entries.last() == Some(&entry) {
             return Ok(());
         }
         let line = Line {
-            snapshot: SnapshotId::new(taking.snapshot.to_string()),
-            left_out: taking.left_out.map(|id| id.to_string()),
+            snapshot: SnapshotId::new(entry.snapshot.to_string()),
+            left_out: entry.left_out.map(|id| id.to_string()),
             dropped,
             outer_rules,
         };
@@ -99,25 +96,26 @@ impl Series {
         }
         let file = disk::open_or_create(&self.file)?;
         file.lock().at("lock", &self.file)?;
-        let appended =
-            self.catch_up().and_then(|()| disk::append_durable(&file, self.end, &bytes).at("write", &self.file));
+        let appended = self
+            .catch_up()
+            .and_then(|()| disk::append(&file, self.end, &bytes, File::sync_data).at("write", &self.file));
         file.unlock().at("unlock", &self.file)?;
         appended?;
         if self.end == 0 {
             disk::sync_dir(&dir)?;
             disk::sync_dir(dir.join(".."))?;
         }
-        self.note(taking, line, bytes.len());
+        self.note(entry, line, bytes.len());
         Ok(())
     }
 
     /// All that was left out at any time when the workspace was `snapshot`.
     pub(super) fn left_out_at(&self, objects: &Objects, snapshot: &SnapshotId) -> Result<PathSet> {
         let id = Oid::parse(snapshot.as_str());
-        let takings = self.takings.iter().filter(|taking| Some(taking.snapshot) == id);
-        let mut lists: Vec<_> = takings.map(|taking| taking.left_out).collect();
+        let entries = self.entries.iter().filter(|entry| Some(entry.snapshot) == id);
+        let mut lists: Vec<_> = entries.map(|entry| entry.left_out).collect();
         if lists.is_empty() {
-            return Err(Error(Cause::NoSuchSnapshot(snapshot.clone())));
+            return Err(Error::no_such_snapshot(snapshot));
         }
         lists.sort_unstable();
         lists.dedup();
@@ -128,8 +126,8 @@ impl Series {
         Ok(paths)
     }
 
-    fn note(&mut self, taking: Taking, line: Line, length: usize) {
-        self.takings.push(taking);
+    fn note(&mut self, entry: LogEntry, line: Line, length: usize) {
+        self.entries.push(entry);
         self.dropped.extend(line.dropped.iter().map(|path| path.as_bytes().to_vec()));
         self.pinned.get_or_insert(line.outer_rules);
         self.end += length as u64;
@@ -141,11 +139,11 @@ pub(super) fn store_left_out(batch: &Batch<'_>, paths: &PathSet) -> Result<Optio
     (!list.is_empty()).then(|| batch.add(Kind::Blob, &list)).transpose()
 }
 
-fn parse(line: &[u8]) -> Option<(Taking, Line)> {
+fn parse(line: &[u8]) -> Option<(LogEntry, Line)> {
     let line: Line = serde_json::from_slice(line).ok()?;
     let left_out = match &line.left_out {
         Some(id) => Some(Oid::parse(id)?),
         None => None,
     };
-    Some((Taking { snapshot: Oid::parse(line.snapshot.as_str())?, left_out }, line))
+    Some((LogEntry { snapshot: Oid::parse(line.snapshot.as_str())?, left_out }, line))
 }

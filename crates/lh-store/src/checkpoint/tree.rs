@@ -32,7 +32,7 @@ pub(crate) struct Entry {
     pub(crate) node: Node,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Node {
     File(Oid),
     Link(Oid),
@@ -76,16 +76,6 @@ impl Folder {
             folder = found.and_then(Entry::folder);
         }
         Ok(found)
-    }
-
-    /// Whether there is anything but folders in it.
-    pub(super) fn has_files(&self, objects: &Objects) -> Result<bool> {
-        for entry in self.entries(objects)? {
-            if entry.folder().map_or(Ok(true), |folder| folder.has_files(objects))? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// Whether there is anything but a folder at a wanted path, if this folder is at `path`.
@@ -161,16 +151,9 @@ impl Entry {
     }
 }
 
-impl PartialEq for Node {
+impl PartialEq for Folder {
     fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Folder(a), Self::Folder(b)) => a.id == b.id,
-            (Self::File(a), Self::File(b))
-            | (Self::Link(a), Self::Link(b))
-            | (Self::TooLarge(a), Self::TooLarge(b))
-            | (Self::Unreadable(a), Self::Unreadable(b)) => a == b,
-            _ => false,
-        }
+        self.id == other.id
     }
 }
 

@@ -1,16 +1,15 @@
 //! Becoming a run's writer, whatever became of the last one.
 
-use std::fmt;
 use std::fs::File;
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::RunId;
 
-use super::fence::{self, Door, Fence};
+use super::fence::{self, EpochLink, Fence};
 use super::replace;
 use crate::checkpoint::series;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::lock::{self, Lock};
 use crate::run::heartbeat::Heartbeat;
 use crate::run::names;
@@ -34,6 +33,8 @@ pub struct Claimant {
 /// A writer that did not [leave](Self::leave) is evicted by the next. It can then change none of the
 /// run's records, even if it was frozen in mid-write with its locks held. The workspace is set aside
 /// and a copy takes its place, so the agents that it left running are not in its successor's files.
+#[derive(derive_more::Debug)]
+#[debug("Claim({fence:?})")]
 pub struct Claim {
     location: Location,
     id: RunId,
@@ -46,36 +47,36 @@ pub struct Claim {
 impl Claim {
     pub(super) fn take(location: &Location, id: &RunId, claimant: &Claimant) -> Result<Self> {
         let (dir, epoch) = (location.dir.join(id.as_str()), claimant.epoch);
-        let doors = fence::doors(&dir)?;
-        if doors.iter().any(|door| door.epoch >= epoch) {
-            return Err(Error(Cause::Superseded { epoch }));
+        let links = fence::links(&dir)?;
+        if links.iter().any(|link| link.epoch >= epoch) {
+            return Err(Error::superseded(epoch));
         }
         let holder = lock::holder_of(dir.join(names::LOCK).as_ref())?;
         // A process with no epoch cannot be fenced off. One that has only just locked has no name yet.
         let is_local = holder.as_ref().is_some_and(|holder| holder.pid.is_some());
         // The scheduler also gives up on workers that it merely cannot hear, as when it was down itself.
-        if is_local || (doors.iter().any(|door| door.is_open) && has_pulse(&dir, claimant.patience)) {
+        if is_local || (links.iter().any(|link| link.is_open) && has_pulse(&dir, claimant.patience)) {
             let holder = holder.map_or("another worker".into(), |holder| holder.to_string());
-            return Err(Error(Cause::Busy { what: dir.into(), holder }));
+            return Err(Error::busy(dir, holder));
         }
 
         let fence = Fence::open(&dir, epoch, &claimant.worker)?;
-        let pulse = Heartbeat::start(fence.door.join(names::PULSE).as_ref())?;
-        let earlier = fence::doors(&dir)?.into_iter().filter(|door| door.epoch < epoch);
-        let (open, closed): (Vec<_>, Vec<_>) = earlier.partition(|door| door.is_open);
-        closed.iter().for_each(Door::tidy);
+        let pulse = Heartbeat::start(fence.link.join(names::PULSE).as_ref())?;
+        let earlier = fence::links(&dir)?.into_iter().filter(|link| link.epoch < epoch);
+        let (open, closed): (Vec<_>, Vec<_>) = earlier.partition(|link| link.is_open);
+        closed.iter().for_each(EpochLink::tidy);
         let (location, id, is_takeover) = (location.clone(), id.clone(), !open.is_empty());
         let mut claim = Self { location, id, fence, is_takeover, set_aside: None, _pulse: pulse };
         if is_takeover {
-            // On an error this door stays open, and so the next claim starts over.
-            open.iter().try_for_each(Door::evict)?;
+            // On an error this link stays open, and so the next claim starts over.
+            open.iter().try_for_each(EpochLink::evict)?;
             claim.take_over(holder.is_some())?;
         }
         Ok(claim)
     }
 
     fn take_over(&mut self, was_locked: bool) -> Result<()> {
-        fence::renew_records(&self.fence.door)?;
+        fence::renew_records(&self.fence.link)?;
         self.fence.check()?;
         fence::renew(&series::file_for(self.location.checkpoints_dir().as_ref(), &self.id))?;
         if let Some(run) = Run::open(&self.location, &self.id)? {
@@ -90,7 +91,7 @@ impl Claim {
         }
         self.fence.check()?;
         Lock::forget(self.location.dir.join(self.id.as_str()).join(names::LOCK).as_ref());
-        disk::remove_file(self.fence.door.join(names::LOCK))
+        disk::remove_file(self.fence.link.join(names::LOCK))
     }
 
     /// Whether the last writer had not left, and was evicted.
@@ -105,7 +106,7 @@ impl Claim {
 
     /// Whether this writer has been evicted in its turn. It should then end at once.
     pub fn is_lost(&self) -> bool {
-        matches!(self.fence.check(), Err(Error(Cause::Superseded { .. })))
+        self.fence.check().is_err_and(|error| error.kind() == ErrorKind::Superseded)
     }
 
     /// Makes the run, to work in `root`, and locks both.
@@ -121,8 +122,8 @@ impl Claim {
 
     /// Ends the dispatch with this `ticket`, since the run has ended.
     pub fn finish(&self, ticket: &str) -> Result<()> {
-        match super::read_dispatch(self.fence.door.as_ref())? {
-            Some(dispatch) if dispatch.ticket == ticket => disk::remove_file(self.fence.door.join(names::DISPATCH)),
+        match super::read_dispatch(self.fence.link.as_ref())? {
+            Some(dispatch) if dispatch.ticket == ticket => disk::remove_file(self.fence.link.join(names::DISPATCH)),
             _ => self.fence.check(),
         }
     }
@@ -130,12 +131,6 @@ impl Claim {
     /// Says that this writer is done, and that no process of the run is left. Drop its [`LiveRun`] first.
     pub fn leave(self) -> Result<()> {
         self.fence.leave()
-    }
-}
-
-impl fmt::Debug for Claim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Claim").field(&self.fence).finish()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The writer epoch.
 //!
 //! A writer can be frozen between any check and its write, so checks alone fence nothing. Instead
-//! each writer reaches the run folder through a *door* of its own: the link `fleet/epochs/EPOCH`.
+//! each writer reaches the run folder through a link of its own: `fleet/epochs/EPOCH`.
 //! Its successor replaces the link with a file, and from then on the system refuses every path that
 //! the writer uses. The files that it may have open are replaced with copies.
 
@@ -11,69 +11,67 @@ use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::error::{Cause, Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::run::names;
 use crate::{disk, os};
 
-/// What a closed door holds if its writer is known to be done. Any other has to stay closed for good.
+/// What a closed link holds if its writer is known to be done. Any other has to stay closed for good.
 const LEFT: &[u8] = b"left\n";
 const EVICTED: &[u8] = b"evicted\n";
 
-/// One writer's door.
+/// One writer's way to the run folder.
 #[derive(Debug, Clone)]
 pub(crate) struct Fence {
     pub(crate) epoch: u64,
-    pub(crate) door: Utf8PathBuf,
+    pub(crate) link: Utf8PathBuf,
     pub(crate) worker: String,
 }
 
 impl Fence {
-    /// Opens the door of `epoch`, unless that or a later one has been opened before.
+    /// Opens the link of `epoch`, unless that or a later one has been opened before.
     pub(super) fn open(run_dir: &Utf8Path, epoch: u64, worker: &str) -> Result<Self> {
         let epochs = run_dir.join(names::EPOCHS);
         disk::make_dirs(&epochs)?;
-        let fence = Self { epoch, door: epochs.join(epoch.to_string()), worker: worker.into() };
-        match os::make_link(Path::new("../.."), fence.door.as_ref()) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
-                return Err(Error(Cause::Superseded { epoch }));
-            }
-            made => made.at("create", &fence.door)?,
+        let fence = Self { epoch, link: epochs.join(epoch.to_string()), worker: worker.into() };
+        match os::make_link(Path::new("../.."), fence.link.as_ref()) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => return Err(Error::superseded(epoch)),
+            made => made.at("create", &fence.link)?,
         }
         // Of two that come at once, at least one sees the other.
-        if doors(run_dir)?.iter().any(|door| door.epoch > epoch) {
+        if links(run_dir)?.iter().any(|link| link.epoch > epoch) {
             fence.leave()?;
-            return Err(Error(Cause::Superseded { epoch }));
+            return Err(Error::superseded(epoch));
         }
         Ok(fence)
     }
 
     /// If this succeeds, any successor will see all that was written before it.
     pub(crate) fn check(&self) -> Result<()> {
-        match self.door.symlink_metadata().if_present("read", &self.door)? {
+        match self.link.symlink_metadata().if_present("read", &self.link)? {
             Some(meta) if meta.is_symlink() => Ok(()),
-            _ => Err(Error(Cause::Superseded { epoch: self.epoch })),
+            _ => Err(Error::superseded(self.epoch)),
         }
     }
 
-    /// Closes the door from the inside.
+    /// Closes the link, as its own writer.
     pub(super) fn leave(&self) -> Result<()> {
-        disk::write_atomic(&self.door, LEFT)
+        disk::write_atomic(&self.link, LEFT)
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Door {
+pub(super) struct EpochLink {
     pub(super) epoch: u64,
     pub(super) is_open: bool,
     path: PathBuf,
 }
 
-impl Door {
+impl EpochLink {
     pub(super) fn evict(&self) -> Result<()> {
         disk::write_durable(&self.path, EVICTED)
     }
 
-    /// Removes it if no writer can come back to it. A later door must exist.
+    /// Removes it if no writer can come back to it. A later link must exist.
     pub(super) fn tidy(&self) {
         if fs::read(&self.path).is_ok_and(|content| content == LEFT) {
             drop(disk::remove_file(&self.path));
@@ -81,22 +79,22 @@ impl Door {
     }
 }
 
-pub(super) fn doors(run_dir: &Utf8Path) -> Result<Vec<Door>> {
-    let door =
-        |path: PathBuf| Some(Door { epoch: disk::name_of(&path).parse().ok()?, is_open: path.is_symlink(), path });
-    Ok(disk::list(run_dir.join(names::EPOCHS))?.into_iter().filter_map(door).collect())
+pub(super) fn links(run_dir: &Utf8Path) -> Result<Vec<EpochLink>> {
+    let link =
+        |path: PathBuf| Some(EpochLink { epoch: disk::name_of(&path).parse().ok()?, is_open: path.is_symlink(), path });
+    Ok(disk::list(run_dir.join(names::EPOCHS))?.into_iter().filter_map(link).collect())
 }
 
 /// Whether a writer has come and not left.
 pub(crate) fn has_writer(run_dir: &Utf8Path) -> Result<bool> {
-    Ok(doors(run_dir)?.iter().any(|door| door.is_open))
+    Ok(links(run_dir)?.iter().any(|link| link.is_open))
 }
 
 /// For a process that holds the run's lock and has no epoch. A lock on a network can lapse while
 /// its holder lives.
 pub(crate) fn evict_all(run_dir: &Utf8Path) -> Result<()> {
-    let open = Vec::from_iter(doors(run_dir)?.into_iter().filter(|door| door.is_open));
-    open.iter().try_for_each(Door::evict)?;
+    let open = Vec::from_iter(links(run_dir)?.into_iter().filter(|link| link.is_open));
+    open.iter().try_for_each(EpochLink::evict)?;
     if open.is_empty() { Ok(()) } else { renew_records(run_dir) }
 }
 

@@ -67,7 +67,7 @@ impl SharedRuns {
 
     /// The same runs, to read or list.
     pub fn runs(&self) -> Runs {
-        Runs::at(self.location.clone())
+        Runs { location: self.location.clone() }
     }
 
     /// Hands a run over. It need not exist yet.
@@ -138,7 +138,7 @@ impl SharedRuns {
 fn read_dispatch(run_dir: &Path) -> Result<Option<Dispatch>> {
     let file = run_dir.join(names::DISPATCH);
     let json = fs::read(&file).if_present("read", &file)?;
-    json.map(|json| serde_json::from_slice(&json).map_err(|error| Error::damaged(&file, error.to_string()))).transpose()
+    json.map(|json| serde_json::from_slice(&json).map_err(|error| Error::damaged(&file, error))).transpose()
 }
 
 pub(crate) fn read_refusal(run_dir: &Utf8Path) -> Result<Option<String>> {

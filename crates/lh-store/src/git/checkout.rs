@@ -64,8 +64,7 @@ impl Checkout {
         }
         let parent = dir.parent().unwrap_or(&dir);
         disk::make_dirs(parent)?;
-        let draft = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(parent);
-        let draft = draft.at("write in", parent)?;
+        let draft = disk::temp_dir(parent)?;
         let copy = parent.join(disk::name_of(draft.path()));
 
         if let Some(repo) = Repo::at(source.dir().as_ref()) {
@@ -90,8 +89,7 @@ impl Checkout {
     pub fn open(dir: &Utf8Path) -> Result<Option<Self>> {
         let file = record_of(dir);
         let Some(record) = fs::read(&file).if_present("read", &file)? else { return Ok(None) };
-        let mut checkout: Self =
-            serde_json::from_slice(&record).map_err(|error| Error::damaged(&file, error.to_string()))?;
+        let mut checkout: Self = serde_json::from_slice(&record).map_err(|error| Error::damaged(&file, error))?;
         // Only the folder beside the record is ours to remove, whatever the record says.
         let parent = disk::resolve(dir.parent().unwrap_or(dir));
         checkout.root = checkout.source.moved_to(&parent.join(dir.file_name().unwrap_or_default()));
@@ -131,22 +129,6 @@ impl Checkout {
             unmerged.extend((!is_merged).then(|| format!("commit {commit}")));
         }
         Ok(unmerged)
-    }
-
-    /// Removes the checkout, unless it holds [unmerged](Self::unmerged) work.
-    pub fn remove(self, git: &Git) -> Result<()> {
-        match &self.unmerged(git)?[..] {
-            [] => self.discard(),
-            [first, rest @ ..] => Err(Error::refused(
-                format!(
-                    "the checkout {} holds work that {} lacks: {first}{}",
-                    self.root.dir(),
-                    self.source.dir(),
-                    if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) },
-                ),
-                "apply `lh-harness export --format patch` there, or delete the checkout yourself",
-            )),
-        }
     }
 
     /// Removes the checkout, whatever it holds.

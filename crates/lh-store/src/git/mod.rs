@@ -6,19 +6,21 @@ mod publisher;
 mod remote;
 mod stage;
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
+use camino::Utf8Path;
+
 pub use branch::Branch;
 pub use checkout::Checkout;
 pub use publisher::Publisher;
 pub use remote::clone_once;
 
-use crate::Root;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Variables that would point git at another repository, as they do inside a hook.
 const REDIRECTS: [&str; 7] = [
@@ -46,51 +48,28 @@ const USUAL_FOLDERS: &[&str] = cfg_select! {
 /// A fifo in the place of its settings would hold git for ever.
 const LOOK_LIMIT: Duration = Duration::from_secs(30);
 
-/// How to start the `git` program. The default is `git` on the `PATH`, in this process's environment.
-#[derive(Clone)]
+/// How to start the `git` program.
+#[derive(Clone, derive_more::Debug)]
 pub struct Git {
     program: PathBuf,
-    env: Vec<(OsString, OsString)>,
-    inherits_env: bool,
-}
-
-impl std::fmt::Debug for Git {
-    /// Leaves out the environment, which may hold keys.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Git").field("program", &self.program).finish_non_exhaustive()
-    }
-}
-
-impl Default for Git {
-    fn default() -> Self {
-        Self::new("git")
-    }
+    /// It may hold keys.
+    #[debug(skip)]
+    env: BTreeMap<OsString, OsString>,
 }
 
 impl Git {
-    /// Uses this program.
-    pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), env: Vec::new(), inherits_env: true }
+    /// Uses this program, with these variables and none of the process's own.
+    pub fn new(program: impl Into<PathBuf>, env: &BTreeMap<OsString, OsString>) -> Self {
+        let mut env = env.clone();
+        env.retain(|name, _| !REDIRECTS.iter().any(|redirect| name == redirect));
+        Self { program: program.into(), env }
     }
 
-    /// Runs it with these variables, and none of the process's own.
-    #[must_use]
-    pub fn only_env(self, env: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let env = env.into_iter().filter(|(name, _)| !REDIRECTS.iter().any(|redirect| name == redirect));
-        Self { env: env.collect(), inherits_env: false, ..self }
-    }
-
-    /// Sets an environment variable for it.
-    #[must_use]
-    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        self.env.push((name.into(), value.into()));
-        self
-    }
-
-    /// The first git on `search_path` or in a usual folder that agents cannot have written, as they
-    /// could in a virtual environment under `root`.
-    pub fn outside(root: &Root, search_path: impl AsRef<OsStr>) -> Self {
-        let root = root.dir();
+    /// The first git on the `PATH` of `env` or in a usual folder that agents cannot have written, as
+    /// they could in a virtual environment under `root`.
+    pub fn outside(root: &Utf8Path, env: &BTreeMap<OsString, OsString>) -> Self {
+        let (root, search_path) =
+            (&crate::disk::resolve(root), env.get(OsStr::new("PATH")).cloned().unwrap_or_default());
         // On a Mac this one is a stub, which may open an installer.
         let is_fit = |dir: &PathBuf| dir.is_absolute() && !(cfg!(target_os = "macos") && dir == Path::new("/usr/bin"));
         let is_outside = |path: &Path| path.canonicalize().is_ok_and(|real| !real.starts_with(root));
@@ -99,7 +78,7 @@ impl Git {
         let mut programs =
             folders.filter(|dir| is_fit(dir) && !dir.starts_with(root) && is_outside(dir)).map(|dir| dir.join(&name));
         let found = programs.find(|program| program.is_file() && is_outside(program));
-        Self::new(found.unwrap_or_else(|| Path::new(USUAL_FOLDERS[0]).join(&name)))
+        Self::new(found.unwrap_or_else(|| Path::new(USUAL_FOLDERS[0]).join(&name)), env)
     }
 
     /// A call that only reads the repository at `dir`, whoever owns it, and fetches nothing that it lacks.
@@ -109,15 +88,16 @@ impl Git {
         Call { limit: LOOK_LIMIT, ..call }
     }
 
+    /// The file that `core.excludesFile` names for `dir`, if git can tell.
+    pub(crate) fn excludes_file(&self, dir: &Path) -> Option<PathBuf> {
+        let call = self.call(dir, &["--git-dir=.git", "config", "-z", "--path", "core.excludesFile"]);
+        let value = Call { limit: LOOK_LIMIT, ..call }.bytes().ok()?;
+        Some(dir.join(crate::os::path(value.strip_suffix(b"\0")?)))
+    }
+
     fn call(&self, dir: impl AsRef<Path>, args: &[&str]) -> Call {
         let mut command = Command::new(&self.program);
-        if !self.inherits_env {
-            command.env_clear();
-        }
-        for name in REDIRECTS {
-            command.env_remove(name);
-        }
-        command.envs(self.env.iter().cloned()).env("GIT_NO_LAZY_FETCH", "1").current_dir(dir);
+        command.env_clear().envs(&self.env).env("GIT_NO_LAZY_FETCH", "1").current_dir(dir);
         command.args(INERT.iter().flat_map(|setting| ["-c", setting])).args(args);
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Call { command, name: name.copied().unwrap_or_default().into(), input: Vec::new(), limit: Duration::MAX }
@@ -166,25 +146,22 @@ impl Call {
         Ok(self.query()?.map(|bytes| String::from_utf8_lossy(bytes.trim_ascii()).into_owned()))
     }
 
-    pub(crate) fn text_if_it_succeeds(mut self) -> Result<Option<String>> {
+    /// The exit code and the text. A signal, such as the user's Ctrl-C, is no answer.
+    pub(crate) fn answer(mut self) -> Result<(i32, String)> {
         let output = self.output()?;
-        match output.status.code() {
-            Some(code) => Ok((code == 0).then(|| String::from_utf8_lossy(output.stdout.trim_ascii()).into_owned())),
-            // A signal, such as the user's Ctrl-C, is no answer.
-            None => Err(self.failure(&output)),
-        }
+        let code = output.status.code().ok_or_else(|| self.failure(&output))?;
+        Ok((code, String::from_utf8_lossy(output.stdout.trim_ascii()).into_owned()))
     }
 
     fn succeeds(self) -> Result<bool> {
-        Ok(self.text_if_it_succeeds()?.is_some())
+        Ok(self.answer()?.0 == 0)
     }
 
     fn output(&mut self) -> Result<Output> {
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let failed = |reason| Error(Cause::Git { command: self.name.clone(), reason });
         let spawned = self.command.spawn();
         let program = self.command.get_program().display();
-        let mut child = spawned.map_err(|error| failed(format!("cannot start {program}: {error}")))?;
+        let mut child = spawned.map_err(|error| failed(&self.name, &format!("cannot start {program}: {error}")))?;
         let (stdin, stdout, stderr, input) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take(), &self.input);
         let (sender, receiver) = std::sync::mpsc::channel();
@@ -199,15 +176,19 @@ impl Call {
             let status = child.wait()?;
             Ok(Output { status, stdout: stdout?, stderr: stderr.join().unwrap_or(Ok(Vec::new()))? })
         })
-        .map_err(|error: io::Error| failed(error.to_string()))
+        .map_err(|error: io::Error| failed(&self.name, &error.to_string()))
     }
 
     fn failure(self, output: &Output) -> Error {
         let said = String::from_utf8_lossy(&output.stderr);
         let reason = lh_core::text::one_line(&lh_core::text::printable(&said), 600);
-        let reason = if reason.is_empty() { output.status.to_string() } else { reason };
-        Error(Cause::Git { command: self.name, reason })
+        failed(&self.name, &if reason.is_empty() { output.status.to_string() } else { reason })
     }
+}
+
+fn failed(command: &str, reason: &str) -> Error {
+    Error::new(ErrorKind::Git, format!("git {command} failed: {reason}"))
+        .with_hint("check that git is installed, and that `git status` works")
 }
 
 fn read_all(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {

@@ -22,13 +22,7 @@ pub struct Publisher {
     branch: Branch,
     run: Run,
     history: History,
-    outcome: Mutex<Result<Option<String>, Failure>>,
-}
-
-#[derive(Debug, Clone)]
-struct Failure {
-    message: String,
-    hint: Option<String>,
+    outcome: Mutex<Result<Option<String>>>,
 }
 
 impl Publisher {
@@ -40,10 +34,7 @@ impl Publisher {
 
     /// The branch's tip, or why the last attempt failed. Tell the user when the run ends.
     pub fn outcome(&self) -> Result<Option<String>, PortError> {
-        self.outcome
-            .lock()
-            .clone()
-            .map_err(|Failure { message, hint }| hint.into_iter().fold(PortError::new(message), PortError::with_hint))
+        Ok(self.outcome.lock().clone()?)
     }
 
     async fn publish(&self, state: &RunState) -> Result<Option<String>> {
@@ -67,11 +58,9 @@ impl Observer for Publisher {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         let is_due = |event: &Event| matches!(event, Event::Checkpointed(_) | Event::Resumed { .. } | Event::Ended(_));
         if entry.events.iter().any(is_due) {
-            let outcome = self.publish(state).await.map_err(|error| {
-                tracing::warn!(%error, "a checkpoint was not published");
-                Failure { message: error.to_string(), hint: error.hint().map(Into::into) }
-            });
-            *self.outcome.lock() = outcome;
+            let outcome = self.publish(state).await;
+            *self.outcome.lock() =
+                outcome.inspect_err(|error| tracing::warn!(%error, "a checkpoint was not published"));
         }
     }
 }

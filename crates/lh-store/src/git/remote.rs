@@ -17,7 +17,7 @@ pub fn clone_once(program: &Git, url: &str, revision: Option<&str>, dir: &Utf8Pa
     }
     let parent = dir.parent().unwrap_or(dir);
     disk::make_dirs(parent)?;
-    let draft = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(parent).at("write in", parent)?;
+    let draft = disk::temp_dir(parent)?;
     let git = |args: &[&str]| program.call(draft.path(), args).env("GIT_TERMINAL_PROMPT", "0");
     let commit = |name: &str| {
         git(&["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).query_text()

@@ -101,9 +101,8 @@ struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     fn new(git: &'a Git, repo: &Utf8Path, history: &History) -> Result<Self> {
         let store = std::path::absolute(history.objects.dir()).at("find", history.objects.dir())?;
-        let dir = tempfile::Builder::new().prefix(disk::TEMP_PREFIX).tempdir_in(&store);
         let git_dir = disk::real_path(repo)?.join(".git").into();
-        let scratch = Self { git, git_dir, dir: dir.at("write in", &store)? };
+        let scratch = Self { git, git_dir, dir: disk::temp_dir(store)? };
         disk::make_dirs(scratch.files())?;
         Ok(scratch)
     }

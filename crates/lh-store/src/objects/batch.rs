@@ -28,7 +28,7 @@ impl<'a> Batch<'a> {
         let id = Oid::of(kind, content);
         if !self.contains(id) {
             let mut packed = pack::header(kind, content.len() as u64);
-            zlib::compress(content, &mut packed).at("write in", &self.objects.pack_dir)?;
+            zlib::compress(content, zlib::Wrapper::Zlib, &mut packed).at("write in", &self.objects.pack_dir)?;
             self.with_draft(|draft| draft.add(id, &packed))?;
         }
         Ok(id)

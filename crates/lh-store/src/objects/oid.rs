@@ -1,16 +1,18 @@
 //! Names and kinds of git objects.
 
-use std::fmt;
 use std::io::{self, Read};
 
 use sha1::{Digest, Sha1};
 
 /// The SHA-1 name of an object.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display, derive_more::Debug)]
+#[display("{}", hex::encode(_0))]
+#[debug("{self}")]
 pub(crate) struct Oid(pub(crate) [u8; 20]);
 
 /// The kinds of object that the store holds, numbered as in a pack.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub(crate) enum Kind {
     Commit = 1,
     Tree = 2,
@@ -39,28 +41,11 @@ impl Oid {
     }
 }
 
-impl fmt::Display for Oid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for Oid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 pub(super) struct Hasher(Sha1);
 
 impl Hasher {
     pub(super) fn new(kind: Kind, size: u64) -> Self {
-        let word = match kind {
-            Kind::Commit => "commit",
-            Kind::Tree => "tree",
-            Kind::Blob => "blob",
-        };
-        Self(Sha1::new_with_prefix(format!("{word} {size}\0")))
+        Self(Sha1::new_with_prefix(format!("{kind} {size}\0")))
     }
 
     pub(super) fn update(&mut self, bytes: &[u8]) {

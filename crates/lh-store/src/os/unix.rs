@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -55,16 +55,6 @@ pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result
     file.read_at(buffer, offset)
 }
 
-pub(crate) fn private(options: &mut OpenOptions) -> &mut OpenOptions {
-    options.mode(0o600)
-}
-
-pub(crate) fn private_dir_builder() -> DirBuilder {
-    let mut builder = DirBuilder::new();
-    builder.mode(0o700);
-    builder
-}
-
 pub(crate) fn sync_dir(path: &Path) -> io::Result<()> {
     sync_folder(&File::open(path)?)
 }
@@ -94,7 +84,7 @@ pub(crate) fn remove_link(link: &Path) -> io::Result<()> {
 /// The process loses it if it closes any descriptor of the file.
 pub(crate) fn try_lock(path: &Path) -> io::Result<Option<File>> {
     loop {
-        let file = private(OpenOptions::new().write(true).create(true)).open(path)?;
+        let file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)?;
         match at::fcntl_lock(&file, at::FlockOperation::NonBlockingLockExclusive) {
             Err(Errno::AGAIN | Errno::ACCESS) => return Ok(None),
             other => other?,
@@ -123,9 +113,6 @@ pub(crate) fn is_gone(pid: u32) -> bool {
 pub(crate) struct Dir(File);
 
 impl Dir {
-    /// Whether [`Self::sync_file_system`] does anything.
-    pub(crate) const CAN_SYNC_FILE_SYSTEM: bool = cfg!(target_os = "linux");
-
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(at::open(path, READ | OFlags::DIRECTORY, Mode::empty())?.into()))
     }
@@ -206,6 +193,7 @@ impl Dir {
         sync_folder(&self.0)
     }
 
+    /// Only Linux can.
     pub(crate) fn sync_file_system(&self) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         at::syncfs(&self.0)?;

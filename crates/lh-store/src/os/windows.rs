@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::{FileExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
@@ -59,15 +59,6 @@ pub(crate) fn is_swapped(_: &io::Error) -> bool {
 
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     file.seek_read(buffer, offset)
-}
-
-/// Files inherit the access list of the user's profile.
-pub(crate) fn private(options: &mut OpenOptions) -> &mut OpenOptions {
-    options
-}
-
-pub(crate) fn private_dir_builder() -> DirBuilder {
-    DirBuilder::new()
 }
 
 /// NTFS journals changes of names by itself.
@@ -136,8 +127,6 @@ pub(crate) fn is_locked(path: &Path) -> io::Result<bool> {
 pub(crate) struct Dir(PathBuf);
 
 impl Dir {
-    pub(crate) const CAN_SYNC_FILE_SYSTEM: bool = false;
-
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         let is_dir = fs::symlink_metadata(path)?.is_dir();
         is_dir.then(|| Self(path.into())).ok_or(io::ErrorKind::NotADirectory.into())

@@ -5,7 +5,7 @@ mod reader;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub(crate) use reader::{Reader, Tracked};
+pub(crate) use reader::Reader;
 
 use crate::os;
 

@@ -4,36 +4,21 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use lh_core::workspace::Snapshot;
 use parking_lot::Mutex;
 
 use super::Repo;
 use crate::Git;
 use crate::checkpoint::Stamp;
+use crate::checkpoint::paths::PathSet;
 use crate::error::Result;
 use crate::git::records;
 
-/// The sorted paths that a repository tracks.
-#[derive(Debug, Default)]
-pub(crate) struct Tracked(Vec<Box<[u8]>>);
-
-impl Tracked {
-    pub(crate) fn contains(&self, path: &[u8]) -> bool {
-        self.0.binary_search_by(|tracked| (**tracked).cmp(path)).is_ok()
-    }
-
-    /// The first tracked path inside `folder`.
-    pub(crate) fn first_under(&self, folder: &[u8]) -> Option<&[u8]> {
-        let prefix = [folder, b"/"].concat();
-        let first = self.0.get(self.0.partition_point(|path| **path < *prefix))?;
-        first.starts_with(&prefix).then_some(first)
-    }
-}
-
 /// Where git gives no answer, the last one stands.
 pub(crate) struct Reader {
-    git: Git,
-    indexes: Mutex<HashMap<PathBuf, (Stamp, Arc<Tracked>)>>,
-    head: Mutex<(Stamp, Option<String>)>,
+    pub(crate) git: Git,
+    indexes: Mutex<HashMap<PathBuf, (Stamp, Arc<PathSet>)>>,
+    head: Mutex<(Stamp, Option<(i32, String)>)>,
 }
 
 impl Reader {
@@ -42,7 +27,7 @@ impl Reader {
     }
 
     /// The paths in the index, and whether they are up to date.
-    pub(crate) fn tracked(&self, repo: &Repo) -> (Arc<Tracked>, Result<()>) {
+    pub(crate) fn tracked(&self, repo: &Repo) -> (Arc<PathSet>, Result<()>) {
         let file = repo.git_dir.join("index");
         if !file.is_file() {
             return (Arc::default(), Ok(()));
@@ -51,19 +36,23 @@ impl Reader {
         let known = indexes.entry(file.clone()).or_default();
         let asked = refresh(known, &[file], || {
             let listing = self.git.look(&repo.dir, &["ls-files", "-z"]).bytes()?;
-            Ok(Arc::new(Tracked(records(&listing).map(Box::from).collect())))
+            Ok(Arc::new(records(&listing).map(Vec::from).collect()))
         });
         (known.1.clone(), asked)
     }
 
-    /// The commit that is checked out. `None` before the first commit, and in a ruined repository.
-    pub(crate) fn head(&self, repo: &Repo) -> Option<String> {
+    /// Notes the commit that is checked out. There is none before the first commit, and in a ruined repository.
+    pub(crate) fn note_head(&self, repo: &Repo, snapshot: &mut Snapshot) {
         let mut known = self.head.lock();
-        let ask = || self.git.look(&repo.dir, &["rev-parse", "--verify", "HEAD"]).text_if_it_succeeds();
+        let ask = || self.git.look(&repo.dir, &["rev-parse", "--quiet", "--verify", "HEAD"]).answer().map(Some);
         if let Err(error) = refresh(&mut known, &repo.head_files(), ask) {
             tracing::warn!(%error, "the commit that is checked out is not known");
         }
-        known.1.clone()
+        match &known.1 {
+            Some((0, commit)) => snapshot.head = Some(commit.clone()),
+            Some((1, _)) => {}
+            _ => snapshot.has_unread_repository = true,
+        }
     }
 }
 

@@ -70,7 +70,7 @@ impl Archive {
 
     pub(super) fn put(&mut self, name: &str, content: &[u8]) -> Result<()> {
         let mut body = Vec::new();
-        zlib::compress_bare(content, &mut body).at("write", &self.path)?;
+        zlib::compress(content, Wrapper::Bare, &mut body).at("write", &self.path)?;
         body.extend(trailer(content));
         let mut member = [MAGIC, &(body.len() as u64).to_le_bytes()[..], name.as_bytes(), b"\0"].concat();
         member.extend((crc32(0, &member) as u16).to_le_bytes());

@@ -11,7 +11,7 @@ use lh_core::journal::Entry;
 use sha2::{Digest, Sha256};
 
 use crate::disk;
-use crate::error::{Cause, Error, IoContext, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 
 /// The format of every record in a run folder.
 pub(crate) const FORMAT: u32 = 1;
@@ -73,7 +73,7 @@ impl Entries {
             self.rewind()?;
         }
         let mut result = self.try_advance(&read);
-        if matches!(result, Err(Error(Cause::Damaged { .. }))) {
+        if matches!(result, Err(ref error) if error.kind() == ErrorKind::Damaged) {
             // A run that was just resumed may have replaced a torn line that was already buffered.
             self.rewind()?;
             result = self.try_advance(&read);
@@ -93,13 +93,11 @@ impl Entries {
             }
         }
         let seq = self.at.seq + 1;
-        let damaged = |reason| Error(Cause::Damaged { path: self.path.clone(), line: Some(seq), reason });
+        let damaged = |reason: String| Error::damaged_at(&self.path, Some(seq), reason);
         let line = self.line.trim_ascii();
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let hash = match split(line) {
-            Some((found, ..)) if found > FORMAT => {
-                return Err(Error(Cause::NewerFormat { path: self.path.clone(), found, supported: FORMAT }));
-            }
+            Some((found, ..)) if found > FORMAT => return Err(Error::newer_format(&self.path, found, FORMAT)),
             Some((FORMAT, Some((hash, fields)))) => {
                 let expected = self.at.chained(fields);
                 if expected.as_bytes() == hash { Ok(expected) } else { Err(NOT_CHAINED) }
@@ -200,7 +198,7 @@ impl Appender {
         let hash = self.at.chained(fields);
         let start = if self.lacks_line_end { "\n" } else { "" };
         let line = [format!(r#"{start}{{"v":{FORMAT},"hash":"{hash}","#).as_bytes(), fields, b"\n"].concat();
-        disk::append_durable(&self.file, self.at.offset, &line).at("write", &self.path)?;
+        disk::append(&self.file, self.at.offset, &line, File::sync_data).at("write", &self.path)?;
         self.at = Position { offset: self.at.offset + line.len() as u64, seq, hash };
         self.lacks_line_end = false;
         Ok(())

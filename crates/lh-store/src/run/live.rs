@@ -1,6 +1,5 @@
 //! A run that this process holds, and the ports that it writes through.
 
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
@@ -19,6 +18,8 @@ use crate::views::Views;
 use crate::{CheckpointOptions, Checkpoints, Root, disk};
 
 /// A run and its workspace, locked until this and the ports that it gave out are dropped.
+#[derive(derive_more::Debug)]
+#[debug("LiveRun({:?})", run.dir())]
 pub struct LiveRun {
     run: Run,
     store: FileStore,
@@ -136,10 +137,4 @@ impl LiveRun {
 
 fn lock_workspace(location: &Location, id: &RunId, root: &Root, fence: Option<&Fence>) -> Result<Lock> {
     Lock::take_workspace(&location.locks_dir(), root.dir(), &Holder::this_process(id, root, fence))
-}
-
-impl fmt::Debug for LiveRun {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("LiveRun").field(&self.run.dir()).finish()
-    }
 }

@@ -6,11 +6,10 @@ pub(crate) mod heartbeat;
 mod inbox;
 mod journal;
 mod live;
+mod recording;
 mod stopping;
 mod store;
-mod tape;
 
-use std::fmt;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,8 +28,8 @@ pub use live::LiveRun;
 
 use self::archive::Archive;
 use self::journal::FORMAT;
-use self::tape::Track;
-use crate::error::{Cause, Error, IoContext, Result};
+use self::recording::Track;
+use crate::error::{Error, IoContext, Result};
 use crate::fleet::{self, fence::Fence};
 use crate::lock::{self, Holder};
 use crate::runs::Location;
@@ -70,7 +69,8 @@ struct Header {
 }
 
 /// The records of one run. Nothing here needs its lock, so the run may be live.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Run({:?})", self.dir())]
 pub struct Run(Arc<Shared>);
 
 struct Shared {
@@ -92,10 +92,10 @@ impl Run {
         }
         let file = location.dir.join(id.as_str()).join(names::HEADER);
         let Some(json) = fs::read(&file).if_present("read", &file)? else { return Ok(None) };
-        let damaged = |error: serde_json::Error| Error::damaged(&file, error.to_string());
+        let damaged = |error: serde_json::Error| Error::damaged(&file, error);
         let found = serde_json::from_slice::<Versioned>(&json).map_err(damaged)?.format;
         if found > FORMAT {
-            return Err(Error(Cause::NewerFormat { path: file.into(), found, supported: FORMAT }));
+            return Err(Error::newer_format(file.as_ref(), found, FORMAT));
         }
         Ok(Some(Self::new(location, id, serde_json::from_slice(&json).map_err(damaged)?, None)))
     }
@@ -216,12 +216,12 @@ impl Run {
 
     /// What an episode has done so far.
     pub fn trajectory(&self, episode: EpisodeId) -> Result<Vec<Activity>> {
-        Ok(tape::decode(&self.tape(episode, Track::Trajectory)?))
+        Ok(recording::decode(&self.recording(episode, Track::Trajectory)?))
     }
 
     /// What an episode's backend has printed so far. A line in it says how much was cut, if any.
     pub fn raw_output(&self, episode: EpisodeId, stream: Stream) -> Result<Vec<u8>> {
-        self.tape(episode, Track::Raw(stream))
+        self.recording(episode, Track::Raw(stream))
     }
 
     /// Durably leaves a command for the run. If the run is not live, it waits for a resume.
@@ -273,7 +273,7 @@ impl Run {
     /// A file of [`Self::dir`], by the way that writes must take.
     pub(crate) fn for_writing(&self, file: &Utf8Path) -> Utf8PathBuf {
         match (self.fence(), file.strip_prefix(self.dir())) {
-            (Some(fence), Ok(name)) => fence.door.join(name),
+            (Some(fence), Ok(name)) => fence.link.join(name),
             _ => file.into(),
         }
     }
@@ -294,10 +294,10 @@ impl Run {
         }
     }
 
-    fn tape(&self, episode: EpisodeId, track: Track) -> Result<Vec<u8>> {
+    fn recording(&self, episode: EpisodeId, track: Track) -> Result<Vec<u8>> {
         let name = track.name(episode);
         // The files are removed only once the archive has it, so in this order nothing is missed.
-        let in_files = tape::read(&tape::pieces(&self.path(names::EPISODES), &name)?)?;
+        let in_files = recording::read(&recording::pieces(&self.path(names::EPISODES), &name)?)?;
         match (self.with_archive(|archive| archive.get(&name)), in_files) {
             (Ok(None) | Err(_), Some(in_files)) => Ok(in_files),
             (archived, _) => archived.map(Option::unwrap_or_default),
@@ -309,12 +309,6 @@ impl Run {
             Some(archive) => read(archive),
             none => read(none.insert(Archive::read_only(&self.path(names::BLOBS))?)),
         }
-    }
-}
-
-impl fmt::Debug for Run {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Run").field(&self.dir()).finish()
     }
 }
 

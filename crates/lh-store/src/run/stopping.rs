@@ -7,14 +7,14 @@ use lh_core::ports::Command;
 
 use super::journal::Appender;
 use super::{Run, inbox, names};
-use crate::error::{Cause, Error, IoContext, Result};
+use crate::error::{ErrorKind, IoContext, Result};
 use crate::fleet::fence;
 
 impl Run {
     /// Does nothing if a worker has the run, or if its files have to be saved first.
     pub(super) fn stop_between_slices(&self) -> Result<()> {
         let _lock = match self.lock() {
-            Err(Error(Cause::Busy { .. })) => return Ok(()),
+            Err(error) if error.kind() == ErrorKind::Busy => return Ok(()),
             lock => lock?,
         };
         if fence::has_writer(self.dir())? {

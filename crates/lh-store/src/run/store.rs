@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::archive::Archive;
 use super::heartbeat::{self, Heartbeat};
 use super::journal::Appender;
-use super::tape::{self, Tape, Track};
+use super::recording::{self, Recording, Track};
 use super::{Run, names};
 use crate::disk;
 use crate::error::{IoContext, Result};
@@ -29,8 +29,8 @@ struct Shared {
     run: Run,
     journal: Mutex<Appender>,
     archive: Mutex<Archive>,
-    tapes: Mutex<HashMap<(EpisodeId, Track), Tape>>,
-    /// The tapes that move into the archive with the next entry.
+    recordings: Mutex<HashMap<(EpisodeId, Track), Recording>>,
+    /// The recordings that move into the archive with the next entry.
     finished: Mutex<Vec<String>>,
     /// The last beat of the process before this one.
     last_alive: Option<Timestamp>,
@@ -48,7 +48,7 @@ impl FileStore {
             run: run.clone(),
             journal: journal.into(),
             archive: archive.into(),
-            tapes: Mutex::default(),
+            recordings: Mutex::default(),
             finished: Mutex::default(),
             last_alive: heartbeat::last(&run.path(names::HEARTBEAT)),
             heartbeat: OnceLock::new(),
@@ -64,9 +64,9 @@ impl FileStore {
         Ok(blocking(move || work(&shared)).await?)
     }
 
-    fn write_tape(&self, episode: EpisodeId, track: Track, bytes: &[u8]) {
-        let new = || Tape::new(&self.0.run.path(names::EPISODES), track.name(episode));
-        if let Err(error) = self.0.tapes.lock().entry((episode, track)).or_insert_with(new).write(bytes) {
+    fn write_recording(&self, episode: EpisodeId, track: Track, bytes: &[u8]) {
+        let new = || Recording::new(&self.0.run.path(names::EPISODES), track.name(episode));
+        if let Err(error) = self.0.recordings.lock().entry((episode, track)).or_insert_with(new).write(bytes) {
             tracing::warn!(%error, %episode, "output was not recorded");
         }
     }
@@ -77,9 +77,9 @@ impl Shared {
         let mut archive = self.archive.lock();
         let mut archived = Vec::new();
         for name in std::mem::take(&mut *self.finished.lock()) {
-            match self.archive_tape(&mut archive, &name) {
+            match self.archive_recording(&mut archive, &name) {
                 Ok(files) => archived.extend(files),
-                Err(error) => tracing::warn!(%error, name, "a tape stays in its files"),
+                Err(error) => tracing::warn!(%error, name, "a recording stays in its files"),
             }
         }
         archive.flush()?;
@@ -95,9 +95,9 @@ impl Shared {
         Ok(())
     }
 
-    fn archive_tape(&self, archive: &mut Archive, name: &str) -> Result<Vec<(u64, std::path::PathBuf)>> {
-        let pieces = tape::pieces(&self.run.path(names::EPISODES), name)?;
-        if let Some(content) = tape::read(&pieces)? {
+    fn archive_recording(&self, archive: &mut Archive, name: &str) -> Result<Vec<(u64, std::path::PathBuf)>> {
+        let pieces = recording::pieces(&self.run.path(names::EPISODES), name)?;
+        if let Some(content) = recording::read(&pieces)? {
             archive.put(name, &content)?;
         }
         Ok(pieces)
@@ -149,16 +149,16 @@ impl Store for FileStore {
     }
 
     fn record(&self, episode: EpisodeId, activity: &Activity) {
-        self.write_tape(episode, Track::Trajectory, &tape::encode(activity));
+        self.write_recording(episode, Track::Trajectory, &recording::encode(activity));
     }
 
     fn record_raw(&self, episode: EpisodeId, stream: Stream, bytes: &[u8]) {
-        self.write_tape(episode, Track::Raw(stream), bytes);
+        self.write_recording(episode, Track::Raw(stream), bytes);
     }
 
     fn finish_recording(&self, episode: EpisodeId) {
-        let mut tapes = self.0.tapes.lock();
-        let closed = tapes.extract_if(|(of, _), _| *of == episode);
+        let mut recordings = self.0.recordings.lock();
+        let closed = recordings.extract_if(|(of, _), _| *of == episode);
         self.0.finished.lock().extend(closed.map(|((_, track), _)| track.name(episode)));
     }
 

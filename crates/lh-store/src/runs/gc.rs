@@ -1,7 +1,6 @@
 //! Removing old runs, and the checkpoints that only they needed.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -11,10 +10,10 @@ use lh_core::{RunId, Timestamp};
 
 use super::{Location, summary};
 use crate::checkpoint::prune::prune;
-use crate::error::{Cause, Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::git::Checkout;
 use crate::run::names;
-use crate::{Git, Run, disk};
+use crate::{Git, Root, Run, disk};
 
 /// What the harness makes in a run folder beside its header. The journal goes first, so that a run
 /// that was only partly removed counts as blank, and goes next time.
@@ -73,41 +72,36 @@ pub struct Collected {
 }
 
 /// Why a run stays.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Kept {
     /// A process is running it.
+    #[display("it is live")]
     Live,
     /// It is one of the newest.
+    #[display("it is one of the newest")]
     Newest,
     /// It was active lately.
+    #[display("it was active lately")]
     Recent,
     /// The caller needs it, for this reason.
     Needed(String),
     /// It is not complete, or a message waits for it.
+    #[display("it is unfinished")]
     Unfinished,
     /// Its checkout holds these files or commits, and the user's workspace does not.
+    #[display("its checkout holds unmerged work: {}", lh_core::text::one_line(&_0.join(", "), 200))]
     Unmerged(Vec<String>),
     /// Its records or its checkout cannot be read, for this reason.
     Unreadable(String),
 }
 
-impl fmt::Display for Kept {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Live => f.write_str("it is live"),
-            Self::Newest => f.write_str("it is one of the newest"),
-            Self::Recent => f.write_str("it was active lately"),
-            Self::Unfinished => f.write_str("it is unfinished"),
-            Self::Unmerged(work) => {
-                write!(f, "its checkout holds unmerged work: {}", lh_core::text::one_line(&work.join(", "), 200))
-            }
-            Self::Needed(reason) | Self::Unreadable(reason) => f.write_str(reason),
-        }
-    }
-}
-
-pub(super) fn collect(location: &Location, ids: Vec<RunId>, retention: &Retention, git: &Git) -> Result<Collected> {
+pub(super) fn collect(
+    location: &Location,
+    ids: Vec<RunId>,
+    retention: &Retention,
+    git: &dyn Fn(&Root) -> Git,
+) -> Result<Collected> {
     let (mut collected, mut runs) = (Collected::default(), Vec::new());
     for id in ids {
         match Run::open(location, &id) {
@@ -128,7 +122,7 @@ pub(super) fn collect(location: &Location, ids: Vec<RunId>, retention: &Retentio
         if kept.is_none() && !retention.dry_run {
             match run.lock() {
                 Ok(taken) => (lock, kept) = (Some(taken), reason()),
-                Err(Error(Cause::Busy { .. })) => kept = Some(Kept::Live),
+                Err(error) if error.kind() == ErrorKind::Busy => kept = Some(Kept::Live),
                 Err(error) => return Err(error),
             }
         }
@@ -158,7 +152,7 @@ pub(super) fn collect(location: &Location, ids: Vec<RunId>, retention: &Retentio
     Ok(collected)
 }
 
-fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &Git) -> Result<Option<Kept>> {
+fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &dyn Fn(&Root) -> Git) -> Result<Option<Kept>> {
     if !run.is_blank() {
         let idle = Timestamp::from(SystemTime::now()).since(summary::modified(&run.dir().join(names::JOURNAL)));
         if newer < retention.keep {
@@ -174,7 +168,7 @@ fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &Git) -> 
             return Ok(Some(Kept::Unfinished));
         }
     }
-    let unmerged = Checkout::of(run)?.map(|checkout| checkout.unmerged(git)).transpose()?;
+    let unmerged = Checkout::of(run)?.map(|checkout| checkout.unmerged(&git(checkout.source()))).transpose()?;
     Ok(unmerged.filter(|work| !work.is_empty()).map(Kept::Unmerged))
 }
 

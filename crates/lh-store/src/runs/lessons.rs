@@ -1,6 +1,6 @@
 //! `lessons.md`: what runs have learned about a project, which the user may edit.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
@@ -8,8 +8,8 @@ use camino::Utf8Path;
 use lh_core::text::{self, NotText, one_line, printable};
 use sha2::{Digest, Sha256};
 
+use crate::disk;
 use crate::error::{Error, IoContext, Result};
-use crate::{disk, os};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) const FILE: &str = "lessons.md";
@@ -69,7 +69,7 @@ fn append(file: &Utf8Path, lesson: &str) -> Result<()> {
     let crlf = text::encode_like(&bytes, "\r\n");
     let end = if bytes.windows(crlf.len()).any(|units| units == crlf) { "\r\n" } else { "\n" };
     let addition = text::encode_like(&bytes, &format!("{lead}- {}\n", escape(lesson)).replace('\n', end));
-    let opened = os::private(OpenOptions::new().append(true).create(true)).open(file);
+    let opened = disk::private_file().append(true).open(file);
     opened.and_then(|mut file| file.write_all(&addition)).at("write", file)
 }
 

@@ -15,7 +15,7 @@ pub use gc::{Collected, Kept, Retention};
 pub(crate) use location::Location;
 pub use summary::Summary;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::{Git, LiveRun, Root, Run, disk};
 
 /// The runs of one workspace.
@@ -41,10 +41,6 @@ impl Runs {
     /// `.lh-harness/runs` is a link to them. A real folder that was in that place first is used instead.
     pub fn new(workspace: &Utf8Path, state_dir: &Utf8Path, runs_root: Option<&Utf8Path>) -> Result<Self> {
         Ok(Self { location: Location::find(workspace, state_dir, runs_root)? })
-    }
-
-    pub(crate) fn at(location: Location) -> Self {
-        Self { location }
     }
 
     /// The runs root, as a real path. It may not exist yet.
@@ -81,7 +77,11 @@ impl Runs {
 
     /// Opens a run for reading: the one named, or else the latest that was started in this workspace.
     pub fn open(&self, id: Option<&RunId>) -> Result<Run> {
-        let missing = || Error(Cause::NoSuchRun { id: id.cloned(), root: self.dir().into() });
+        let missing = || {
+            let name = id.map(|id| format!("{id} ")).unwrap_or_default();
+            Error::new(ErrorKind::NoSuchRun, format!("there is no run {name}in {}", self.dir()))
+                .with_hint("`lh-harness list` shows the runs; --runs-root names another folder")
+        };
         let Some(id) = id else {
             if let Some(run) = self.latest()? {
                 return Ok(run);
@@ -113,9 +113,9 @@ impl Runs {
     }
 
     /// Removes the runs that `retention` does not keep, and the checkpoints that only they needed.
-    /// `git` is called only for runs that have a checkout of their own.
-    pub fn gc(&self, retention: &Retention, git: &Git) -> Result<Collected> {
-        gc::collect(&self.location, self.ids()?, retention, git)
+    /// `git` gives the program for a user's root, and is called only for runs that have a checkout of their own.
+    pub fn gc(&self, retention: &Retention, git: impl Fn(&Root) -> Git) -> Result<Collected> {
+        gc::collect(&self.location, self.ids()?, retention, &git)
     }
 
     fn latest(&self) -> Result<Option<Run>> {

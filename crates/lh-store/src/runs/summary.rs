@@ -16,7 +16,7 @@ use crate::{Holder, Run};
 const PYTHON_REPORTS: [&str; 3] = ["lh_harness/report.json", names::REPORT, "control/owner.json"];
 
 /// A run in short.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// Its name.
@@ -75,18 +75,7 @@ impl Summary {
 
     fn unknown(location: &Location, id: &RunId) -> Self {
         let dir = location.dir.join(id.as_str());
-        Self {
-            id: id.clone(),
-            created: modified(&dir),
-            dir,
-            workspace: None,
-            task: String::new(),
-            status: None,
-            rounds_run: 0,
-            holder: None,
-            python: false,
-            problem: None,
-        }
+        Self { id: id.clone(), created: modified(&dir), dir, ..Self::default() }
     }
 
     fn fill(&mut self, run: &Run) -> crate::error::Result<()> {

@@ -23,7 +23,7 @@ pub(crate) fn everything() -> Retention {
 }
 
 fn gc(site: &Site, retention: &Retention) -> Collected {
-    site.runs().gc(retention, &plain_git()).unwrap()
+    site.runs().gc(retention, |_| plain_git()).unwrap()
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_real_folder_or_another_root_is_used_as_given_and_looking_writes_nothing() {
     let default = site.ws.join(".lh-harness/runs");
     assert_eq!(site.runs_in(Some(&site.ws.join("./.lh-harness/runs"))).dir(), site.runs().dir());
     assert!(site.runs().list().unwrap().is_empty() && site.runs().lessons().unwrap().is_empty());
-    assert_eq!(site.runs().gc(&Default::default(), &plain_git()).unwrap(), Default::default());
+    assert_eq!(site.runs().gc(&Default::default(), |_| plain_git()).unwrap(), Default::default());
     assert_eq!(picture(&site.base).len(), 1);
 
     let other = site.base.join("other");
@@ -150,7 +150,7 @@ fn runs_of_the_python_tool_are_listed_and_unharmed() {
     assert_eq!(rows, [("old", true, Some(RunStatus::Complete), "Go", 3), ("older", true, None, "", 0)]);
     assert!(site.runs().open(Some(&id("old"))).unwrap_err().to_string().contains("the Python tool"));
     site.runs().start(&id("crashed"), &site.root()).unwrap_err();
-    site.runs().gc(&crate::collecting::everything(), &plain_git()).unwrap();
+    site.runs().gc(&crate::collecting::everything(), |_| plain_git()).unwrap();
     assert_eq!(picture(&root), before);
 }
 

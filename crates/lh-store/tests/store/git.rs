@@ -187,7 +187,8 @@ fn settings_in_an_included_file_count() {
 fn a_missing_git_program_is_named() {
     let rig = Rig::new();
     rig.touch(&[".git/HEAD"]);
-    let error = Branch::new(Git::new("/no/such/git"), &rig.ws, "b", &Default::default()).unwrap_err();
+    let error =
+        Branch::new(Git::new("/no/such/git", &Default::default()), &rig.ws, "b", &Default::default()).unwrap_err();
     assert!(error.to_string().contains("cannot start /no/such/git"), "{error}");
 }
 
@@ -216,28 +217,29 @@ fn a_checkout_starts_from_the_present_files_and_keeps_unmerged_commits() {
     git_in(&own, &["commit", "-qam", "by an agent"]);
     assert_eq!(picture(&rig.ws), before);
 
-    let error = checkout.clone().remove(&plain_git()).unwrap_err();
-    assert!(error.to_string().contains("lacks: commit "), "{error}");
+    let commit = format!("commit {}", git_in(&own, &["rev-parse", "HEAD"]).trim());
+    assert_eq!(checkout.unmerged(&plain_git()).unwrap(), [commit]);
     rig.git(&["fetch", "-q", own.as_str(), "main:theirs"]);
-    checkout.remove(&plain_git()).unwrap();
+    assert_eq!(checkout.unmerged(&plain_git()).unwrap(), [""; 0]);
+    checkout.discard().unwrap();
     assert!(picture(rig.base.join("own")).is_empty());
     assert_eq!(rig.git(&["fsck", "--full"]), "");
 }
 
 #[test]
-fn clean_up_refuses_a_checkout_with_unmerged_files_and_follows_no_link() {
+fn a_checkout_names_its_unmerged_files_and_its_removal_follows_no_link() {
     let rig = Rig::new();
     rig.touch(&["a", "b"]);
     let own = check_out(&rig, "").root().dir().to_owned();
     write(own.join("a"), "the agent's work");
     rig.write("b", "the user went on");
     let checkout = Checkout::open(&own).unwrap().unwrap();
-    let error = checkout.clone().remove(&plain_git()).unwrap_err();
-    assert_eq!(error.to_string(), format!("the checkout {own} holds work that {} lacks: a", rig.ws));
+    assert_eq!(checkout.unmerged(&plain_git()).unwrap(), ["a"]);
 
     rig.write("a", "the agent's work");
     fs::create_dir(own.join("node_modules")).unwrap();
     std::os::unix::fs::symlink(&rig.ws, own.join("node_modules/link")).unwrap();
-    checkout.remove(&plain_git()).unwrap();
+    assert_eq!(checkout.unmerged(&plain_git()).unwrap(), [""; 0]);
+    checkout.discard().unwrap();
     assert!(!own.exists() && rig.exists("a") && rig.exists("b"));
 }

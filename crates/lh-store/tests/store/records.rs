@@ -1,4 +1,4 @@
-//! The journal, blobs, tapes and inbox.
+//! The journal, blobs, recordings and inbox.
 
 use std::fs;
 use std::time::Duration;

@@ -88,7 +88,7 @@ fn a_snapshot_runs_nothing_that_an_agent_could_have_written() {
     rig.git(&["config", "include.path", "more"]);
     rig.write(".git/more", format!("[core]\nfsmonitor = {}\n", rig.ws.join(".venv/bin/git")));
 
-    let options = CheckpointOptions::default().search_path(format!(".venv/bin:{}/.venv/bin", rig.ws));
+    let options = CheckpointOptions::default().env([("PATH", format!(".venv/bin:{}/.venv/bin", rig.ws))]);
     assert_eq!(wait(open(&rig.store, "v", &rig.ws, &options).snapshot()).unwrap().head, Some(commit));
     assert!(rig.held().contains(&"x.log".into()) && !mark.exists());
     rig.git(&["ls-files"]);
@@ -106,7 +106,7 @@ fn git_is_asked_only_after_a_change_and_its_last_answer_outlives_it() {
         "../bin/git",
         &format!(r#"echo >> {calls}; case "$*" in *ls-files*) printf 'x.log\0';; *) echo c1; esac"#),
     );
-    let options = CheckpointOptions::default().search_path(rig.base.join("bin"));
+    let options = CheckpointOptions::default().env([("PATH", rig.base.join("bin"))]);
     settle();
     let checkpoints = open(&rig.store, "g", &rig.ws, &options);
     let take = || wait(checkpoints.snapshot()).unwrap();
@@ -120,4 +120,51 @@ fn git_is_asked_only_after_a_change_and_its_last_answer_outlives_it() {
     assert_eq!(take(), first);
     let notes = open(&rig.store, "h", &rig.ws, &options).notes().join("\n");
     assert!(notes.contains("until git can read this repository") && notes.contains("cannot start"), "{notes}");
+}
+
+#[test]
+fn the_loss_of_a_repository_shows_though_no_git_can_read_it() {
+    for (mode, git) in [(0o644, "exit 0"), (0o755, "exit 128")] {
+        let rig = Rig::new();
+        rig.touch(&[".git/HEAD"]);
+        script(&rig, "../bin/git", git);
+        rig.chmod("../bin/git", mode);
+        let options = CheckpointOptions::default().env([("PATH", rig.base.join("bin"))]);
+        let checkpoints = open(&rig.store, "g", &rig.ws, &options);
+        let take = || wait(checkpoints.snapshot()).unwrap();
+        let first = take();
+        rig.touch(&["work"]);
+        assert!(!take().has_lost_repository_of(&first), "{git}");
+        rig.remove(".git");
+        assert!(take().has_lost_repository_of(&first), "{git}");
+        assert!(!take().has_lost_repository_of(&take()), "{git}");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_ignore_file_that_git_is_set_to_replaces_the_usual_one() {
+    for is_repository in [false, true] {
+        let (_scratch, home) = scratch();
+        write(home.join(".gitconfig"), "[core]\nexcludesFile = ~/my rules\n");
+        write(home.join("my rules"), "*.swp\n");
+        write(home.join("usual"), "*.txt\n");
+        let env = [("HOME", home.to_string()), ("PATH", std::env::var("PATH").unwrap())];
+        let rig = Rig::with(CheckpointOptions::default().env(env).global_ignore(home.join("usual")));
+        if is_repository {
+            rig.git(&["init", "-q"]);
+        }
+        rig.touch(&["a.swp", "b.txt"]);
+        assert_eq!(rig.held(), ["b.txt"]);
+    }
+}
+
+#[test]
+fn no_git_is_taken_from_a_root_however_that_is_spelled() {
+    let rig = Rig::new();
+    script(&rig, "bin/git", "exit 0");
+    std::os::unix::fs::symlink(&rig.ws, rig.base.join("alias")).unwrap();
+    let env = [("PATH".into(), format!(".:{}/bin", rig.ws).into())].into();
+    let chosen = |root: &str| format!("{:?}", lh_store::Git::outside(&rig.base.join(root), &env));
+    assert!(chosen("elsewhere").contains(rig.ws.as_str()) && !chosen("alias").contains(rig.ws.as_str()));
 }

@@ -204,7 +204,8 @@ const NO_GIT_SETTINGS: [(&str, &str); 3] =
     [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("XDG_CONFIG_HOME", "/dev/null")];
 
 pub(crate) fn plain_git() -> Git {
-    NO_GIT_SETTINGS.iter().fold(Git::default(), |git, (name, value)| git.env(name, value))
+    let settings = NO_GIT_SETTINGS.map(|(name, value)| (name.into(), value.into()));
+    Git::new("git", &std::env::vars_os().chain(settings).collect())
 }
 
 pub(crate) fn git_in(dir: impl AsRef<Path>, args: &[&str]) -> String {

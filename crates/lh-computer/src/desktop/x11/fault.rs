@@ -1,18 +1,13 @@
 //! Errors of the X protocol, which must not show in the public [`Error`]'s conversions.
 
-use x11rb::errors::{ConnectionError, ReplyError, ReplyOrIdError};
+use x11rb::errors::ReplyOrIdError;
 
 use crate::error::{Error, ErrorKind};
 
 pub(super) type Result<T> = std::result::Result<T, Fault>;
 
+#[derive(derive_more::From)]
 pub(super) struct Fault(pub(super) Error);
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
@@ -20,30 +15,17 @@ impl From<Fault> for Error {
     }
 }
 
-impl From<ConnectionError> for Fault {
-    fn from(cause: ConnectionError) -> Self {
-        Self(Error::new(ErrorKind::Unreachable, format!("the connection to the display was lost: {cause}")))
-    }
-}
-
-impl From<ReplyOrIdError> for Fault {
-    fn from(cause: ReplyOrIdError) -> Self {
-        match cause {
-            ReplyOrIdError::ConnectionError(cause) => cause.into(),
-            ReplyOrIdError::X11Error(error) => ReplyError::from(error).into(),
-            ReplyOrIdError::IdsExhausted => Self(Error::failed("the display has no id left for a window")),
-        }
-    }
-}
-
-impl From<ReplyError> for Fault {
-    fn from(cause: ReplyError) -> Self {
-        match cause {
-            ReplyError::ConnectionError(cause) => cause.into(),
-            ReplyError::X11Error(error) => {
-                let request = error.request_name.unwrap_or("a request");
-                Self(Error::failed(format!("the display refused {request}, with a {:?} error", error.error_kind)))
+impl<E: Into<ReplyOrIdError>> From<E> for Fault {
+    fn from(cause: E) -> Self {
+        Self(match cause.into() {
+            ReplyOrIdError::ConnectionError(cause) => {
+                Error::new(ErrorKind::Unreachable, format!("the connection to the display was lost: {cause}"))
             }
-        }
+            ReplyOrIdError::X11Error(error) => {
+                let request = error.request_name.unwrap_or("a request");
+                Error::failed(format!("the display refused {request}, with a {:?} error", error.error_kind))
+            }
+            ReplyOrIdError::IdsExhausted => Error::failed("the display has no id left for a window"),
+        })
     }
 }

@@ -131,7 +131,7 @@ impl Decision {
         let Observation { snapshot, recent, mut work, ignored, .. } = observation;
         self.disturb_checks_of(recent.iter().map(|change| &change.path));
         let committed = snapshot.head != round.start.snapshot.head;
-        let lost_repository = round.start.snapshot.head.is_some() && snapshot.head.is_none();
+        let lost_repository = snapshot.has_lost_repository_of(&round.start.snapshot);
         let afterwards = round.last_try.as_ref().map_or(&[][..], |last| &last.edited_afterwards);
         let (late, mut recent): (Vec<_>, _) = recent.into_iter().partition(|change| afterwards.contains(&change.path));
         let (doubtful, users) = self.state.split_doubtful(late);

@@ -92,13 +92,13 @@ impl Trial<'_> {
     }
 
     fn overlay(&self, abilities: &Abilities) -> Result<Attributes, String> {
-        let (root, scratch) = (self.places.root(), self.scratch.path());
+        let (root, scratch) = (self.places.root.as_path(), self.scratch.path());
         let mounts = fs::read("/proc/self/mountinfo").unwrap_or_default();
         if let Some(mount) = mount_points(&mounts).find(|at| at != root && at.starts_with(root)) {
             return Err(format!("it would not show what is mounted at {mount:?}"));
         }
         if abilities.user.is_some()
-            && let Some(folder) = [root, self.places.workdir()].into_iter().find_map(foreign_folder)
+            && let Some(folder) = [root, &self.places.workdir].into_iter().find_map(foreign_folder)
         {
             return Err(format!("{folder:?} belongs to another user or group, and could not be written through it"));
         }
@@ -129,7 +129,7 @@ impl Trial<'_> {
         let exposed = |paths: &[PathBuf]| -> Vec<PathBuf> {
             paths.iter().filter(|path| rules::is_exposed(&policy, path)).cloned().collect()
         };
-        let (hidden, read_only) = (exposed(self.places.hidden()), exposed(self.places.read_only()));
+        let (hidden, read_only) = (exposed(&self.places.hidden), exposed(&self.places.read_only));
         (self.found.confine, self.found.records_hidden) = (Confine::Landlock, hidden.is_empty());
         for (verb, paths) in [("hide", hidden), ("shield", read_only)] {
             if let Some(first) = paths.first() {

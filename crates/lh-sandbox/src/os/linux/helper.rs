@@ -4,7 +4,7 @@
 //! and descriptors, so it costs no copy, and what it opens is simply there when it has ended.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::{fmt, io};
+use std::io;
 
 use crate::os::unix::raw;
 use crate::{Error, ErrorKind};
@@ -35,19 +35,10 @@ impl<T, E: Into<io::Error>> Doing<T> for Result<T, E> {
     }
 }
 
-impl fmt::Display for Fault<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot {}", self.action)?;
-        if let Some(path) = self.path {
-            write!(f, " {:?}", path.to_string_lossy())?;
-        }
-        write!(f, ": {}", self.cause)
-    }
-}
-
 impl From<Fault<'_>> for Error {
     fn from(fault: Fault<'_>) -> Self {
-        Self::new(ErrorKind::Isolation, fault.to_string())
+        let path = fault.path.map(|path| format!(" {:?}", path.to_string_lossy())).unwrap_or_default();
+        Self::new(ErrorKind::Isolation, format!("cannot {}{path}: {}", fault.action, fault.cause))
     }
 }
 

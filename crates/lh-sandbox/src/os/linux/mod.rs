@@ -69,7 +69,7 @@ impl Abilities {
         rights: &Rights,
         scratch: &Arc<Scratch>,
     ) -> Result<(Option<Namespaces>, Option<Overlay>), Error> {
-        let (root, access) = (places.root(), &rights.access);
+        let (root, access) = (places.root.as_path(), &rights.access);
         let attributes = self.overlay.filter(|_| access.frozen);
         let offline = self.offline && rights.offline;
         // In any namespace an ordinary user would lose sudo, and root's mounts would go unseen.

@@ -5,12 +5,10 @@ mod family;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::RawFd;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use lh_core::agent::Access;
-use lh_core::workspace::WorkPath;
 
 pub(super) use self::family::{Family, kill_strays};
 use super::seatbelt;
@@ -93,13 +91,5 @@ impl Enclosure {
     /// The wrapper does it all.
     pub(super) fn enter(&self, _family: &Family) -> io::Result<()> {
         Ok(())
-    }
-
-    pub(crate) fn touched(&self) -> io::Result<Vec<WorkPath>> {
-        Ok(Vec::new())
-    }
-
-    pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok()
     }
 }

@@ -26,9 +26,9 @@ pub(crate) use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 use parking_lot::Mutex;
 
 use self::exec::{Failure, Image, Step};
-use self::protocol::{News, Order};
+use self::protocol::News;
 use self::supervisor::Descriptors;
-use super::{Child, Enclosure, native};
+use super::{Child, Enclosure, Order, native};
 use crate::command::Command;
 use crate::tree::Life;
 use crate::{Error, ErrorKind, Exit};
@@ -47,7 +47,7 @@ pub(crate) fn spawn(
     let image = Image::new(&command, enclosure.wrapper())?;
     let (child, report) = fork_supervisor(&image, &command, enclosure, grace)
         .and_then(|(child, report)| {
-            child.control.0.watch(format!("{MARK}={mark}"), Arc::clone(life))?;
+            child.control.watch(format!("{MARK}={mark}"), Arc::clone(life))?;
             Ok((child, report))
         })
         .map_err(|cause| Error::io("start a supervisor", cause))?;
@@ -101,55 +101,27 @@ fn fork_supervisor(
     if pid == 0 {
         supervisor::run(&descriptors, &keep, family, image, enclosure, grace);
     }
-    let control = Control(Arc::new(Supervisor { socket, pid: Mutex::new(Some(pid)) }));
+    let control = Arc::new(Control { socket, pid: Mutex::new(Some(pid)) });
     Ok((Child { control, stdin, stdout, stderr }, report))
 }
 
 /// Gives orders to a supervisor. An order to one that has ended has nothing left to act on.
 #[derive(Debug)]
-pub(crate) struct Control(Arc<Supervisor>);
-
-impl Control {
-    pub(crate) fn interrupt(&self) {
-        self.0.order(Order::Interrupt);
-    }
-
-    pub(crate) fn terminate(&self) {
-        self.0.order(Order::Terminate);
-    }
-
-    pub(crate) fn kill(&self) {
-        self.0.order(Order::Kill);
-    }
-
-    pub(crate) fn release(&self) -> io::Result<()> {
-        self.0.order(Order::Release);
-        Ok(())
-    }
-
-    /// The supervisor has its own copies of the pipes, and reads them from now on.
-    pub(crate) fn discard_output(&self, readers: [Option<Reader>; 2]) {
-        if readers.iter().any(Option::is_some) {
-            self.0.order(Order::Discard);
-        }
-    }
-}
-
-#[derive(Debug)]
-struct Supervisor {
+pub(crate) struct Control {
     socket: UnixStream,
     /// Taken before the process is reaped, since the number may then go to another.
     pid: Mutex<Option<libc::pid_t>>,
 }
 
-impl Supervisor {
-    fn order(&self, order: Order) {
+impl Control {
+    pub(crate) fn order(&self, order: Order) -> io::Result<()> {
         let pid = self.pid.lock();
         if let Some(pid) = *pid {
             let _ = (&self.socket).write_all(&[order as u8]);
             // An agent may have stopped it.
             raw::kill(pid, libc::SIGCONT);
         }
+        Ok(())
     }
 
     /// Follows the news on a thread, so that a tree ends and is reaped with or without a runtime.
@@ -158,7 +130,7 @@ impl Supervisor {
         let thread = std::thread::Builder::new().name("lh-watch".into());
         let started = thread.spawn(move || supervisor.follow(&mark, &life));
         if started.is_err() {
-            self.order(Order::Kill);
+            self.order(Order::Kill)?;
         }
         started.map(drop)
     }

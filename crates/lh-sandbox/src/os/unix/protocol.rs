@@ -1,19 +1,8 @@
 //! What the harness and a supervisor tell each other.
 
-/// From the harness, one byte each. The end of the stream means `Kill`, unless `Release` came first.
-#[derive(Debug, Clone, Copy)]
-#[repr(u8)]
-pub(super) enum Order {
-    /// Read the output pipes, and throw away what they give.
-    Discard,
-    /// Send SIGINT to the main process.
-    Interrupt,
-    /// Send SIGTERM to all, and kill them after the grace.
-    Terminate,
-    Kill,
-    Release,
-}
+use crate::os::Order;
 
+/// An order is one byte. The end of the stream means `Kill`, unless `Release` came first.
 impl Order {
     pub(super) fn decode(byte: u8) -> Option<Self> {
         let all = [Self::Discard, Self::Interrupt, Self::Terminate, Self::Kill, Self::Release];

@@ -1,7 +1,7 @@
 //! System calls that are safe between fork and exec.
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{IntoRawFd, RawFd};
 use std::{mem, ptr};
 
 use libc::{c_int, pid_t};
@@ -28,15 +28,7 @@ pub(crate) fn reap(pid: pid_t) {
 
 /// The reading and writing ends of a pipe that closes on exec.
 pub(crate) fn pipe() -> io::Result<[RawFd; 2]> {
-    let mut ends = [0; 2];
-    // SAFETY: there is room for both ends.
-    unsafe {
-        check(libc::pipe(ends.as_mut_ptr()))?;
-        for end in ends {
-            check(libc::fcntl(end, libc::F_SETFD, libc::FD_CLOEXEC))?;
-        }
-    }
-    Ok(ends)
+    io::pipe().map(|(read, write)| [read.into_raw_fd(), write.into_raw_fd()])
 }
 
 pub(crate) fn read(fd: RawFd, buffer: &mut [u8]) -> io::Result<usize> {

@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use libc::{c_int, pid_t};
 
 use super::exec::{Image, Step};
-use super::protocol::{News, Order};
+use super::protocol::News;
 use super::raw;
-use crate::os::Enclosure;
 use crate::os::native::Family;
+use crate::os::{Enclosure, Order};
 
 /// Stands for a descriptor that is absent or used up. `poll` skips it.
 const NONE: RawFd = -1;
@@ -89,7 +89,7 @@ pub(super) fn run(
         main,
         status: None,
         grace,
-        ending: Ending::No,
+        ending: None,
         discarding: false,
         released: false,
     };
@@ -130,20 +130,17 @@ struct Supervisor {
     /// The wait status of the main process, once it has ended.
     status: Option<c_int>,
     grace: Duration,
-    ending: Ending,
+    ending: Option<Ending>,
     discarding: bool,
     released: bool,
 }
 
+/// The next pass of SIGKILL is due after `pause`, counted from `since`.
 #[derive(Clone, Copy)]
-enum Ending {
-    No,
-    /// The next pass of SIGKILL is due after `pause`, counted from `since`.
-    Due {
-        since: Instant,
-        pause: Duration,
-        next_pause: Duration,
-    },
+struct Ending {
+    since: Instant,
+    pause: Duration,
+    next_pause: Duration,
 }
 
 impl Supervisor {
@@ -196,7 +193,7 @@ impl Supervisor {
             Some(Order::Interrupt) if self.status.is_none() => {
                 raw::kill(self.main, libc::SIGINT);
             }
-            Some(Order::Terminate) if matches!(self.ending, Ending::No) => {
+            Some(Order::Terminate) if self.ending.is_none() => {
                 // A stopped process would not act on SIGTERM.
                 self.family.signal(&[libc::SIGTERM, libc::SIGCONT]);
                 self.kill_after(self.grace, FIRST_PAUSE);
@@ -207,18 +204,15 @@ impl Supervisor {
     }
 
     fn kill_after(&mut self, pause: Duration, next_pause: Duration) {
-        self.ending = Ending::Due { since: Instant::now(), pause, next_pause };
+        self.ending = Some(Ending { since: Instant::now(), pause, next_pause });
     }
 
     fn time_to_kill(&self) -> Option<Duration> {
-        match self.ending {
-            Ending::No => None,
-            Ending::Due { since, pause, .. } => Some(pause.saturating_sub(since.elapsed())),
-        }
+        self.ending.map(|ending| ending.pause.saturating_sub(ending.since.elapsed()))
     }
 
     fn kill_if_due(&mut self) {
-        if let Ending::Due { next_pause, .. } = self.ending
+        if let Some(Ending { next_pause, .. }) = self.ending
             && self.time_to_kill() == Some(Duration::ZERO)
         {
             self.family.signal(&[libc::SIGKILL]);

@@ -8,17 +8,15 @@ use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lh_core::workspace::WorkPath;
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
-use self::job::Job;
+pub(crate) use self::job::Job;
 pub(crate) use self::reader::Reader;
-use super::{Child, shim};
+use super::{Child, Order, shim};
 use crate::command::Command;
 use crate::launch::Rights;
 use crate::policy::Places;
@@ -76,7 +74,7 @@ pub(crate) fn spawn(
     std::thread::Builder::new().name("lh-watch".into()).spawn(watch).map_err(failed)?;
 
     Ok(Child {
-        control: Control(job),
+        control: job,
         stdin: File::from(OwnedHandle::from(stdin)).into(),
         stdout: Reader::new(stdout).map_err(failed)?,
         stderr: stderr.map(Reader::new).transpose().map_err(failed)?,
@@ -101,28 +99,18 @@ fn builder(command: &Command) -> Result<process::Command, Error> {
     Ok(builder)
 }
 
-#[derive(Debug)]
-pub(crate) struct Control(Arc<Job>);
-
-impl Control {
-    /// There is no signal to send to a process on another console.
-    pub(crate) fn interrupt(&self) {}
-
-    /// For the same reason, no grace can be used.
-    pub(crate) fn terminate(&self) {
-        self.kill();
+impl Job {
+    pub(crate) fn order(&self, order: Order) -> io::Result<()> {
+        match order {
+            // There is no signal to send to a process on another console, and so no grace can be used.
+            Order::Interrupt => {}
+            Order::Terminate | Order::Kill => self.kill(),
+            Order::Release => self.kill_on_close(false)?,
+            // A reader that is dropped goes on emptying its pipe.
+            Order::Discard => {}
+        }
+        Ok(())
     }
-
-    pub(crate) fn kill(&self) {
-        self.0.kill();
-    }
-
-    pub(crate) fn release(&self) -> io::Result<()> {
-        self.0.kill_on_close(false)
-    }
-
-    /// A reader that is dropped goes on emptying its pipe.
-    pub(crate) fn discard_output(&self, _readers: [Option<Reader>; 2]) {}
 }
 
 #[derive(Debug)]
@@ -139,16 +127,5 @@ impl Mechanism {
     }
 }
 
-/// Every launch sees the real files.
 #[derive(Debug)]
 pub(crate) struct Enclosure;
-
-impl Enclosure {
-    pub(crate) fn touched(&self) -> io::Result<Vec<WorkPath>> {
-        Ok(Vec::new())
-    }
-
-    pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok()
-    }
-}

@@ -1,6 +1,6 @@
 //! What an episode prints and does, written as it happens, under a cap.
 //!
-//! A tape is a few files, each named for the offset at which it starts. The first one and the last
+//! A recording is a few files, each named for the offset at which it starts. The first one and the last
 //! two are kept, so head and tail are on disk at every moment, and the names tell how much was cut.
 
 use std::collections::VecDeque;
@@ -14,7 +14,7 @@ use lh_core::agent::{Activity, Stream};
 use crate::disk;
 use crate::error::{IoContext, Result};
 
-/// A tape keeps at most three pieces of about this size.
+/// A recording keeps at most three pieces of about this size.
 const PIECE_BYTES: u64 = 2 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ impl Track {
     }
 }
 
-pub(super) struct Tape {
+pub(super) struct Recording {
     dir: PathBuf,
     name: String,
     /// The pieces on disk, by their offsets.
@@ -42,7 +42,7 @@ pub(super) struct Tape {
     length: u64,
 }
 
-impl Tape {
+impl Recording {
     pub(super) fn new(dir: &Path, name: String) -> Self {
         Self { dir: dir.into(), name, pieces: VecDeque::new(), file: None, length: 0 }
     }
@@ -82,7 +82,7 @@ impl Tape {
     }
 }
 
-/// The files of the tape `name`, with their offsets, in order.
+/// The files of the recording `name`, with their offsets, in order.
 pub(super) fn pieces(dir: &Path, name: &str) -> Result<Vec<(u64, PathBuf)>> {
     let offset = |path: &Path| disk::name_of(path).strip_prefix(name)?.strip_prefix('.')?.parse().ok();
     let files = disk::list(dir)?.into_iter();
@@ -91,7 +91,7 @@ pub(super) fn pieces(dir: &Path, name: &str) -> Result<Vec<(u64, PathBuf)>> {
     Ok(pieces)
 }
 
-/// The content of a tape, with a line that says how much was cut. `None` if it has no files.
+/// The content of a recording, with a line that says how much was cut. `None` if it has no files.
 pub(super) fn read(pieces: &[(u64, PathBuf)]) -> Result<Option<Vec<u8>>> {
     let (mut content, mut expected) = (None::<Vec<u8>>, 0);
     for (offset, path) in pieces {
