@@ -52,14 +52,14 @@ pub enum Fault {
     },
 }
 
-/// A status, the error's type or code, and its message.
-type Words = (u16, &'static str, String);
+/// A status, the error's type or code, and its message, in which `MODEL` stands for the model's name.
+type Words = (u16, &'static str, &'static str);
 
 impl Fault {
     /// The whole response, for a fault that has one.
     pub(crate) fn response(&self, request: &Request) -> Option<Response> {
         if let Self::Http { status, body } = self {
-            return Some(Response { status: *status, headers: Vec::new(), body: body.clone() });
+            return Some(Response::json(*status, body));
         }
         let (status, mut body) = self.error(request)?;
         let mut headers = Vec::new();
@@ -85,16 +85,17 @@ impl Fault {
             }
             _ => {}
         }
-        Some(Response { status, headers, body: body.to_string() })
+        Some(Response { headers, ..Response::json(status, body) })
     }
 
     /// The status and the error object.
     pub(crate) fn error(&self, request: &Request) -> Option<(u16, Value)> {
-        if request.wire == Wire::Messages {
-            let (status, kind, message) = self.anthropic_words(&request.model)?;
-            return Some((status, json!({"type": "error", "error": {"type": kind, "message": message}})));
+        let is_anthropic = request.wire == Wire::Messages;
+        let (status, code, message) = if is_anthropic { self.anthropic_words() } else { self.openai_words() }?;
+        let message = message.replace("MODEL", &request.model);
+        if is_anthropic {
+            return Some((status, json!({"type": "error", "error": {"type": code, "message": message}})));
         }
-        let (status, code, message) = self.openai_words(&request.model)?;
         let kind = match status {
             429 => code,
             500.. => "server_error",
@@ -103,8 +104,8 @@ impl Fault {
         Some((status, json!({"error": {"type": kind, "code": code, "message": message}})))
     }
 
-    fn anthropic_words(&self, model: &str) -> Option<Words> {
-        let (status, kind, message) = match self {
+    fn anthropic_words(&self) -> Option<Words> {
+        Some(match self {
             Self::Unauthorized => (401, "authentication_error", "invalid x-api-key"),
             Self::RateLimit { .. } => (429, "rate_limit_error", "Over the rate limit for now."),
             Self::UsageLimit { .. } => (429, "rate_limit_error", "Your usage limit is reached."),
@@ -112,14 +113,13 @@ impl Fault {
             Self::ServerError => (500, "api_error", "Internal server error"),
             Self::Overloaded => (529, "overloaded_error", "Overloaded"),
             Self::ContextFull => (400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"),
-            Self::UnknownModel => return Some((404, "not_found_error", format!("model: {model}"))),
+            Self::UnknownModel => (404, "not_found_error", "model: MODEL"),
             _ => return None,
-        };
-        Some((status, kind, message.into()))
+        })
     }
 
-    fn openai_words(&self, model: &str) -> Option<Words> {
-        let (status, code, message) = match self {
+    fn openai_words(&self) -> Option<Words> {
+        Some(match self {
             Self::Unauthorized => (401, "invalid_api_key", "Incorrect API key provided."),
             Self::RateLimit { .. } => (429, "rate_limit_exceeded", "Rate limit reached."),
             Self::UsageLimit { .. } => (429, "usage_limit_reached", "The usage limit has been reached"),
@@ -131,12 +131,8 @@ impl Fault {
                 "context_length_exceeded",
                 "This model's maximum context length is 200000 tokens, and 210000 were sent.",
             ),
-            Self::UnknownModel => {
-                let message = format!("The model `{model}` does not exist.");
-                return Some((404, "model_not_found", message));
-            }
+            Self::UnknownModel => (404, "model_not_found", "The model `MODEL` does not exist."),
             _ => return None,
-        };
-        Some((status, code, message.into()))
+        })
     }
 }

@@ -84,7 +84,7 @@ impl Profile {
             Self::Gemini => json!([{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}]),
             _ => json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}),
         };
-        Response { status: 400, headers: Vec::new(), body: body.to_string() }
+        Response::json(400, body)
     }
 }
 

@@ -1,21 +1,26 @@
-//! The server: a thread for each connection, so that it needs no async runtime.
+//! The server. It has a thread and a runtime of its own, so that a test needs none.
 
 use std::any::Any;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, io, thread};
 
+use axum::body::Bytes;
+use axum::extract::DefaultBodyLimit;
+use axum::handler::{Handler, HandlerWithoutStateExt};
+use axum::http::request::Parts;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
+use tokio::sync::Notify;
 
-use crate::http::{Connection, Response};
+use crate::http::Response;
 use crate::reply::Part;
 use crate::wire::{self, Turn};
 use crate::{Fault, Profile, Reply, Request, Wire, profile, tools};
 
-type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
+type Script = Mutex<dyn FnMut(&Request) -> Reply + Send>;
 
 /// A model server on a free loopback port. It stops when it is dropped.
 ///
@@ -26,14 +31,14 @@ pub struct MockModel {
     shared: Arc<Shared>,
 }
 
+#[derive(Default)]
 struct Shared {
-    script: Mutex<Script>,
     requests: Mutex<Vec<Request>>,
     side_requests: Mutex<Vec<String>>,
     rejections: Mutex<Vec<String>>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     turns: AtomicUsize,
-    stopped: AtomicBool,
+    stop: Notify,
 }
 
 impl MockModel {
@@ -41,26 +46,9 @@ impl MockModel {
     pub fn start(script: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("loopback is down");
         let address = listener.local_addr().expect("a bound socket has an address");
-        let shared = Arc::new(Shared {
-            script: Mutex::new(Box::new(script)),
-            requests: Mutex::default(),
-            side_requests: Mutex::default(),
-            rejections: Mutex::default(),
-            panic: Mutex::default(),
-            turns: AtomicUsize::new(0),
-            stopped: AtomicBool::new(false),
-        });
-        let server = Arc::clone(&shared);
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                if server.stopped.load(Ordering::SeqCst) {
-                    break;
-                }
-                let server = Arc::clone(&server);
-                // An error here only means that the client went away.
-                thread::spawn(move || server.serve(&mut Connection::new(stream)).ok());
-            }
-        });
+        let shared = Arc::<Shared>::default();
+        let (server, script) = (Arc::clone(&shared), Arc::new(Mutex::new(script)));
+        thread::spawn(move || server.listen(listener, script).expect("the server failed"));
         Self { address, shared }
     }
 
@@ -100,9 +88,7 @@ impl fmt::Debug for MockModel {
 
 impl Drop for MockModel {
     fn drop(&mut self) {
-        self.shared.stopped.store(true, Ordering::SeqCst);
-        // Wakes the listener, so that it sees the flag.
-        drop(TcpStream::connect(self.address));
+        self.shared.stop.notify_one();
         if let Some(payload) = self.shared.panic.lock().take()
             && !thread::panicking()
         {
@@ -112,39 +98,52 @@ impl Drop for MockModel {
 }
 
 impl Shared {
-    fn serve(&self, connection: &mut Connection) -> io::Result<()> {
-        let incoming = connection.receive()?;
-        let line = format!("{} {}", incoming.method, incoming.path);
-        let request = match wire::parse(incoming) {
+    #[tokio::main(flavor = "current_thread")]
+    async fn listen(self: Arc<Self>, listener: TcpListener, script: Arc<Script>) -> io::Result<()> {
+        let server = Arc::clone(&self);
+        let serve = move |head: Parts, body: Bytes| async move {
+            // A script may block.
+            let response = tokio::task::spawn_blocking(move || server.serve(&head, &body, &script));
+            response.await.expect("the request could not be read").send().await
+        };
+        listener.set_nonblocking(true)?;
+        let service = serve.layer(DefaultBodyLimit::disable()).into_make_service();
+        tokio::select! {
+            served = axum::serve(tokio::net::TcpListener::from_std(listener)?, service) => served,
+            () = self.stop.notified() => Ok(()),
+        }
+    }
+
+    fn serve(&self, head: &Parts, body: &[u8], script: &Script) -> Response {
+        let target = head.uri.to_string();
+        let path = target.split('?').next().unwrap_or_default();
+        let line = format!("{} {path}", head.method);
+        let request = match wire::parse(path, &head.headers, body) {
             Some(request) if !request.wants_title() => request,
             other => {
                 self.side_requests.lock().push(line.clone());
-                return match other {
-                    Some(request) => self.reply(connection, &request, Reply::text("A session")),
-                    None => connection.respond(&side_response(&line)),
-                };
+                return other
+                    .map_or_else(|| side_response(&line), |title| self.reply(&title, Reply::text("A session")));
             }
         };
         if let Err(rule) = request.profile.check(&request) {
             self.rejections.lock().push(rule.clone());
-            return connection.respond(&request.profile.rejection(&rule));
+            return request.profile.rejection(&rule);
         }
         if profile::extracts_reasoning(&request) {
             self.rejections.lock().push("the schema asks for reasoning".into());
-            return self.reply(connection, &request, Reply::text("").refused("reasoning_extraction"));
+            return self.reply(&request, Reply::text("").refused("reasoning_extraction"));
         }
         self.requests.lock().push(request.clone());
-        panic::catch_unwind(AssertUnwindSafe(|| {
-            let reply = self.script.lock()(&request);
-            self.reply(connection, &request, reply)
-        }))
-        .unwrap_or_else(|payload| {
-            self.panic.lock().get_or_insert(payload);
-            connection.respond(&plain(400, &json!({"error": {"message": "the script panicked"}})))
-        })
+        panic::catch_unwind(AssertUnwindSafe(|| self.reply(&request, script.lock()(&request)))).unwrap_or_else(
+            |payload| {
+                self.panic.lock().get_or_insert(payload);
+                Response::json(400, json!({"error": {"message": "the script panicked"}}))
+            },
+        )
     }
 
-    fn reply(&self, connection: &mut Connection, request: &Request, reply: Reply) -> io::Result<()> {
+    fn reply(&self, request: &Request, reply: Reply) -> Response {
         let Reply { mut parts, mut tokens, stop, fault, headers } = reply;
         if request.profile == Profile::DeepSeek && !matches!(parts[0], Part::Thinking(_)) {
             parts.insert(0, Part::Thinking("Well.".into()));
@@ -154,13 +153,13 @@ impl Shared {
             tokens.cached = 0;
         }
         let refusal = match &fault {
-            Some(Fault::Hang) => return connection.hold(),
+            Some(Fault::Hang) => return Response { fault, ..Response::json(200, "") },
             Some(Fault::ErrorEvent) if !request.streamed => Fault::Overloaded.response(request),
             fault => fault.as_ref().and_then(|fault| fault.response(request)),
         };
         if let Some(mut response) = refusal {
             response.headers.extend(headers);
-            return connection.respond(&response);
+            return response;
         }
 
         let number = self.turns.fetch_add(1, Ordering::SeqCst) + 1;
@@ -181,26 +180,16 @@ impl Shared {
             pieces.push(wire::error_event(request));
         }
 
-        connection.start(200, content_type, &headers)?;
-        pieces.iter().try_for_each(|piece| connection.send(piece))?;
-        match fault {
-            Some(Fault::CutStream) => Ok(()),
-            Some(Fault::Stall) => connection.hold(),
-            _ => connection.finish(),
-        }
+        Response { status: 200, content_type, headers, pieces, fault }
     }
 }
 
 fn side_response(line: &str) -> Response {
     if line.ends_with("/count_tokens") {
-        plain(200, &json!({"input_tokens": 1000}))
+        Response::json(200, json!({"input_tokens": 1000}))
     } else if line.starts_with("GET") && line.ends_with("/models") {
-        plain(200, &json!({"object": "list", "data": [{"id": "mock-model", "object": "model"}]}))
+        Response::json(200, json!({"object": "list", "data": [{"id": "mock-model", "object": "model"}]}))
     } else {
-        plain(404, &json!({"error": {"message": format!("nothing answers {line}")}}))
+        Response::json(404, json!({"error": {"message": format!("nothing answers {line}")}}))
     }
-}
-
-fn plain(status: u16, body: &Value) -> Response {
-    Response { status, headers: Vec::new(), body: body.to_string() }
 }

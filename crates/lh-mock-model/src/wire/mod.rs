@@ -4,9 +4,9 @@ mod chat;
 mod messages;
 mod responses;
 
+use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use crate::http::Incoming;
 use crate::reply::Stop;
 use crate::tools::SCHEMA_TOOL;
 use crate::{Call, Fault, Image, Profile, Request, Tokens, Tool, Wire};
@@ -40,17 +40,19 @@ impl Turn<'_> {
 }
 
 /// Reads a request to the model. Any other request gives nothing.
-pub(crate) fn parse(incoming: Incoming) -> Option<Request> {
+pub(crate) fn parse(path: &str, headers: &HeaderMap, bytes: &[u8]) -> Option<Request> {
     let endings = [("/messages", Wire::Messages), ("/responses", Wire::Responses), ("/chat/completions", Wire::Chat)];
-    let (_, wire) = endings.into_iter().find(|(ending, _)| incoming.path.ends_with(ending))?;
-    let body: Value = serde_json::from_slice(&incoming.body).ok()?;
+    let (_, wire) = endings.into_iter().find(|(ending, _)| path.ends_with(ending))?;
+    let body: Value = serde_json::from_slice(bytes).ok()?;
+    let headers =
+        headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
     let mut request = Request {
         wire,
         profile: Profile::of(wire, &string(&body["model"])),
-        path: incoming.path,
-        headers: incoming.headers,
+        path: path.into(),
+        headers: headers.collect(),
         body: Value::Null,
-        size: incoming.body.len(),
+        size: bytes.len(),
         streamed: body["stream"] == true,
         model: string(&body["model"]),
         effort: None,
