@@ -19,7 +19,7 @@ struct MyCli(Launch);
 impl Player for MyCli {
     async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
         let (launch, clock) = (self.0.clone().stdin(episode.prompt.as_str()), Clock::default());
-        let reader = EventReader::new(MyEvents, episode, recorder, &clock, "run `my-cli login`");
+        let reader = EventReader::new(Box::new(MyEvents), episode, recorder, &clock, "run `my-cli login`");
         // The runner confines the process to its role, and ends its tree at a limit or a cancel.
         runner.run(launch, episode, episode.limits, reader, cancel).await
     }

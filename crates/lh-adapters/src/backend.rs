@@ -1,26 +1,34 @@
 //! The backends by name, and the way from a name to an [`Agent`].
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use lh_core::agent::Agent;
 use lh_sandbox::Sandbox;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::acp::AcpDriver;
 use crate::api::ApiDriver;
-use crate::cli::CliDriver;
-use crate::cli::claude_code::ClaudeCode;
-use crate::cli::codex::Codex;
-use crate::cli::deepseek_harness::DeepseekHarness;
-use crate::cli::opencode::OpenCode;
-use crate::cli::pi::Pi;
+use crate::cli::{claude_code, codex, deepseek_harness, opencode, pi};
 use crate::command::CommandDriver;
 use crate::{Diagnosis, Error, Header, Options, header};
 
 /// A built-in backend. Its name is read in any case, with `-` or `_`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    SerializeDisplay,
+    DeserializeFromStr,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Backend {
     /// Anthropic's `claude`.
@@ -28,6 +36,7 @@ pub enum Backend {
     /// OpenAI's `codex`.
     Codex,
     /// `opencode`.
+    #[strum(serialize = "opencode")]
     OpenCode,
     /// DeepSeek's `dsh`.
     DeepseekHarness,
@@ -44,7 +53,9 @@ pub enum Backend {
 /// What each backend provides behind its name.
 pub(crate) trait Driver: Sync {
     /// Whether it can be chosen with no options: it is installed, or has a key.
-    fn is_available(&self, sandbox: &Sandbox) -> bool;
+    fn is_available(&self, _sandbox: &Sandbox) -> bool {
+        false
+    }
 
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error>;
 
@@ -52,7 +63,7 @@ pub(crate) trait Driver: Sync {
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error>;
 
     /// Secrets in the files that the options name.
-    fn secrets(&self, _options: &Options, _sandbox: &Sandbox) -> Vec<String> {
+    fn secrets(&self, _options: &Options) -> Vec<String> {
         Vec::new()
     }
 }
@@ -72,25 +83,16 @@ impl Backend {
 
     /// Its name in flags and config files.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude_code",
-            Self::Codex => "codex",
-            Self::OpenCode => "opencode",
-            Self::DeepseekHarness => "deepseek_harness",
-            Self::Pi => "pi",
-            Self::Acp => "acp",
-            Self::Api => "api",
-            Self::Command => "command",
-        }
+        self.into()
     }
 
     fn driver(self) -> &'static dyn Driver {
         match self {
-            Self::ClaudeCode => &CliDriver::<ClaudeCode>::NEW,
-            Self::Codex => &CliDriver::<Codex>::NEW,
-            Self::OpenCode => &CliDriver::<OpenCode>::NEW,
-            Self::DeepseekHarness => &CliDriver::<DeepseekHarness>::NEW,
-            Self::Pi => &CliDriver::<Pi>::NEW,
+            Self::ClaudeCode => &claude_code::PROGRAM,
+            Self::Codex => &codex::PROGRAM,
+            Self::OpenCode => &opencode::PROGRAM,
+            Self::DeepseekHarness => &deepseek_harness::PROGRAM,
+            Self::Pi => &pi::PROGRAM,
             Self::Acp => &AcpDriver,
             Self::Api => &ApiDriver,
             Self::Command => &CommandDriver,
@@ -128,7 +130,7 @@ impl Backend {
         let inherited = variables.filter(|name| crate::holds_secret(name));
         let inherited = inherited.filter_map(|name| sandbox.var(name).map(str::to_owned));
         let resolved = options.clone().resolve(sandbox);
-        let in_files = resolved.map(|options| self.driver().secrets(&options, sandbox));
+        let in_files = resolved.map(|options| self.driver().secrets(&options));
         let headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned)).unwrap_or_default();
         options
             .secrets()
@@ -162,12 +164,6 @@ impl Backend {
     }
 }
 
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
 impl FromStr for Backend {
     type Err = Error;
 
@@ -182,18 +178,6 @@ impl FromStr for Backend {
             let names: Vec<_> = Self::ALL.iter().map(|known| known.as_str()).collect();
             Error::new(format!("there is no agent {name:?}"), format!("the agents are {}", names.join(", ")))
         })
-    }
-}
-
-impl Serialize for Backend {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
-    }
-}
-
-impl<'de> Deserialize<'de> for Backend {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

@@ -22,10 +22,6 @@ const MCP_CONFIG: &str = "LH_HARNESS_MCP_SERVERS";
 pub(crate) struct CommandDriver;
 
 impl Driver for CommandDriver {
-    fn is_available(&self, _sandbox: &Sandbox) -> bool {
-        false
-    }
-
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         let (program, args) = options.program_and_args()?;
         let launch = Launch::new(program).args(args);

@@ -1,6 +1,5 @@
 //! What a backend is told, beside the sandbox that it runs in.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use camino::Utf8PathBuf;
@@ -111,15 +110,19 @@ impl Options {
     /// The base URL as OpenAI's clients take it: `/v1` is added unless the path has a version.
     pub(crate) fn base_url_with_version(&self) -> Option<String> {
         let url = self.base_url.as_deref()?.trim().trim_end_matches('/');
-        let is_version =
-            |part: &str| part.strip_prefix('v').is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()));
         let versioned = url.split('/').skip(3).any(is_version);
         Some(if versioned { url.to_owned() } else { format!("{url}/v1") })
     }
 }
 
+/// Whether a part of an address's path is a version, such as `v1`.
+pub(crate) fn is_version(part: &str) -> bool {
+    part.strip_prefix('v').is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 /// A provider's key. It does not show in debug output.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("ApiKey(..)")]
 pub struct ApiKey(String);
 
 impl ApiKey {
@@ -131,12 +134,6 @@ impl ApiKey {
     /// The key itself.
     pub fn expose(&self) -> &str {
         &self.0
-    }
-}
-
-impl fmt::Debug for ApiKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("ApiKey(..)")
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use memchr::memmem;
+use bstr::ByteSlice;
 use serde_json::Value;
 
 const MASK: &str = "[secret]";
@@ -71,7 +71,9 @@ impl StreamMask {
         let mut bytes = std::mem::take(&mut self.held);
         bytes.extend_from_slice(chunk);
         for secret in self.secrets.0.iter() {
-            bytes = replace(bytes, secret.as_bytes());
+            if bytes.contains_str(secret) {
+                bytes = bytes.replace(secret, MASK);
+            }
         }
         let started = |secret: &String| (1..secret.len()).rev().find(|&n| bytes.ends_with(&secret.as_bytes()[..n]));
         let held = self.secrets.0.iter().filter_map(started).max().unwrap_or(0);
@@ -89,21 +91,6 @@ impl fmt::Debug for StreamMask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("StreamMask").finish_non_exhaustive()
     }
-}
-
-fn replace(bytes: Vec<u8>, secret: &[u8]) -> Vec<u8> {
-    let mut masked = Vec::new();
-    let mut copied = 0;
-    for at in memmem::find_iter(&bytes, secret) {
-        masked.extend_from_slice(&bytes[copied..at]);
-        masked.extend_from_slice(MASK.as_bytes());
-        copied = at + secret.len();
-    }
-    if copied == 0 {
-        return bytes;
-    }
-    masked.extend_from_slice(&bytes[copied..]);
-    masked
 }
 
 #[cfg(test)]

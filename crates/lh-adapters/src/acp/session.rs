@@ -7,8 +7,6 @@
 //! | `session/new` | the model, then the effort, then `session/prompt` |
 //! | `session/prompt` | none: the input is closed |
 
-use std::sync::{Arc, OnceLock};
-
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     self as acp, AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, JsonRpcMessage, PermissionOptionKind,
@@ -16,7 +14,7 @@ use agent_client_protocol_schema::v1::{
 };
 use lh_core::agent::{Conversation, Episode, FaultKind, Role};
 use lh_core::text::one_line;
-use lh_sandbox::Sandbox;
+use lh_sandbox::{Process, Sandbox};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -31,37 +29,6 @@ use crate::{McpTransport, Options};
 
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V1;
 
-/// The way to the agent, shared with whoever may have to cancel its turn.
-#[derive(Debug, Clone)]
-pub(super) struct Remote {
-    outbox: Outbox,
-    /// The session whose turn has started.
-    prompted: Arc<OnceLock<String>>,
-    cancelled: Arc<OnceLock<()>>,
-}
-
-impl Remote {
-    pub(super) fn new(outbox: Outbox) -> Self {
-        Self { outbox, prompted: Arc::default(), cancelled: Arc::default() }
-    }
-
-    /// Asks for the turn's end, whose answer holds what was used. Before a turn, it hangs up.
-    pub(super) fn cancel(&self) {
-        self.cancelled.get_or_init(|| ());
-        match self.prompted.get() {
-            Some(id) => {
-                let params = Some(acp::CancelNotification::new(id.clone()));
-                self.send(acp::Notification { method: AGENT.session_cancel.into(), params });
-            }
-            None => self.outbox.close(),
-        }
-    }
-
-    fn send(&self, message: impl Serialize) {
-        self.outbox.send(JsonRpcMessage::wrap(message));
-    }
-}
-
 /// The answer that is awaited. It is also the id of its request, since each is sent at most once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -75,11 +42,14 @@ enum Stage {
 }
 
 pub(super) struct Session<'a> {
-    remote: Remote,
+    outbox: Outbox,
     episode: &'a Episode,
     options: &'a Options,
     sandbox: &'a Sandbox,
     stage: Stage,
+    /// Whether the turn has started.
+    prompted: bool,
+    cancelled: bool,
     id: String,
     /// The latest answer that listed the session's settings.
     settings: Value,
@@ -88,27 +58,29 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn start(remote: Remote, episode: &'a Episode, options: &'a Options, sandbox: &'a Sandbox) -> Self {
-        let mut session = Self {
-            remote,
+    pub(super) fn new(episode: &'a Episode, options: &'a Options, sandbox: &'a Sandbox) -> Self {
+        Self {
+            outbox: Outbox::default(),
             episode,
             options,
             sandbox,
             stage: Stage::Initialize,
+            prompted: false,
+            cancelled: false,
             id: String::new(),
             settings: Value::Null,
             updates: Updates::new(episode.max_cost_usd),
             log: (Known::in_command(&options.command) == Some(&OPENCODE)).then(Log::default),
-        };
-        // With no files or terminal on offer, the agent uses its own, inside the sandbox.
-        let client = acp::Implementation::new("lh-harness", env!("CARGO_PKG_VERSION"));
-        session.ask(Stage::Initialize, AGENT.initialize, acp::InitializeRequest::new(PROTOCOL).client_info(client));
-        session
+        }
+    }
+
+    fn send(&mut self, message: impl Serialize) {
+        self.outbox.send(JsonRpcMessage::wrap(message));
     }
 
     fn ask(&mut self, stage: Stage, method: &str, params: impl Serialize) {
         self.stage = stage;
-        self.remote.send(acp::Request { id: (stage as i64).into(), method: method.into(), params: Some(params) });
+        self.send(acp::Request { id: (stage as i64).into(), method: method.into(), params: Some(params) });
     }
 
     fn answered(&mut self, result: Result<&Value, &Value>, transcript: &mut Transcript) -> Result<(), Symptom> {
@@ -237,7 +209,7 @@ impl<'a> Session<'a> {
     }
 
     fn prompt(&mut self) {
-        self.remote.prompted.get_or_init(|| self.id.clone());
+        self.prompted = true;
         let prompt = acp::PromptRequest::new(self.id.clone(), vec![self.episode.prompt.as_str().into()]);
         self.ask(Stage::Prompt, AGENT.session_prompt, prompt);
     }
@@ -254,7 +226,7 @@ impl<'a> Session<'a> {
         let owes_cost =
             self.log.is_some() && transcript.verdict == Some(Verdict::Success) && transcript.usage().cost_usd.is_none();
         if self.stage == Stage::Done && !owes_cost {
-            self.remote.outbox.close();
+            self.outbox.close();
         }
     }
 
@@ -262,7 +234,7 @@ impl<'a> Session<'a> {
     /// second, since an agent may save those in the user's settings.
     fn permission(&self, offered: &Value) -> acp::RequestPermissionResponse {
         let kinds = match self.episode.role {
-            _ if self.remote.cancelled.get().is_some() => &[][..],
+            _ if self.cancelled => &[][..],
             Role::FinalResponse => &[PermissionOptionKind::RejectOnce, PermissionOptionKind::RejectAlways],
             _ => &[PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways],
         };
@@ -274,7 +246,27 @@ impl<'a> Session<'a> {
 }
 
 impl Decoder for Session<'_> {
-    const REPORTS_WHEN_INTERRUPTED: bool = true;
+    fn attach(&mut self, process: &mut Process) {
+        self.outbox = Outbox::to(process.take_stdin());
+        // With no files or terminal on offer, the agent uses its own, inside the sandbox.
+        let client = acp::Implementation::new("lh-harness", env!("CARGO_PKG_VERSION"));
+        self.ask(Stage::Initialize, AGENT.initialize, acp::InitializeRequest::new(PROTOCOL).client_info(client));
+    }
+
+    fn reports_when_interrupted(&self) -> bool {
+        true
+    }
+
+    /// Asks for the turn's end, whose answer holds what was used. Before a turn, it hangs up.
+    fn interrupt(&mut self, _process: &Process) {
+        self.cancelled = true;
+        if self.prompted {
+            let params = Some(acp::CancelNotification::new(self.id.clone()));
+            self.send(acp::Notification { method: AGENT.session_cancel.into(), params });
+        } else {
+            self.outbox.close();
+        }
+    }
 
     fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen {
         let params = &event["params"];
@@ -301,11 +293,11 @@ impl Decoder for Session<'_> {
             },
             (Some(method), Some(id)) if method == CLIENT.session_request_permission => {
                 self.updates.tool(&params["toolCall"], true, transcript);
-                self.remote.send(acp::Response::<_>::new(id, Ok(self.permission(&params["options"]))));
+                self.send(acp::Response::<_>::new(id, Ok(self.permission(&params["options"]))));
                 Seen::Known
             }
             (Some(_), Some(id)) => {
-                self.remote.send(acp::Response::<()>::new(id, Err(acp::Error::method_not_found())));
+                self.send(acp::Response::<()>::new(id, Err(acp::Error::method_not_found())));
                 Seen::Unknown
             }
             _ => Seen::Unknown,

@@ -140,7 +140,7 @@ impl Session<'_, '_> {
     }
 
     fn fold(&mut self, model: &str) -> bool {
-        let folded = self.history.fold(self.workshop.spill());
+        let folded = self.history.fold(self.workshop.spill);
         if folded && is_claude(model) {
             self.history.drop_reasoning();
         }

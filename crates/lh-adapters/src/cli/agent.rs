@@ -1,27 +1,58 @@
-//! Running the episodes of any CLI.
+//! Checking any CLI, and running its episodes.
 
-use lh_core::agent::{Capabilities, Conversation, Ending, Episode, FaultKind, Outcome, Recorder};
+use std::sync::Arc;
+
+use lh_core::agent::{Agent, Capabilities, Conversation, Ending, Episode, FaultKind, Outcome, Recorder};
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::Sandbox;
 use tokio::time::Instant;
 
-use super::{Cli, Request};
+use super::{Cli, Program, Request};
+use crate::backend::Driver;
+use crate::mcp::native::{self, Servers};
 use crate::player::Player;
 use crate::runner::Runner;
 use crate::stream::EventReader;
-use crate::{Error, Options, environment};
+use crate::{Diagnosis, Error, Options, environment};
 
-/// Makes an [`Agent`] of a [`Cli`].
-pub(super) struct CliAgent<C> {
-    cli: C,
-    options: Options,
-}
-
-impl<C: Cli> CliAgent<C> {
-    pub(super) fn new(options: Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        Ok(Self { cli: C::new(&options, sandbox)?, options })
+impl Driver for Program {
+    /// It is on `PATH`, or the user has named it.
+    fn is_available(&self, sandbox: &Sandbox) -> bool {
+        sandbox.var(self.variable).is_some() || sandbox.find_program(self.name).is_some()
     }
 
+    fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
+        let (native_servers, cli) = (self.native_servers(&options)?, (self.open)(&options, &sandbox)?);
+        Ok(CliAgent { program: *self, cli, options, native_servers }.into_agent(sandbox))
+    }
+
+    fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
+        diagnosis.tested_version = Some(self.tested_version);
+        diagnosis.program = Some(self.locate(options, sandbox)?);
+        self.native_servers(options)?;
+        let cli = (self.open)(options, sandbox)?;
+        let given = options.api_key.as_ref().map(|_| "the key given with --api-key".to_owned());
+        diagnosis.login = given.or_else(|| cli.login(sandbox));
+        if diagnosis.login.is_none() {
+            diagnosis.warn(format!("no login or key for `{}` can be seen", self.name), self.login_hint);
+        }
+        Ok(())
+    }
+
+    fn secrets(&self, options: &Options) -> Vec<String> {
+        native::secrets(&self.native_servers(options).unwrap_or_default()).collect()
+    }
+}
+
+/// Makes an [`Agent`] of a [`Cli`].
+struct CliAgent {
+    program: Program,
+    cli: Box<dyn Cli>,
+    options: Options,
+    native_servers: Servers,
+}
+
+impl CliAgent {
     async fn attempt(
         &self,
         runner: &Runner,
@@ -29,20 +60,20 @@ impl<C: Cli> CliAgent<C> {
         recorder: &dyn Recorder,
         cancel: &Cancel,
     ) -> Result<Outcome, Error> {
-        let Self { cli, options } = self;
-        let binary = C::PROGRAM.locate(options, &runner.sandbox)?;
+        let Self { program, cli, options, native_servers } = self;
+        let binary = program.locate(options, &runner.sandbox)?;
         let files = runner.sandbox.temp_dir()?;
-        let request = Request { episode, options, files: files.path() };
-        let (launch, _links) = cli.plan(&request)?.prepare(binary, &request)?;
+        let request = Request { episode, options, native_servers, files: files.path() };
+        let (plan, decoder) = cli.plan(&request)?;
+        let (launch, _links) = plan.prepare(binary, &request)?;
         let launch = environment::with_add_dirs(launch, episode, options);
-        let (decoder, hint) = (cli.decoder(&request), C::PROGRAM.login_hint);
-        let reader = EventReader::new(decoder, episode, recorder, &options.clock, hint);
+        let reader = EventReader::new(decoder, episode, recorder, &options.clock, program.login_hint);
         Ok(runner.run(launch, episode, episode.limits, reader, cancel).await)
     }
 }
 
 #[async_trait]
-impl<C: Cli> Player for CliAgent<C> {
+impl Player for CliAgent {
     async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
         let started = Instant::now();
         let mut outcome = self.attempt(runner, episode, recorder, cancel).await;
@@ -59,8 +90,8 @@ impl<C: Cli> Player for CliAgent<C> {
 
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Capabilities::default();
-        capabilities.reports_tools = C::REPORTS_TOOLS;
-        capabilities.reports_cost = C::reports_cost(&self.options);
+        capabilities.reports_tools = self.program.reports_tools;
+        capabilities.reports_cost = (self.program.reports_cost)(&self.options);
         capabilities
     }
 }

@@ -12,7 +12,7 @@ use crate::Error;
 /// How to run one episode. Arguments are public to every user of the machine, so secrets go in
 /// `env` or `files`.
 #[derive(Default)]
-pub(crate) struct Plan {
+pub(super) struct Plan {
     pub(super) args: Vec<String>,
     pub(super) env: Vec<(String, String)>,
     pub(super) input: String,
@@ -25,20 +25,21 @@ pub(crate) struct Plan {
     /// Further state, which is writable if it exists.
     pub(super) state_files: Vec<Utf8PathBuf>,
     /// The user's settings among that state, which no episode should change for the next.
-    pub(super) settings: Vec<Utf8PathBuf>,
+    settings: Vec<Utf8PathBuf>,
 }
 
 impl Plan {
-    /// A plan that gives the prompt on the standard input.
-    pub(super) fn reading(request: &Request<'_>) -> Self {
-        Self::with_input(&request.episode.prompt)
-    }
-
-    /// A plan that gives part of the prompt on the standard input.
+    /// A plan that gives the prompt, or a part of it, on the standard input.
     pub(super) fn with_input(prompt: &str) -> Self {
         // Most CLIs would take such a prompt for one of their own commands.
         let lead = if prompt.trim_start().starts_with('/') { "Instructions:\n" } else { "" };
         Self { input: format!("{lead}{prompt}"), ..Self::default() }
+    }
+
+    /// Adds the CLI's main folder of state, in which the user's settings have these names.
+    pub(super) fn state(&mut self, folder: Option<&Utf8Path>, settings: &[&str]) {
+        self.state_folders.extend(folder.map(Utf8Path::to_owned));
+        self.settings.extend(settings.iter().filter_map(|name| Some(folder?.join(name))));
     }
 
     pub(super) fn args<const N: usize>(&mut self, args: [&str; N]) {

@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_sandbox::Sandbox;
 
+use super::Cli;
+use crate::mcp::native::Servers;
 use crate::{Error, Options};
+
+type Made<T> = Result<T, Error>;
 
 /// What is known of a CLI before it is run.
 #[derive(Debug, Clone, Copy)]
@@ -19,13 +23,20 @@ pub(crate) struct Program {
     /// The version that the tests run.
     pub(crate) tested_version: &'static str,
     pub(crate) login_hint: &'static str,
+    pub(super) reports_tools: bool,
+    /// Whether it knows the prices of the models that these options lead to.
+    pub(super) reports_cost: fn(&Options) -> bool,
+    /// Reads an MCP config in its own format, if it has one.
+    pub(super) read_servers: Option<fn(&Utf8Path) -> Made<Servers>>,
+    /// Looks at its settings and variables, and refuses those that it cannot honour.
+    pub(super) open: fn(&Options, &Sandbox) -> Made<Box<dyn Cli>>,
 }
 
 impl Program {
     /// The binary to run. One that was named, and is missing, is never replaced by another.
     pub(crate) fn locate(&self, options: &Options, sandbox: &Sandbox) -> Result<PathBuf, Error> {
         let Self { name, variable, package, .. } = self;
-        match self.named(options, sandbox) {
+        match options.binary.as_deref().map(Utf8Path::as_str).or_else(|| sandbox.var(variable)) {
             Some(named) => sandbox.find_program(named).ok_or_else(|| {
                 Error::new(
                     format!("{named} is not an executable file"),
@@ -41,13 +52,9 @@ impl Program {
         }
     }
 
-    /// Whether it is on `PATH`, or the user has named it.
-    pub(crate) fn is_installed(&self, sandbox: &Sandbox) -> bool {
-        sandbox.var(self.variable).is_some() || sandbox.find_program(self.name).is_some()
-    }
-
-    fn named<'a>(&self, options: &'a Options, sandbox: &'a Sandbox) -> Option<&'a str> {
-        options.binary.as_deref().map(Utf8Path::as_str).or_else(|| sandbox.var(self.variable))
+    /// The servers of the options' MCP config.
+    pub(super) fn native_servers(&self, options: &Options) -> Result<Servers, Error> {
+        self.read_servers.zip(options.mcp_config.as_deref()).map_or(Ok(Servers::new()), |(read, path)| read(path))
     }
 }
 

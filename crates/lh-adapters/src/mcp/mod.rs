@@ -3,7 +3,6 @@
 pub(crate) mod native;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use lh_core::agent::{Role, ToolServer};
 
@@ -20,11 +19,13 @@ pub struct McpServer {
 }
 
 /// How an MCP server is reached. Only the variant shows in debug output.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
 pub(crate) enum McpTransport {
     /// A process that each episode starts, inside its sandbox.
+    #[debug("Stdio {{ .. }}")]
     Stdio { command: String, args: Vec<String>, env: BTreeMap<String, String> },
     /// A server that speaks streamable HTTP.
+    #[debug("Http {{ .. }}")]
     Http { url: String, headers: BTreeMap<String, String> },
 }
 
@@ -97,15 +98,6 @@ impl McpServer {
     pub(crate) fn of_episode(server: &ToolServer) -> Self {
         let ToolServer { name, command, args, env, .. } = server.clone();
         Self::new(name, McpTransport::Stdio { command, args, env })
-    }
-}
-
-impl fmt::Debug for McpTransport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Stdio { .. } => "Stdio { .. }",
-            Self::Http { .. } => "Http { .. }",
-        })
     }
 }
 

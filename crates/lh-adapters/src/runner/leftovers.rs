@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lh_core::{EpisodeId, PortError};
 use lh_sandbox::Tree;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 /// The live trees of past episodes. Dropping it kills those that were not released.
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ impl Leftovers {
     pub(crate) fn keep(&self, episode: EpisodeId, tree: Tree) -> bool {
         let alive = tree.is_alive();
         if alive {
-            self.lock().entry(episode).or_default().push(tree);
+            self.0.lock().entry(episode).or_default().push(tree);
         }
         alive
     }
@@ -29,7 +29,7 @@ impl Leftovers {
 
     /// Whether the episode's trees are held here and have all exited. If so, they are let go.
     pub(crate) fn reap(&self, episode: EpisodeId) -> bool {
-        let mut held = self.lock();
+        let mut held = self.0.lock();
         held.get(&episode).is_some_and(|trees| !trees.iter().any(Tree::is_alive)) && held.remove(&episode).is_some()
     }
 
@@ -38,10 +38,6 @@ impl Leftovers {
     }
 
     fn take(&self, episode: EpisodeId) -> Vec<Tree> {
-        self.lock().remove(&episode).unwrap_or_default()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<EpisodeId, Vec<Tree>>> {
-        self.0.lock()
+        self.0.lock().remove(&episode).unwrap_or_default()
     }
 }

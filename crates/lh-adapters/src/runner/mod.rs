@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use lh_core::Cancel;
 use lh_core::agent::{Ending, Episode, Limit, Limits, Outcome, Stream};
-use lh_sandbox::{Event, Exit, Launch, Process, Sandbox};
+use lh_core::workspace::WorkPath;
+use lh_sandbox::{Event, Exit, Launch, Process, Sandbox, View};
 use tokio::time::{Instant, sleep};
 
 pub(crate) use leftovers::Leftovers;
@@ -140,22 +141,23 @@ impl Runner {
             tracing::warn!(%error, "an episode's processes could not be ended");
         }
 
-        let mut touched = Vec::new();
-        if episode.access.frozen {
-            match process.view().touched().await {
-                Ok(paths) => touched = paths,
-                // An audit that may have changed the work must not count.
-                Err(error) if ending == Ending::Finished => {
-                    ending = Ending::failed(error.to_string());
-                }
-                Err(error) => tracing::warn!(%error, "an episode's overlay could not be read"),
-            }
-        }
+        let touched = if episode.access.frozen { touched_in(&process.view(), &mut ending).await } else { Vec::new() };
         let mut outcome = reader.outcome(ending);
         outcome.touched = touched;
         outcome.leftovers = self.leftovers.keep(episode.id, process.tree());
         outcome
     }
+}
+
+/// What a frozen episode changed in its overlay.
+pub(crate) async fn touched_in(view: &View, ending: &mut Ending) -> Vec<WorkPath> {
+    match view.touched().await {
+        Ok(paths) => return paths,
+        // An audit that may have changed the work must not count.
+        Err(error) if *ending == Ending::Finished => *ending = Ending::failed(error.to_string()),
+        Err(error) => tracing::warn!(%error, "an episode's overlay could not be read"),
+    }
+    Vec::new()
 }
 
 async fn follow(process: &mut Process, reader: &mut impl Reader, limits: Limits, cancel: &Cancel) -> Stop {

@@ -5,6 +5,7 @@ mod reader;
 mod transcript;
 
 use lh_core::agent::Usage;
+use lh_sandbox::Process;
 use serde_json::Value;
 
 pub use reader::EventReader;
@@ -13,8 +14,18 @@ pub use transcript::{Transcript, Verdict};
 
 /// Turns the events of one backend into a [`Transcript`].
 pub trait Decoder: Send {
+    /// Is called once the process has started. A decoder that talks back takes the process's input here.
+    fn attach(&mut self, _process: &mut Process) {}
+
     /// Whether the CLI still reports what it used when it is interrupted.
-    const REPORTS_WHEN_INTERRUPTED: bool = false;
+    fn reports_when_interrupted(&self) -> bool {
+        false
+    }
+
+    /// Asks the CLI to wind up, before its terminal event.
+    fn interrupt(&mut self, process: &Process) {
+        process.interrupt();
+    }
 
     /// Takes the JSON object on one line of output. Past 8 MiB its strings are cut.
     fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen;

@@ -2,7 +2,7 @@
 
 use lh_core::agent::{Activity, Conversation, Ending, Episode, Limit, Outcome, Recorder, Stream};
 use lh_core::text::{HeadAndTail, clip, printable};
-use lh_sandbox::Exit;
+use lh_sandbox::{Exit, Process};
 
 use super::lines::{self, CUT_MARK, Lines};
 use super::{Decoder, Seen, Transcript, Verdict};
@@ -16,8 +16,10 @@ const TELLING_LINES: usize = 4;
 const UNKNOWN_EVENT_BYTES: usize = 16 << 10;
 
 /// Feeds one process's output to a [`Decoder`], and records what comes of it.
-pub struct EventReader<'a, D> {
-    decoder: D,
+#[derive(derive_more::Debug)]
+#[debug("EventReader {{ .. }}")]
+pub struct EventReader<'a> {
+    decoder: Box<dyn Decoder + 'a>,
     episode: &'a Episode,
     recorder: &'a dyn Recorder,
     clock: &'a Clock,
@@ -28,10 +30,10 @@ pub struct EventReader<'a, D> {
     transcript: Transcript,
 }
 
-impl<'a, D: Decoder> EventReader<'a, D> {
+impl<'a> EventReader<'a> {
     /// `login_hint` tells the user how to log in, should the provider ask for that.
     pub fn new(
-        decoder: D,
+        decoder: Box<dyn Decoder + 'a>,
         episode: &'a Episode,
         recorder: &'a dyn Recorder,
         clock: &'a Clock,
@@ -133,13 +135,16 @@ impl<'a, D: Decoder> EventReader<'a, D> {
     }
 }
 
-impl<D> std::fmt::Debug for EventReader<'_, D> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("EventReader").finish_non_exhaustive()
+impl Reader for EventReader<'_> {
+    fn attach(&mut self, process: &mut Process) {
+        self.decoder.attach(process);
     }
-}
 
-impl<D: Decoder> Reader for EventReader<'_, D> {
+    fn interrupt(&mut self, process: &Process) {
+        // One that has ended, and is still there, no longer listens.
+        if self.phase() == Phase::Ended { process.interrupt() } else { self.decoder.interrupt(process) }
+    }
+
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
         match stream {
             Stream::Stdout => self.stdout.push(bytes).iter().for_each(|l| self.stdout_line(l)),
@@ -157,7 +162,7 @@ impl<D: Decoder> Reader for EventReader<'_, D> {
     }
 
     fn reports_when_interrupted(&self) -> bool {
-        D::REPORTS_WHEN_INTERRUPTED && self.transcript.verdict.is_none()
+        self.decoder.reports_when_interrupted() && self.transcript.verdict.is_none()
     }
 
     fn ending(&mut self, stop: Stop) -> Ending {

@@ -106,7 +106,7 @@ impl HarnessBuilder {
     /// A slice does not end while processes that an executor left are running, or once a GUI step
     /// has used this desktop. The journal names `worker` as the place of the slice.
     pub fn in_slices(self, worker: impl Into<String>) -> Self {
-        Self { slice: Some(Slice::new(worker.into())), ..self }
+        Self { slice: Some(Slice { worker: worker.into(), ..Slice::default() }), ..self }
     }
 
     /// Values to mask in everything that is stored, shown or put in a prompt.
@@ -124,11 +124,11 @@ impl HarnessBuilder {
         if let Some(Environment { survey, lessons, .. }) = &mut self.environment {
             lessons.iter_mut().chain([survey]).for_each(|text| self.ports.secrets.scrub(text));
         }
-        let (handle, commands) = Handle::new();
+        let (handle, commands) = tokio::sync::mpsc::unbounded_channel();
         Harness {
             ports: Arc::new(self.ports),
             environment: self.environment,
-            handle,
+            handle: Handle(handle),
             commands,
             state: RunState::default(),
             cancel: Cancel::default(),

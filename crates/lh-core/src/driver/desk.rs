@@ -13,16 +13,10 @@ use crate::{PortError, Timestamp};
 
 /// The equipment of the running episode, and the pictures that have yet to be stored.
 pub(super) struct Equipped {
-    equipment: Option<Box<dyn Equipment>>,
+    pub(super) equipment: Option<Box<dyn Equipment>>,
     pictures: UnboundedReceiver<(Picture, Timestamp)>,
     /// The desk, if its screen is to be captured at the end.
     camera: Option<Arc<dyn Desk>>,
-}
-
-impl Equipped {
-    pub(super) fn equipment(&mut self) -> Option<Box<dyn Equipment>> {
-        self.equipment.take()
-    }
 }
 
 impl Ports {

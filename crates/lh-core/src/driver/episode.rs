@@ -1,5 +1,6 @@
 //! Running one episode: its intent first, then the agent under the run's limits, then its one outcome.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::{Instrument, info_span};
@@ -9,7 +10,7 @@ use super::recorder::{EpisodeRecorder, Tally};
 use super::{Harness, Ports, RunError};
 use crate::agent::{Agent, Ending, Episode, Fault, Limit, Outcome, Role, Usage};
 use crate::machine::{EpisodeResult, Input, Launch, Next, RunState};
-use crate::{Cancel, PortError, Timestamp};
+use crate::{Cancel, PortError};
 
 /// How long an agent may overstay a limit or a stop before the driver steps in.
 const GRACE: Duration = Duration::from_secs(30);
@@ -38,14 +39,14 @@ impl Harness {
 
         let capabilities = agent.capabilities();
         let recorder = EpisodeRecorder::new(&ports, self.state.clone(), episode.id, cancel.clone());
-        self.budget_watch = recorder.watch();
+        self.budget_watch = Arc::downgrade(&recorder.state);
         let freeze = match episode.role {
             role if role.is_executor() => Freeze::Unguarded,
             Role::FinalResponse if capabilities.overlay => Freeze::Unguarded,
             _ => Freeze::of(&self.state, capabilities.overlay),
         };
         let span = info_span!("episode", id = episode.id.0, role = %episode.role, agent = name);
-        let equipment = equipped.equipment();
+        let equipment = equipped.equipment.take();
         let supervised = async {
             let outcome = ports.supervise(&**agent, &episode, &recorder, &cancel).instrument(span).await;
             // An app under test must have stopped writing before the workspace is compared.
@@ -104,8 +105,7 @@ impl Ports {
     }
 
     async fn sleep(&self, duration: Duration) {
-        let until: Timestamp = self.clock.now() + duration;
-        self.clock.sleep_until(until).await;
+        self.clock.sleep_until(self.clock.now() + duration).await;
     }
 
     async fn result(&self, mut outcome: Outcome, tally: Tally) -> Result<EpisodeResult, PortError> {
@@ -121,15 +121,12 @@ impl Ports {
         }
         self.secrets.scrub(&mut outcome.reply);
         outcome.warnings.iter_mut().for_each(|warning| self.secrets.scrub(warning));
-        if let Ending::Provider(Fault { message, .. }) | Ending::Setup { message, .. } | Ending::Failed { message } =
-            &mut outcome.ending
-        {
-            self.secrets.scrub(message);
-        }
-        if let Ending::Provider(Fault { hint: Some(hint), .. }) | Ending::Setup { hint: Some(hint), .. } =
-            &mut outcome.ending
-        {
-            self.secrets.scrub(hint);
+        match &mut outcome.ending {
+            Ending::Provider(Fault { message, hint, .. }) | Ending::Setup { message, hint } => {
+                hint.iter_mut().chain([message]).for_each(|text| self.secrets.scrub(text));
+            }
+            Ending::Failed { message } => self.secrets.scrub(message),
+            _ => {}
         }
         let reply =
             if outcome.reply.is_empty() { None } else { Some(self.store.put_blob(outcome.reply.as_bytes()).await?) };

@@ -1,6 +1,6 @@
 //! Steering a run from the program that hosts it.
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::UnboundedSender;
 
 use crate::ports::Command;
 
@@ -8,14 +8,9 @@ use crate::ports::Command;
 ///
 /// Unlike an [`Inbox`](crate::ports::Inbox), it does not survive the process.
 #[derive(Debug, Clone)]
-pub struct Handle(UnboundedSender<Command>);
+pub struct Handle(pub(super) UnboundedSender<Command>);
 
 impl Handle {
-    pub(super) fn new() -> (Self, UnboundedReceiver<Command>) {
-        let (sender, receiver) = unbounded_channel();
-        (Self(sender), receiver)
-    }
-
     /// Sends a command. It returns false if the run is over.
     pub fn send(&self, command: Command) -> bool {
         self.0.send(command).is_ok()

@@ -14,8 +14,9 @@ mod slices;
 
 use std::collections::BTreeMap;
 use std::future::Future;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tracing::{Instrument, Span, info_span};
 
@@ -75,7 +76,8 @@ pub struct Harness {
     /// A stop that waits for the effect in flight to wind down.
     stop: Option<Command>,
     round_span: (u32, Span),
-    budget_watch: recorder::BudgetWatch,
+    /// The copy of the state by which the running episode's recorder keeps to the budget.
+    budget_watch: Weak<Mutex<RunState>>,
     slice: Option<slices::Slice>,
 }
 
@@ -175,7 +177,7 @@ impl Harness {
             self.cancel = Cancel::default();
             // Before the letters, whose entries would count the time in the queue, and after, since one may bring work.
             self.take_place().await?;
-            self.read_commands().await?;
+            self.read_commands(None).await?;
             self.commit_stop().await?;
             self.take_place().await?;
             let next = self.state.next();
@@ -217,7 +219,9 @@ impl Harness {
         let entry = self.state.decide(input, self.ports.clock.now())?;
         self.ports.store.append(&entry).await?;
         self.state.apply(&entry);
-        self.budget_watch.update(&self.state);
+        if let Some(copy) = self.budget_watch.upgrade() {
+            copy.lock().clone_from(&self.state);
+        }
         for observer in &self.ports.observers {
             observer.entry(&entry, &self.state).await;
         }
@@ -231,7 +235,7 @@ impl Harness {
             let mut output = None;
             self.until_command(async { output = Some(effect.as_mut().await) }).await?;
             // What was said during the effect comes before its result.
-            self.read_commands().await?;
+            self.read_commands(None).await?;
             if let Some(output) = output {
                 return Ok(output);
             }
@@ -255,7 +259,7 @@ impl Harness {
             () = arrival => None,
         };
         if command.is_some() {
-            self.read_commands_after(command).await?;
+            self.read_commands(command).await?;
         }
         Ok(false)
     }
@@ -265,11 +269,7 @@ impl Harness {
         self.state.end().is_none_or(|end| *end == End::Complete)
     }
 
-    async fn read_commands(&mut self) -> Result<(), RunError> {
-        self.read_commands_after(None).await
-    }
-
-    async fn read_commands_after(&mut self, first: Option<Command>) -> Result<(), RunError> {
+    async fn read_commands(&mut self, first: Option<Command>) -> Result<(), RunError> {
         let waiting = std::iter::from_fn(|| self.commands.try_recv().ok());
         let commands: Vec<_> = first.into_iter().chain(waiting).collect();
         let letters = self.letters().await?;

@@ -1,6 +1,6 @@
 //! What passes between an agent and the records: masking, counting, and the budget watch.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use parking_lot::{Mutex, MutexGuard};
@@ -56,22 +56,10 @@ impl Tally {
     }
 }
 
-/// Keeps the running episode's recorder up to date. It does nothing once that is gone.
-#[derive(Default)]
-pub(super) struct BudgetWatch(Weak<Mutex<RunState>>);
-
-impl BudgetWatch {
-    pub(super) fn update(&self, state: &RunState) {
-        if let Some(known) = self.0.upgrade() {
-            known.lock().clone_from(state);
-        }
-    }
-}
-
 pub(super) struct EpisodeRecorder<'a> {
     ports: &'a Ports,
     /// It knows the budget, which a person may change in mid-episode.
-    state: Arc<Mutex<RunState>>,
+    pub(super) state: Arc<Mutex<RunState>>,
     episode: EpisodeId,
     cancel: Cancel,
     tally: Mutex<Tally>,
@@ -93,10 +81,6 @@ impl<'a> EpisodeRecorder<'a> {
             stderr: mask(),
             error_lines: Mutex::default(),
         }
-    }
-
-    pub(super) fn watch(&self) -> BudgetWatch {
-        BudgetWatch(Arc::downgrade(&self.state))
     }
 
     pub(super) fn finish(self) -> Tally {

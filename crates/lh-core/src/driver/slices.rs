@@ -15,18 +15,12 @@ pub enum Predecessor {
 }
 
 /// The slice that this process drives.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Slice {
-    worker: String,
+    pub(super) worker: String,
     /// How many rounds had ended when the journal was told of this slice.
-    placed_after: Option<usize>,
-    has_used_desktop: bool,
-}
-
-impl Slice {
-    pub(super) fn new(worker: String) -> Self {
-        Self { worker, placed_after: None, has_used_desktop: false }
-    }
+    pub(super) placed_after: Option<usize>,
+    pub(super) has_used_desktop: bool,
 }
 
 impl Harness {

@@ -13,7 +13,7 @@ use crate::workspace::WorkPath;
 use crate::{EpisodeId, RequirementId};
 
 /// The round that has started and not yet ended.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct OpenRound {
     pub(crate) index: u32,
     pub(crate) step: Arc<Step>,

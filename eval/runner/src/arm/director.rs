@@ -1,24 +1,27 @@
 //! The wrapper between the loop and the agent, which takes from each arm what it is to go without.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lh_core::agent::{Activity, Agent, Conversation, Ending, Episode, Outcome, Recorder, Role, Usage};
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::{Cancel, EpisodeId, PortError, async_trait};
-use parking_lot::{Mutex, MutexGuard};
+use lh_project::Supervisor;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::watch::Watch;
 use super::{Arm, Played, Reset, stand_ins};
 use crate::Result;
 
+#[derive(Clone)]
 pub(super) struct Director {
     arm: Arm,
-    agent: Arc<dyn Agent>,
+    /// The run's one agent. It is set before the director is given an episode.
+    agent: Arc<OnceLock<Arc<dyn Agent>>>,
     reset: Reset,
-    memory: Mutex<Memory>,
+    memory: Arc<Mutex<Memory>>,
 }
 
 #[derive(Default)]
@@ -33,21 +36,17 @@ struct Memory {
 }
 
 impl Director {
-    pub(super) fn new(arm: Arm, agent: Arc<dyn Agent>, reset: Reset) -> Self {
-        Self { arm, agent, reset, memory: Mutex::default() }
+    pub(super) fn new(arm: Arm, reset: Reset) -> Self {
+        Self { arm, agent: Arc::default(), reset, memory: Arc::default() }
     }
 
     pub(super) fn played(&self, state: &RunState) -> Played {
-        self.memory().watch.played(self.arm, state)
-    }
-
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock()
+        self.memory.lock().watch.played(self.arm, state)
     }
 
     /// The reply of a role that no model plays in this arm.
     fn stand_in(&self, role: Role) -> Option<Value> {
-        let Memory { watch, state, .. } = &*self.memory();
+        let Memory { watch, state, .. } = &*self.memory.lock();
         match role {
             Role::Manager if self.arm.is_bare() => Some(stand_ins::bare_manager(self.arm, state, watch.finished())),
             Role::Manager if self.arm == Arm::NoPlanUpdates && state.rounds_run() > 0 => {
@@ -60,29 +59,29 @@ impl Director {
 
     /// Before a later round's first executor, removes what earlier rounds left.
     async fn start_cold(&self, round: u32) -> Result<()> {
-        let previous = std::mem::replace(&mut self.memory().round, round);
+        let previous = std::mem::replace(&mut self.memory.lock().round, round);
         if previous == 0 || previous == round {
             return Ok(());
         }
-        let leftovers: Vec<_> = self.memory().state.leftovers().collect();
+        let leftovers: Vec<_> = self.memory.lock().state.leftovers().collect();
         for left in leftovers {
-            self.agent.end_leftovers(left.episode).await?;
+            self.end_leftovers(left.episode).await?;
         }
         (self.reset)()
     }
 
     /// The loop gives each round a fresh context, where a bare agent keeps its own.
     async fn converse(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        let (mut episode, earlier) = (episode.clone(), self.memory().conversation.take());
+        let (mut episode, earlier) = (episode.clone(), self.memory.lock().conversation.take());
         episode.conversation = match earlier.clone() {
             Some((id, used)) => Conversation::continuing(id, used),
             None => Conversation::Open,
         };
-        let outcome = self.agent.run(&episode, recorder, cancel).await;
+        let outcome = self.agent.wait().run(&episode, recorder, cancel).await;
         if let Some(id) = outcome.conversation.clone().filter(|_| outcome.ending == Ending::Finished) {
             let mut used = earlier.filter(|(known, _)| *known == id).map(|(_, used)| used).unwrap_or_default();
             used += outcome.usage;
-            self.memory().conversation = Some((id, used));
+            self.memory.lock().conversation = Some((id, used));
         }
         outcome
     }
@@ -101,21 +100,21 @@ impl Agent for Director {
         let mut outcome = match prepared {
             Err(error) => {
                 // The loop launches it again, and that try must start cold too.
-                self.memory().round = u32::MAX;
+                self.memory.lock().round = u32::MAX;
                 Outcome::ended(Ending::setup(error.to_string(), None))
             }
             Ok(()) if self.arm.is_bare() => self.converse(episode, recorder, cancel).await,
-            Ok(()) => self.agent.run(episode, recorder, cancel).await,
+            Ok(()) => self.agent.wait().run(episode, recorder, cancel).await,
         };
         if self.arm == Arm::NoChecks && episode.role == Role::Manager {
             drop_checks(episode, &mut outcome);
         }
-        self.memory().watch.episode_ended(episode.role, &outcome);
+        self.memory.lock().watch.episode_ended(episode.role, &outcome);
         outcome
     }
 
     fn wrapped(&self) -> Option<&dyn Agent> {
-        Some(&*self.agent)
+        self.agent.get().map(Arc::as_ref)
     }
 
     /// Services stay in the agent's hands, so they live for the verifier and can be ended after it.
@@ -124,10 +123,17 @@ impl Agent for Director {
     }
 }
 
+impl Supervisor for Director {
+    fn wrap(&self, _name: &str, agent: Arc<dyn Agent>) -> Arc<dyn Agent> {
+        self.agent.get_or_init(|| agent);
+        Arc::new(self.clone())
+    }
+}
+
 #[async_trait]
 impl Observer for Director {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        let mut memory = self.memory();
+        let mut memory = self.memory.lock();
         memory.watch.entry(entry, state);
         if state.running().is_some() {
             memory.state = state.clone();
@@ -135,7 +141,7 @@ impl Observer for Director {
     }
 
     fn activity(&self, _episode: EpisodeId, activity: &Activity) {
-        self.memory().watch.activity(activity);
+        self.memory.lock().watch.activity(activity);
     }
 }
 

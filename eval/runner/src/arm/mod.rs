@@ -2,31 +2,30 @@
 //! share one way of keeping budgets, retrying a provider, masking secrets and writing records.
 
 mod director;
-mod on_project;
 mod prompts;
 mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod watch;
 
-use std::fmt;
 use std::sync::Arc;
 
 use clap::ValueEnum;
 use lh_core::agent::{Agent, Role};
 use lh_core::settings::{ContractReview, Settings};
 use lh_core::{EpisodeId, HarnessBuilder, PortError, RunId};
+use lh_project::{Project, Supervisor};
 use serde::{Deserialize, Serialize};
 
 use self::director::Director;
-pub(crate) use self::on_project::play_on;
 pub(crate) use self::prompts::CLAIM;
 pub(crate) use self::watch::AGENT_FAILED;
 use crate::Result;
 use crate::record::Effort;
 
 /// One way of putting an agent to work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Arm {
     /// The agent gets the task once
@@ -72,12 +71,6 @@ impl Arm {
     }
 }
 
-impl fmt::Display for Arm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| f.pad(value.get_name()))
-    }
-}
-
 /// Puts the workspace back as the run found it.
 pub(crate) type Reset = Arc<dyn Fn() -> Result<()> + Send + Sync>;
 
@@ -105,8 +98,25 @@ pub(crate) struct Played {
 pub(crate) async fn play(arm: Arm, stage: Stage, run: RunId, goal: &str, mut settings: Settings) -> Result<Played> {
     arm.adjust(&mut settings)?;
     let name = settings.role(Role::Manager).backend.agent;
-    let director = Arc::new(Director::new(arm, stage.agent, stage.reset));
-    let harness = stage.harness.named_agent(name, director.clone()).observer(director.clone()).build();
-    let state = harness.start(run, goal, settings).await.map_err(PortError::from_source)?;
+    let director = Arc::new(Director::new(arm, stage.reset));
+    let harness = stage.harness.named_agent(&name, director.wrap(&name, stage.agent)).observer(director.clone());
+    let state = harness.build().start(run, goal, settings).await.map_err(PortError::from_source)?;
     Ok(director.played(&state))
+}
+
+/// Runs one arm in a real folder, with the sandbox, protection and guard that the command gives a run.
+///
+/// It also gives the project's agent, which holds the services that still run.
+pub(crate) async fn play_on(
+    project: Project,
+    arm: Arm,
+    reset: Reset,
+    goal: &str,
+    mut settings: Settings,
+) -> Result<(Played, Arc<dyn Agent>)> {
+    arm.adjust(&mut settings)?;
+    let director = Arc::new(Director::new(arm, reset));
+    let project = project.set("guard", arm.has_guard()).adjust(move |own| own.clone_from(&settings));
+    let state = project.supervisor(director.clone()).start(goal).await?;
+    Ok((director.played(&state), director))
 }

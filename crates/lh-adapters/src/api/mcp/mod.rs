@@ -43,7 +43,7 @@ impl Server {
                     let launch = env.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
                     McpClient::over_stdio(workshop.start_server(launch).map_err(|e| e.to_string())?).await?
                 }
-                McpTransport::Http { url, headers } => McpClient::over_http(url, headers, workshop.sandbox()).await?,
+                McpTransport::Http { url, headers } => McpClient::over_http(url, headers, workshop.sandbox).await?,
             };
             let mut tools = BTreeMap::new();
             for tool in client.tools().await? {

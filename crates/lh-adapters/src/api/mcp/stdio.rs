@@ -27,16 +27,8 @@ pub(super) struct Stdio {
 
 impl Stdio {
     pub(super) fn new(mut process: Process, ended: Arc<OnceLock<String>>) -> Self {
-        let (outbox, courier) = Outbox::new();
-        courier.deliver_to(process.take_stdin());
-        Self {
-            process,
-            outbox,
-            lines: Lines::default(),
-            unread: VecDeque::new(),
-            errors: HeadAndTail::new(2000),
-            ended,
-        }
+        let (outbox, errors) = (Outbox::to(process.take_stdin()), HeadAndTail::new(2000));
+        Self { process, outbox, lines: Lines::default(), unread: VecDeque::new(), errors, ended }
     }
 }
 

@@ -4,6 +4,7 @@ use lh_sandbox::Sandbox;
 use reqwest::Url;
 
 use super::wire::Wire;
+use crate::options::is_version;
 use crate::{ApiKey, Error, Header, Options, header};
 
 #[derive(Debug, PartialEq)]
@@ -244,7 +245,6 @@ fn split_endpoint(path: &str) -> Option<(&str, Wire)> {
 /// A whole endpoint is taken as it is. Any other path gets `/v1` unless it has a version.
 fn base_of(mut url: Url) -> Url {
     let path = url.path().trim_end_matches('/').to_owned();
-    let is_version = |part: &str| part.strip_prefix('v').is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()));
     match split_endpoint(&path) {
         Some((base, _)) => url.set_path(base),
         None if path.split('/').any(is_version) => url.set_path(&path),

@@ -71,7 +71,7 @@ pub(super) async fn read(read: Read, workshop: &mut Workshop<'_>, room: usize) -
         return Ok(Observation { images: vec![image], ..Observation::new(format!("The image {path}")) });
     }
     let size = bytes.len();
-    let text = TextFile::new(bytes).text().ok_or(format!("{path} is binary, of {size} bytes."))?;
+    let text = TextFile(bytes).text().ok_or(format!("{path} is binary, of {size} bytes."))?;
 
     let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
     let room = room - NOTICE_BYTES;
@@ -115,7 +115,7 @@ pub(super) async fn edit(Edit { path, old, new, all }: Edit, workshop: &mut Work
     if old.is_empty() {
         return Err("`old` is empty. Use `write` to make a file.".into());
     }
-    let (bytes, places) = TextFile::new(load(&path, workshop).await?).replace(&old, &new);
+    let (bytes, places) = TextFile(load(&path, workshop).await?).replace(&old, &new);
     match places {
         0 => Err(format!("`old` is not in {path}. Read the file, and copy the text exactly.")),
         2.. if all != Some(true) => {
@@ -138,7 +138,7 @@ async fn store(path: &str, bytes: Vec<u8>, workshop: &mut Workshop<'_>) -> Resul
 
 /// Otherwise `~/notes` would make a folder named `~` in the workspace.
 fn expanded(path: &str, workshop: &Workshop<'_>) -> String {
-    match (path.strip_prefix("~/"), workshop.sandbox().home()) {
+    match (path.strip_prefix("~/"), workshop.sandbox.home()) {
         (Some(rest), Some(home)) => home.join(rest).into(),
         _ => path.to_owned(),
     }

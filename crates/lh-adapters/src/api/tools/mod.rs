@@ -95,13 +95,13 @@ impl Toolbox {
         call.result = attempt.unwrap_or_else(Observation::failure);
         let repeated = self.repeats.note(call, &shown);
         let Observation { text, failed, .. } = &mut call.result;
-        *text = workshop.spill().shorten_result(text, self.result_bytes);
+        *text = workshop.spill.shorten_result(text, self.result_bytes);
         if text.trim().is_empty() {
             "(no output)".clone_into(text);
         }
         text.push_str(repeated.as_ref().map_or("", |notice| notice));
         progress.record(|transcript| transcript.result(&call.id, text.clone(), *failed));
-        workshop.spill().shorten_arguments(call);
+        workshop.spill.shorten_arguments(call);
         repeated.map(drop)
     }
 

@@ -54,7 +54,7 @@ pub(super) struct Run {
 pub(super) async fn run(Run { command, timeout }: Run, workshop: &mut Workshop<'_>) -> Attempt {
     let seconds = timeout.filter(|seconds| *seconds > 0.0).unwrap_or(DEFAULT_SECONDS);
     let limit = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
-    let launch = workshop.launch(super::posix::shell(workshop.sandbox(), &["bash", "sh"])).merge_stderr().arg("-c");
+    let launch = workshop.launch(super::posix::shell(workshop.sandbox, &["bash", "sh"])).merge_stderr().arg("-c");
     // On Windows the shell would take its own command line apart by other rules than it was quoted with.
     let fits = command.len() < ARGUMENT_BYTES && !cfg!(windows);
     let launch = if fits { launch.arg(command) } else { launch.arg(RUN_INPUT).stdin(command) };

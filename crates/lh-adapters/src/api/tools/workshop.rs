@@ -13,7 +13,7 @@ use lh_sandbox::{Event, Exit, Launch, Process, Sandbox, Tree, View};
 use super::text_file::TextFile;
 use super::{Spill, files, posix};
 use crate::api::provider::Endpoint;
-use crate::runner::Leftovers;
+use crate::runner::{Leftovers, touched_in};
 use crate::{Options, environment};
 
 const HELPER_LIMIT: Duration = Duration::from_secs(120);
@@ -23,10 +23,10 @@ const LIST_SKILLS: &str = r#"for skill in .agents/skills/*/SKILL.md .claude/skil
 done"#;
 
 pub(in crate::api) struct Workshop<'a> {
-    sandbox: &'a Sandbox,
+    pub(in crate::api) sandbox: &'a Sandbox,
     episode: &'a Episode,
     options: &'a Options,
-    spill: &'a Spill,
+    pub(in crate::api) spill: &'a Spill,
     secret_variables: Vec<String>,
     /// The view of the first process, which all later ones join.
     view: Option<View>,
@@ -44,24 +44,17 @@ impl<'a> Workshop<'a> {
         endpoint: &Endpoint,
         spill: &'a Spill,
     ) -> Self {
+        let secret_variables = endpoint.secret_variables(sandbox);
         Self {
             sandbox,
             episode,
             options,
             spill,
-            secret_variables: endpoint.secret_variables(sandbox),
+            secret_variables,
             view: None,
             commands: Vec::new(),
             servers: Vec::new(),
         }
-    }
-
-    pub(in crate::api) fn sandbox(&self) -> &'a Sandbox {
-        self.sandbox
-    }
-
-    pub(in crate::api) fn spill(&self) -> &'a Spill {
-        self.spill
     }
 
     /// A launch of `program` with the episode's rights and variables, and without the model's key.
@@ -148,7 +141,7 @@ impl<'a> Workshop<'a> {
             let paths = ["AGENTS.md", "CLAUDE.md"].map(|name| folder.join(name));
             if let Some(path) = paths.iter().find(|path| path.is_file())
                 && let Ok(bytes) = files::load(path.as_str(), self).await
-                && let Some(text) = TextFile::new(bytes).text()
+                && let Some(text) = TextFile(bytes).text()
             {
                 let text = clip(text.trim(), INSTRUCTIONS_BYTES);
                 instructions += &format!("\n\nThe project's instructions, from {path}:\n{text}");
@@ -166,8 +159,7 @@ impl<'a> Workshop<'a> {
 
     /// Ends what must not outlive the episode, and tells `outcome` what is left and what was touched.
     pub(in crate::api) async fn close(self, outcome: &mut Outcome, leftovers: &Leftovers, cancel: &Cancel) {
-        let finished = outcome.ending == Ending::Finished;
-        let may_stay = finished && self.episode.role.is_executor();
+        let may_stay = outcome.ending == Ending::Finished && self.episode.role.is_executor();
         let mut stopping = tokio::task::JoinSet::new();
         for tree in self.servers.iter().chain(self.commands.iter().filter(|_| !may_stay)) {
             let (tree, cancel) = (tree.clone(), cancel.clone());
@@ -179,12 +171,7 @@ impl<'a> Workshop<'a> {
             }
         }
         if let Some(view) = self.view.filter(|_| self.episode.access.frozen) {
-            match view.touched().await {
-                Ok(paths) => outcome.touched = paths,
-                // An audit that may have changed the work must not count.
-                Err(error) if finished => outcome.ending = Ending::failed(error.to_string()),
-                Err(error) => tracing::warn!(%error, "an episode's overlay could not be read"),
-            }
+            outcome.touched = touched_in(&view, &mut outcome.ending).await;
         }
         for tree in self.commands {
             outcome.leftovers |= leftovers.keep(self.episode.id, tree);

@@ -159,7 +159,9 @@ impl ClaudeDecoder {
 }
 
 impl Decoder for ClaudeDecoder {
-    const REPORTS_WHEN_INTERRUPTED: bool = true;
+    fn reports_when_interrupted(&self) -> bool {
+        true
+    }
 
     fn event(&mut self, event: &Value, transcript: &mut Transcript) -> Seen {
         if let Some(id) = event["session_id"].as_str() {

@@ -6,11 +6,11 @@ mod skills;
 use camino::Utf8PathBuf;
 use lh_core::agent::{PromptParts, Role};
 use lh_sandbox::Sandbox;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::program::{keychains, login_by_file, login_by_variable, state_folder};
-use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, RETRIES, Request};
-use crate::mcp::{gets_mcp_by_default, native};
+use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, RETRIES, Request};
+use crate::mcp::native;
 use crate::{Error, Header, McpTransport, Options, header, saved_text};
 
 /// Tools that need a person or a later turn, or that would move the work out of the workspace.
@@ -25,60 +25,52 @@ const INSPECTION_TOOLS: &str = if cfg!(windows) { "Bash,PowerShell,Read" } else 
 
 const KEY_VARIABLES: [&str; 3] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"];
 
-#[derive(Debug)]
-pub(crate) struct ClaudeCode {
+pub(crate) const PROGRAM: Program = Program {
+    name: "claude",
+    variable: "LH_HARNESS_CLAUDE_BINARY",
+    package: "@anthropic-ai/claude-code",
+    tested_version: "2.1.358",
+    login_hint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
+    reports_tools: true,
+    reports_cost: |_| true,
+    read_servers: Some(native::read_claude),
+    open,
+};
+
+struct ClaudeCode {
     state: Option<Utf8PathBuf>,
     account_file: Option<Utf8PathBuf>,
     /// The folders whose skills it loads.
     skill_homes: Vec<Utf8PathBuf>,
-    native_servers: native::Servers,
     /// A line for each extra header.
     headers: String,
     keychains: Option<Utf8PathBuf>,
 }
 
+fn open(options: &Options, sandbox: &Sandbox) -> Result<Box<dyn Cli>, Error> {
+    let state = state_folder(sandbox, "CLAUDE_CONFIG_DIR", ".claude");
+    let projects = sandbox.workdir().ancestors().chain(options.add_dirs.iter().map(AsRef::as_ref));
+    // It does not read ANTHROPIC_WORKSPACE_ID for a key.
+    let mut headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned))?;
+    header::extend(&mut headers, &options.headers);
+    let has_key = options.api_key.is_some() || login_by_variable(sandbox, &KEY_VARIABLES).is_some();
+    Ok(Box::new(ClaudeCode {
+        headers: Vec::from_iter(headers.iter().map(Header::expose)).join("\n"),
+        keychains: keychains(sandbox).filter(|_| !has_key),
+        skill_homes: projects.map(|project| project.join(".claude")).chain(state.clone()).collect(),
+        state,
+        account_file: sandbox.home().map(|home| home.join(".claude.json")),
+    }))
+}
+
 impl Cli for ClaudeCode {
-    type Decoder = decode::ClaudeDecoder;
-
-    const PROGRAM: Program = Program {
-        name: "claude",
-        variable: "LH_HARNESS_CLAUDE_BINARY",
-        package: "@anthropic-ai/claude-code",
-        tested_version: "2.1.358",
-        login_hint: "run `claude auth login`, or set ANTHROPIC_API_KEY",
-    };
-    const REPORTS_TOOLS: bool = true;
-
-    fn new(options: &Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        let servers = options.mcp_config.as_deref().map(native::read_claude).transpose()?;
-        let state = state_folder(sandbox, "CLAUDE_CONFIG_DIR", ".claude");
-        let projects = sandbox.workdir().ancestors().chain(options.add_dirs.iter().map(AsRef::as_ref));
-        // It does not read ANTHROPIC_WORKSPACE_ID for a key.
-        let mut headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned))?;
-        header::extend(&mut headers, &options.headers);
-        let has_key = options.api_key.is_some() || login_by_variable(sandbox, &KEY_VARIABLES).is_some();
-        Ok(Self {
-            headers: Vec::from_iter(headers.iter().map(Header::expose)).join("\n"),
-            keychains: keychains(sandbox).filter(|_| !has_key),
-            skill_homes: projects.map(|project| project.join(".claude")).chain(state.clone()).collect(),
-            state,
-            account_file: sandbox.home().map(|home| home.join(".claude.json")),
-            native_servers: servers.unwrap_or_default(),
-        })
-    }
-
-    fn reports_cost(_options: &Options) -> bool {
-        true
-    }
-
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+    fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let Request { episode, options, .. } = request;
         // Only the system prompt is cached from one episode to the next, so the role's rules go there.
         let PromptParts { rules, job, rest, .. } = episode.prompt_parts();
         let mut plan = Plan::with_input(&[job, rest].concat());
-        plan.state_folders.extend(self.state.clone());
+        plan.state(self.state.as_deref(), &["settings.json"]);
         plan.state_files.extend(self.account_file.iter().chain(&self.keychains).cloned());
-        plan.settings.extend(self.state.iter().map(|state| state.join("settings.json")));
 
         // Partial messages show life during a long answer, and carry the true count of its tokens.
         plan.args(["--print", "--output-format", "stream-json", "--verbose"]);
@@ -117,16 +109,12 @@ impl Cli for ClaudeCode {
         let settings = plan.file(request, "settings.json", settings);
         plan.option("--settings", Some(settings));
 
-        let servers = self.servers(request);
+        let servers = request.servers(server);
         if !servers.is_empty() {
             let config = plan.file(request, "mcp.json", json!({"mcpServers": servers}));
             plan.option("--mcp-config", Some(config));
         }
-        Ok(plan)
-    }
-
-    fn decoder(&self, request: &Request<'_>) -> Self::Decoder {
-        decode::ClaudeDecoder::new(&request.episode.conversation)
+        Ok((plan, Box::new(decode::ClaudeDecoder::new(&episode.conversation))))
     }
 
     fn login(&self, sandbox: &Sandbox) -> Option<String> {
@@ -147,10 +135,6 @@ impl Cli for ClaudeCode {
                 account["oauthAccount"].is_object().then(|| "the saved login".to_owned())
             })
     }
-
-    fn secrets(&self) -> Vec<String> {
-        native::secrets(&self.native_servers).collect()
-    }
 }
 
 impl ClaudeCode {
@@ -166,22 +150,14 @@ impl ClaudeCode {
         }
         json!({"skillOverrides": skills::overrides(&self.skill_homes)})
     }
+}
 
-    fn servers(&self, request: &Request<'_>) -> native::Servers {
-        let role = request.episode.role;
-        let mut servers = if gets_mcp_by_default(role) { self.native_servers.clone() } else { Map::new() };
-        for server in request.options.mcp_servers_for(request.episode) {
-            let entry = match &server.transport {
-                McpTransport::Stdio { command, args, env } => {
-                    json!({"type": "stdio", "command": command, "args": args, "env": env})
-                }
-                McpTransport::Http { url, headers } => {
-                    json!({"type": "http", "url": url, "headers": headers})
-                }
-            };
-            servers.insert(server.name.clone(), entry);
+fn server(transport: &McpTransport) -> Value {
+    match transport {
+        McpTransport::Stdio { command, args, env } => {
+            json!({"type": "stdio", "command": command, "args": args, "env": env})
         }
-        servers
+        McpTransport::Http { url, headers } => json!({"type": "http", "url": url, "headers": headers}),
     }
 }
 

@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 
 use self::survey::{user_settings, users_provider, workspace_skills};
 use super::program::{keychains, login_by_file, login_by_variable, state_folder};
-use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, RETRIES, Request};
-use crate::mcp::{gets_mcp_by_default, native};
+use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, RETRIES, Request};
+use crate::mcp::native;
 use crate::{ApiKey, Error, McpTransport, Options, schema};
 
 /// The name under which a base URL is given to Codex. Its built-in provider cannot be told to
@@ -43,62 +43,52 @@ const FOR_INSPECTION: &[&str] = &[
 const FOR_NO_TOOLS: &[&str] =
     &["features.shell_tool=false", "features.view_image=false", "include_environment_context=false"];
 
-#[derive(Debug)]
-pub(crate) struct Codex {
+pub(crate) const PROGRAM: Program = Program {
+    name: "codex",
+    variable: "LH_HARNESS_CODEX_BINARY",
+    package: "@openai/codex",
+    tested_version: "0.177.3",
+    login_hint: "run `codex login`, or set CODEX_API_KEY",
+    reports_tools: true,
+    reports_cost: |_| false,
+    read_servers: Some(native::read_codex),
+    open,
+};
+
+struct Codex {
     state: Option<Utf8PathBuf>,
     workdir: Utf8PathBuf,
     root: Utf8PathBuf,
-    native_servers: native::Servers,
     /// The variable of the environment that holds a key.
     key: Option<(&'static str, ApiKey)>,
     has_saved_login: bool,
     keychains: Option<Utf8PathBuf>,
 }
 
+fn open(options: &Options, sandbox: &Sandbox) -> Result<Box<dyn Cli>, Error> {
+    let state = state_folder(sandbox, "CODEX_HOME", ".codex");
+    let store = &user_settings(state.as_deref())["cli_auth_credentials_store"];
+    let uses_keyring = matches!(store.as_str(), Some("keyring" | "auto"));
+    let has_saved_login = uses_keyring || login_by_file(state.as_deref(), "auth.json").is_some();
+    // Codex itself ignores OPENAI_API_KEY, so that must never displace a subscription.
+    let fallback = options.base_url.is_some() || !has_saved_login;
+    let mut variables = ["CODEX_API_KEY"].into_iter().chain(fallback.then_some("OPENAI_API_KEY"));
+    Ok(Box::new(Codex {
+        state,
+        workdir: sandbox.workdir().to_owned(),
+        root: sandbox.root().to_owned(),
+        key: variables.find_map(|name| Some((name, ApiKey::new(sandbox.var(name)?)))),
+        has_saved_login,
+        keychains: keychains(sandbox).filter(|_| uses_keyring),
+    }))
+}
+
 impl Cli for Codex {
-    type Decoder = decode::CodexDecoder;
-
-    const PROGRAM: Program = Program {
-        name: "codex",
-        variable: "LH_HARNESS_CODEX_BINARY",
-        package: "@openai/codex",
-        tested_version: "0.177.3",
-        login_hint: "run `codex login`, or set CODEX_API_KEY",
-    };
-    const REPORTS_TOOLS: bool = true;
-
-    fn new(options: &Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        let servers = options.mcp_config.as_deref().map(native::read_codex).transpose()?;
-        let state = state_folder(sandbox, "CODEX_HOME", ".codex");
-        let store = &user_settings(state.as_deref())["cli_auth_credentials_store"];
-        let uses_keyring = matches!(store.as_str(), Some("keyring" | "auto"));
-        let has_saved_login = uses_keyring || login_by_file(state.as_deref(), "auth.json").is_some();
-        // Codex itself ignores OPENAI_API_KEY, so that must never displace a subscription.
-        let fallback = options.base_url.is_some() || !has_saved_login;
-        let mut variables = ["CODEX_API_KEY"].into_iter().chain(fallback.then_some("OPENAI_API_KEY"));
-        Ok(Self {
-            state,
-            workdir: sandbox.workdir().to_owned(),
-            root: sandbox.root().to_owned(),
-            native_servers: servers.unwrap_or_default(),
-            key: variables.find_map(|name| Some((name, ApiKey::new(sandbox.var(name)?)))),
-            has_saved_login,
-            keychains: keychains(sandbox).filter(|_| uses_keyring),
-        })
-    }
-
-    fn reports_cost(_options: &Options) -> bool {
-        false
-    }
-
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+    fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
-        let mut plan = Plan::reading(request);
-        plan.state_folders.extend(self.state.clone());
+        let mut plan = Plan::with_input(&episode.prompt);
+        plan.state(self.state.as_deref(), &["config.toml", "AGENTS.md", "hooks.json"]);
         plan.state_files.extend(self.keychains.clone());
-        for name in ["config.toml", "AGENTS.md", "hooks.json"] {
-            plan.settings.extend(self.state.iter().map(|state| state.join(name)));
-        }
 
         plan.args(["exec", "--json", "--skip-git-repo-check"]);
         // The harness's sandbox enforces the role, and Codex's own cannot start inside it.
@@ -116,7 +106,7 @@ impl Cli for Codex {
         self.choose_provider(&mut plan, request, &settings)?;
 
         let mut profile = Map::new();
-        let servers = self.servers(request);
+        let servers = request.servers(server);
         if !episode.role.is_executor() {
             self.shut_out_workspace(&mut plan, request, &mut profile)?;
             turn_off_users_servers(&mut plan, &settings, &servers)?;
@@ -131,13 +121,9 @@ impl Cli for Codex {
             plan.args(["resume", id]);
         }
         plan.args(["-"]);
-        Ok(plan)
-    }
-
-    fn decoder(&self, request: &Request<'_>) -> Self::Decoder {
         let sessions = self.state.as_ref().map(|state| state.join("sessions"));
         let rollout = rollout::Rollout::new(sessions, request.continues());
-        decode::CodexDecoder::new(&request.episode.conversation, rollout)
+        Ok((plan, Box::new(decode::CodexDecoder::new(&episode.conversation, rollout))))
     }
 
     fn login(&self, sandbox: &Sandbox) -> Option<String> {
@@ -153,10 +139,6 @@ impl Cli for Codex {
         let key = self.key.as_ref().map(|(variable, _)| format!("the key in {variable}"));
         key.or_else(|| login_by_file(self.state.as_deref(), "auth.json"))
             .or_else(|| self.has_saved_login.then(|| "the login in the keyring".to_owned()))
-    }
-
-    fn secrets(&self) -> Vec<String> {
-        native::secrets(&self.native_servers).collect()
     }
 }
 
@@ -214,24 +196,6 @@ impl Codex {
         configure(plan, "projects", &self.workdir.ancestors().map(untrusted).collect())
     }
 
-    fn servers(&self, request: &Request<'_>) -> native::Servers {
-        let role = request.episode.role;
-        let mut servers = if gets_mcp_by_default(role) { self.native_servers.clone() } else { Map::new() };
-        for server in request.options.mcp_servers_for(request.episode) {
-            let entry = match &server.transport {
-                McpTransport::Stdio { command, args, env } => {
-                    json!({"command": command, "args": args, "env": env, "enabled": true})
-                }
-                McpTransport::Http { url, headers } => {
-                    json!({"url": url, "http_headers": headers, "enabled": true})
-                }
-            };
-            servers.insert(server.name.clone(), entry);
-        }
-
-        servers
-    }
-
     /// Gives Codex settings that are too long or too secret for arguments. The one file that it
     /// takes instead is a profile, and it looks for that only in its own folder.
     fn add_profile(&self, plan: &mut Plan, request: &Request<'_>, profile: &Map<String, Value>) -> Result<(), Error> {
@@ -248,6 +212,15 @@ impl Codex {
         plan.links.push((state.join(format!("{name}.config.toml")), file.into()));
         plan.option("--profile", Some(name));
         Ok(())
+    }
+}
+
+fn server(transport: &McpTransport) -> Value {
+    match transport {
+        McpTransport::Stdio { command, args, env } => {
+            json!({"command": command, "args": args, "env": env, "enabled": true})
+        }
+        McpTransport::Http { url, headers } => json!({"url": url, "http_headers": headers, "enabled": true}),
     }
 }
 

@@ -8,8 +8,8 @@ use lh_sandbox::Sandbox;
 use serde_json::{Value, json};
 
 use super::program::{login_by_file, login_by_variable, state_folder};
-use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, Request};
-use crate::{Error, McpServer, McpTransport, Options};
+use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
+use crate::{Error, McpServer, McpTransport};
 
 const PLUGIN: &str = include_str!("plugin.mjs");
 const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
@@ -37,38 +37,27 @@ const OFF_FOR_INSPECTION: &[&str] = &[
 ];
 const OFF_FOR_NO_TOOLS: &[&str] = &["tool-bash", "tool-fs", "tool-pwsh"];
 
-#[derive(Debug)]
-pub(crate) struct DeepseekHarness {
+pub(crate) const PROGRAM: Program = Program {
+    name: "dsh",
+    variable: "LH_HARNESS_DSH_BINARY",
+    package: "@deepseek-ai/dsh",
+    tested_version: "0.1.0-rc.8",
+    login_hint: "set DEEPSEEK_API_KEY, or save a key in `dsh web`",
+    reports_tools: true,
+    reports_cost: |_| false,
+    read_servers: None,
+    open: |_, sandbox| Ok(Box::new(DeepseekHarness { state: state_folder(sandbox, "DSH_HOME", ".dsh") })),
+};
+
+struct DeepseekHarness {
     state: Option<Utf8PathBuf>,
 }
 
 impl Cli for DeepseekHarness {
-    type Decoder = decode::DshDecoder;
-
-    const PROGRAM: Program = Program {
-        name: "dsh",
-        variable: "LH_HARNESS_DSH_BINARY",
-        package: "@deepseek-ai/dsh",
-        tested_version: "0.1.0-rc.8",
-        login_hint: "set DEEPSEEK_API_KEY, or save a key in `dsh web`",
-    };
-    const REPORTS_TOOLS: bool = true;
-
-    fn new(_options: &Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        Ok(Self { state: state_folder(sandbox, "DSH_HOME", ".dsh") })
-    }
-
-    fn reports_cost(_options: &Options) -> bool {
-        false
-    }
-
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+    fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let Request { episode, options, .. } = request;
         let mut plan = Plan::default();
-        plan.state_folders.extend(self.state.clone());
-        for name in ["settings.yaml", "cordis.patch.yml", "AGENTS.md", ".env"] {
-            plan.settings.extend(self.state.iter().map(|state| state.join(name)));
-        }
+        plan.state(self.state.as_deref(), &["settings.yaml", "cordis.patch.yml", "AGENTS.md", ".env"]);
         // The harness's sandbox enforces the role.
         plan.set("DSH_PERMISSION_MODE", "danger-full-access");
         if let Some(key) = &options.api_key {
@@ -107,11 +96,7 @@ impl Cli for DeepseekHarness {
 
         let patch = plan.file(request, "patch.json", as_yaml(&Value::Array(patch)));
         plan.args(["--profile", "headless", "--patch", &patch, "(the task is in the patch)"]);
-        Ok(plan)
-    }
-
-    fn decoder(&self, _request: &Request<'_>) -> Self::Decoder {
-        decode::DshDecoder
+        Ok((plan, Box::new(decode::DshDecoder)))
     }
 
     fn login(&self, sandbox: &Sandbox) -> Option<String> {

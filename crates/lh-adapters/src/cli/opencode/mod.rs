@@ -5,19 +5,31 @@ pub(crate) mod decode;
 use camino::Utf8PathBuf;
 use lh_core::agent::Role;
 use lh_sandbox::Sandbox;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::provider::{self, ModelName};
-use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, Request};
+use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
 use crate::{Error, McpTransport, Options};
 
 /// The agent that plays the roles that write no code.
 const INSPECTOR: &str = "lh-harness";
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-#[derive(Debug)]
-pub(crate) struct OpenCode {
+pub(crate) const PROGRAM: Program = Program {
+    name: "opencode",
+    variable: "LH_HARNESS_OPENCODE_BINARY",
+    package: "opencode-ai",
+    tested_version: "1.19.5",
+    login_hint: "run `opencode auth login`, or set the key variable of the model's provider",
+    // A call is reported only once it has finished.
+    reports_tools: false,
+    reports_cost: |options| options.base_url.is_none(),
+    read_servers: None,
+    open,
+};
+
+struct OpenCode {
     workdir: Utf8PathBuf,
     config: Option<Utf8PathBuf>,
     data: Option<Utf8PathBuf>,
@@ -26,48 +38,29 @@ pub(crate) struct OpenCode {
     inline_config: Value,
 }
 
+fn open(_options: &Options, sandbox: &Sandbox) -> Result<Box<dyn Cli>, Error> {
+    let folder = |variable, in_home| Some(state_folder(sandbox, variable, in_home)?.join("opencode"));
+    let inline_config = serde_json::from_str(sandbox.var(INLINE_CONFIG).unwrap_or("{}"));
+    let inline_config = inline_config.map(Value::Object).map_err(|_| {
+        let hint = "write it as plain JSON with no comments, or move it to opencode.json";
+        Error::new(format!("{INLINE_CONFIG} is not a JSON object"), hint)
+    })?;
+    let other_state = [folder("XDG_STATE_HOME", ".local/state"), folder("XDG_CACHE_HOME", ".cache")];
+    Ok(Box::new(OpenCode {
+        workdir: sandbox.workdir().to_owned(),
+        config: folder("XDG_CONFIG_HOME", ".config"),
+        data: folder("XDG_DATA_HOME", ".local/share"),
+        other_state: other_state.into_iter().flatten().collect(),
+        inline_config,
+    }))
+}
+
 impl Cli for OpenCode {
-    type Decoder = decode::OpenCodeDecoder;
-
-    const PROGRAM: Program = Program {
-        name: "opencode",
-        variable: "LH_HARNESS_OPENCODE_BINARY",
-        package: "opencode-ai",
-        tested_version: "1.19.5",
-        login_hint: "run `opencode auth login`, or set the key variable of the model's provider",
-    };
-    /// A call is reported only once it has finished.
-    const REPORTS_TOOLS: bool = false;
-
-    fn new(_options: &Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        let folder = |variable, in_home| Some(state_folder(sandbox, variable, in_home)?.join("opencode"));
-        let inline_config = serde_json::from_str(sandbox.var(INLINE_CONFIG).unwrap_or("{}"));
-        let inline_config = inline_config.map(Value::Object).map_err(|_| {
-            let hint = "write it as plain JSON with no comments, or move it to opencode.json";
-            Error::new(format!("{INLINE_CONFIG} is not a JSON object"), hint)
-        })?;
-        let other_state = [folder("XDG_STATE_HOME", ".local/state"), folder("XDG_CACHE_HOME", ".cache")];
-        Ok(Self {
-            workdir: sandbox.workdir().to_owned(),
-            config: folder("XDG_CONFIG_HOME", ".config"),
-            data: folder("XDG_DATA_HOME", ".local/share"),
-            other_state: other_state.into_iter().flatten().collect(),
-            inline_config,
-        })
-    }
-
-    fn reports_cost(options: &Options) -> bool {
-        options.base_url.is_none()
-    }
-
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+    fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
-        let mut plan = Plan::reading(request);
-        let state = self.config.iter().chain(&self.data).chain(&self.other_state);
-        plan.state_folders.extend(state.cloned());
-        for name in ["config.json", "opencode.json", "opencode.jsonc", "AGENTS.md"] {
-            plan.settings.extend(self.config.iter().map(|folder| folder.join(name)));
-        }
+        let mut plan = Plan::with_input(&episode.prompt);
+        plan.state(self.config.as_deref(), &["config.json", "opencode.json", "opencode.jsonc", "AGENTS.md"]);
+        plan.state_folders.extend(self.data.iter().chain(&self.other_state).cloned());
 
         // Without a title it asks the model for one. Its retries show only in its log.
         plan.args(["run", "--format=json", "--auto", "--title=lh-harness"]);
@@ -82,18 +75,14 @@ impl Cli for OpenCode {
             "snapshot": false,
             "share": "disabled",
             "permission": {"external_directory": "allow", "doom_loop": "allow", "question": "deny"},
-            "mcp": servers(request),
+            "mcp": request.servers(server),
         });
         choose_provider(&mut plan, &mut config, request)?;
         if !episode.role.is_executor() {
             config["agent"][INSPECTOR] = shut_out_workspace(&mut plan, request);
         }
         plan.set(INLINE_CONFIG, merged(self.inline_config.clone(), config));
-        Ok(plan)
-    }
-
-    fn decoder(&self, _request: &Request<'_>) -> Self::Decoder {
-        decode::OpenCodeDecoder::default()
+        Ok((plan, Box::new(decode::OpenCodeDecoder::default())))
     }
 
     fn login(&self, sandbox: &Sandbox) -> Option<String> {
@@ -148,8 +137,8 @@ fn shut_out_workspace(plan: &mut Plan, request: &Request<'_>) -> Value {
     json!({"mode": "primary", "prompt": BRIEF_SYSTEM_PROMPT, "permission": permission})
 }
 
-fn servers(request: &Request<'_>) -> Map<String, Value> {
-    let entry = |transport: &McpTransport| match transport {
+fn server(transport: &McpTransport) -> Value {
+    match transport {
         McpTransport::Stdio { command, args, env } => {
             let words: Vec<_> = std::iter::once(command).chain(args).collect();
             json!({"type": "local", "command": words, "environment": env, "enabled": true})
@@ -157,9 +146,7 @@ fn servers(request: &Request<'_>) -> Map<String, Value> {
         McpTransport::Http { url, headers } => {
             json!({"type": "remote", "url": url, "headers": headers, "enabled": true})
         }
-    };
-    let servers = request.options.mcp_servers_for(request.episode);
-    servers.map(|server| (server.name.clone(), entry(&server.transport))).collect()
+    }
 }
 
 fn merged(base: Value, over: Value) -> Value {

@@ -7,54 +7,45 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use lh_core::agent::Role;
 use lh_sandbox::Sandbox;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::provider::{self, ModelName};
-use super::{BRIEF_SYSTEM_PROMPT, Cli, Plan, Program, Request};
+use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
 use crate::{Error, McpTransport, Options};
 
 const EXTENSION: &str = include_str!("extension.mjs");
 /// The tool through which the model gives a schema answer.
 const ANSWER_TOOL: &str = "StructuredOutput";
 
-#[derive(Debug)]
-pub(crate) struct Pi {
+pub(crate) const PROGRAM: Program = Program {
+    name: "pi",
+    variable: "LH_HARNESS_PI_BINARY",
+    package: "@earendil-works/pi-coding-agent",
+    tested_version: "1.10.0",
+    login_hint: "run `pi auth login`, or set the key variable of the model's provider",
+    reports_tools: true,
+    reports_cost: |options| options.base_url.is_none(),
+    read_servers: None,
+    open,
+};
+
+struct Pi {
     state: Option<Utf8PathBuf>,
     sessions: Option<Utf8PathBuf>,
 }
 
+fn open(_options: &Options, sandbox: &Sandbox) -> Result<Box<dyn Cli>, Error> {
+    let sessions = sandbox.var("PI_CODING_AGENT_SESSION_DIR").map(|folder| sandbox.workdir().join(folder));
+    Ok(Box::new(Pi { state: state_folder(sandbox, "PI_CODING_AGENT_DIR", ".pi/agent"), sessions }))
+}
+
 impl Cli for Pi {
-    type Decoder = decode::PiDecoder;
-
-    const PROGRAM: Program = Program {
-        name: "pi",
-        variable: "LH_HARNESS_PI_BINARY",
-        package: "@earendil-works/pi-coding-agent",
-        tested_version: "1.10.0",
-        login_hint: "run `pi auth login`, or set the key variable of the model's provider",
-    };
-    const REPORTS_TOOLS: bool = true;
-
-    fn new(_options: &Options, sandbox: &Sandbox) -> Result<Self, Error> {
-        let sessions = sandbox.var("PI_CODING_AGENT_SESSION_DIR");
-        Ok(Self {
-            state: state_folder(sandbox, "PI_CODING_AGENT_DIR", ".pi/agent"),
-            sessions: sessions.map(|folder| sandbox.workdir().join(folder)),
-        })
-    }
-
-    fn reports_cost(options: &Options) -> bool {
-        options.base_url.is_none()
-    }
-
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Error> {
+    fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
-        let mut plan = Plan::reading(request);
-        plan.state_folders.extend(self.state.iter().chain(&self.sessions).cloned());
-        for name in ["settings.json", "models.json", "mcp.json", "AGENTS.md", "extensions"] {
-            plan.settings.extend(self.state.iter().map(|state| state.join(name)));
-        }
+        let mut plan = Plan::with_input(&episode.prompt);
+        plan.state(self.state.as_deref(), &["settings.json", "models.json", "mcp.json", "AGENTS.md", "extensions"]);
+        plan.state_folders.extend(self.sessions.clone());
 
         // pi does not know the form `--name=value`.
         plan.args(["--print", "--mode", "json"]);
@@ -78,16 +69,12 @@ impl Cli for Pi {
             json!({"name": ANSWER_TOOL, "label": "Answer", "description": description, "parameters": schema})
         });
         let providers = choose_provider(&mut plan, request)?;
-        let setup = json!({"providers": providers, "servers": servers(request), "answer": answer});
+        let setup = json!({"providers": providers, "servers": request.servers(server), "answer": answer});
         let setup = plan.file(request, "setup.json", setup);
         plan.set("LH_HARNESS_PI_SETUP", setup);
         let extension = plan.file(request, "lh-harness.mjs", EXTENSION);
         plan.args(["--extension", &extension]);
-        Ok(plan)
-    }
-
-    fn decoder(&self, _request: &Request<'_>) -> Self::Decoder {
-        decode::PiDecoder::default()
+        Ok((plan, Box::new(decode::PiDecoder::default())))
     }
 
     fn login(&self, sandbox: &Sandbox) -> Option<String> {
@@ -150,20 +137,18 @@ fn shut_out_workspace(plan: &mut Plan, request: &Request<'_>) {
     }
 }
 
-fn servers(request: &Request<'_>) -> Map<String, Value> {
+fn server(transport: &McpTransport) -> Value {
     let literals = |values: &BTreeMap<String, String>| -> Value {
         values.iter().map(|(name, value)| (name, literal(value))).collect()
     };
-    let entry = |transport: &McpTransport| match transport {
+    match transport {
         McpTransport::Stdio { command, args, env } => {
             json!({"command": command, "args": args, "env": literals(env), "exposure": "direct"})
         }
         McpTransport::Http { url, headers } => {
             json!({"url": url, "headers": literals(headers), "exposure": "direct"})
         }
-    };
-    let servers = request.options.mcp_servers_for(request.episode);
-    servers.map(|server| (server.name.clone(), entry(&server.transport))).collect()
+    }
 }
 
 /// Escapes a value, which pi would otherwise run after a leading `!` and expand at each `$`.

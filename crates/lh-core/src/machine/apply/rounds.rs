@@ -30,18 +30,8 @@ impl RunState {
             candidate: None,
             end: None,
         }));
-        self.round = Some(OpenRound {
-            index,
-            step: Arc::new(step.clone()),
-            start: self.history.present.clone(),
-            ignored: None,
-            baselines: 0,
-            repairs: 0,
-            nudged: false,
-            worked: false,
-            excused: false,
-            last_try: None,
-        });
+        let (step, start) = (Arc::new(step.clone()), self.history.present.clone());
+        self.round = Some(OpenRound { index, step, start, ..OpenRound::default() });
         self.notes.clear();
         self.momentum.turns_without_step = 0;
         self.momentum.rounds_without_progress += 1;
