@@ -13,7 +13,8 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use lh_core::agent::{Agent, Role};
 use lh_core::settings::{ContractReview, Settings};
-use lh_core::{EpisodeId, HarnessBuilder, PortError, RunId};
+use lh_core::testing::World;
+use lh_core::{EpisodeId, PortError, RunId};
 use lh_project::{Project, Supervisor};
 use serde::{Deserialize, Serialize};
 
@@ -74,13 +75,6 @@ impl Arm {
 /// Puts the workspace back as the run found it.
 pub(crate) type Reset = Arc<dyn Fn() -> Result<()> + Send + Sync>;
 
-/// The in-memory ports on which an arm plays in the simulation.
-pub(crate) struct Stage {
-    pub(crate) harness: HarnessBuilder,
-    pub(crate) agent: Arc<dyn Agent>,
-    pub(crate) reset: Reset,
-}
-
 /// How a run went, before anything has judged its work.
 pub(crate) struct Played {
     /// Whether the user would have been told that the task is done.
@@ -94,13 +88,19 @@ pub(crate) struct Played {
     pub(crate) left_running: Vec<EpisodeId>,
 }
 
-/// Runs one arm on one goal. Every role is played by the stage's agent.
-pub(crate) async fn play(arm: Arm, stage: Stage, run: RunId, goal: &str, mut settings: Settings) -> Result<Played> {
+/// Runs one arm on one goal, in memory. `agent` plays every role.
+pub(crate) async fn play(
+    world: &World,
+    arm: Arm,
+    agent: Arc<dyn Agent>,
+    reset: Reset,
+    goal: &str,
+    mut settings: Settings,
+) -> Result<Played> {
     arm.adjust(&mut settings)?;
-    let name = settings.role(Role::Manager).backend.agent;
-    let director = Arc::new(Director::new(arm, stage.reset));
-    let harness = stage.harness.named_agent(&name, director.wrap(&name, stage.agent)).observer(director.clone());
-    let state = harness.build().start(run, goal, settings).await.map_err(PortError::from_source)?;
+    let director = Arc::new(Director::new(arm, reset));
+    let harness = world.harness().agent(director.wrap("", agent)).observer(director.clone()).build();
+    let state = harness.start(RunId::default(), goal, settings).await.map_err(PortError::from_source)?;
     Ok(director.played(&state))
 }
 

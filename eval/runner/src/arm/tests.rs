@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lh_core::agent::{Activity, Ending, Fault, FaultKind, Limit, Usage};
 use lh_core::settings::Budget;
-use lh_core::testing::{Act, World};
+use lh_core::testing::Act;
 use serde_json::json;
 
 use super::*;
@@ -26,8 +26,7 @@ async fn played(arm: Arm, acts: impl IntoIterator<Item = Act>, limit: impl Fn(&m
     world.agent.script(Role::CliExecutor, acts);
     settings.budget.max_time = Some(HOUR);
     limit(&mut settings.budget);
-    let stage = Stage { harness: world.harness(), agent: Arc::new(world.agent.clone()), reset: Arc::new(|| Ok(())) };
-    (play(arm, stage, RunId::default(), "Do it.", settings).await.unwrap(), world)
+    (play(&world, arm, Arc::new(world.agent.clone()), Arc::new(|| Ok(())), "Do it.", settings).await.unwrap(), world)
 }
 
 fn fault(kind: FaultKind) -> Act {

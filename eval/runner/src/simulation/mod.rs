@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use fastrand::Rng;
-use lh_core::RunId;
 use lh_core::settings::Settings;
 use lh_core::testing::World;
 use serde::Serialize;
@@ -18,7 +17,7 @@ use serde_json::json;
 
 use self::actor::{Actor, LOOK_TOKENS, WORK_TOKENS};
 use self::project::Project;
-use crate::arm::{self, Arm, Stage};
+use crate::arm::{self, Arm};
 use crate::record::{Record, Verdict};
 use crate::report::{Group, Report};
 use crate::{Arms, Result, note, pool};
@@ -139,8 +138,7 @@ async fn simulate(world: World, arm: Arm, size: u32, rates: Rates, seed: u64) ->
     settings.budget.max_rounds = size * ROUNDS_A_STEP;
     settings.budget.max_tokens = Some(u64::from(size) * TOKENS_A_STEP);
 
-    let (stage, goal) = (Stage { harness: world.harness(), agent, reset }, format!("Build steps 1 to {size}."));
-    let played = arm::play(arm, stage, RunId::default(), &goal, settings).await?;
+    let played = arm::play(&world, arm, agent, reset, &format!("Build steps 1 to {size}."), settings).await?;
     // No provider is simulated, so this would be a fault of the loop itself.
     if let Some(reason) = played.void {
         return Err(lh_core::PortError::new(format!("the simulation of {arm} with {size} steps broke down: {reason}")));
