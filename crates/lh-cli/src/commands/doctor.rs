@@ -1,4 +1,4 @@
-//! `doctor`: whether a run could start here, found without changing or spending anything.
+//! `doctor`: whether a run could start here.
 
 use lh_project::{Checkup, Finding, Health, Host};
 use serde_json::json;
@@ -12,7 +12,7 @@ const AFTER_HELP: &str = "\
 It takes the settings of `run`, such as --agent, and exits 1 if a run with them could not start.
 
 Example:
-  lh-harness doctor --agent codex";
+  lh-harness doctor --agent codex --live";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = AFTER_HELP, mut_args = |arg| {
@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Also make one tiny paid call to each role's backend, with that role's schema and tools
+    #[arg(long)]
+    live: bool,
     #[command(flatten)]
     place: Place,
     #[command(flatten)]
@@ -30,7 +33,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
-    let checkup = args.place.project_with(host, args.flags).doctor().await;
+    let project = args.place.project_with(host, args.flags);
+    let checkup = if args.live { project.doctor_live().await } else { project.doctor().await };
     let is_ready = checkup.is_ready();
     let printed = if args.json {
         let (version, Checkup { checks, agents, .. }) = (env!("CARGO_PKG_VERSION"), &checkup);

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use serde_json::Value;
+use lh_mock_model::{Fault, Reply, Request, MockModel};
+use serde_json::{Value, json};
 
-use crate::rig::Rig;
+use crate::rig::{Ended, Rig};
 
 fn item<'a>(chart: &'a Value, subject: &str, status: &str) -> &'a Value {
     let mut checks = chart["checks"].as_array().unwrap().iter();
@@ -105,4 +106,55 @@ fn doctor_tells_which_mcp_servers_could_not_start() {
     assert_eq!(message("ok"), "found");
     assert_eq!(message("warning"), "lost: its program was not found");
     assert!(message("error").contains("NO_SUCH_ADDRESS"));
+}
+
+fn doctor_live(rig: &Rig, server: &MockModel, more: &[&str]) -> Ended {
+    let url = server.url();
+    let args = ["doctor", "--json", "--agent", "api", "--model", "claude-sonnet-5-6", "--base-url", &url];
+    rig.lh(&[&args[..], &["--api-key", "dummy-key-0123456789"], more].concat())
+}
+
+/// It says what it is told to.
+fn parrot(request: &Request) -> Reply {
+    Reply::text(request.prompt().rsplit_once("just this: ").unwrap().1)
+}
+
+#[test]
+fn a_live_doctor_calls_each_roles_backends_once_with_their_schemas_and_tools() {
+    let (rig, server) = (Rig::new(), MockModel::start(parrot));
+    doctor_live(&rig, &server, &[]).exits(0);
+    assert!(server.requests().is_empty());
+
+    let chart = doctor_live(&rig, &server, &["--live", "--executor-escalate", "api:claude-opus-5-5"]).exits(0).json();
+    for role in ["manager", "cli_executor", "cli_auditor", "final_response"] {
+        assert!(item(&chart, role, "ok")["message"].as_str().unwrap().contains("answered in"), "{role}");
+    }
+    let sent = Value::from_iter(server.requests().iter().map(|request| {
+        let first = request.schema.as_ref().map(|schema| schema["required"][1].clone());
+        json!([request.model, first, !request.tools.is_empty()])
+    }));
+    let expected = json!([
+        ["claude-sonnet-5-6", "next", false],
+        ["claude-sonnet-5-6", null, true],
+        ["claude-opus-5-5", null, true],
+        ["claude-sonnet-5-6", "verdicts", true],
+        ["claude-sonnet-5-6", null, false],
+    ]);
+    assert_eq!(sent, expected);
+    assert!(!rig.has(".lh-harness"));
+}
+
+#[test]
+fn a_live_doctor_names_each_role_that_would_fail_and_why() {
+    let server = MockModel::start(|request| match (request.model.as_str(), &request.schema) {
+        ("claude-typo", _) => Reply::fault(Fault::UnknownModel),
+        (_, Some(_)) => Reply::text("Happy to help! The key is dummy-key-0123456789."),
+        _ => parrot(request),
+    });
+    let ended = doctor_live(&Rig::new(), &server, &["--live", "--auditor-model", "claude-typo"]).exits(1);
+    let chart = ended.json();
+    assert!(item(&chart, "manager", "error")["message"].as_str().unwrap().contains("cannot be used"));
+    assert!(item(&chart, "cli_auditor", "error")["hint"].as_str().unwrap().contains("model"));
+    item(&chart, "cli_executor", "ok");
+    assert!(!chart.to_string().contains("dummy-key-0123456789"));
 }

@@ -23,6 +23,7 @@ mod screenshots;
 mod sharing;
 mod spending;
 mod task;
+mod trial;
 mod turn;
 mod work;
 
@@ -42,6 +43,7 @@ pub use running::Running;
 pub use screenshots::DeskNeeds;
 pub use spending::{Counters, Spending, Spent};
 pub(crate) use task::{Assignment, Attempt, Audit};
+pub use trial::Trial;
 
 use self::history::History;
 use self::providers::Providers;

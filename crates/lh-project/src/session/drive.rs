@@ -87,18 +87,10 @@ impl Session<'_> {
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
         let mut builder = screen.equip(site.builder(), site.environment(self.runs)?, host, config, &site);
-        let mut cast = Vec::new();
+        let options = |backend| Ok((backend, agents::options(host, config, backend)?));
+        let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
         for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
-            let agent = match (name.parse::<lh_adapters::Backend>(), &config.extras.agent) {
-                (Ok(backend), _) => {
-                    let options = agents::options(host, config, backend)?;
-                    let agent = backend.agent(&options, &site.sandbox)?;
-                    cast.push((backend, options));
-                    agent
-                }
-                (Err(_), Some(own)) => own(&site.sandbox),
-                (Err(unknown), None) => return Err(Error::from(unknown)),
-            };
+            let agent = agents::agent(host, config, &site.sandbox, &name)?;
             builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
         }
         if let Opening::Resume { command: Some(command) } = &mut opening {

@@ -1,10 +1,11 @@
 //! From the config to each backend's options, and to the secrets that must be masked.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use lh_adapters::{Backend, Options};
 use lh_core::Secrets;
-use lh_core::agent::Role;
+use lh_core::agent::{Agent, Role};
 use lh_core::settings::{self, Settings};
 use lh_sandbox::Sandbox;
 
@@ -43,6 +44,15 @@ pub(crate) fn cast(config: &mut Config, sandbox: &Sandbox) -> Result<Option<Back
     config.pick_agent(agent);
     config.assign_roles();
     Ok(was_chosen.then_some(agent))
+}
+
+/// The agent of this name: a built-in one, or else the embedder's own.
+pub(crate) fn agent(host: &Host, config: &Config, sandbox: &Sandbox, name: &str) -> Result<Arc<dyn Agent>> {
+    match (name.parse::<Backend>(), &config.extras.agent) {
+        (Ok(backend), _) => Ok(backend.agent(&options(host, config, backend)?, sandbox)?),
+        (Err(_), Some(own)) => Ok(own(sandbox)),
+        (Err(unknown), None) => Err(unknown.into()),
+    }
 }
 
 pub(crate) fn options(host: &Host, config: &Config, backend: Backend) -> Result<Options> {

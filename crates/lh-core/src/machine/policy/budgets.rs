@@ -45,7 +45,7 @@ impl RunState {
     }
 
     /// `usage` with a cost that can be believed: the backend's, or else one from configured prices.
-    pub(super) fn priced(&self, usage: Usage, backend: &Backend) -> Usage {
+    pub(crate) fn priced(&self, usage: Usage, backend: &Backend) -> Usage {
         let reported = usage.cost_usd.filter(|cost| (0.0..1e9).contains(cost));
         let configured = self.settings.price(backend).map(|price| price.cost_of(&usage));
         // Some backends report zero for a model whose price they do not know.

@@ -26,6 +26,7 @@ mod screenshots;
 mod watching;
 mod workers;
 
+pub(super) use self::recovery::hint_for;
 use super::task::Task;
 use super::{Input, Memo, Rejected, RunState};
 use crate::Timestamp;

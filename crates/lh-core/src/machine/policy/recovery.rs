@@ -220,7 +220,7 @@ impl Decision {
 }
 
 /// The journal keeps these in English, and `narration::recorded` has their Chinese.
-fn hint_for(fault: &Fault) -> String {
+pub(crate) fn hint_for(fault: &Fault) -> String {
     let usual = match fault.kind {
         FaultKind::Login => "log in to the backend or give it a valid key, then resume",
         FaultKind::Credit => "add credit or raise the spend cap at the provider, then resume",

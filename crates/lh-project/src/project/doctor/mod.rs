@@ -1,7 +1,8 @@
-//! Whether a run could start here, found without changing or spending anything.
+//! Whether a run could start here, found without changing anything.
 
 #[cfg(feature = "desktop")]
 mod desktop;
+mod live;
 
 use camino::Utf8PathBuf;
 use lh_adapters::{Backend, Diagnosis, Severity};
@@ -79,6 +80,16 @@ impl Project {
         checkup
     }
 
+    /// Like [`Project::doctor`]. If a run could start, it then makes one tiny paid call to each role's backend.
+    pub async fn doctor_live(&self) -> Checkup {
+        let mut checkup = Checkup::default();
+        let found = examine(&mut checkup, self, &self.host).await;
+        if let Some((config, root, sandbox)) = found.filter(|_| checkup.is_ready()) {
+            live::call(&mut checkup, &config, &self.host, &root, &sandbox).await;
+        }
+        checkup
+    }
+
     /// Whether each built-in agent could be used, found without starting any. A broken config is left out.
     pub fn agents(&self) -> Result<Vec<Diagnosis>> {
         let (host, config) = (&self.host, self.config().unwrap_or_default());
@@ -94,7 +105,8 @@ impl Project {
     }
 }
 
-async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) {
+/// It gives what a run would start with.
+async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) -> Option<(Config, Root, Enclosure)> {
     checkup.add(Health::Ok, "lh-harness", env!("CARGO_PKG_VERSION"), None);
     let loaded = project.config().and_then(|config| {
         config.settings.validate().map_err(Error::refused)?;
@@ -115,7 +127,7 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) {
             defaults
         }
     };
-    let Some(root) = checkup.note("workspace", locate(&mut config, host)) else { return };
+    let root = checkup.note("workspace", locate(&mut config, host))?;
     match root.limitation() {
         Some(limit) => checkup.add(Health::Warning, "workspace", limit, Some("start in a project's own folder")),
         None => checkup.add(Health::Ok, "workspace", format!("checkpoints cover {}", root.dir()), None),
@@ -126,9 +138,8 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) {
     if let Some(dir) = checkup.note("records", records(&config, host)) {
         checkup.add(Health::Ok, "records", dir, None);
     }
-    if let Some(sandbox) = checkup.note("sandbox", Enclosure::for_run(host, &root, &config.setup, Shields::default())) {
-        isolation(checkup, &sandbox, &root);
-    }
+    let of_a_run = checkup.note("sandbox", Enclosure::for_run(host, &root, &config.setup, Shields::default()));
+    of_a_run.iter().for_each(|sandbox| isolation(checkup, sandbox, &root));
     if let Some(sandbox) = checkup.note("agents", Enclosure::for_inspection(host, &root)) {
         backends(checkup, &mut config, host, &sandbox).await;
         tools(checkup, &sandbox);
@@ -136,6 +147,7 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) {
         desktop::examine(checkup, &config, host, &sandbox).await;
         mcp_servers(checkup, &config, host, &sandbox);
     }
+    Some((config, root, of_a_run?))
 }
 
 fn locate(config: &mut Config, host: &Host) -> Result<Root> {
