@@ -19,6 +19,7 @@ tools=$(realpath "$LH_TEST_EVAL")/venv/bin
 "$tools/ruff" check --no-cache
 "$tools/ruff" format --no-cache --check
 "$tools/mypy" --strict --cache-dir target/mypy scripts/api
+"$tools/mypy" --strict --cache-dir target/mypy --ignore-missing-imports scripts/local_model
 cd eval
 "$tools/mypy" --cache-dir ../target/mypy
 

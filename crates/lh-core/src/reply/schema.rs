@@ -26,16 +26,18 @@ pub(crate) fn shared_schema(assignment: &Assignment, state: &RunState) -> Option
     matches!(assignment, Assignment::Audit(_)).then(|| auditor(state, None))
 }
 
-/// It has three forms: for an empty contract, until something is verified, and from then on.
+/// It changes as the run gets a contract and a past, and stays the same once something is verified.
 fn manager(state: &RunState, specifying: bool) -> Value {
     let environment = state.environment();
     let has_contract = state.contract.iter().next().is_some();
     let can_close = state.contract.iter().any(|requirement| requirement.ever_verified);
+    let has_past = can_close || state.rounds_run() > 0;
     let is_open = |next| match next {
         Next::Step(Surface::Cli) | Next::Ask | Next::Blocked => true,
         Next::Step(Surface::Gui) => environment.desktop,
-        Next::Audit | Next::Recall => has_contract,
-        Next::Rollback => has_contract && environment.checkpoints,
+        Next::Audit => can_close || (has_past && !state.requirements().all(|known| state.lacks_work(known))),
+        Next::Recall => has_past,
+        Next::Rollback => has_past && environment.checkpoints,
         Next::Done => can_close,
     };
     let routes: Vec<_> = ROUTES.into_iter().filter(|(_, next)| is_open(*next)).collect();
@@ -55,18 +57,18 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .add("retired", of("boolean"), Need::optional_if(has_contract));
     let step = Object::default()
         .required("goal", text())
-        .required("requirements", list(text()))
+        .required("requirements", some(text()))
         .required("changes_files", of("boolean"))
         .required("irreversible", of("boolean"))
         .optional("acceptance", list(text()))
         .optional("boundaries", list(text()))
-        .add("related_rounds", list(of("integer")), Need::optional_if(has_contract))
+        .add("related_rounds", list(of("integer")), Need::optional_if(has_past))
         .optional("may_break", list(text()));
     Object::default()
         .required("summary", text())
         .add("specification", text(), Need::only_if(specifying))
         .add("design_notes", text(), Need::only_if(specifying))
-        .add("requirements", list(requirement.done()), Need::required_if(!can_close))
+        .add("requirements", if has_contract { list } else { some }(requirement.done()), Need::required_if(!can_close))
         .required("next", words(&routes))
         .add("step", step.done(), Need::required_if(!can_close))
         .optional("question", text())
@@ -188,6 +190,10 @@ fn text() -> Value {
 
 fn list(items: Value) -> Value {
     json!({"type": "array", "items": items})
+}
+
+fn some(items: Value) -> Value {
+    json!({"type": "array", "items": items, "minItems": 1})
 }
 
 fn words<T>(words: &[(&str, T)]) -> Value {

@@ -196,7 +196,7 @@ fn a_message_holds_back_an_irreversible_step_that_has_not_begun() {
 #[test]
 fn writes_outside_the_workspace_are_asked_for_once() {
     let rig = Rig::new();
-    let outside = |id| plan(id).with("outside_writes", json!(["/srv/site"]));
+    let outside = |id| plan(id).with("outside_writes", json!(["/srv/site", "docs/in-the-workspace"]));
     rig.manager([outside("R1"), outside("R2"), done()]);
     let asked = stored(json!({"approval": "outside_writes", "paths": ["/srv/site"]}));
     assert_eq!(rig.run().left_at(), Gate::Approval(asked));

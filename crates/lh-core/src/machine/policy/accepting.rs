@@ -16,7 +16,7 @@ impl RunState {
     ///
     /// A check that turned green is proof all the same. And an earlier step may have done the work,
     /// so a later audit can pass it, unless the files are still those that the run began with.
-    pub(super) fn lacks_work(&self, requirement: &Requirement) -> bool {
+    pub(crate) fn lacks_work(&self, requirement: &Requirement) -> bool {
         let Some(files) = requirement.unchanged.as_ref().filter(|_| !requirement.is_verified()) else { return false };
         let is_its_round = self.round.as_ref().is_some_and(|round| round.step.requirements.contains(&requirement.id));
         let is_untouched = self.latest_snapshot() == Some(files)

@@ -61,7 +61,8 @@ impl Decision {
                 self.emit(Event::Learned { lesson });
             }
         }
-        let outside_writes = reply.outside_writes.iter().map(|path| folder(path)).collect::<Result<Vec<_>, _>>()?;
+        let outside_writes = reply.outside_writes.iter().filter_map(|path| folder(path).transpose());
+        let outside_writes = outside_writes.collect::<Result<Vec<_>, _>>()?;
         let route = self.state.resolve(reply.route)?;
         self.emit(Event::Planned { route, reasoning: clip(&reply.summary, 1_200).into_owned() });
         if !outside_writes.is_empty() {
@@ -139,11 +140,12 @@ impl RunState {
     }
 }
 
-/// The user approves what they read, so the path must mean what it says.
-fn folder(path: &str) -> Result<Utf8PathBuf, String> {
+/// The user approves what they read, so the path must mean what it says. One in the workspace needs no grant.
+fn folder(path: &str) -> Result<Option<Utf8PathBuf>, String> {
     let folder = Utf8PathBuf::from(path);
-    if (folder.has_root() || path.starts_with("~/")) && !folder.iter().any(|part| part == "..") {
-        return Ok(folder);
+    let is_outside = folder.has_root() || path.starts_with("~/");
+    if (is_outside || !path.starts_with(['~', '$', '%'])) && !folder.iter().any(|part| part == "..") {
+        return Ok(is_outside.then_some(folder));
     }
     Err(format!("`outside_writes` takes folders that start with / or ~/ and hold no `..`, not {path:?}"))
 }
