@@ -43,7 +43,7 @@ PATH=$PATH:/usr/sbin:/sbin ip link set lo up
 threads=${MODEL_THREADS:-$(nproc)}
 "$dir/build/bin/llama-server" --model "$dir/model.gguf" --alias smollm3 --port "$PORT" \
     --jinja --chat-template-file "$root/scripts/local_model/chat.jinja" --threads "$threads" \
-    --parallel 1 --ctx-size 16384 --n-predict 1200 --temp 0.3 --seed 1 >"$dir/server.log" 2>&1 &
+    --parallel 1 --ctx-size 16384 --n-predict 1200 --temp 0 >"$dir/server.log" 2>&1 &
 server=$!
 trap 'kill "$server"' EXIT
 trap 'exit 130' INT TERM

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use lh_mock_model::{Fault, Reply, Request, MockModel};
+use lh_mock_model::{Fault, MockModel, Reply, Request};
 use serde_json::{Value, json};
 
 use crate::rig::{Ended, Rig};

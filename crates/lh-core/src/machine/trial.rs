@@ -50,7 +50,9 @@ impl Trial {
             let second = settings.second_auditor.clone().filter(|_| role.is_auditor());
             for backend in [Some(seat.backend), seat.fallback, seat.escalate, second].into_iter().flatten() {
                 let is_twin = |other: Role| {
-                    other == role || (other.is_executor() && role.is_executor()) || (other.is_auditor() && role.is_auditor())
+                    other == role
+                        || (other.is_executor() && role.is_executor())
+                        || (other.is_auditor() && role.is_auditor())
                 };
                 if trials.iter().any(|trial| trial.backend == backend && is_twin(trial.episode.role)) {
                     continue;

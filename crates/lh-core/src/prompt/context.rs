@@ -80,6 +80,7 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
     let doubts_contract = |note: &Arc<Note>| matches!(**note, Note::ContractObjection { .. });
     json!({
         "specifying": specifying,
+        "ready": state.is_ready_to_close() && !state.turn.is_amended,
         "drafting": state.rounds_run() == 0 || state.turn.is_amended || state.notes.iter().any(doubts_contract),
         "desktop": state.environment().desktop,
         "browser": state.environment().browser,

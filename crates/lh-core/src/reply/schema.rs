@@ -26,7 +26,7 @@ pub(crate) fn shared_schema(assignment: &Assignment, state: &RunState) -> Option
     matches!(assignment, Assignment::Audit(_)).then(|| auditor(state, None))
 }
 
-/// It changes as the run gets a contract and a past, and stays the same once something is verified.
+/// Once something is verified it has two forms, which differ in whether `audit` has a use.
 fn manager(state: &RunState, specifying: bool) -> Value {
     let environment = state.environment();
     let has_contract = state.contract.iter().next().is_some();
@@ -35,7 +35,8 @@ fn manager(state: &RunState, specifying: bool) -> Value {
     let is_open = |next| match next {
         Next::Step(Surface::Cli) | Next::Ask | Next::Blocked => true,
         Next::Step(Surface::Gui) => environment.desktop,
-        Next::Audit => can_close || (has_past && !state.requirements().all(|known| state.lacks_work(known))),
+        Next::Audit if can_close => !state.is_ready_to_close(),
+        Next::Audit => has_past && !state.requirements().all(|known| state.lacks_work(known)),
         Next::Recall => has_past,
         Next::Rollback => has_past && environment.checkpoints,
         Next::Done => can_close,

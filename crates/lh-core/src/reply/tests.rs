@@ -109,14 +109,14 @@ fn lone_surrogates_are_read_lossily() {
 
 /// What a backend with a strict schema sends: every property, and null for those that are not set.
 fn with_nulls(schema: &Value, value: &Value) -> Value {
-    match (schema.get("anyOf").map_or(schema, |choices| &choices[1]), value) {
-        (schema, Value::Object(set)) => {
+    match value {
+        Value::Object(set) => {
             let properties = schema["properties"].as_object().unwrap();
             assert!(set.keys().all(|key| properties.contains_key(key)), "the schema lacks a field of {value}");
             let field = |(key, schema): (&String, _)| (key.clone(), with_nulls(schema, &value[key]));
             Value::Object(properties.iter().map(field).collect())
         }
-        (schema, Value::Array(items)) => items.iter().map(|item| with_nulls(&schema["items"], item)).collect(),
+        Value::Array(items) => items.iter().map(|item| with_nulls(&schema["items"], item)).collect(),
         _ => value.clone(),
     }
 }
@@ -125,7 +125,7 @@ fn with_nulls(schema: &Value, value: &Value) -> Value {
 fn a_strict_schema_answer_reads_like_a_sparse_one() {
     let probe = json!({"kind": "http", "url": "http://localhost:1/", "service": {"command": "serve", "port": 1}});
     let sparse = json!({
-        "requirements": [{"id": "R1", "text": "it serves", "check": probe}, {"id": "R2", "retired": false}],
+        "requirements": [{"id": "R1", "text": "it serves", "check": probe.to_string()}, {"id": "R2", "service": false}],
         "next": "cli",
         "step": {"goal": "Serve", "requirements": ["R1"]},
     });
@@ -135,8 +135,8 @@ fn a_strict_schema_answer_reads_like_a_sparse_one() {
 
     let [new, revised] = <[Edit; 2]>::try_from(reply.requirements).unwrap();
     assert_eq!(new.applied_to(Terms::default()).check, Some(serde_json::from_value::<Check>(probe).unwrap()));
-    let old = Terms { text: "kept".into(), interim: true, retired: true, ..Terms::default() };
-    assert_eq!(revised.applied_to(old.clone()), Terms { retired: false, ..old });
+    let old = Terms { text: "kept".into(), interim: true, service: true, ..Terms::default() };
+    assert_eq!(revised.applied_to(old.clone()), Terms { service: false, ..old });
 }
 
 #[test]

@@ -188,3 +188,14 @@ fn no_auditor_closes_the_issue_of_a_red_check() {
     assert_eq!(run.open_issues(), ["regression-R1"]);
     assert_eq!(run.issues().next().unwrap().history.len(), 1);
 }
+
+#[test]
+fn a_pass_is_not_audited_again_while_nothing_has_changed_and_other_work_is_open() {
+    let rig = Rig::new();
+    let both = json!([{"id": "R1", "text": "a"}, {"id": "R2", "text": "b"}]);
+    let again = look().with("step", json!({"requirements": ["R1"]}));
+    rig.manager([step(&["R1"]).with("requirements", both), again, look(), done()]);
+    assert!(rig.run().is_complete());
+    assert_says(&rig.prompt(Manager, 3), "nothing has changed since an audit passed R1; turn to R2");
+    assert_eq!(rig.calls(CliAuditor), 2);
+}

@@ -68,6 +68,8 @@ fn run_with(model: MockModel, scratch: &Scratch, path: &str, flags: &[&str]) -> 
 }
 
 /// The first request of each of a role's episodes, in the order in which a provider caches its parts.
+///
+/// The manager's first is left out: an empty contract has a schema of its own.
 fn openings(requests: &[Request], wanted: &str) -> Vec<String> {
     let first = requests.iter().filter(|request| role(request) == Some(wanted) && request.calls.is_empty());
     let parts = ["tools", "instructions", "system", "input", "messages"];
@@ -77,7 +79,7 @@ fn openings(requests: &[Request], wanted: &str) -> Vec<String> {
         body["input"].as_array_mut().into_iter().flatten().for_each(|item| item["id"] = Value::Null);
         parts.map(|part| body[part].to_string()).concat()
     };
-    first.map(opening).collect()
+    first.skip(usize::from(wanted == "manager")).map(opening).collect()
 }
 
 /// All episodes of each role are the same up to the end of the goal.

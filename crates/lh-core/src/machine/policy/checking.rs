@@ -83,16 +83,26 @@ impl Decision {
         self.run_checks(Purpose::Look, due.map(|check| check.id.clone()).collect());
     }
 
-    /// No pass counts over a check that is not green, so such an audit starts only if work awaits one.
+    /// An audit that could pass nothing, or tell nothing new, starts only if work awaits one.
     fn look(&mut self) {
         let asked = self.looked_at();
-        let is_barred =
-            |id: &RequirementId| self.state.checks.get(&id.into()).is_some_and(|it| it.status() != Status::Pass);
-        if asked.iter().all(is_barred) && self.state.pending.is_empty() {
-            let fault = format!("no audit can pass a requirement whose check is not green: {}", list(&asked));
-            self.refuse(Note::Refused { fault });
-        } else {
-            self.audit(AuditKind::Look, asked);
+        let state = &self.state;
+        let is_barred = |id: &RequirementId| state.checks.get(&id.into()).is_some_and(|it| it.status() != Status::Pass);
+        let is_settled = state.contract.each(&asked).all(|known| known.is_verified_at(state.stamp));
+        let open = state.contract.required().find(|known| !known.is_verified());
+        let fault = match open {
+            _ if !state.pending.is_empty() => None,
+            _ if asked.iter().all(is_barred) => {
+                Some(format!("no audit can pass a requirement whose check is not green: {}", list(&asked)))
+            }
+            Some(open) if is_settled => {
+                Some(format!("nothing has changed since an audit passed {}; turn to {}", list(&asked), open.id))
+            }
+            _ => None,
+        };
+        match fault {
+            Some(fault) => self.refuse(Note::Refused { fault }),
+            None => self.audit(AuditKind::Look, asked),
         }
     }
 

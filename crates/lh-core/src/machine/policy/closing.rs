@@ -3,8 +3,8 @@
 use super::Decision;
 use crate::journal::{Approval, Blocker, End, Event, Gate, Note};
 use crate::ledger::AuditKind;
-use crate::machine::Memo;
 use crate::machine::task::{Assignment, Audit, Moment, Purpose, Task};
+use crate::machine::{Memo, RunState};
 use crate::workspace::WorkPath;
 
 /// How often files may change under a closing before it is given up.
@@ -84,8 +84,6 @@ impl Decision {
     /// The manager hears what it can act on, not what a closing would have renewed by itself.
     fn refuse_done(&mut self) {
         let mut blockers = self.state.blockers();
-        let is_routine =
-            |blocker: &Blocker| an_audit_could_lift(blocker) || matches!(blocker, Blocker::Unchecked { .. });
         if !blockers.iter().all(is_routine) {
             blockers.retain(|blocker| !is_routine(blocker));
         }
@@ -106,6 +104,17 @@ impl Decision {
         let needs_writer = !self.state.contract.is_question() && self.state.written_reply().is_none();
         self.schedule(if needs_writer { Task::Episode(Assignment::Reply) } else { Task::Idle });
     }
+}
+
+impl RunState {
+    /// Whether `done` would renew by itself all that completion still lacks.
+    pub(crate) fn is_ready_to_close(&self) -> bool {
+        self.blockers().iter().all(is_routine)
+    }
+}
+
+fn is_routine(blocker: &Blocker) -> bool {
+    an_audit_could_lift(blocker) || matches!(blocker, Blocker::Unchecked { .. })
 }
 
 fn an_audit_could_lift(blocker: &Blocker) -> bool {
