@@ -24,7 +24,7 @@ pub struct Options {
     /// Headers for every request to the provider. Only `api` and `claude_code` can send them.
     pub headers: Vec<Header>,
     /// The models that episodes will name, with `None` for the backend's default. With them, a check can tell
-    /// where requests will go.
+    /// where requests will go. The first is the main one: `api` gives the key and the headers only to its provider.
     pub models: Vec<Option<String>>,
     /// The program and its arguments, for a backend that has no program of its own.
     pub command: Vec<String>,

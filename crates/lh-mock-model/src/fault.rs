@@ -47,7 +47,7 @@ pub enum Fault {
     Http {
         /// Its status.
         status: u16,
-        /// Its body, sent as it is.
+        /// Its body, sent as it is. One that starts with `data:` is a stream of events.
         body: String,
     },
 }
@@ -59,7 +59,8 @@ impl Fault {
     /// The whole response, for a fault that has one.
     pub(crate) fn response(&self, request: &Request) -> Option<Response> {
         if let Self::Http { status, body } = self {
-            return Some(Response::json(*status, body));
+            let content_type = if body.starts_with("data:") { "text/event-stream" } else { "application/json" };
+            return Some(Response { content_type, ..Response::json(*status, body) });
         }
         let (status, mut body) = self.error(request)?;
         let mut headers = Vec::new();

@@ -50,6 +50,11 @@ impl Profile {
         require(marks.count() <= 4, "at most 4 blocks may have cache_control")?;
         let turns = || list(&body["messages"]).iter().filter(|message| message["tool_calls"].is_array());
         let has_format = body["response_format"]["type"] == "json_schema";
+        let format = &body["response_format"]["json_schema"];
+        strict_schema(format, "schema")?;
+        if request.model.contains("claude") {
+            claude_schema(&format["schema"])?;
+        }
         match self {
             Self::Anthropic => anthropic(request),
             Self::OpenAi if request.wire == Wire::Responses => responses(body),
@@ -103,7 +108,13 @@ fn anthropic(request: &Request) -> Verdict {
             require(!is_stale, "invalid `signature` in `thinking` block: it is bound to a different conversation")?;
         }
     }
-    let parts = objects(&body["output_config"]["format"]["schema"]);
+    claude_schema(&body["output_config"]["format"]["schema"])
+}
+
+fn claude_schema(schema: &Value) -> Verdict {
+    let parts = objects(schema);
+    let is_bounded = |part: &&Value| part["maxItems"].is_number() || part["minItems"].as_u64() > Some(1);
+    require(!parts.iter().any(is_bounded), "a schema's arrays take no maxItems, and a minItems of 0 or 1")?;
     require(parts.iter().all(|part| is_closed(part)), "a schema's objects must set additionalProperties to false")?;
     let optional: usize = parts.iter().map(|part| optional_properties(part)).sum();
     require(optional <= 24, &format!("the schema has {optional} optional parameters (limit: 24)"))?;
@@ -115,11 +126,13 @@ fn responses(body: &Value) -> Verdict {
     for item in list(&body["input"]).iter().filter(|item| item["type"] == "reasoning") {
         require(body["store"] != false || item["encrypted_content"].is_string(), "an item was not stored")?;
     }
-    let format = &body["text"]["format"];
-    let strict_tools = list(&body["tools"]).iter().filter(|tool| tool["strict"] == true);
-    let schemas =
-        strict_tools.map(|tool| &tool["parameters"]).chain((format["strict"] == true).then(|| &format["schema"]));
-    let is_strict = schemas.flat_map(objects).all(|part| is_closed(part) && optional_properties(part) == 0);
+    list(&body["tools"]).iter().try_for_each(|tool| strict_schema(tool, "parameters"))?;
+    strict_schema(&body["text"]["format"], "schema")
+}
+
+fn strict_schema(holder: &Value, field: &str) -> Verdict {
+    let is_strict = holder["strict"] != true
+        || objects(&holder[field]).iter().all(|part| is_closed(part) && optional_properties(part) == 0);
     require(is_strict, "a strict schema's objects must be closed, and require every property")
 }
 

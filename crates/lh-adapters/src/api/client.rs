@@ -13,7 +13,7 @@ use super::history::History;
 use super::http;
 use super::progress::Progress;
 use super::provider::Endpoint;
-use super::sse::Events;
+use super::sse::{Events, unwrapped};
 use super::wire::{Ask, Broken, Turn, Wire};
 use crate::fault::{Symptom, epoch_seconds};
 use crate::stream::{Field, lines};
@@ -27,12 +27,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const MESSAGE_BYTES: usize = 2000;
 
 /// The cure for an error that has one of these words.
-const HINTS: [(&[&str], &str); 3] = [
+const HINTS: [(&[&str], &str); 4] = [
     (&["anthropic-workspace-id"], "set ANTHROPIC_WORKSPACE_ID to the id of the workspace that the key should use"),
     (
         &["support tool", "tool calling", "tool-choice", "--jinja"],
         "executors and auditors need a model that can call tools, on a server that lets it; name one with --model",
     ),
+    (&["max_tokens"], "the limit on a reply's length does not suit the model; change it at the server"),
     (&["v1/responses"], "end the base URL in /responses"),
 ];
 
@@ -153,7 +154,8 @@ impl<'a> Client<'a> {
         // A server may ignore the wish for a stream.
         if !http::is_event_stream(&response) {
             let body = progress.hear(http::body_of(response)).await?.map_err(dropped)?;
-            let whole = lines::parse(body.as_bytes()).unwrap_or_default();
+            let whole =
+                body.parse().ok().and_then(unwrapped).or_else(|| lines::parse(body.as_bytes())).unwrap_or_default();
             let read = self.wire().read_whole(&whole, &mut turn);
             charge(&turn, progress);
             read.map_err(broken)?;

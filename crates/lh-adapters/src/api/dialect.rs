@@ -53,8 +53,10 @@ pub(super) struct Dialect {
     refused: BTreeMap<Feature, String>,
     /// Fields that the server sends, and does not take back.
     unwanted: BTreeSet<String>,
-    /// How often the limit on a turn's length was halved. Only Messages requires one.
+    /// How often the limit on a turn's length was halved.
     halvings: u32,
+    /// Whether requests state that limit, as only Messages requires.
+    is_limited: bool,
     /// What the latest request relied on.
     used: BTreeSet<Feature>,
 }
@@ -81,7 +83,8 @@ impl Dialect {
         allowed
     }
 
-    pub(super) fn output_tokens(&self) -> u64 {
+    pub(super) fn output_tokens(&mut self) -> u64 {
+        self.is_limited = true;
         OUTPUT_TOKENS >> self.halvings
     }
 
@@ -89,7 +92,7 @@ impl Dialect {
     pub(super) fn concede(&mut self, error: &str, history: &mut History) -> Option<String> {
         let lower = error.to_lowercase();
         let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        if says(&["max_tokens"]) && self.output_tokens() > LEAST_OUTPUT_TOKENS {
+        if self.is_limited && says(&["max_tokens"]) && self.output_tokens() > LEAST_OUTPUT_TOKENS {
             self.halvings += 1;
             return Some(format!("turns over {} tokens", self.output_tokens()));
         }

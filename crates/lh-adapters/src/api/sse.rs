@@ -26,13 +26,15 @@ impl Events {
     /// An event is given as soon as its JSON is whole, since some servers omit the blank line.
     fn line(&mut self, line: &[u8]) -> Option<Value> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let data = line.strip_prefix(b"data:")?;
+        // Gemini may break off with an error that is bare JSON.
+        let is_bare = line.first().is_some_and(|byte| b"[{ }]".contains(byte));
+        let data = line.strip_prefix(b"data:").or(is_bare.then_some(line))?;
         self.data.extend_from_slice(data);
         match serde_json::from_slice::<Value>(&self.data) {
             Err(error) if error.is_eof() && self.data.len() < lines::LINE_BYTES => None,
             Ok(event) => {
                 self.data.clear();
-                Some(event).filter(Value::is_object)
+                unwrapped(event)
             }
             Err(_) => {
                 let joined = std::mem::take(&mut self.data);
@@ -40,6 +42,11 @@ impl Events {
             }
         }
     }
+}
+
+/// The object that `value` is, or that Gemini has wrapped in an array.
+pub(super) fn unwrapped(mut value: Value) -> Option<Value> {
+    Some(value.get_mut(0).map(Value::take).unwrap_or(value)).filter(Value::is_object)
 }
 
 #[cfg(test)]

@@ -38,6 +38,8 @@ pub struct Symptom {
     pub resets_at: Option<Timestamp>,
     /// When the provider will serve again, as a wait.
     pub retry_after: Option<Duration>,
+    /// The kind of a quota of Google's, all of which have the words of an empty account.
+    pub(crate) quota: Option<FaultKind>,
 }
 
 impl Symptom {
@@ -74,12 +76,16 @@ impl Symptom {
     /// Adds the codes and the reset time of a provider's error body, with or without its wrapper.
     pub(crate) fn with_body(mut self, body: &Value) -> Self {
         let error = error_of(body);
-        let codes = ["code", "type"].into_iter().filter_map(|key| error[key].as_str());
-        self.codes.extend(codes.map(str::to_owned));
+        let codes = [&error["code"], &error["type"], &error["metadata"]["error_type"]];
+        self.codes.extend(codes.into_iter().filter_map(Value::as_str).map(str::to_owned));
+        if error["status"] == "RESOURCE_EXHAUSTED" {
+            self.quota = Some(wording::kind_of_quota(&error.to_string()));
+        }
         self.resets_at = epoch_seconds(&error["resets_at"]).or(self.resets_at);
         let wait = error["resets_in_seconds"].as_u64().map(Duration::from_secs);
         self.retry_after = wait.or(self.retry_after);
-        self
+        let delay = error["details"].items().iter().find_map(|detail| detail["retryDelay"].as_str());
+        self.with_retry_after(delay.unwrap_or_default().trim_end_matches('s'))
     }
 
     /// Adds a `Retry-After` header that holds seconds.
@@ -100,12 +106,13 @@ impl Symptom {
         fault.hint = hint(&fault, login_hint).map(str::to_owned);
         if matches!(kind, FaultKind::Passing | FaultKind::UsageLimit) {
             let now = clock.now();
-            // A time that has passed says nothing about when to come back.
+            // A past time says nothing about when to come back, nor do the few seconds stated for a spent day.
+            let soonest = now + Duration::from_secs(if self.quota == Some(FaultKind::UsageLimit) { 60 } else { 0 });
             fault.retry_at = self
                 .resets_at
                 .or_else(|| self.retry_after.map(|wait| now + wait))
                 .or_else(|| reset::stated_in(&self.message, &clock.local_now()))
-                .filter(|at| *at > now);
+                .filter(|at| *at > soonest);
         }
         Some(fault)
     }
@@ -120,6 +127,7 @@ impl Symptom {
             .or_else(|| self.status.and_then(kind_of_status));
         let worded = || wording::kind_of_message(&self.message);
         match typed {
+            _ if self.quota.is_some() => self.quota,
             Some(FaultKind::Credit) if wording::is_throttle(&self.message) => Some(FaultKind::Passing),
             // One 429 covers a busy minute, a spent week and an empty account.
             Some(FaultKind::Passing) | None => worded().or(typed),

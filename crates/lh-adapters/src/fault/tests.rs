@@ -121,6 +121,11 @@ fn messages_are_sorted_by_what_mends_them() {
         (UnknownModel, "There's an issue with the selected model (opus-0)."),
         (ContextFull, "Codex ran out of room in the model's context window."),
         (ContextFull, "Prompt is too long"),
+        (ContextFull, "max_tokens must be at least 1, got -512."),
+        (Refusal, "HTTP 400: Content Exists Risk"),
+        (Refusal, r#"400 {"error":{"code":"data_inspection_failed"}}"#),
+        (Refusal, r#"403 {"error":{"metadata":{"error_type":"refusal"}}}"#),
+        (Refusal, "HTTP 403: a/b requires moderation on OpenRouter. Your input was flagged"),
     ] {
         assert_eq!(Symptom::text(message).classify(), Some(kind), "{message}");
     }
@@ -153,6 +158,23 @@ fn a_code_that_misleads_is_not_followed() {
     let no_tools = r#"{"error":{"type":"api_error","message":"gemma does not support tools"}}"#;
     assert_eq!(Symptom::http(400, no_tools).classify(), None);
     assert_eq!(Symptom::http(400, r#"[{"error":{"message":"No."}}]"#).message, "HTTP 400: No.");
+}
+
+#[test]
+fn a_quota_of_googles_is_read_from_its_details() {
+    for (words, quota, kind, at) in [
+        ("", "RequestsPerMinute", Passing, Some("2027-03-01T10:00:20Z")),
+        ("", "RequestsPerDay", UsageLimit, None),
+        ("limit: 0, model: m", "RequestsPerMinute", Credit, None),
+        ("Your prepayment credits are depleted.", "", Credit, None),
+    ] {
+        let details = serde_json::json!([{"violations": [{"quotaId": quota}]}, {"retryDelay": "20s"}]);
+        let message = format!("You exceeded your current quota. {words}");
+        let body =
+            serde_json::json!([{"error": {"message": message, "status": "RESOURCE_EXHAUSTED", "details": details}}]);
+        let symptom = Symptom::http(429, &body.to_string());
+        assert_eq!(read("2027-03-01T10:00[UTC]", &symptom), Some((kind, at.map(String::from))));
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use regex_lite::Regex;
 const CODES: &[(FaultKind, &[&str])] = &[
     (Credit, &["insufficient_quota", "billing_error", "billing_hard_limit_reached", "usage_not_included"]),
     (Refusal, &["bio_policy", "content_filter", "cyber_policy", "invalid_prompt", "misalignment_policy_violation"]),
+    (Refusal, &["content_policy_violation", "data_inspection_failed", "DataInspectionFailed", "refusal"]),
     (UsageLimit, &["usage_limit_reached"]),
     (Login, &["authentication_error", "authentication_failed", "invalid_api_key", "no_credential"]),
     (UnknownModel, &["model_not_found"]),
@@ -35,7 +36,12 @@ const PHRASES: &[(FaultKind, &str)] = &[
     (Passing, THROTTLE),
     (Passing, r"not your usage limit"),
     (UsageLimit, r"out of (extra usage|usage credits).*\bresets?\b"),
-    (Refusal, r"the model refused|content[ _-]filter|flagged for possible|limited access to this content"),
+    (
+        Refusal,
+        r"the model refused|content[ _-]filter|flagged for possible|limited access to this content
+          |content exists risk|(inappropriate|unsafe or sensitive) content|requires moderation|considered high risk
+          |content (management )?policy",
+    ),
     (
         Credit,
         r"credit balance|out of credits|insufficient[ _](balance|credits?|funds|quota)
@@ -53,7 +59,8 @@ const PHRASES: &[(FaultKind, &str)] = &[
         ContextFull,
         r"(prompt|input) (is )?too long|context[ _](window|length|size)|request too large
           |(input|prompt) exceeds (the )?max(imum)? length|token count.{0,30} exceeds the|exceeded model token limit
-          |maximum (prompt|allowed input) length|reduce the length of the messages|range of input length",
+          |maximum (prompt|allowed input) length|reduce the length of the messages|range of input length
+          |max_tokens must be at least 1, got -",
     ),
     (
         Login,
@@ -87,6 +94,13 @@ pub(super) fn kind_of_message(message: &str) -> Option<FaultKind> {
         LazyLock::new(|| PHRASES.iter().map(|(kind, text)| (*kind, pattern(text))).collect());
     let message = plain(message);
     PATTERNS.iter().find(|(_, phrases)| phrases.is_match(&message)).map(|(kind, _)| *kind)
+}
+
+/// What a whole `RESOURCE_EXHAUSTED` error means. It passes with time, unless nothing is allowed or paid for.
+pub(super) fn kind_of_quota(error: &str) -> FaultKind {
+    let spent = r#"limit: 0\b|"quotaValue":"0"|credits are depleted|spend(ing)? cap"#;
+    let mut kinds = [(Credit, spent), (UsageLimit, "per ?day")].into_iter();
+    kinds.find(|(_, words)| pattern(words).is_match(error)).map_or(Passing, |(kind, _)| kind)
 }
 
 pub(super) fn is_throttle(message: &str) -> bool {

@@ -26,6 +26,8 @@ pub(crate) struct Streak {
     /// The same for each kind, with its latest words.
     kinds: BTreeMap<SetbackKind, (u32, u32, Vec<String>)>,
     refusers: Vec<Backend>,
+    /// The wording of each step that was refused.
+    pub(crate) refused_steps: Vec<String>,
 }
 
 impl Streak {
@@ -55,7 +57,7 @@ impl Providers {
         self.streaks.clear();
     }
 
-    pub(super) fn record(&mut self, role: Role, backend: &Backend, ending: &Ending) {
+    pub(super) fn record(&mut self, role: Role, backend: &Backend, ending: &Ending, step: Option<String>) {
         let kind = match ending {
             Ending::Finished => return drop(self.streaks.remove(&role)),
             Ending::Provider(fault) => match fault.kind {
@@ -76,6 +78,7 @@ impl Providers {
 
         let streak = self.streaks.entry(role).or_default();
         streak.refusers.extend((kind == SetbackKind::Refusal).then(|| backend.clone()));
+        streak.refused_steps.extend(step.filter(|_| kind == SetbackKind::Refusal));
         let (length, repeats, last) = streak.kinds.entry(kind).or_default();
         *length += 1;
         *repeats = if *last == words { *repeats + 1 } else { 1 };

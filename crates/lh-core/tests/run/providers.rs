@@ -168,6 +168,10 @@ fn refusal() -> Act {
     fault(FaultKind::Refusal, "the model refused (cyber)")
 }
 
+fn reworded(goal: &str) -> serde_json::Value {
+    serde_json::json!({"next": "cli", "step": {"goal": goal, "requirements": ["R1"]}})
+}
+
 #[test]
 fn a_refused_manager_or_auditor_is_not_asked_again() {
     for role in [Manager, CliAuditor] {
@@ -184,10 +188,11 @@ fn a_refused_manager_or_auditor_is_not_asked_again() {
 fn a_refused_step_goes_to_the_fallback_and_then_back_to_the_manager() {
     let mut rig = Rig::new();
     rig.settings.role_mut(CliExecutor).fallback = Some(Backend::new("other"));
-    rig.manager([checked("R1"), plan("R1"), done()]);
+    rig.manager([checked("R1"), plan("R1"), reworded("Make R1"), done()]);
     rig.executor([refusal(), refusal(), make("R1")]);
     assert!(rig.run().is_complete());
-    assert_eq!(rig.duties()[..5], ["plan", "execute", "execute", "audit", "plan"]);
+    assert_eq!(rig.duties()[..7], ["plan", "execute", "execute", "audit", "plan", "plan", "execute"]);
+    assert_says(&rig.prompt(Manager, 3), "refused this very step");
     assert_eq!(rig.agents_of(CliExecutor), ["", "other", ""]);
     assert_says(&rig.prompt(Manager, 2), "(cyber)");
 }
@@ -195,7 +200,7 @@ fn a_refused_step_goes_to_the_fallback_and_then_back_to_the_manager() {
 #[test]
 fn a_third_refused_step_ends_the_run() {
     let rig = Rig::new();
-    rig.manager([checked("R1"), plan("R1")]);
+    rig.manager([checked("R1"), reworded("Make R1"), reworded("Write R1")]);
     rig.executor([refusal()]);
     assert_says(&failure_of(&rig).0, "3 times in a row");
 }

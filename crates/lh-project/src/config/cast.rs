@@ -209,6 +209,12 @@ impl Cast {
         self.agent(Scope::Run).or(self.agent(Scope::Role(Role::CliExecutor)))
     }
 
+    /// The model of the run as a whole, or else the executor's.
+    pub(crate) fn main_model(&self) -> Option<&String> {
+        let of = |scope| self.choices.get(&scope)?.model.as_ref()?.of(self.main_agent());
+        of(Scope::Run).or(self.part(Role::CliExecutor).model.map(|(_, model)| model))
+    }
+
     /// Ties each model that is not yet tied to the agent that its scope has now.
     pub(super) fn pin(&mut self) {
         let agents: Vec<_> = self.choices.keys().map(|scope| self.agent(*scope)).collect();

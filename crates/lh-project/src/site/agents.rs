@@ -65,6 +65,7 @@ pub(crate) fn options(host: &Host, config: &Config, backend: Backend) -> Result<
     options.headers = headers.map(|setting| setting.header(host)).collect::<Result<_>>()?;
     let own = players(&config.settings).filter(|player| player.agent == backend.as_str());
     options.models = own.map(|player| player.model).collect();
+    options.models.sort_by_key(|model| model.as_ref() != setup.cast.main_model());
     options.base_url.clone_from(&setup.base_url);
     options.command.clone_from(&setup.agent_command.0);
     options.mcp_config = setup.native_mcp_config(backend).cloned();

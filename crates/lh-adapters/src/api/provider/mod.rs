@@ -85,8 +85,15 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
+    /// The given key and headers are for the main model's server, so any other gets only its own variables.
     pub(super) fn choose(options: &Options, sandbox: &Sandbox, model: Option<&str>) -> Result<Self, Error> {
-        Self::from_variables(options, &|name| sandbox.var(name).map(str::to_owned), model)
+        let choose =
+            |options, model| Self::from_variables(options, &|name| sandbox.var(name).map(str::to_owned), model);
+        let (endpoint, bare) = (choose(options, model)?, Options::default());
+        match options.models.first() {
+            Some(main) if choose(options, main.as_deref())?.base != endpoint.base => choose(&bare, model),
+            _ => Ok(endpoint),
+        }
     }
 
     fn from_variables(
@@ -192,11 +199,11 @@ impl Endpoint {
     }
 
     /// The variables that tools must not inherit: every provider's key, and copies of the secrets in use.
-    pub(super) fn secret_variables(&self, sandbox: &Sandbox) -> Vec<String> {
+    pub(super) fn secret_variables(&self, options: &Options, sandbox: &Sandbox) -> Vec<String> {
         // A short key, such as the `none` that local servers take, is no secret and no rare value.
-        let key = self.key.iter().map(|key| key.expose().to_owned());
-        let secrets = key.chain(self.headers.iter().flat_map(Header::secrets)).filter(|secret| secret.len() >= 8);
-        let secrets = Vec::from_iter(secrets);
+        let key = self.key.iter().chain(&options.api_key).map(|key| key.expose().to_owned());
+        let headers = self.headers.iter().chain(&options.headers).flat_map(Header::secrets);
+        let secrets = Vec::from_iter(key.chain(headers).filter(|secret| secret.len() >= 8));
         let copies = (sandbox.env().iter())
             .filter(|(_, value)| secrets.iter().any(|secret| value.to_string_lossy().trim() == secret))
             .filter_map(|(name, _)| name.to_str());
@@ -213,6 +220,7 @@ impl Provider {
 
 /// Whether only OpenAI's own servers can be behind this model.
 pub(super) fn is_openais(model: &str) -> bool {
+    let model = ["openai/", "azure/", "ft:"].iter().fold(model, |name, start| name.trim_start_matches(start));
     starts(model, OPENAI.model_prefixes) && !model.starts_with("gpt-oss")
 }
 

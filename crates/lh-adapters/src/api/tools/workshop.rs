@@ -44,7 +44,7 @@ impl<'a> Workshop<'a> {
         endpoint: &Endpoint,
         spill: &'a Spill,
     ) -> Self {
-        let secret_variables = endpoint.secret_variables(sandbox);
+        let secret_variables = endpoint.secret_variables(options, sandbox);
         Self {
             sandbox,
             episode,

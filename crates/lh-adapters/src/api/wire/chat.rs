@@ -3,10 +3,14 @@
 use lh_core::agent::Usage;
 use serde_json::{Value, json};
 
-use super::{Ask, Stop, Turn, add_part, arguments_of, caching, data_url, fields_of, is_claude, merge, text_part, with};
+use super::{
+    Ask, Stop, Turn, add_part, arguments_of, caching, data_url, fields_of, is_claude, merge, text_part, void_of, with,
+};
 use crate::api::dialect::{Dialect, Feature};
 use crate::api::history::{Block, Call, Entry, Fields, History};
+use crate::api::provider::is_openais;
 use crate::fault::Symptom;
+use crate::schema::{narrow, strict};
 use crate::stream::Field;
 
 /// The places of a turn's blocks.
@@ -48,7 +52,13 @@ pub(super) fn body(ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> V
         body["reasoning_effort"] = effort.into();
     }
     if let Some(schema) = ask.schema.filter(|_| dialect.uses(Feature::Schema)) {
-        body["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+        let mut format = json!({"name": "reply", "schema": schema});
+        if is_claude(ask.model) {
+            narrow(&mut format["schema"]);
+        } else if is_openais(ask.model) {
+            (format["schema"], format["strict"]) = (strict(schema), true.into());
+        }
+        body["response_format"] = json!({"type": "json_schema", "json_schema": format});
     }
     if ask.is_routed && (ask.effort.is_some() || ask.schema.is_some()) && dialect.uses(Feature::Routing) {
         body["provider"] = json!({"require_parameters": true});
@@ -58,20 +68,26 @@ pub(super) fn body(ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> V
 
 /// Many servers take text only as one string.
 fn join_text(content: &mut Value) {
-    let texts = content.as_array().and_then(|parts| parts.iter().map(|part| part["text"].as_str()).collect());
+    let plain = |part: &Value| part["text"].as_str().filter(|text| *part == text_part(text)).map(str::to_owned);
+    let texts = content.as_array().and_then(|parts| parts.iter().map(plain).collect());
     if let Some::<String>(text) = texts {
         *content = text.into();
     }
 }
 
 fn add_turn(turn: &Entry, messages: &mut Vec<Value>, dialect: &mut Dialect) {
-    let (mut message, mut calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
+    let (mut message, mut calls) = (json!({"role": "assistant", "content": []}), Vec::new());
     if !dialect.uses(Feature::PlainTurns) {
         message["reasoning_content"] = "".into();
     }
     for block in turn.blocks() {
         match block {
-            Block::Text(text, _) => message["content"] = text.as_str().into(),
+            Block::Text(text, fields) => {
+                message["content"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|parts| parts.push(with(text_part(text), fields)));
+            }
             Block::Opaque(fields) => message = with(message, fields),
             Block::Call(call) => {
                 let mut sent = with(json!({"id": call.id, "type": "function", "function": {}}), &call.fields);
@@ -84,6 +100,7 @@ fn add_turn(turn: &Entry, messages: &mut Vec<Value>, dialect: &mut Dialect) {
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
+    join_text(&mut message["content"]);
     messages.push(message);
     for Call { id, result, .. } in turn.calls() {
         messages.push(json!({"role": "tool", "tool_call_id": id, "content": [text_part(&result.text)]}));
@@ -101,17 +118,25 @@ fn add_turn(turn: &Entry, messages: &mut Vec<Value>, dialect: &mut Dialect) {
 pub(super) fn read(chunk: &Value, content: &str, turn: &mut Turn) {
     let choice = &chunk["choices"][0];
     let (delta, finish) = (&choice[content], choice["finish_reason"].text());
+    let is_text = |part: &&Value| matches!(part["type"].text(), "" | "text" | "output_text");
+    let (texts, others): (Vec<_>, Vec<_>) = delta["content"].items().iter().partition(is_text);
     if let Block::Opaque(fields) = turn.blocks.entry(OPAQUE).or_insert(Block::Opaque(Fields::new())) {
-        merge(fields, fields_of(delta, &["role", "content", "tool_calls"]));
+        let mut more = fields_of(delta, &["role", "content", "tool_calls"]);
+        more.extend((!others.is_empty()).then(|| ("content".into(), json!(others))));
+        merge(fields, more);
         let refusal = fields.get("refusal").map_or("", Field::text);
-        if finish.starts_with("content_filter") {
-            turn.void = Some(Symptom::refusal(finish, refusal));
-        } else if !refusal.is_empty() {
-            turn.void = Some(Symptom::refusal("", refusal));
-        }
+        // OpenRouter has the reason of the model's host beside its own.
+        let stated =
+            [choice["native_finish_reason"].text(), finish].into_iter().find_map(|why| void_of(why, why, refusal));
+        let said = (!refusal.is_empty()).then(|| Symptom::refusal("", refusal));
+        turn.void = stated.or(said).or(turn.void.take());
     }
-    if let Block::Text(text, _) = turn.blocks.entry(TEXT).or_insert(Block::Text(String::new(), Fields::new())) {
-        text.push_str(&delta["content"].content());
+    if let Block::Text(text, fields) = turn.blocks.entry(TEXT).or_insert(Block::Text(String::new(), Fields::new())) {
+        text.push_str(delta["content"].text());
+        for part in texts {
+            text.push_str(part["text"].text());
+            merge(fields, fields_of(part, &["type", "text"]));
+        }
     }
     for piece in delta["tool_calls"].items() {
         read_call(piece, turn);

@@ -1,12 +1,10 @@
 //! Anthropic Messages.
 
-use lh_core::agent::FaultKind;
 use serde_json::{Value, json};
 
-use super::{Ask, Stop, Turn, add_part, arguments_of, caching, fields_of, merge, text_part, with};
+use super::{Ask, Stop, Turn, add_part, arguments_of, caching, fields_of, merge, text_part, void_of, with};
 use crate::api::dialect::{Dialect, Feature};
 use crate::api::history::{Block, Call, History};
-use crate::fault::Symptom;
 use crate::stream::{Field, usage_of_parts};
 
 pub(super) fn body(ask: &Ask<'_>, history: &History, dialect: &mut Dialect) -> Value {
@@ -67,13 +65,13 @@ pub(super) fn read_event(event: &Value, turn: &mut Turn) {
     match event["type"].text() {
         "message_start" => read_usage(&event["message"]["usage"], turn),
         "content_block_start" => start_block(index, &event["content_block"], turn),
-        "content_block_delta" => match turn.blocks.get_mut(&index) {
-            Some(Block::Text(text, _)) => text.push_str(delta["text"].text()),
-            Some(Block::Call(call)) => call.arguments.push_str(delta["partial_json"].text()),
-            Some(Block::Opaque(fields)) => merge(fields, fields_of(delta, &["type", "partial_json"])),
-            None => {}
-        },
+        "content_block_delta" => extend_block(index, delta, turn),
         "message_delta" => {
+            for (index, input) in std::mem::take(&mut turn.inputs) {
+                if let (Some(Block::Opaque(fields)), Ok(input)) = (turn.blocks.get_mut(&index), input.parse()) {
+                    fields.insert("input".into(), input);
+                }
+            }
             read_usage(&event["usage"], turn);
             read_stop(delta, turn);
         }
@@ -109,6 +107,19 @@ fn start_block(index: u64, block: &Value, turn: &mut Turn) {
     turn.blocks.insert(index, block);
 }
 
+fn extend_block(index: u64, delta: &Value, turn: &mut Turn) {
+    let (fields, text, piece) = match turn.blocks.get_mut(&index) {
+        Some(Block::Text(text, fields)) => (fields, text, "text"),
+        Some(Block::Call(call)) => (&mut call.fields, &mut call.arguments, "partial_json"),
+        Some(Block::Opaque(fields)) => (fields, turn.inputs.entry(index).or_default(), "partial_json"),
+        None => return,
+    };
+    text.push_str(delta[piece].text());
+    let mut more = fields_of(delta, &["type", "citation", piece]);
+    more.extend(delta.get("citation").map(|citation| ("citations".into(), json!([citation]))));
+    merge(fields, more);
+}
+
 /// Each report holds running totals, and may leave out those that have not changed.
 fn read_usage(usage: &Value, turn: &mut Turn) {
     let known = turn.usage;
@@ -126,12 +137,6 @@ fn read_stop(message: &Value, turn: &mut Turn) {
     let Some(reason) = message["stop_reason"].as_str() else { return };
     let is_cut = matches!(reason, "max_tokens" | "model_context_window_exceeded");
     turn.stop = Some(if is_cut { Stop::Length } else { Stop::Done });
-    turn.void = match reason {
-        "refusal" => Some(Symptom::refused(&message["stop_details"])),
-        // The request is valid, so the same one may well succeed.
-        "schema_enforcement_failed" => {
-            Some(Symptom { kind: Some(FaultKind::Passing), ..Symptom::text("the reply never matched its schema") })
-        }
-        _ => None,
-    };
+    let details = &message["stop_details"];
+    turn.void = void_of(reason, details["category"].text(), details["explanation"].text());
 }

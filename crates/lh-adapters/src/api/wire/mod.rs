@@ -7,7 +7,7 @@ mod responses;
 
 use std::collections::BTreeMap;
 
-use lh_core::agent::Usage;
+use lh_core::agent::{FaultKind, Usage};
 use serde_json::{Value, json};
 
 use super::dialect::Dialect;
@@ -41,6 +41,8 @@ pub(super) struct Ask<'a> {
 pub(super) struct Turn {
     /// By their place in the turn.
     blocks: BTreeMap<u64, Block>,
+    /// The `input` of each opaque block, as text that is not yet whole.
+    inputs: BTreeMap<u64, String>,
     pub(super) usage: Usage,
     pub(super) stop: Option<Stop>,
     /// Why the turn must be thrown away, though it was paid for.
@@ -105,9 +107,9 @@ impl Wire {
 }
 
 impl Turn {
-    /// The turn, if its end has arrived.
+    /// The turn, if its end has arrived or it is void.
     pub(super) fn whole(self) -> Option<Self> {
-        self.stop.is_some().then_some(self)
+        (self.stop.is_some() || self.void.is_some()).then_some(self)
     }
 
     /// Its blocks in order, less blank text, which providers refuse to take back.
@@ -124,6 +126,18 @@ impl Turn {
 /// Claude is cached only where it is told to, and its reasoning is valid only while all before it stays as it was.
 pub(super) fn is_claude(model: &str) -> bool {
     model.contains("claude")
+}
+
+/// Why a turn that stopped for `reason` must be thrown away, if it must.
+fn void_of(reason: &str, category: &str, explanation: &str) -> Option<Symptom> {
+    const REFUSALS: &str =
+        "refusal content_filter guardrail safety sensitive prohibited_content blocklist spii recitation";
+    if reason == "schema_enforcement_failed" {
+        // The request is valid, so the same one may well succeed.
+        return Some(Symptom { kind: Some(FaultKind::Passing), ..Symptom::text("the reply never matched its schema") });
+    }
+    let is_refusal = REFUSALS.split(' ').any(|start| reason.to_lowercase().starts_with(start));
+    is_refusal.then(|| Symptom::refusal(category, explanation))
 }
 
 /// The fields of `object` that have a value, less those that the wire format reads and writes itself.
@@ -162,14 +176,15 @@ fn merge(fields: &mut Fields, piece: Fields) {
     }
 }
 
-/// Whether an element of a list is more of the last one: they have one `index`, and differ only in their text.
+/// Whether an element of a list is more of the last one: both are prose or have one `index`, and only text differs.
 fn continues(last: &Fields, piece: &Fields) -> bool {
     let is_blank = |value: &Value| value.is_null() || value == "";
     let agrees = |(name, value): (&String, &Value)| {
         STREAMED.contains(&name.as_str())
             || last.get(name).is_none_or(|known| known == value || is_blank(known) || is_blank(value))
     };
-    piece.contains_key("index") && piece.iter().all(agrees)
+    let is_prose = piece.get("type").is_some_and(|kind| kind == "text" || kind == "thinking");
+    (is_prose || piece.contains_key("index")) && piece.iter().all(agrees)
 }
 
 /// Adds a part to the last message if that has this role, since the roles must alternate.
@@ -214,6 +229,38 @@ mod tests {
         pieces.iter().for_each(|piece| merge(&mut fields, fields_of(piece, &[])));
         let list = [json!({"text": "haha", "signature": "s", "id": "a"}), json!({"id": "b"})].map(detail);
         assert_eq!(Value::Object(fields), json!({"reasoning": "haha", "channel": "one", "list": list}));
+    }
+
+    /// The model's message, as it goes back after these events.
+    fn sent_back(wire: Wire, events: Value) -> Value {
+        let (mut turn, mut history) = (Turn::default(), History::default());
+        assert!(events.as_array().unwrap().iter().all(|event| wire.read_event(event, &mut turn).is_ok()));
+        history.push(crate::api::history::Entry::Turn(turn.into_blocks()));
+        let ask = Ask { model: "m", system: "s", tools: &[], schema: None, effort: None, is_routed: false };
+        let body = wire.body(&ask, &history, &mut Dialect::default());
+        body["messages"].as_array().unwrap().last().unwrap()["content"].clone()
+    }
+
+    #[test]
+    fn streamed_parts_that_are_not_plain_text_go_back_whole() {
+        let thought = |text| json!({"type": "thinking", "thinking": [text_part(text)]});
+        let contents = [json!([thought("a")]), json!([thought("a"), text_part("So")]), json!(".")];
+        let chunks = contents.map(|content| json!({"choices": [{"delta": {"content": content}}]}));
+        assert_eq!(sent_back(Wire::Chat, json!(chunks)), json!([thought("aa"), text_part("So.")]));
+
+        let start = |index, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+        let delta = |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+        let events = json!([
+            start(0, text_part("")),
+            delta(0, json!({"citation": {"n": 1}})),
+            delta(0, json!({"citation": {"n": 2}, "text": "So.", "x": 1})),
+            start(1, json!({"type": "fresh", "input": {}})),
+            delta(1, json!({"partial_json": "{\"q\""})),
+            delta(1, json!({"partial_json": ":1}"})),
+            {"type": "message_delta"},
+        ]);
+        let text = json!({"type": "text", "text": "So.", "citations": [{"n": 1}, {"n": 2}], "x": 1});
+        assert_eq!(sent_back(Wire::Messages, events), json!([text, {"type": "fresh", "input": {"q": 1}}]));
     }
 
     #[test]

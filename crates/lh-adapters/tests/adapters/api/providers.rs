@@ -149,6 +149,70 @@ async fn a_schema_that_anthropic_would_not_take_is_never_lost_in_silence() {
 }
 
 #[tokio::test]
+async fn on_chat_completions_each_maker_gets_the_schema_that_it_takes() {
+    let rows = json!({"type": "array", "items": {"type": "string"}, "minItems": 2, "maxItems": 2});
+    let schema = json!({"type": "object", "properties": {"rows": rows}});
+    for (model, least, is_strict) in [
+        ("anthropic/claude-sonnet-5.5", 1, false),
+        ("claude-x", 1, false),
+        ("gpt-5.5", 2, true),
+        ("openai/gpt-5.5", 2, true),
+        ("gpt-oss-20b", 2, false),
+        ("smollm3", 2, false),
+    ] {
+        let mut episode = episode(Role::Manager);
+        (episode.model, episode.schema) = (Some(model.into()), Some(schema.clone()));
+        let (_, requests) = play(&machine(), Wire::Chat, &episode, [Reply::text("{}")]).await;
+        let sent = &requests[0].body["response_format"]["json_schema"];
+        assert_eq!(sent["schema"]["properties"]["rows"]["minItems"], least, "{model}");
+        assert_eq!(
+            (sent["strict"] == true, sent["schema"] == schema),
+            (is_strict, least == 2 && !is_strict),
+            "{model}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_key_and_headers_reach_only_the_main_models_provider() {
+    let model = MockModel::sequence([Reply::text("{}")]);
+    let [anthropic, deepseek] = ["a/v1", "d/v1"].map(|path| format!("{}/{path}", model.url()));
+    let host = machine_with(&[
+        ("ANTHROPIC_BASE_URL", &anthropic),
+        ("DEEPSEEK_BASE_URL", &deepseek),
+        ("DEEPSEEK_API_KEY", "own"),
+    ]);
+    let mut options = lh_adapters::Options::default();
+    (options.api_key, options.models) = (Some(ApiKey::new("given")), vec![Some("claude-x".into())]);
+    options.headers = vec!["X-Gate: secret".parse().unwrap()];
+    let (agent, mut episode) = (Backend::Api.agent(&options, &host.sandbox()).unwrap(), episode(Role::Manager));
+    for (name, key) in [("claude-x", "given"), ("claude-y", "given"), ("deepseek-v4", "own")] {
+        episode.model = Some(name.into());
+        Run::of(&*agent, &episode).await;
+        let sent = model.requests().pop().unwrap();
+        assert_eq!((sent.key(), sent.headers.contains_key("x-gate")), (Some(key), key == "given"));
+    }
+}
+
+#[tokio::test]
+async fn a_fault_in_a_reply_of_status_200_is_typed_after_one_request() {
+    let full = json!([{"error": {"code": 400, "message": "The input token count (9) exceeds the maximum"}}]);
+    let stream = |body| Reply::fault(Fault::Http { status: 200, body });
+    let ended = |ours, native| whole(json!({"choices": [{"finish_reason": ours, "native_finish_reason": native}]}));
+    for (reply, kind) in [
+        (stream(format!("data: {full}\n\n")), FaultKind::ContextFull),
+        (stream(format!("data: {{}}\n\n{full:#}")), FaultKind::ContextFull),
+        (whole(full), FaultKind::ContextFull),
+        (ended("refusal", ""), FaultKind::Refusal),
+        (ended("stop", "refusal"), FaultKind::Refusal),
+        (ended("error", "PROHIBITED_CONTENT"), FaultKind::Refusal),
+    ] {
+        let (run, requests) = play(&machine(), Wire::Chat, &episode(Role::Manager), [reply]).await;
+        assert_eq!((run.fault().kind, requests.len()), (kind, 1));
+    }
+}
+
+#[tokio::test]
 async fn headers_are_sent_and_kept_secret() {
     let model = MockModel::sequence([Reply::shell("env"), Reply::text("Done.")]);
     let mut options = options(&model, Wire::Messages);
@@ -179,6 +243,7 @@ async fn headers_are_sent_and_kept_secret() {
 async fn a_400_is_shown_in_the_servers_words_with_its_own_cure() {
     for (body, words, cure) in [
         (json!({"error": {"type": "api_error", "message": "m does not support tools"}}), "m does not", "call tools"),
+        (json!({"error": {"message": "max_tokens is too large"}}), "too large", "reply's length"),
         (json!([{"error": {"code": 400, "message": "Odd field."}}]), "HTTP 400: Odd field.", "what the server names"),
     ] {
         let reply = Fault::Http { status: 400, body: body.to_string() }.into();

@@ -60,7 +60,8 @@ impl RunState {
     pub(super) fn end_episode(&mut self, ending: &Ending, usage: &Usage, tools: &ToolUse) {
         let Some(Running { role, duty, backend, .. }) = self.running.take() else { return };
         self.spending.charge(role, ending, usage, tools);
-        self.providers.record(role, &backend, ending);
+        let step = self.round.as_ref().filter(|_| duty == Duty::Execute).map(|round| self.wording(&round.step));
+        self.providers.record(role, &backend, ending, step);
         self.momentum.turns_without_step += u32::from(role == Role::Manager && *ending == Ending::Finished);
         if let (Duty::Execute | Duty::Repair, Some(round)) = (duty, &mut self.round) {
             let last = round.last_try.take().filter(|last| last.backend == backend);

@@ -63,11 +63,22 @@ impl RunState {
                 ));
             }
         }
+        if self.providers.streak(step.surface.executor()).refused_steps.contains(&self.wording(&step)) {
+            return Err("the executor's model refused this very step, so it is not sent again; \
+                        say more plainly what it is for, find another way, or ask the user"
+                .into());
+        }
         self.inherit_irreversible(&mut step);
         step.may_break = step.may_break.iter().flat_map(|name| self.checks_named(name.as_str())).collect();
         step.may_break.sort();
         step.may_break.dedup();
         Ok(step)
+    }
+
+    /// What a step asks of an executor, in the manager's words.
+    pub(crate) fn wording(&self, step: &Step) -> String {
+        let terms = self.contract.each(&step.requirements).map(|requirement| &requirement.terms.text);
+        format!("{:?}", (&step.goal, &step.acceptance, &step.boundaries, Vec::from_iter(terms)))
     }
 
     /// The checks that the manager means by a requirement's id, a check's id or its command.
