@@ -13,7 +13,7 @@ use lh_project::{Host, Notice, Opened, Project, Supervisor};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::console::{self, Address, Console, Line};
+use crate::console::{self, Console, Line};
 use crate::error::{self, Error, Exit, Result};
 use crate::flags::Flags;
 use crate::output;
@@ -39,7 +39,7 @@ pub(crate) struct Terminal {
     web_token: Option<ApiKey>,
     /// There is none until a run has been opened.
     console: OnceLock<Console>,
-    dashboard: Dashboard,
+    dashboard: Mutex<Option<Dashboard>>,
     /// What the journal does not know. It waits for the console's opening lines.
     briefing: Mutex<Option<Vec<Line>>>,
     signals: Mutex<Option<Signals>>,
@@ -53,7 +53,7 @@ impl Terminal {
             follow,
             web_token: flags.web_token.clone(),
             console: OnceLock::new(),
-            dashboard: Dashboard::default(),
+            dashboard: Mutex::default(),
             briefing: Some(Vec::new()).into(),
             signals: Mutex::default(),
         });
@@ -79,7 +79,10 @@ impl Terminal {
                 None => Ok(Exit::from(&error)),
             },
         };
-        self.dashboard.close(exit).await
+        if let Some(dashboard) = take(&self.dashboard) {
+            dashboard.close(&exit).await;
+        }
+        exit
     }
 
     fn tell(&self, lines: impl IntoIterator<Item = Line>) {
@@ -123,16 +126,16 @@ impl Supervisor for Terminal {
 
     fn opened(&self, opened: &Opened<'_>) -> Result<()> {
         *self.signals.lock() = Some(Signals::listen()?);
-        self.tell([Line::exact("records", opened.run.dir())]);
-        self.tell(self.dashboard.open(&self.host, opened, self.web_token.as_ref().map(ApiKey::expose)));
-        let console =
-            self.console.get_or_init(|| Console::start(Address::new(opened.run, opened.command_line.clone())));
-        console.attach(opened.handle.clone());
+        let (mut lines, token) = (vec![Line::exact("records", opened.run.dir())], self.web_token.as_ref());
+        *self.dashboard.lock() = Dashboard::open(&self.host, opened, token.map(ApiKey::expose), &mut lines);
+        self.tell(lines);
+        self.console.get_or_init(|| Console::start(opened));
         Ok(())
     }
 
     fn is_attended(&self) -> bool {
-        self.follow.attended || self.console.get().is_some_and(Console::is_attended) || self.dashboard.is_attended()
+        let is_watched = self.dashboard.lock().as_ref().is_some_and(Dashboard::is_attended);
+        self.follow.attended || console::has_keyboard() || is_watched
     }
 
     async fn abandon(&self, run: Handle) -> Error {
@@ -141,7 +144,7 @@ impl Supervisor for Terminal {
         };
         signals::relay(signals, run, console).await;
         Error::cancelled("the run was abandoned in mid-step")
-            .with_hint(format!("its records are whole: {}", console.address().command("resume", "")))
+            .with_hint(format!("its records are whole: {}", console.address().command_line.command("resume", "")))
     }
 }
 

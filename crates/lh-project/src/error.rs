@@ -1,8 +1,9 @@
 //! What went wrong, and what cures it.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use lh_core::{PortError, RunError};
+use lh_store::ErrorKind::{Busy, NoSuchRun, Refused};
 
 /// A result whose error is usually this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,7 +23,8 @@ pub enum ErrorKind {
 }
 
 /// What went wrong, and what cures it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
+#[display("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -84,12 +86,6 @@ impl Error {
 
 impl std::error::Error for Error {}
 
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
 /// For writes to an output.
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
@@ -100,52 +96,28 @@ impl From<std::io::Error> for Error {
     }
 }
 
-impl From<lh_store::Error> for Error {
-    fn from(error: lh_store::Error) -> Self {
-        use lh_store::ErrorKind::{Busy, NoSuchRun, Refused};
-        let is_refusal = matches!(error.kind(), Refused | Busy | NoSuchRun);
-        if is_refusal { Self::refused(&error) } else { Self::failed(&error) }.with_hint_if(error.hint())
-    }
+/// Takes over a library's error with its hint, and says which of its errors are refusals.
+macro_rules! taken_over {
+    ($library:ty, |$error:ident| $is_refusal:expr) => {
+        impl From<$library> for Error {
+            fn from($error: $library) -> Self {
+                if $is_refusal { Self::refused(&$error) } else { Self::failed(&$error) }.with_hint_if($error.hint())
+            }
+        }
+    };
 }
 
-impl From<lh_adapters::Error> for Error {
-    fn from(error: lh_adapters::Error) -> Self {
-        Self::refused(&error).with_hint_if(error.hint())
-    }
-}
-
+taken_over!(lh_adapters::Error, |error| true);
 #[cfg(feature = "desktop")]
-impl From<lh_computer::Error> for Error {
-    fn from(error: lh_computer::Error) -> Self {
-        Self::refused(&error).with_hint_if(error.hint())
-    }
-}
-
-impl From<lh_sandbox::Error> for Error {
-    fn from(error: lh_sandbox::Error) -> Self {
-        Self::failed(&error).with_hint_if(error.hint())
-    }
-}
-
-impl From<PortError> for Error {
-    fn from(error: PortError) -> Self {
-        Self::failed(&error).with_hint_if(error.hint())
-    }
-}
-
-impl From<RunError> for Error {
-    fn from(error: RunError) -> Self {
-        let is_refusal = matches!(error, RunError::Rejected(_));
-        if is_refusal { Self::refused(&error) } else { Self::failed(&error) }.with_hint_if(error.hint())
-    }
-}
-
+taken_over!(lh_computer::Error, |error| true);
+taken_over!(lh_sandbox::Error, |error| false);
+taken_over!(lh_store::Error, |error| matches!(error.kind(), Refused | Busy | NoSuchRun));
 #[cfg(feature = "fleet")]
-impl From<lh_temporal::Error> for Error {
-    fn from(error: lh_temporal::Error) -> Self {
-        Self::failed(&error).with_hint_if(error.hint())
-    }
-}
+taken_over!(lh_temporal::Error, |error| false);
+#[cfg(feature = "web")]
+taken_over!(lh_web::Error, |error| error.kind() != lh_web::ErrorKind::Failed);
+taken_over!(PortError, |error| false);
+taken_over!(RunError, |error| matches!(error, RunError::Rejected(_)));
 
 impl From<Error> for PortError {
     fn from(error: Error) -> Self {

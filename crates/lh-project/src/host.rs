@@ -13,10 +13,11 @@ use tempfile::TempDir;
 use crate::error::{Error, Result};
 
 /// The environment, and the folders that follow from it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[non_exhaustive]
 pub struct Host {
     /// The variables that agents and checks inherit.
+    #[debug(skip)] // It holds keys.
     pub env: BTreeMap<OsString, OsString>,
     /// Where relative paths start.
     pub current_dir: Utf8PathBuf,
@@ -137,12 +138,5 @@ impl Host {
             _ => base.join(path),
         };
         whole.components().collect()
-    }
-}
-
-impl fmt::Debug for Host {
-    /// Leaves out the environment, which holds keys.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Host").field("state_dir", &self.state_dir).finish_non_exhaustive()
     }
 }

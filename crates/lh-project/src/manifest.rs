@@ -16,7 +16,7 @@ use lh_core::settings::{self, Settings};
 use lh_core::{Timestamp, async_trait, prompt};
 use lh_sandbox::Sandbox;
 use lh_store::Run;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -109,14 +109,11 @@ struct Kept {
     versions: Versions,
 }
 
-/// The questions to agents that are still open. Dropping them ends their processes.
-#[derive(Debug)]
-pub(crate) struct Inquiries(JoinSet<()>);
-
 impl Keeper {
     /// Asks each known CLI for its version beside the run, which does not wait for the answers.
     /// A program of the user's own is never asked, since it might take any call for an episode.
-    pub(crate) fn start(run: &Run, agents: Vec<(Backend, Options)>, sandbox: &Sandbox) -> (Arc<Self>, Inquiries) {
+    /// The future awaits the last answers, and dropping it ends their processes.
+    pub(crate) fn start(run: &Run, agents: Vec<(Backend, Options)>, sandbox: &Sandbox) -> (Arc<Self>, impl Future) {
         let own = |backend: Backend| (backend.to_string(), (backend == Backend::Api).then(|| VERSION.into()));
         let (manifest, versions) = (Manifest::of(run), agents.iter().map(|(backend, _)| own(*backend)).collect());
         let kept = Mutex::new(Kept { inherited: manifest.stretches.len(), manifest, settings: None, versions });
@@ -129,11 +126,15 @@ impl Keeper {
                 }
             });
         }
-        (keeper, Inquiries(inquiries))
+        (keeper, async move {
+            // Only a run that ends within moments can have any left.
+            let _ = tokio::time::timeout(PATIENCE, async { while inquiries.join_next().await.is_some() {} }).await;
+            inquiries.shutdown().await;
+        })
     }
 
     fn change(&self, change: impl FnOnce(&mut Kept)) {
-        let kept = &mut *self.kept();
+        let kept = &mut *self.kept.lock();
         change(kept);
         let ours = &mut kept.manifest.stretches[kept.inherited..];
         ours.iter_mut().for_each(|stretch| stretch.agent_versions.clone_from(&kept.versions));
@@ -142,28 +143,16 @@ impl Keeper {
             drop(self.run.save_manifest(format!("{:#}\n", json!(kept.manifest)).as_bytes()));
         }
     }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.kept.lock()
-    }
 }
 
 #[async_trait]
 impl Observer for Keeper {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        if self.kept().settings.as_ref() != Some(state.settings()) {
+        if self.kept.lock().settings.as_ref() != Some(state.settings()) {
             self.change(|kept| {
                 kept.manifest.stretches.push(Stretch::new(entry, state.settings(), Versions::new()));
                 kept.settings = Some(state.settings().clone());
             });
         }
-    }
-}
-
-impl Inquiries {
-    /// Only a run that ends within moments can have any left.
-    pub(crate) async fn finish(mut self) {
-        let _ = tokio::time::timeout(PATIENCE, async { while self.0.join_next().await.is_some() {} }).await;
-        self.0.shutdown().await;
     }
 }

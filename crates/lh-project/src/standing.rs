@@ -6,19 +6,21 @@ use lh_core::agent::{Activity, Usage};
 use lh_core::journal::RunStatus;
 use lh_core::machine::RunState;
 use lh_store::{Holder, Run};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::error::Result;
 
 /// Where a run stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Standing {
-    /// What the run says of itself, and is true.
-    Is(RunStatus),
     /// Its process is gone, and it never got to end.
     Dead,
     /// Its records do not say.
     Unknown,
+    /// What the run says of itself, and is true.
+    #[serde(untagged)]
+    Is(RunStatus),
 }
 
 impl Standing {
@@ -39,12 +41,6 @@ impl fmt::Display for Standing {
             Self::Dead => "dead",
             Self::Unknown => "unknown",
         })
-    }
-}
-
-impl Serialize for Standing {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 

@@ -85,13 +85,6 @@ impl Records for Stored {
     }
 }
 
-impl From<lh_web::Error> for crate::Error {
-    fn from(error: lh_web::Error) -> Self {
-        let is_fault = error.kind() == lh_web::ErrorKind::Failed;
-        if is_fault { Self::failed(&error) } else { Self::refused(&error) }.with_hint_if(error.hint())
-    }
-}
-
 impl From<crate::Error> for lh_web::Error {
     fn from(error: crate::Error) -> Self {
         let is_refusal = error.kind() == crate::ErrorKind::Refused;

@@ -1,6 +1,6 @@
 //! The one error of the workbench, which the page shows as it is.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use lh_core::PortError;
 use lh_core::narration::Text;
@@ -8,7 +8,8 @@ use lh_core::narration::Text;
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What could not be done, why, and what cures it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("{}", message.en())]
 pub struct Error {
     kind: ErrorKind,
     pub(crate) message: Text,
@@ -75,12 +76,6 @@ impl ErrorKind {
     /// An error that a person can meet on the page, and so has both languages. One that only a script can cause has not.
     pub(crate) fn said(self, message: Text) -> Error {
         Error { kind: self, message, hint: None }
-    }
-}
-
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.message.en())
     }
 }
 

@@ -117,11 +117,8 @@ impl OpenRun {
             chronicle.add(&entry?);
         }
         if chronicle.state.seq() == 0 {
-            return Err(ErrorKind::NotFound.said(say!(
-                "run {id} has not begun",
-                "运行 {id} 还没有开始",
-                id = self.id.to_string()
-            )));
+            let id = &self.id;
+            return Err(ErrorKind::NotFound.said(say!("run {id} has not begun", "运行 {id} 还没有开始")));
         }
         // Nor does one that is just beginning.
         let live = was_live || (chronicle.state.end().is_none() && self.records.is_live()?);

@@ -1,10 +1,10 @@
 //! A running server, and what its routes share.
 
 use std::collections::HashMap;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, io};
 
 use camino::Utf8PathBuf;
 use lh_core::RunId;
@@ -51,6 +51,8 @@ pub(crate) struct Workbench {
 }
 
 /// The workbench, served on the current tokio runtime until this is stopped or dropped.
+#[derive(derive_more::Debug)]
+#[debug("Server({address})")]
 pub struct Server {
     workbench: Arc<Workbench>,
     address: SocketAddr,
@@ -133,12 +135,6 @@ impl Server {
         if tokio::time::timeout(GRACE, &mut task).await.is_err() {
             task.abort();
         }
-    }
-}
-
-impl fmt::Debug for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
     }
 }
 

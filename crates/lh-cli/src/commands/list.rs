@@ -9,7 +9,7 @@ use lh_store::Summary;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Coloured, Painter, Tone, fit, local_time, tone_of};
+use crate::console::{Painter, Tone, fit, local_time, style, tone_of};
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::Place;
@@ -82,10 +82,10 @@ fn table(runs: &[Summary], painter: Painter) -> String {
     for run in runs {
         let (id, rounds, standing) = (&run.id, run.rounds_run, standing(run));
         let gap = id_columns - id.as_str().width();
-        let status = painter.styled(tone_of(standing).style(), &format!("{standing:10}"));
+        let status = painter.styled(style(tone_of(standing)), &format!("{standing:10}"));
         let started = local_time(&zone, run.created, "%F %R");
         let task = match &run.problem {
-            Some(problem) => painter.styled(Tone::Bad.style(), &fit(problem, 10 * usual)),
+            Some(problem) => painter.styled(style(Tone::Bad), &fit(problem, 10 * usual)),
             None if run.python => fit(&format!("[Python tool] {}", run.task), room),
             None => fit(&run.task, room),
         };

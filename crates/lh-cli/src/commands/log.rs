@@ -33,62 +33,34 @@ pub(crate) struct Args {
 pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
     let (address, run) = (Address::of(&run), run.records());
-    let mut reader = Reader::new(&address, args.json);
+    let (mut state, mut narrator) = (RunState::default(), Narrator::new(address.clone()));
+    let (mut logbook, painter) = (Logbook::new(address.clone()), Painter::for_stdout());
+    let mut print = |at, lines: &[Line]| anstream::stdout().write_all(logbook.paint(painter, at, lines).as_bytes());
+    let mut read = |state: &mut RunState, entry: &Entry| {
+        state.apply(entry);
+        if args.json { output::json(entry) } else { print(state.updated_at(), &narrator.tell(entry, state)) }
+    };
     let mut was_live = run.holder()?.is_some();
     for entry in run.entries()? {
-        reader.read(&entry?)?;
+        read(&mut state, &entry?)?;
     }
     if args.follow {
-        let mut follower = run.follow(reader.state.seq())?;
+        let mut follower = run.follow(state.seq())?;
         while let Some(entry) = follower.next().await? {
-            reader.read(&entry)?;
+            read(&mut state, &entry)?;
         }
         was_live = false;
     }
 
-    let is_unfinished = reader.state.end().is_none();
+    let is_unfinished = state.end().is_none();
     if is_unfinished && (was_live || run.holder()?.is_some()) {
         return Ok(Exit::Success);
     }
     if !args.json {
-        let death = if is_unfinished { lines(&death(), &reader.state) } else { vec![] };
-        reader.print(&[death, summary::closing(&reader.state, &address)].concat())?;
+        let death = if is_unfinished { lines(&death(), &state) } else { vec![] };
+        print(state.updated_at(), &[death, summary::closing(&state, &address)].concat())?;
     } else if is_unfinished {
         output::warning(format!("run {} is dead: its journal stops here", run.id()), None);
     }
     Ok(Exit::Success)
-}
-
-struct Reader {
-    state: RunState,
-    narrator: Narrator,
-    logbook: Logbook,
-    painter: Painter,
-    json: bool,
-}
-
-impl Reader {
-    fn new(address: &Address, json: bool) -> Self {
-        Self {
-            state: RunState::default(),
-            narrator: Narrator::new(address.clone()),
-            logbook: Logbook::new(address.clone()),
-            painter: Painter::for_stdout(),
-            json,
-        }
-    }
-
-    fn read(&mut self, entry: &Entry) -> std::io::Result<()> {
-        self.state.apply(entry);
-        if self.json {
-            return output::json(entry);
-        }
-        let lines = self.narrator.tell(entry, &self.state);
-        self.print(&lines)
-    }
-
-    fn print(&mut self, lines: &[Line]) -> std::io::Result<()> {
-        let rows = self.logbook.paint(self.painter, self.state.updated_at(), lines);
-        anstream::stdout().write_all(rows.as_bytes())
-    }
 }

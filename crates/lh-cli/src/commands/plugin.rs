@@ -73,9 +73,7 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
 }
 
 async fn install(Install { plugin, agents, no_activate, from }: Install, host: &Host) -> Result<()> {
-    let mut order = Order::new(plugin);
-    (order.agents, order.from) = (agents, from);
-    order.activate = if no_activate { None } else { Some(give_terminal) };
+    let order = Order { plugin, agents, from, activate: if no_activate { None } else { Some(give_terminal) } };
     let installed =
         signals::cancelling(async |cancel| plugins::install(host, &order, cancel, output::note).await).await?;
     output::line(format!("installed {}", installed.describe(plugin)))?;

@@ -1,13 +1,14 @@
 //! `rollback`: put the workspace back as a round left it, after saving what is there.
 
-use lh_core::ledger::Rollback;
 use lh_core::machine::RollbackTarget;
 use lh_core::narration::Detail;
-use lh_project::{CommandLine, Host};
+use lh_project::Host;
 
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
+
+const SHOWN: usize = 50;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -34,12 +35,7 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         None => RollbackTarget::Saved(args.snapshot.unwrap_or_default()),
     };
     let run = args.run.open(host)?;
-    tell(&run.roll_back(target).await?, &run.command_line())
-}
-
-fn tell(rollback: &Rollback, command_line: &CommandLine) -> Result<Exit> {
-    const SHOWN: usize = 50;
-    let moment = rollback.moment();
+    let moment = run.roll_back(target).await?.moment();
     for Detail { text, names, .. } in &moment.details {
         output::line(format!("{}{}", text.en(), if names.is_empty() { "" } else { ":" }))?;
         names.iter().take(SHOWN).try_for_each(|path| output::line(format!("  {path}")))?;
@@ -47,9 +43,8 @@ fn tell(rollback: &Rollback, command_line: &CommandLine) -> Result<Exit> {
             output::line(format!("  and {} more", names.len() - SHOWN))?;
         }
     }
-    moment
-        .command
-        .iter()
-        .try_for_each(|(name, flags)| output::line(format!("  {}", command_line.command(name, flags))))?;
+    if let Some((name, flags)) = moment.command {
+        output::line(format!("  {}", run.command_line().command(name, &flags)))?;
+    }
     Ok(Exit::Success)
 }

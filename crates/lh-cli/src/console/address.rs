@@ -1,6 +1,6 @@
 //! What the journal does not say: where a run's records are, and how the reader would name it.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use jiff::tz::TimeZone;
 use lh_core::Timestamp;
 use lh_project::{CommandLine, ProjectRun};
@@ -10,7 +10,7 @@ use lh_store::Run;
 #[derive(Debug, Clone)]
 pub(crate) struct Address {
     pub(crate) command_line: CommandLine,
-    records: Utf8PathBuf,
+    pub(crate) records: Utf8PathBuf,
     zone: TimeZone,
 }
 
@@ -28,15 +28,6 @@ impl Address {
     pub(crate) fn fixed() -> Self {
         let command_line = CommandLine::new("lh-harness", &Default::default(), &Default::default());
         Self { command_line, records: "/runs/run".into(), zone: TimeZone::UTC }
-    }
-
-    pub(crate) fn records(&self) -> &Utf8Path {
-        &self.records
-    }
-
-    /// The command line that applies `subcommand` to this run. `rest` is quoted already.
-    pub(crate) fn command(&self, subcommand: &str, rest: &str) -> String {
-        self.command_line.command(subcommand, rest)
     }
 
     /// A moment on the reader's clock, in a `strftime` format.

@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, IsTerminal};
 
+pub(super) use self::os::discard_type_ahead;
+
 /// What the user did at a prompt.
 pub(super) enum Typed {
     Answer(String),
@@ -14,14 +16,9 @@ pub(super) fn exists() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-/// Whether this process may read it now.
-pub(super) fn is_ours() -> bool {
+/// Whether a person at this terminal could answer a gate now.
+pub(crate) fn has_keyboard() -> bool {
     exists() && os::is_in_foreground()
-}
-
-/// Forgets what was typed before a question was asked, so that it cannot pass for the answer.
-pub(super) fn discard_type_ahead() {
-    os::discard_type_ahead();
 }
 
 /// The next answer, or `None` if there is none yet. Where it cannot be known, this blocks.
@@ -50,7 +47,8 @@ mod os {
         tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
     }
 
-    pub(super) fn discard_type_ahead() {
+    /// Forgets what was typed before a question was asked, so that it cannot pass for the answer.
+    pub(crate) fn discard_type_ahead() {
         if is_in_foreground() {
             let _ = tcflush(stdin(), QueueSelector::IFlush);
         }
@@ -73,7 +71,7 @@ mod os {
         true
     }
 
-    pub(super) fn discard_type_ahead() {}
+    pub(crate) fn discard_type_ahead() {}
 
     pub(super) fn has_input() -> bool {
         true

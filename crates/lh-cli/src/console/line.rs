@@ -14,19 +14,13 @@ const LABEL_COLUMNS: usize = 11;
 const NARROWEST_TEXT: usize = 24;
 
 /// What a line means for the run decides its colour.
-pub(crate) trait Coloured {
-    fn style(self) -> Style;
-}
-
-impl Coloured for Tone {
-    fn style(self) -> Style {
-        match self {
-            Self::Plain => Style::new(),
-            Self::Quiet => Style::new().dimmed(),
-            Self::Good => AnsiColor::Green.on_default(),
-            Self::Bad => AnsiColor::Red.on_default(),
-            Self::Warning => AnsiColor::Yellow.on_default(),
-        }
+pub(crate) fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Quiet => Style::new().dimmed(),
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
     }
 }
 
@@ -126,34 +120,33 @@ impl Painter {
     }
 
     fn paint_line(self, line: &Line, stamp: &str, rows: &mut String) {
-        let (tone, blank) = (line.tone.style(), " ".repeat(stamp.width()));
-        let (head, hang, text_style) = match line.shape {
+        let (tone, blank) = (style(line.tone), " ".repeat(stamp.width()));
+        let (head, hang, margin, text_style) = match line.shape {
             Shape::Heading => {
                 rows.push('\n');
-                (String::new(), "  ".to_owned(), tone.bold())
+                (String::new(), "  ".to_owned(), 2, tone.bold())
             }
             Shape::Quote => {
                 let bar = format!("  {:LABEL_COLUMNS$} {} ", "", self.styled(tone, "│"));
-                (bar.clone(), bar, tone)
+                (bar.clone(), bar, LABEL_COLUMNS + 5, tone)
             }
             Shape::Item | Shape::Exact | Shape::Passing => {
                 let is_quiet = line.tone == Tone::Quiet;
                 let label = self.styled(if is_quiet { tone } else { tone.bold() }, &line.label);
-                let gap = LABEL_COLUMNS.saturating_sub(line.label.width());
-                let hang = " ".repeat(LABEL_COLUMNS + 3);
-                (format!("  {label}{:gap$} ", ""), hang, if is_quiet { tone } else { Style::new() })
+                let (gap, margin) = (LABEL_COLUMNS.saturating_sub(line.label.width()), LABEL_COLUMNS + 3);
+                (
+                    format!("  {label}{:gap$} ", ""),
+                    " ".repeat(margin),
+                    margin,
+                    if is_quiet { tone } else { Style::new() },
+                )
             }
-        };
-        let margin = match line.shape {
-            Shape::Heading => 2,
-            Shape::Quote => LABEL_COLUMNS + 5,
-            _ => LABEL_COLUMNS + 3,
         };
         let room = self.columns.map(|columns| columns.saturating_sub(blank.len() + margin));
         let room = room.filter(|&room| room >= NARROWEST_TEXT && line.shape != Shape::Exact);
 
         let is_stamped = line.shape == Shape::Heading || !line.label.is_empty();
-        let stamp = if is_stamped { self.styled(Tone::Quiet.style(), stamp) } else { blank.clone() };
+        let stamp = if is_stamped { self.styled(style(Tone::Quiet), stamp) } else { blank.clone() };
         let text = printable(&line.text).replace('\t', "    ");
         // Every further row is indented, so that no agent's text can pass for a line of the harness.
         let mut lead = (&stamp, &head);

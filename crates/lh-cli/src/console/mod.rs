@@ -17,10 +17,10 @@ pub(crate) mod summary;
 mod tests;
 pub(crate) mod words;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::IsTerminal;
+use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::SystemTime;
 
@@ -34,7 +34,8 @@ use parking_lot::Mutex;
 pub(crate) use self::address::{Address, local_time};
 use self::gate::Question;
 use self::keyboard::Typed;
-pub(crate) use self::line::{Coloured, Line, Painter, fit};
+pub(crate) use self::keyboard::has_keyboard;
+pub(crate) use self::line::{Line, Painter, fit, style};
 pub(crate) use self::notice::{notice_lines, paint_notices, tone_of};
 pub(crate) use self::screen::Logbook;
 use self::screen::{Screen, Update};
@@ -44,7 +45,8 @@ pub(crate) use self::story::{Narrator, lines};
 pub(crate) use lh_core::narration::Tone;
 
 /// The progress of a live run. While it is open, nothing else should write to stderr.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Console({:?})", _0.address)]
 pub(crate) struct Console(Arc<Shared>);
 
 struct Shared {
@@ -54,7 +56,8 @@ struct Shared {
     narrator: Mutex<Narrator>,
     screen: Sender<Update>,
     writer: Mutex<Option<JoinHandle<()>>>,
-    run: OnceLock<Handle>,
+    /// Gets the answers.
+    run: Handle,
     prompting: Mutex<Prompting>,
 }
 
@@ -66,8 +69,8 @@ struct Prompting {
 }
 
 impl Console {
-    pub(crate) fn start(address: Address) -> Self {
-        let is_live = has_status_area();
+    pub(crate) fn start(opened: &lh_project::Opened<'_>) -> Self {
+        let (address, is_live) = (Address::new(opened.run, opened.command_line.clone()), has_status_area());
         let (screen, updates) = channel();
         let writer = Screen::new(address.clone(), is_live);
         let writer = std::thread::Builder::new().spawn(move || writer.serve(&updates));
@@ -77,23 +80,13 @@ impl Console {
             is_live,
             screen,
             writer: writer.ok().into(),
-            run: OnceLock::new(),
+            run: opened.handle.clone(),
             prompting: Mutex::default(),
         }))
     }
 
     pub(crate) fn address(&self) -> &Address {
         &self.0.address
-    }
-
-    /// Gives it the run to send answers to.
-    pub(crate) fn attach(&self, run: Handle) {
-        let _ = self.0.run.set(run);
-    }
-
-    /// Whether a person at this terminal could answer a gate now.
-    pub(crate) fn is_attended(&self) -> bool {
-        self.0.run.get().is_some() && keyboard::is_ours()
     }
 
     pub(crate) fn note(&self, text: impl Display) {
@@ -164,7 +157,7 @@ impl Console {
                 Ok(command) => {
                     (prompting.question, prompting.has_reader) = (None, false);
                     self.show(Update::Asking(false));
-                    self.0.run.get().map(|run| run.send(command));
+                    self.0.run.send(command);
                     return;
                 }
                 Err(why_not) => {
@@ -190,12 +183,6 @@ impl Observer for Console {
         if let Some(news) = status::News::of(activity).filter(|_| self.0.is_live) {
             self.show(Update::News(news));
         }
-    }
-}
-
-impl fmt::Debug for Console {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Console").field(&self.0.address).finish()
     }
 }
 

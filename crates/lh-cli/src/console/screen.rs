@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use lh_core::Timestamp;
 
 use super::status::{FRAME, News, Status};
-use super::{Address, Coloured, Line, Painter};
+use super::{Address, Line, Painter, style};
 
 /// Erases the status area, since the cursor rests on the empty row above it. Resting there keeps
 /// the area whole when the terminal is resized, or echoes a key.
@@ -151,7 +151,7 @@ impl Logbook {
         }
         let gap = if self.date.is_empty() { "" } else { "\n" };
         self.date = date;
-        let date = painter.styled(super::Tone::Quiet.style(), &self.date);
+        let date = painter.styled(style(super::Tone::Quiet), &self.date);
         format!("{gap}{date}\n{}", rows.trim_start_matches('\n'))
     }
 }

@@ -10,7 +10,7 @@ use lh_core::narration::Worded;
 use lh_core::text::{list, one_line};
 
 use super::line::fit;
-use super::{Coloured, Painter, Tone, words};
+use super::{Painter, Tone, style, words};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 /// How long the spinner shows each of its frames.
@@ -116,7 +116,7 @@ impl Status {
         let spinner = painter.styled(AnsiColor::Cyan.on_default(), SPINNER[frame as usize]);
         [
             format!("{spinner} {}", fit(&doing, room)),
-            format!("  {}", painter.styled(Tone::Quiet.style(), &fit(&totals, room))),
+            format!("  {}", painter.styled(style(Tone::Quiet), &fit(&totals, room))),
         ]
     }
 }

@@ -28,7 +28,7 @@ impl Narrator {
         let mut told = Vec::new();
         for moment in self.narrator.brief(entry, state) {
             match moment.kind {
-                Kind::Specification => told.push(Line::exact("specified", self.address.records().join("spec"))),
+                Kind::Specification => told.push(Line::exact("specified", self.address.records.join("spec"))),
                 _ => told.extend(lines(&moment, state)),
             }
             told.extend(

@@ -34,11 +34,11 @@ pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
         ));
     }
 
-    lines.push(Line::exact("records", address.records()));
+    lines.push(Line::exact("records", &address.records));
     if state.end() != Some(&End::Complete) {
         lines.push(Line::exact("continue", address.command_line.continuation(state)));
     } else if state.first_snapshot() != state.latest_snapshot() {
-        lines.push(Line::exact("changes", address.command("diff", "")));
+        lines.push(Line::exact("changes", address.command_line.command("diff", "")));
     }
     lines
 }

@@ -15,12 +15,16 @@ pub(super) fn countdown(left: Duration) -> String {
     }
 }
 
-/// What was paid. A cost that is not known is never shown as nothing.
 pub(super) fn cost(spent: &Spent) -> String {
-    match (spent.cost_usd(), spent.usage.cost_usd) {
-        (Some(whole), _) => dollars(whole),
-        (None, Some(known)) if known > 0.0 => format!("at least {}", dollars(known)),
-        _ => "cost unknown".into(),
+    paid(spent.cost_usd(), spent.usage.cost_usd.unwrap_or(0.0))
+}
+
+/// What was paid: the `whole`, or else the part that is `known`. A cost that is not known is never shown as nothing.
+pub(crate) fn paid(whole: Option<f64>, known: f64) -> String {
+    match whole {
+        Some(whole) => dollars(whole),
+        None if known > 0.0 => format!("at least {}", dollars(known)),
+        None => "cost unknown".into(),
     }
 }
 

@@ -5,7 +5,6 @@ use std::io::IsTerminal;
 use lh_project::config::WEB_TOKEN;
 use lh_project::{Host, Opened};
 use lh_web::Server;
-use parking_lot::{Mutex, MutexGuard};
 
 use super::run_finder::RunFinder;
 use crate::console::{Line, Tone};
@@ -13,55 +12,42 @@ use crate::error::{Error, Exit, Result};
 use crate::output;
 use crate::signals::Signals;
 
-/// A place for the server, which outlives the run's locks so that the page sees the run end.
-#[derive(Debug, Default)]
-pub(crate) struct Dashboard(Mutex<Option<Served>>);
-
+/// The server, which outlives the run's locks so that the page sees the run end.
 #[derive(Debug)]
-struct Served {
+pub(crate) struct Dashboard {
     server: Server,
     run: lh_core::RunId,
     keep: bool,
 }
 
 impl Dashboard {
-    /// Starts serving if the config asks for it, and gives the lines that tell the user so.
-    pub(crate) fn open(&self, host: &Host, opened: &Opened<'_>, token: Option<&str>) -> Vec<Line> {
-        let mut lines = Vec::new();
-        match serve(host, opened, token.or(host.var(WEB_TOKEN)), &mut lines) {
-            Ok(served) => *self.served() = served,
-            Err(error) => {
-                lines.push(warning(format!("there is no dashboard: {error}")));
-                lines.extend(error.hint().map(Line::detail));
-            }
-        }
-        lines
+    /// Starts serving if the config asks for it, and adds the `lines` that tell the user so.
+    pub(crate) fn open(host: &Host, opened: &Opened<'_>, token: Option<&str>, lines: &mut Vec<Line>) -> Option<Self> {
+        serve(host, opened, token.or(host.var(WEB_TOKEN)), lines).unwrap_or_else(|error| {
+            lines.push(warning(format!("there is no dashboard: {error}")));
+            lines.extend(error.hint().map(Line::detail));
+            None
+        })
     }
 
     /// Whether a browser is connected that could answer a gate.
     pub(crate) fn is_attended(&self) -> bool {
-        self.served().as_ref().is_some_and(|it| it.server.audience().is_watching(&it.run))
+        self.server.audience().is_watching(&self.run)
     }
 
     /// Stops serving: at once, or with `--keep-dashboard`, at the next signal.
-    pub(crate) async fn close(&self, ended: Result<Exit>) -> Result<Exit> {
-        let Some(Served { server, keep, .. }) = self.served().take() else { return ended };
+    pub(crate) async fn close(self, ended: &Result<Exit>) {
         // A run is often cancelled by the one signal that a supervisor sends.
-        let stays = keep && ended.as_ref().is_ok_and(|exit| *exit != Exit::Cancelled);
+        let stays = self.keep && ended.as_ref().is_ok_and(|exit| *exit != Exit::Cancelled);
         if let Some(Ok(mut signals)) = stays.then(Signals::listen) {
-            output::note(format!("The dashboard stays at {} until Ctrl-C.", server.url()));
+            output::note(format!("The dashboard stays at {} until Ctrl-C.", self.server.url()));
             signals.next().await;
         }
-        server.stop().await;
-        ended
-    }
-
-    fn served(&self) -> MutexGuard<'_, Option<Served>> {
-        self.0.lock()
+        self.server.stop().await;
     }
 }
 
-fn serve(host: &Host, opened: &Opened<'_>, given: Option<&str>, lines: &mut Vec<Line>) -> Result<Option<Served>> {
+fn serve(host: &Host, opened: &Opened<'_>, given: Option<&str>, lines: &mut Vec<Line>) -> Result<Option<Dashboard>> {
     let Opened { run, runs, secrets, dashboard: wanted, .. } = opened;
     // Anywhere but on a terminal, the output may be a log that agents can read.
     let on_terminal = std::io::stderr().is_terminal();
@@ -85,7 +71,7 @@ fn serve(host: &Host, opened: &Opened<'_>, given: Option<&str>, lines: &mut Vec<
     if on_terminal && !wanted.no_open {
         super::browser::open(host, &server);
     }
-    Ok(Some(Served { server, run: run.id().clone(), keep: wanted.keep }))
+    Ok(Some(Dashboard { server, run: run.id().clone(), keep: wanted.keep }))
 }
 
 fn warning(text: impl std::fmt::Display) -> Line {

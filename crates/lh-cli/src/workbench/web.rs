@@ -21,7 +21,7 @@ Examples:
   lh-harness web
   lh-harness web --workspace-root ~/projects --port 0 --no-open";
 
-#[derive(clap::Args)]
+#[derive(derive_more::Debug, clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
     /// The folder under which runs are shown and may be started [default: the current one]
@@ -41,17 +41,11 @@ pub(crate) struct Args {
     port: u16,
     /// The bearer token [default: LH_HARNESS_WEB_TOKEN, or else a new one]
     #[arg(long, value_name = "SECRET", allow_hyphen_values = true)]
+    #[debug(skip)]
     auth_token: Option<String>,
     /// Do not open a browser
     #[arg(long)]
     no_open: bool,
-}
-
-impl std::fmt::Debug for Args {
-    /// Leaves out the token.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Args").field("host", &self.host).field("port", &self.port).finish_non_exhaustive()
-    }
 }
 
 pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {

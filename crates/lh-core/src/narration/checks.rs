@@ -57,14 +57,10 @@ impl<'a> Scene<'a, '_> {
         let (reading, when) = (group.first()?.latest()?, self.occasion());
         let is_expected = !when.is_empty();
         if reading.status == Status::Pass {
-            let names = group.iter().map(|check| named(check));
-            let (en, zh): (Vec<_>, Vec<_>) = names.map(|name| (name.en().to_owned(), name.zh().to_owned())).unzip();
-            let text = Text::new(format_args!("{}{}", list(en), when.en()), format_args!("{}{}", list(zh), when.zh()));
-            return Some(Kind::Green.told(
-                if is_expected { Tone::Quiet } else { Tone::Good },
-                say!("green", "通过"),
-                text,
-            ));
+            let names = Vec::from_iter(group.iter().map(|check| named(check)));
+            let (en, zh) = (list(names.iter().map(Text::en)) + when.en(), list(names.iter().map(Text::zh)) + when.zh());
+            let tone = if is_expected { Tone::Quiet } else { Tone::Good };
+            return Some(Kind::Green.told(tone, say!("green", "通过"), say!("{en}", "{zh}")));
         }
         let (ids, why, red) = (list(group.iter().map(|check| &check.id)), reason(reading), say!("red", "失败"));
         let text = say!("{ids}{when}: {why}", "{ids}{when}：{why}", when, why);

@@ -19,14 +19,6 @@ use crate::text;
 const SIZE_LIMIT: u64 = 64 << 20;
 const EXAMPLE: &str = r#"{"id": "dates", "task": "Make parse() accept ISO dates", "workspace": "parser"}"#;
 
-/// The sound entries of a batch file.
-#[derive(Debug)]
-pub(crate) struct File {
-    /// Where its relative paths start.
-    pub(crate) dir: Utf8PathBuf,
-    pub(crate) entries: Vec<Entry>,
-}
-
 /// One task as it was written.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Entry {
@@ -37,7 +29,8 @@ pub(crate) struct Entry {
     pub(crate) origin: Origin,
 }
 
-pub(crate) fn read(host: &Host, path: &Utf8Path, faults: &mut Faults) -> Result<File> {
+/// The sound entries of a batch file, and the folder where its relative paths start.
+pub(crate) fn read(host: &Host, path: &Utf8Path, faults: &mut Faults) -> Result<(Vec<Entry>, Utf8PathBuf)> {
     let whole = host.path(path);
     let text = text::read(&whole, SIZE_LIMIT)?;
     // A pipe has no folder of its own.
@@ -47,7 +40,7 @@ pub(crate) fn read(host: &Host, path: &Utf8Path, faults: &mut Faults) -> Result<
     if objects(&text).next().is_none() {
         return Err(Error::refused(format!("{path} holds no task")).with_hint(format!("write one a line: {EXAMPLE}")));
     }
-    Ok(File { dir, entries })
+    Ok((entries, dir))
 }
 
 /// The ids in a batch file, unless a fault hides any.

@@ -45,10 +45,10 @@ impl Batch {
         // A bad option is no fault of any line.
         Config::default().apply_options(options, host)?;
         let mut faults = Faults::default();
-        let file = file::read(host, path, &mut faults)?;
+        let (entries, dir) = file::read(host, path, &mut faults)?;
         let (mut tasks, mut claims) = (Vec::new(), Claims::default());
-        for entry in &file.entries {
-            let task = Task::new(host, entry, &file.dir, place, options).and_then(|task| claims.add(host, task));
+        for entry in &entries {
+            let task = Task::new(host, entry, &dir, place, options).and_then(|task| claims.add(host, task));
             tasks.extend(faults.keep(&entry.origin, task));
         }
         faults.refuse()?;

@@ -66,10 +66,7 @@ impl Row {
         Self {
             status: seen.standing().to_string(),
             rounds_run: state.rounds_run(),
-            verified: requirements
-                .clone()
-                .filter(|requirement| requirement.status() == RequirementStatus::Verified)
-                .count(),
+            verified: requirements.clone().filter(|it| it.status() == RequirementStatus::Verified).count(),
             requirements: requirements.count(),
             elapsed_seconds: state.spending().elapsed.as_millis() as f64 / 1e3,
             run_id: Some(run.id().clone()),

@@ -53,8 +53,4 @@ impl Value for HeaderSetting {
     fn show(&self) -> Json {
         if self.names_a_variable() { self.saved.clone() } else { format!("{}: [secret]", self.saved) }.into()
     }
-
-    fn schema() -> Json {
-        String::schema()
-    }
 }

@@ -1,6 +1,5 @@
 //! Every setting, once. Options, config keys, help, the schema and `--dry-run` all come from here.
 
-use std::fmt;
 use std::sync::LazyLock;
 
 use lh_core::agent::Role;
@@ -15,6 +14,8 @@ pub(super) const ROLES: &str = "One role";
 type Locate = dyn (Fn(&mut Config) -> &mut dyn Field) + Send + Sync;
 
 /// One setting.
+#[derive(derive_more::Debug)]
+#[debug("Key({name:?})")]
 pub struct Key {
     /// Its dotted path below `[run]`.
     pub name: String,
@@ -65,12 +66,6 @@ impl Key {
 
     pub(super) fn field<'a>(&self, config: &'a mut Config) -> &'a mut dyn Field {
         (self.locate)(config)
-    }
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Key").field(&self.name).finish()
     }
 }
 

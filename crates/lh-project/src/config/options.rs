@@ -1,6 +1,5 @@
 //! What a program gives: its flags or its own choices, and what no config file could hold.
 
-use std::fmt;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
@@ -30,18 +29,13 @@ pub struct Options {
 type Adjust = dyn Fn(&mut Settings) + Send + Sync;
 type MakeAgent = dyn Fn(&Sandbox) -> Arc<dyn Agent> + Send + Sync;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Extras(..)")]
 pub(crate) struct Extras {
     pub(crate) secrets: Vec<ApiKey>,
     pub(crate) hidden: Vec<Utf8PathBuf>,
     pub(crate) adjust: Vec<Arc<Adjust>>,
     pub(crate) agent: Option<Arc<MakeAgent>>,
-}
-
-impl fmt::Debug for Extras {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Extras").field("hidden", &self.hidden).finish_non_exhaustive()
-    }
 }
 
 impl Options {

@@ -1,6 +1,6 @@
 //! Values as the user gave them, each with the place where it was given.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
@@ -9,30 +9,22 @@ use toml::de::{DeTable, DeValue};
 use crate::error::{Error, Result};
 
 /// Where a value was given.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 pub(crate) enum Origin {
+    #[display("--{_0}")]
     Flag(String),
     Variable(&'static str),
+    #[display("{file}, line {line}")]
     Line {
         file: Arc<str>,
         line: usize,
     },
     /// The program that embeds the library.
+    #[display("the program")]
     Program,
     /// The harness looked at the machine or the project.
+    #[display("detected")]
     Detected,
-}
-
-impl Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag(flag) => write!(f, "--{flag}"),
-            Self::Variable(name) => f.write_str(name),
-            Self::Line { file, line } => write!(f, "{file}, line {line}"),
-            Self::Program => f.write_str("the program"),
-            Self::Detected => f.write_str("detected"),
-        }
-    }
 }
 
 /// A value that has not been given a type yet.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
-use lh_adapters::McpServer;
-use lh_adapters::holds_secret;
+use lh_adapters::{McpServer, holds_secret};
 use lh_core::agent::{Price, Role};
 use lh_core::check::Check;
 use lh_core::settings::Criterion;

@@ -46,7 +46,9 @@ pub(super) trait Value: Serialize + Sized {
         json!(self)
     }
 
-    fn schema() -> Json;
+    fn schema() -> Json {
+        json!({"type": "string"})
+    }
 
     fn update(&mut self, new: Self) {
         *self = new;
@@ -149,20 +151,12 @@ impl Value for String {
     fn read(raw: &Raw, _: Base<'_>) -> Result<Self> {
         raw.text()
     }
-
-    fn schema() -> Json {
-        json!({"type": "string"})
-    }
 }
 
 impl Value for Utf8PathBuf {
     fn read(raw: &Raw, base: Base<'_>) -> Result<Self> {
         raw.text()?;
         Ok(base.host.path_from(base.dir, raw.exact_text()?))
-    }
-
-    fn schema() -> Json {
-        String::schema()
     }
 }
 

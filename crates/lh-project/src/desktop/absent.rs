@@ -32,12 +32,11 @@ impl Screen {
     pub(crate) fn equip(
         &self,
         builder: HarnessBuilder,
-        mut environment: Environment,
+        environment: Environment,
         _: &Host,
-        config: &Config,
+        _: &Config,
         _: &Site<'_>,
     ) -> HarnessBuilder {
-        environment.desktop = config.has_desktop_tools();
         builder.environment(environment)
     }
 

@@ -33,7 +33,8 @@ pub(super) struct Evidence {
     apps: Vec<(RequirementId, App)>,
     /// One at a time, since two may want the same port.
     started: Mutex<Option<(App, AppServer)>>,
-    served: Served,
+    /// Follows the app that has been started, and was listening.
+    pub(super) served: Served,
 }
 
 impl Evidence {
@@ -47,11 +48,6 @@ impl Evidence {
             started: Mutex::default(),
             served: Served::default(),
         }
-    }
-
-    /// Follows the app that has been started, and was listening.
-    pub(super) fn served(&self) -> Served {
-        self.served.clone()
     }
 
     fn ids(&self) -> impl Iterator<Item = &RequirementId> {

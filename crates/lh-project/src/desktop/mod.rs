@@ -12,8 +12,8 @@ mod served;
 
 use std::sync::Arc;
 
-use lh_core::agent::{Role, ToolServer};
-use lh_core::desk::{self, Album, Desk, Equipment, Origin, Outfit, Picture};
+use lh_core::agent::Role;
+use lh_core::desk::{Album, Desk, Equipment, Origin, Outfit, Picture};
 use lh_core::settings::Environment;
 use lh_core::{HarnessBuilder, PortError, Secrets, async_trait};
 use lh_sandbox::Sandbox;
@@ -43,12 +43,14 @@ impl Screen {
         config: &Config,
         site: &Site<'_>,
     ) -> HarnessBuilder {
-        let Some(program) = host.program.clone() else {
-            environment.desktop = config.has_desktop_tools();
-            return builder.environment(environment);
-        };
-        let workstation = Workstation::new(host, program, config, self, site);
-        builder.environment(workstation.describe(environment)).desk(Arc::new(workstation))
+        let Some(program) = host.program.clone() else { return builder.environment(environment) };
+        let (host, config, display) = (host.clone(), config.clone(), self.display().cloned());
+        let (sandbox, secrets) = (Sandbox::clone(&site.sandbox), site.secrets.clone());
+        environment.screen = self.kind();
+        environment.desktop |= display.is_some();
+        let workstation = Workstation { host, config, sandbox, secrets, display, program };
+        environment.browser = workstation.all_auditors_have_a_browser(environment.desktop);
+        builder.environment(environment).desk(Arc::new(workstation))
     }
 }
 
@@ -58,35 +60,19 @@ struct Workstation {
     config: Config,
     sandbox: Sandbox,
     secrets: Secrets,
-    screen: desk::Screen,
+
     display: Option<lh_computer::Display>,
     /// What agents start as a relay.
     program: std::path::PathBuf,
 }
 
 impl Workstation {
-    fn new(host: &Host, program: std::path::PathBuf, config: &Config, screen: &Screen, site: &Site<'_>) -> Self {
-        Self {
-            host: host.clone(),
-            config: config.clone(),
-            sandbox: Sandbox::clone(&site.sandbox),
-            secrets: site.secrets.clone(),
-            screen: screen.kind(),
-            display: screen.display().cloned(),
-            program,
-        }
-    }
-
-    /// Tells the loop which routes are open.
-    fn describe(&self, mut environment: Environment) -> Environment {
-        environment.screen = self.screen;
-        environment.desktop = self.display.is_some() || self.config.has_desktop_tools();
-        // A plugin may be installed for some agents only, and any auditor may be asked about an app.
+    /// A plugin may be installed for some agents only, and any auditor may be asked about an app.
+    fn all_auditors_have_a_browser(&self, has_desktop: bool) -> bool {
         let settings = &self.config.settings;
-        let roles = [Role::CliAuditor].into_iter().chain(environment.desktop.then_some(Role::GuiAuditor));
+        let roles = [Role::CliAuditor].into_iter().chain(has_desktop.then_some(Role::GuiAuditor));
         let mut auditors = roles.map(|role| settings.role(role).backend).chain(settings.second_auditor.clone());
-        environment.browser = auditors.all(|auditor| self.playwright(&auditor.agent).is_ok());
-        environment
+        auditors.all(|auditor| self.playwright(&auditor.agent).is_ok())
     }
 
     fn playwright(&self, agent: &str) -> Result<Playwright, PortError> {
@@ -114,17 +100,13 @@ impl Workstation {
     }
 
     fn computer(&self, role: Role, album: Album) -> Option<lh_computer::Server> {
-        let display = self.display.clone().filter(|_| is_gui(role))?;
+        let display = self.display.clone().filter(|_| matches!(role, Role::GuiExecutor | Role::GuiAuditor))?;
         let server = lh_computer::Server::new(display).observe_only(!role.is_executor());
         Some(server.on_screenshot(move |shot| {
             Picture::new(Origin::Desktop, shot.png.clone()).into_iter().for_each(|picture| album.add(picture));
             Ok(None)
         }))
     }
-}
-
-fn is_gui(role: Role) -> bool {
-    matches!(role, Role::GuiExecutor | Role::GuiAuditor)
 }
 
 #[async_trait]
@@ -142,41 +124,25 @@ impl Desk for Workstation {
             found => found.ok().filter(|_| !self.has_own_browser(role, outfit.agent)),
         };
         let mut exchange = Exchange::new(&self.program);
-        let mut direct = None;
+
         match (self.desktop(role, outfit.agent), self.computer(role, album.clone())) {
             (Desktop::BuiltIn, Some(server)) => exchange.open(COMPUTER, Arc::new(server)).await?,
-            (Desktop::Plugin(plugin, Some(program)), _) => direct = Some(program.into_server(plugin, &self.sandbox)),
+            (Desktop::Plugin(plugin, Some(program)), _) => {
+                exchange.direct = Some(program.into_server(plugin, &self.sandbox))
+            }
             _ => {}
         }
         let has_evidence = has_apps || outfit.capture.is_some();
         let evidence = Arc::new(Evidence::new(&self.sandbox, &self.secrets, outfit));
         if let Some(playwright) = playwright {
             let browser =
-                Browser::new(&self.host, playwright, &self.sandbox, access.clone(), album, evidence.served())?;
+                Browser::new(&self.host, playwright, &self.sandbox, access.clone(), album, evidence.served.clone())?;
             exchange.open(BROWSER, Arc::new(browser)).await?;
         }
         if has_evidence {
             exchange.open(EVIDENCE, evidence).await?;
         }
-        Ok(Box::new(Kit { exchange, direct }))
-    }
-}
-
-/// The servers of one episode.
-struct Kit {
-    exchange: Exchange,
-    /// A desktop plugin, which the agent starts itself.
-    direct: Option<ToolServer>,
-}
-
-#[async_trait]
-impl Equipment for Kit {
-    fn servers(&self) -> Vec<ToolServer> {
-        self.exchange.relays().into_iter().chain(self.direct.clone()).collect()
-    }
-
-    async fn close(self: Box<Self>) {
-        self.exchange.shut().await;
+        Ok(Box::new(exchange))
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lh_core::agent::ToolServer;
+use lh_core::desk::Equipment;
 use lh_core::{PortError, async_trait};
 use subtle::ConstantTimeEq;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -43,12 +44,14 @@ pub(super) struct Exchange {
     program: String,
     lines: Vec<(ToolServer, Arc<dyn Service>)>,
     listeners: JoinSet<()>,
+    /// A desktop plugin, which the agent starts itself.
+    pub(super) direct: Option<ToolServer>,
 }
 
 impl Exchange {
     /// `program` is the `lh-harness` that agents start as a relay.
     pub(super) fn new(program: &Path) -> Self {
-        Self { program: program.to_string_lossy().into(), lines: Vec::new(), listeners: JoinSet::new() }
+        Self { program: program.to_string_lossy().into(), lines: Vec::new(), listeners: JoinSet::new(), direct: None }
     }
 
     pub(super) async fn open(&mut self, name: &str, service: Arc<dyn Service>) -> Result<(), PortError> {
@@ -62,13 +65,16 @@ impl Exchange {
         self.lines.push((relay, service));
         Ok(())
     }
+}
 
-    pub(super) fn relays(&self) -> Vec<ToolServer> {
-        self.lines.iter().map(|(relay, _)| relay.clone()).collect()
+#[async_trait]
+impl Equipment for Exchange {
+    fn servers(&self) -> Vec<ToolServer> {
+        self.lines.iter().map(|(relay, _)| relay.clone()).chain(self.direct.clone()).collect()
     }
 
     /// Hangs up on every client, and returns once the servers' processes are gone.
-    pub(super) async fn shut(mut self) {
+    async fn close(mut self: Box<Self>) {
         self.listeners.shutdown().await;
         for (_, service) in self.lines {
             service.end().await;
@@ -169,7 +175,7 @@ mod tests {
         for name in ["one", "two"] {
             exchange.open(name, Arc::new(Echo)).await.unwrap();
         }
-        let [one, two] = &exchange.relays()[..] else { unreachable!() };
+        let [one, two] = &exchange.servers()[..] else { unreachable!() };
         let token = &one.env[TOKEN_VARIABLE];
         assert_eq!(call(one, token).await.unwrap(), "hello");
         assert_eq!(call(two, token).await.unwrap_or_default(), "");
@@ -180,11 +186,11 @@ mod tests {
     async fn the_end_of_the_episode_hangs_up() {
         let mut exchange = Exchange::new("lh-harness".as_ref());
         exchange.open("echo", Arc::new(Echo)).await.unwrap();
-        let relay = exchange.relays().remove(0);
+        let relay = exchange.servers().remove(0);
         let mut stream = TcpStream::connect(&relay.args[2]).await.unwrap();
         stream.write_all(format!("{}!", relay.env[TOKEN_VARIABLE]).as_bytes()).await.unwrap();
         assert_eq!(stream.read_u8().await.unwrap(), b'!');
-        exchange.shut().await;
+        Box::new(exchange).close().await;
         assert!(stream.read_u8().await.is_err());
     }
 }

@@ -1,6 +1,5 @@
 //! `batch --temporal`: hands the tasks to the workers, and follows them.
 
-use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
@@ -30,6 +29,8 @@ enum Need {
 }
 
 /// A batch on its way to the workers of one task queue.
+#[derive(derive_more::Debug)]
+#[debug("Submission({queue:?})")]
 pub struct Submission<'a> {
     batch: &'a Batch,
     runs: SharedRuns,
@@ -116,12 +117,6 @@ impl<'a> Submission<'a> {
     /// Where each task stands now.
     pub fn summary(&self) -> Summary {
         follow::summary(&self.batch.host, &self.runs, &self.batch.tasks)
-    }
-}
-
-impl fmt::Debug for Submission<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Submission").field("queue", &self.queue).finish_non_exhaustive()
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Initialised {
 impl Project {
     /// Writes a commented config file. One that is there is refused, or with `replace`, kept beside the new one.
     pub fn init(&self, replace: bool) -> Result<Initialised> {
-        let (root, path) = (self.place.root(&self.host)?, config::file::path_in(&self.workspace()));
+        let (root, path) = (self.place.root(&self.host)?, config::file::path_in(&self.place.workspace(&self.host)));
         let exists = path.symlink_metadata().is_ok();
         if exists && !replace {
             return Err(Error::refused(format!("{path} already exists")).with_hint("--force replaces it"));

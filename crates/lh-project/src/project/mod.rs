@@ -8,10 +8,9 @@ mod run;
 mod steer;
 mod verify;
 
-use std::fmt;
 use std::sync::Arc;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use lh_adapters::ApiKey;
 use lh_core::RunId;
 use lh_core::agent::Agent;
@@ -38,7 +37,8 @@ use crate::supervisor::{Listener, Supervisor};
 /// A folder to work in, and the settings to lay over its config files.
 ///
 /// Nothing is read or made until it is asked to do something, and a bad setting is refused then.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Project({:?})", place.workspace(host))]
 pub struct Project {
     pub(crate) host: Host,
     pub(crate) place: Place,
@@ -170,10 +170,6 @@ impl Project {
         self.place.configured(&self.host, |error| self.supervisor.notice(&Notice::ConfigIgnored(error)))
     }
 
-    fn workspace(&self) -> Utf8PathBuf {
-        self.place.workspace(&self.host)
-    }
-
     /// The settings of a new run.
     fn config(&self) -> Result<Config> {
         let Some(mut config) = self.like.clone() else { return Config::load(&self.host, &self.place, &self.options) };
@@ -183,11 +179,5 @@ impl Project {
 
     fn audience(&self) -> Audience<'_> {
         Audience { place: &self.place, supervisor: self.supervisor.clone(), worker: None }
-    }
-}
-
-impl fmt::Debug for Project {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Project").field("workspace", &self.workspace()).finish_non_exhaustive()
     }
 }

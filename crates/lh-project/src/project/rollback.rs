@@ -1,13 +1,10 @@
 //! Putting the workspace back as a round left it.
 
-use std::sync::{Arc, OnceLock};
-
-use lh_core::journal::{End, Entry, Event};
+use lh_core::SnapshotId;
+use lh_core::journal::{End, Event};
 use lh_core::ledger::{Rollback, RollbackCause};
-use lh_core::machine::{RollbackTarget, RunState};
-use lh_core::ports::Observer;
+use lh_core::machine::RollbackTarget;
 use lh_core::workspace::Scope;
-use lh_core::{SnapshotId, async_trait};
 use lh_store::RestorePreview;
 
 use super::ProjectRun;
@@ -18,18 +15,20 @@ impl ProjectRun {
     /// Puts the workspace back, after saving what is there.
     pub async fn roll_back(&self, target: RollbackTarget) -> Result<Rollback> {
         let live = self.take()?;
-        let config = self.saved(&live.run().state()?)?;
-        let site = Site::open(&self.project.host, &self.runs, &live, &config).await?;
-
-        let witness = Arc::new(Witness::default());
-        let state = site.builder().observer(witness.clone()).build().roll_back(target).await?;
-        match (witness.0.get(), state.end()) {
-            (Some(rollback), _) => Ok(rollback.clone()),
-            (None, Some(End::Failed { message, hint, .. })) => {
-                Err(Error::failed(message).with_hint_if(hint.as_deref()))
+        let (config, seq) = live.run().state().map(|state| (self.saved(&state), state.seq()))?;
+        let site = Site::open(&self.project.host, &self.runs, &live, &config?).await?;
+        let state = site.builder().build().roll_back(target).await?;
+        for entry in live.run().entries_after(seq)? {
+            for event in entry?.events {
+                if let Event::RolledBack(rollback @ Rollback { cause: RollbackCause::User, .. }) = event {
+                    return Ok(rollback);
+                }
             }
-            (None, _) => Err(Error::failed("the rollback was stopped before it changed anything")),
         }
+        Err(match state.end() {
+            Some(End::Failed { message, hint, .. }) => Error::failed(message).with_hint_if(hint.as_deref()),
+            _ => Error::failed("the rollback was stopped before it changed anything"),
+        })
     }
 
     /// What a rollback to this snapshot would do. It changes nothing.
@@ -38,20 +37,5 @@ impl ProjectRun {
         let config = self.saved(&live.run().state()?)?;
         let checkpoints = live.checkpoints(&checkpoint_options(&self.project.host, &self.runs, &config))?;
         Ok(checkpoints.preview(to, &Scope::ALL).await?)
-    }
-}
-
-/// Keeps what the restore did.
-#[derive(Default)]
-struct Witness(OnceLock<Rollback>);
-
-#[async_trait]
-impl Observer for Witness {
-    async fn entry(&self, entry: &Entry, _: &RunState) {
-        for event in &entry.events {
-            if let Event::RolledBack(rollback @ Rollback { cause: RollbackCause::User, .. }) = event {
-                self.0.get_or_init(|| rollback.clone());
-            }
-        }
     }
 }

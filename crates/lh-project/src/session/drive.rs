@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lh_core::machine::RunState;
 use lh_core::ports::Command;
-use lh_core::{Harness, HarnessBuilder, RunId};
+use lh_core::{HarnessBuilder, RunId};
 use lh_sandbox::Sandbox;
 use lh_store::{Branch, LiveRun, Publisher, Runs};
 
@@ -17,7 +17,7 @@ use crate::config::Config;
 use crate::desktop::Screen;
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::manifest::{Inquiries, Keeper};
+use crate::manifest::Keeper;
 use crate::notice::Notice;
 use crate::site::{Site, agents};
 use crate::supervisor::Opened;
@@ -33,29 +33,6 @@ pub(crate) enum Opening {
     },
     #[cfg(feature = "fleet")]
     Proceed(lh_core::Predecessor),
-}
-
-impl Opening {
-    /// Drives the run to its end, and delivers its last notice.
-    async fn enter(
-        self,
-        harness: Harness,
-        config: &Config,
-        notifier: Option<&Notifier>,
-        inquiries: Inquiries,
-    ) -> Result<RunState> {
-        let ended = match self {
-            Self::Start { id, goal } => harness.start(id, &goal, config.to_settings()).await,
-            Self::Resume { .. } => harness.resume(Some(config.to_settings())).await,
-            #[cfg(feature = "fleet")]
-            Self::Proceed(predecessor) => harness.proceed(predecessor).await,
-        };
-        if let Some(notifier) = notifier {
-            notifier.finish().await;
-        }
-        inquiries.finish().await;
-        Ok(ended?)
-    }
 }
 
 /// A run that has passed its preflight.
@@ -86,7 +63,7 @@ impl Session<'_> {
         let publisher = self.branch.take().map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
-        let mut builder = screen.equip(site.builder(), site.environment(self.runs)?, host, config, &site);
+        let mut builder = screen.equip(site.builder(), site.environment(self.runs, config)?, host, config, &site);
         let options = |backend| Ok((backend, agents::options(host, config, backend)?));
         let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
         for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
@@ -107,12 +84,13 @@ impl Session<'_> {
         let notifier = config.setup.notify.as_deref().map(|command| {
             let supervisor = supervisor.clone();
             let warn = move |why| supervisor.notice(&Notice::NotifyFailed(why));
-            Notifier::new(command, Sandbox::clone(&site.sandbox), command_line.clone(), run.dir().into(), warn)
+            Notifier::start(command, Sandbox::clone(&site.sandbox), command_line.clone(), run.dir().into(), warn)
         });
+        let (notifier, delivered) = notifier.unzip();
 
         builder = publisher.iter().fold(builder, |builder, publisher| builder.observer(publisher.clone()));
         builder = builder.observer(manifest).observer(supervisor.clone());
-        builder = notifier.iter().fold(builder, |builder, notifier| builder.observer(Arc::new(notifier.clone())));
+        builder = notifier.into_iter().fold(builder, |builder, notifier| builder.observer(notifier));
         builder = self.audience.worker.into_iter().fold(builder, HarnessBuilder::in_slices);
         let attendant = supervisor.clone();
         let harness = builder.attended(move || attendant.is_attended()).build();
@@ -120,8 +98,21 @@ impl Session<'_> {
         let (handle, secrets, dashboard) = (harness.handle(), &site.secrets, &config.setup.dashboard);
         supervisor.opened(&Opened { handle, run, runs: self.runs, command_line, secrets, dashboard })?;
         let abandoned = supervisor.abandon(harness.handle());
+        let driven = async {
+            let ended = match opening {
+                Opening::Start { id, goal } => harness.start(id, &goal, config.to_settings()).await,
+                Opening::Resume { .. } => harness.resume(Some(config.to_settings())).await,
+                #[cfg(feature = "fleet")]
+                Opening::Proceed(predecessor) => harness.proceed(predecessor).await,
+            };
+            if let Some(delivered) = delivered {
+                delivered.await;
+            }
+            inquiries.await;
+            ended
+        };
         let ended = tokio::select! {
-            ended = opening.enter(harness, config, notifier.as_ref(), inquiries) => ended,
+            ended = driven => ended.map_err(Error::from),
             error = abandoned => Err(error),
         };
         let found = ended.iter().flat_map(|state| whereabouts(config, publisher.as_deref(), state, command_line));

@@ -11,10 +11,9 @@ use lh_core::ports::Observer;
 use lh_core::text::one_line;
 use lh_core::{RunId, Timestamp, async_trait};
 use lh_sandbox::{Launch, Sandbox};
-use parking_lot::Mutex;
+
 use serde::Serialize;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::task::JoinHandle;
+use tokio::sync::mpsc::{UnboundedReceiver, WeakUnboundedSender, unbounded_channel};
 
 use crate::command_line::CommandLine;
 
@@ -78,41 +77,30 @@ impl<'a> Message<'a> {
 }
 
 /// Runs the command for one notice after another, beside the run. Its failure is only a warning.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Notifier {
     command_line: CommandLine,
     records: Utf8PathBuf,
-    courier: Arc<Mutex<Option<Courier>>>,
-}
-
-#[derive(Debug)]
-struct Courier {
-    queue: UnboundedSender<String>,
-    task: JoinHandle<()>,
+    queue: WeakUnboundedSender<String>,
 }
 
 impl Notifier {
-    /// `command` is the user's own, so `sandbox` supervises it without confining it.
-    pub(crate) fn new(
+    /// `command` is the user's own, so `sandbox` supervises it without confining it. The future closes the queue, and
+    /// returns once every notice has been delivered, or has run out of time.
+    pub(crate) fn start(
         command: &str,
         sandbox: Sandbox,
         command_line: CommandLine,
         records: Utf8PathBuf,
         warn: impl Fn(String) + Send + Sync + 'static,
-    ) -> Self {
+    ) -> (Arc<Self>, impl Future<Output = ()>) {
         let (queue, notices) = unbounded_channel();
         let hook = Hook { command: command.into(), sandbox, time_limit: TIME_LIMIT };
         let task = tokio::spawn(hook.serve(notices, warn));
-        Self { command_line, records, courier: Arc::new(Mutex::new(Some(Courier { queue, task }))) }
-    }
-
-    /// Returns once every notice has been delivered, or has run out of time.
-    pub(crate) async fn finish(&self) {
-        let courier = self.courier.lock().take();
-        if let Some(Courier { queue, task }) = courier {
+        (Arc::new(Self { command_line, records, queue: queue.downgrade() }), async {
             drop(queue);
             let _ = task.await;
-        }
+        })
     }
 }
 
@@ -120,9 +108,9 @@ impl Notifier {
 impl Observer for Notifier {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         let notices = entry.events.iter().filter_map(|event| Message::of(event, state, self));
-        if let Some(courier) = &*self.courier.lock() {
+        if let Some(queue) = self.queue.upgrade() {
             for json in notices.filter_map(|notice| serde_json::to_string(&notice).ok()) {
-                let _ = courier.queue.send(json + "\n");
+                let _ = queue.send(json + "\n");
             }
         }
     }
@@ -173,6 +161,7 @@ impl Hook {
 #[cfg(all(test, unix))]
 mod tests {
     use lh_sandbox::Settings;
+    use parking_lot::Mutex;
 
     use super::*;
 

@@ -13,8 +13,8 @@ use lh_core::{Harness, HarnessBuilder, Secrets};
 use lh_sandbox::Sandbox;
 use lh_store::{CheckpointOptions, Checkpoints, LiveRun, Runs};
 
-use self::observers::{Copies, KeptFolder};
-pub(crate) use self::sandboxes::{Enclosure, Shields};
+use self::observers::Chores;
+pub(crate) use self::sandboxes::Enclosure;
 use crate::config::Config;
 use crate::config::file::{self, FOLDER};
 use crate::error::Result;
@@ -27,8 +27,7 @@ pub(crate) struct Site<'a> {
     pub(crate) checkpoints: Checkpoints,
     pub(crate) sandbox: Enclosure,
     pub(crate) secrets: Secrets,
-    folders: Vec<Arc<KeptFolder>>,
-    copies: Arc<Copies>,
+    chores: Arc<Chores>,
 }
 
 impl<'a> Site<'a> {
@@ -38,9 +37,8 @@ impl<'a> Site<'a> {
         // The user's config is out of an agent's reach, unless it lies in a folder that they may write.
         let writable = || config.settings.allow_write.iter().map(Utf8PathBuf::as_path).chain([root.dir()]);
         let in_reach = host.config_dirs().into_iter().filter(|dir| writable().any(|above| dir.starts_with(above)));
-        let folders = in_reach.chain([root.workspace().join(FOLDER)]);
-        let folders = folders.map(|folder| Arc::new(KeptFolder::new(folder, live.run()))).collect();
-        let copies = Arc::new(Copies::new(live.run(), setup)?);
+        let folders = in_reach.chain([root.workspace().join(FOLDER)]).collect();
+        let chores = Arc::new(Chores::begin(live.run(), setup, folders)?);
 
         let mut read_only = vec![root.workspace().join(FOLDER), root.dir().join(FOLDER)];
         // The file is named apart from its folder, since it is often a link into a repository of dotfiles.
@@ -54,29 +52,29 @@ impl<'a> Site<'a> {
             read_only.extend(unstored.iter().map(|path| root.dir().join(&*path.to_string_lossy())));
         }
         let hidden = [runs.private_dirs(), config.extras.hidden.clone()].concat();
-        let sandbox = Enclosure::for_run(host, root, setup, Shields { read_only, hidden })?;
+        let sandbox = Enclosure::for_run(host, root, setup, |it| (it.read_only, it.hidden) = (read_only, hidden))?;
         let secrets = agents::secrets(host, config, &sandbox);
-        Ok(Self { live, checkpoints, sandbox, secrets, folders, copies })
+        Ok(Self { live, checkpoints, sandbox, secrets, chores })
     }
 
     /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
     pub(crate) fn builder(&self) -> HarnessBuilder {
         let prober = Arc::new(Probes::new(Sandbox::clone(&self.sandbox)));
-        let builder = Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
+        Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
             .inbox(self.live.inbox())
             .secrets(self.secrets.clone())
             .observer(self.live.views(&self.secrets))
-            .observer(self.copies.clone());
-        self.folders.iter().fold(builder, |builder, folder| builder.observer(folder.clone()))
+            .observer(self.chores.clone())
     }
 
     /// What the loop is told about this place, but for its screen and browser.
-    pub(crate) fn environment(&self, runs: &Runs) -> Result<Environment> {
+    pub(crate) fn environment(&self, runs: &Runs, config: &Config) -> Result<Environment> {
         let (root, mut environment) = (self.live.run().root(), Environment::default());
         environment.workspace = root.workspace().into();
         environment.survey = lh_audit::survey(&self.sandbox);
         environment.checkpoints = root.limitation().is_none();
         environment.isolation = self.sandbox.described(root);
+        environment.desktop = config.has_desktop_tools();
         environment.lessons = runs.lessons()?;
         Ok(environment)
     }

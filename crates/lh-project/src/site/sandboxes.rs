@@ -28,25 +28,18 @@ impl Deref for Enclosure {
     }
 }
 
-/// What agents may not change, and what they may not even read.
-#[derive(Debug, Default)]
-pub(crate) struct Shields {
-    pub(crate) read_only: Vec<Utf8PathBuf>,
-    pub(crate) hidden: Vec<Utf8PathBuf>,
-}
-
 impl Enclosure {
     /// For finding programs and asking their versions. It confines nothing, and leaves nothing behind.
     pub(crate) fn for_inspection(host: &Host, root: &Root) -> Result<Self> {
         Self::new(host, root, None, |settings| settings.level = Level::None)
     }
 
-    /// The isolation that a run in `root` gets.
-    pub(crate) fn for_run(host: &Host, root: &Root, setup: &Setup, shields: Shields) -> Result<Self> {
+    /// The isolation that a run in `root` gets. `shield` names what agents may not change, or not even read.
+    pub(crate) fn for_run(host: &Host, root: &Root, setup: &Setup, shield: impl FnOnce(&mut Settings)) -> Result<Self> {
         // Overlays can hold whole builds, which a temp folder in memory has no room for.
         let is_usable = host.state_dir.is_dir() && !host.state_dir.starts_with(root.dir());
         Self::new(host, root, is_usable.then(|| host.state_dir.join("scratch")), |settings| {
-            (settings.read_only, settings.hidden) = (shields.read_only, shields.hidden);
+            shield(settings);
             settings.overlay = setup.overlay && root.limitation().is_none();
             (settings.level, settings.grace) = (setup.level, setup.grace);
         })

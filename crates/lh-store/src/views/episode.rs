@@ -1,7 +1,5 @@
 //! An episode's section of its round's page: what it was told, what it did, and what it answered.
 
-use std::fmt;
-
 use lh_core::agent::{Activity, Ending, Stream};
 use lh_core::text::clip;
 use lh_core::{BlobId, EpisodeId};
@@ -14,6 +12,8 @@ const TOOL_TEXT_BYTES: usize = 2 << 10;
 const TRAJECTORY_BYTES: usize = 512 << 10;
 const RAW_BYTES: usize = 8 << 10;
 
+#[derive(derive_more::Display)]
+#[display("# Episode {episode}\n\n{outcome}## Prompt\n\n{prompt}")]
 pub(super) struct Section {
     pub(super) episode: EpisodeId,
     /// As Markdown, like the outcome.
@@ -45,12 +45,6 @@ impl Section {
             }
         }
         self.outcome = text;
-    }
-}
-
-impl fmt::Display for Section {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "# Episode {}\n\n{}## Prompt\n\n{}", self.episode, self.outcome, self.prompt)
     }
 }
 

@@ -51,12 +51,10 @@ pub(super) fn document(text: &str) -> String {
 /// Breaks tags and images with a zero-width space. A backslash would show inside a code span.
 fn inert(line: &str) -> String {
     let mut inert = String::with_capacity(line.len() + 1);
-    let mut chars = line.chars().peekable();
-    while let Some(c) = chars.next() {
+    for (at, c) in line.char_indices() {
         inert.push(c);
-        match (c, chars.peek()) {
-            ('!', Some('[')) | ('<', Some('a'..='z' | 'A'..='Z' | '/' | '!' | '?')) => inert.push('\u{200b}'),
-            _ => {}
+        if let [b'!', b'[', ..] | [b'<', b'a'..=b'z' | b'A'..=b'Z' | b'/' | b'!' | b'?', ..] = line.as_bytes()[at..] {
+            inert.push('\u{200b}');
         }
     }
     inert + "\n"

@@ -132,24 +132,20 @@ impl Writer {
             result = self.write_page(state);
             (self.round, self.page) = (*round, RoundPage::default());
         }
+        // Later pages of the series link to the prompts that an earlier one showed whole.
+        if let Event::EpisodeStarted { episode, duty, prompt, .. } = event
+            && self.round >= prompts::series_start(self.first_round)
+        {
+            let prompt = self.prompts.show(*duty, *episode, self.round, blob_text(&self.run, prompt));
+            self.page.episodes.push(Section::new(*episode, prompt));
+        }
         if self.round < self.first_round {
-            // Later pages of the series link to the prompts that this one showed whole.
-            if let Event::EpisodeStarted { episode, duty, prompt, .. } = event
-                && self.round >= prompts::series_start(self.first_round)
-            {
-                self.prompts.show(*duty, *episode, self.round, blob_text(&self.run, prompt));
-            }
             return result;
         }
         let told = moment.map(|moment| story::paragraphs(&self.run, event, &moment)).unwrap_or_default();
         self.page.story += &told;
         self.page.is_stale |= !told.is_empty();
         result.and(match event {
-            Event::EpisodeStarted { episode, duty, prompt, .. } => {
-                let prompt = self.prompts.show(*duty, *episode, self.round, blob_text(&self.run, prompt));
-                self.page.episodes.push(Section::new(*episode, prompt));
-                Ok(())
-            }
             Event::EpisodeEnded { episode, ending, reply, .. } => {
                 if let Some(section) = self.page.episodes.last_mut().filter(|section| section.episode == *episode) {
                     section.end(&self.run, ending, reply.as_ref());

@@ -1,6 +1,5 @@
 //! The secret that every API request carries, and the ticket that hands it to a browser.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
@@ -9,7 +8,8 @@ use subtle::ConstantTimeEq;
 use crate::error::{Error, Result};
 
 /// The secret of a server. It has no `Display`, and its `Debug` leaves it out.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Token(..)")]
 pub struct Token(String);
 
 impl Token {
@@ -51,12 +51,6 @@ impl Token {
             false => format!("%{byte:02X}"),
         });
         format!("#token={}", escaped.collect::<String>())
-    }
-}
-
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Token(..)")
     }
 }
 

@@ -58,13 +58,8 @@ pub(crate) struct Chapter {
 pub(crate) struct EpisodeRecord {
     pub(crate) prompt: BlobId,
     pub(crate) reply: Option<BlobId>,
-    place: Place,
-}
-
-#[derive(Clone, Copy)]
-struct Place {
-    chapter: usize,
-    moment: usize,
+    /// The chapter that tells of it, and its line there.
+    place: (usize, usize),
 }
 
 impl Chronicle {
@@ -141,22 +136,19 @@ impl Chronicle {
                 self.open_chapter();
             }
             Event::EpisodeStarted { episode, prompt, .. } => {
-                let (prompt, place) = (prompt.clone(), self.next_place());
+                let (prompt, place) = (prompt.clone(), (self.chapters.len() - 1, self.open_chapter().moments.len()));
                 self.episodes.insert(*episode, EpisodeRecord { prompt, reply: None, place });
             }
             Event::EpisodeEnded { episode, usage, reply, .. } => {
                 let Some(record) = self.episodes.get_mut(episode) else { return };
                 record.reply.clone_from(reply);
-                let place = record.place;
+                let (chapter, line) = record.place;
                 // Which episodes count as unpriced is the core's rule, so it is read off its totals.
                 let unpriced = self.state.spending().total.unpriced_episodes;
-                let mut spent = Spent::default();
-                spent.unpriced_episodes = unpriced - spent_before.unpriced_episodes;
-                spent.usage = *usage;
-                let total = &mut self.chapters[place.chapter].spent;
-                total.unpriced_episodes += spent.unpriced_episodes;
-                total.usage += spent.usage;
-                if let (Some(line), Some(end)) = (self.revise(place), moment) {
+                let chapter = self.touch(chapter);
+                chapter.spent.unpriced_episodes += unpriced - spent_before.unpriced_episodes;
+                chapter.spent.usage += *usage;
+                if let (Some(line), Some(end)) = (chapter.moments.get_mut(line), moment) {
                     let facts = [&end.text, &end.aside].into_iter().filter(|text| !text.is_empty());
                     (line.tone, line.aside) = (moments::tone(end.tone), Text::joined(facts.cloned()).into());
                     line.details.extend(end.details.iter().cloned().map(moments::detail));
@@ -177,14 +169,5 @@ impl Chronicle {
         let chapter = &mut self.chapters[chapter];
         chapter.changed_by = self.state.seq();
         chapter
-    }
-
-    fn next_place(&self) -> Place {
-        let chapter = self.chapters.len() - 1;
-        Place { chapter, moment: self.chapters[chapter].moments.len() }
-    }
-
-    fn revise(&mut self, place: Place) -> Option<&mut Moment> {
-        self.touch(place.chapter).moments.get_mut(place.moment)
     }
 }

@@ -8,7 +8,7 @@ use lh_core::journal::{BudgetKind, Gate};
 use lh_core::ports::Command;
 use lh_core::{narration, say};
 
-pub(crate) use receipts::Receipts;
+pub(crate) use receipts::{Identity, Receipts};
 
 use crate::access::is_inside;
 use crate::error::{Error, ErrorKind, Result};
@@ -28,14 +28,10 @@ pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
             .said(say!("there already is a run {id}", "已经有名为 {id} 的运行"))
             .cured_by(say!("resume it, or choose another name", "请恢复它，或换一个名字")));
     }
-    let new_folders: Vec<_> = run.workspace.ancestors().take_while(|dir| !dir.exists()).collect();
-    std::fs::create_dir_all(&run.workspace).map_err(|cause| {
-        ErrorKind::Invalid.said(say!(
-            "cannot create {it}: {cause}",
-            "无法创建 {it}：{cause}",
-            it = run.workspace.to_string()
-        ))
-    })?;
+    let dir = &run.workspace;
+    let new_folders: Vec<_> = dir.ancestors().take_while(|dir| !dir.exists()).collect();
+    std::fs::create_dir_all(dir)
+        .map_err(|cause| ErrorKind::Invalid.said(say!("cannot create {dir}: {cause}", "无法创建 {dir}：{cause}")))?;
     // A refused start leaves nothing behind. Only a folder that is still empty can be removed.
     launcher.start(&run).inspect_err(|_| drop(new_folders.iter().try_for_each(std::fs::remove_dir)))
 }
@@ -196,16 +192,14 @@ fn no_budget() -> Error {
 }
 
 fn require_live(run: &Reading) -> Result<()> {
-    let ended = || {
-        ErrorKind::Conflict.said(say!("run {id} is not running", "运行 {id} 不在进行中", id = run.run.id.to_string()))
-    };
+    let id = &run.run.id;
+    let ended = || ErrorKind::Conflict.said(say!("run {id} is not running", "运行 {id} 不在进行中"));
     if run.live { Ok(()) } else { Err(ended().cured_by(say!("resume it", "请先恢复它"))) }
 }
 
 fn require_stopped(run: &Reading) -> Result<()> {
-    let busy = || {
-        ErrorKind::Conflict.said(say!("run {id} is still running", "运行 {id} 仍在进行中", id = run.run.id.to_string()))
-    };
+    let id = &run.run.id;
+    let busy = || ErrorKind::Conflict.said(say!("run {id} is still running", "运行 {id} 仍在进行中"));
     if run.live { Err(busy().cured_by(say!("stop it first", "请先停止它"))) } else { Ok(()) }
 }
 

@@ -21,6 +21,14 @@ pub(crate) struct Receipts {
     slots: Mutex<HashMap<String, Arc<Mutex<Option<Receipt>>>>>,
 }
 
+/// What makes two requests the same one.
+pub(crate) struct Identity {
+    pub(crate) route: String,
+    pub(crate) key: Vec<u8>,
+    /// The body with its keys sorted and no white space.
+    pub(crate) body: String,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Receipt {
     /// A digest, so that no task or message is kept here.
@@ -35,14 +43,8 @@ impl Receipts {
     }
 
     /// Does `act`, unless it has succeeded under this key and route. A failure may be tried again.
-    pub(crate) fn once(
-        &self,
-        route: &str,
-        key: &[u8],
-        body: &[u8],
-        act: impl FnOnce() -> Result<RunId>,
-    ) -> Result<RunId> {
-        let name = digest(&[route.as_bytes(), b"\0", key].concat());
+    pub(crate) fn once(&self, identity: &Identity, act: impl FnOnce() -> Result<RunId>) -> Result<RunId> {
+        let name = digest(&[identity.route.as_bytes(), b"\0", &identity.key].concat());
         let file = self.dir.as_ref().map(|dir| dir.join(&name));
         let slot = self.slots.lock().entry(name).or_default().clone();
         let mut slot = slot.lock();
@@ -50,7 +52,7 @@ impl Receipts {
             let stored = file.as_ref().and_then(|file| fs::read(file).ok());
             *slot = stored.and_then(|json| serde_json::from_slice(&json).ok());
         }
-        let request = digest(body);
+        let request = digest(identity.body.as_bytes());
         match &*slot {
             Some(receipt) if receipt.request == request => Ok(receipt.run.clone()),
             Some(_) => Err(Error::conflict("this Idempotency-Key was used for another request")

@@ -136,11 +136,6 @@ fn text(run: &OpenRun, blob: &BlobId) -> Result<String> {
     Ok(clip(&String::from_utf8_lossy(&run.records.blob(blob)?), BLOB_BYTES).into_owned())
 }
 
-fn missing(run: &OpenRun, kind: Text, number: u32) -> Error {
-    ErrorKind::NotFound.said(say!(
-        "run {id} has no {kind} {number}",
-        "运行 {id} 没有{kind} {number}",
-        kind,
-        id = run.id.to_string()
-    ))
+fn missing(OpenRun { id, .. }: &OpenRun, kind: Text, number: u32) -> Error {
+    ErrorKind::NotFound.said(say!("run {id} has no {kind} {number}", "运行 {id} 没有{kind} {number}", kind))
 }

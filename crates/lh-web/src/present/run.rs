@@ -83,24 +83,9 @@ pub(crate) fn row(run: &Reading) -> RunRow {
     }
 }
 
-pub(crate) fn unreadable(id: &RunId, why: &Error) -> RunRow {
-    RunRow {
-        id: id.to_string(),
-        task: String::new(),
-        workspace: String::new(),
-        status: Status::Unreadable,
-        live: false,
-        needs_you: false,
-        reason: Some(why.to_string()),
-        why: Some(why.message.clone().into()),
-        reason_code: None,
-        started_at: 0,
-        updated_at: 0,
-        rounds_run: 0,
-        max_rounds: 0,
-        tally: view::Tally::default(),
-        usage: view::Usage::default(),
-    }
+pub(crate) fn unreadable(id: &RunId, error: &Error) -> RunRow {
+    let (reason, why) = (Some(error.to_string()), Some(error.message.clone().into()));
+    RunRow { id: id.to_string(), status: Status::Unreadable, reason, why, ..RunRow::default() }
 }
 
 pub(crate) fn gate_id(run: &Reading) -> Option<String> {

@@ -1,6 +1,6 @@
 //! The parts of a request. What is wrong with one is told in JSON, like every other error.
 
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Refusal, problem};
 use crate::Error;
+use crate::control::Identity;
 
 const MOST_BODY_BYTES: usize = 1 << 20;
 
@@ -41,14 +42,6 @@ pub(super) struct Order<T> {
     pub(super) identity: Option<Identity>,
 }
 
-/// What makes two requests the same one.
-pub(super) struct Identity {
-    pub(super) route: String,
-    pub(super) key: Vec<u8>,
-    /// The body with its keys sorted and no white space.
-    pub(super) body: String,
-}
-
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Order<T> {
     type Rejection = Refusal;
 
@@ -71,16 +64,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Order<T> {
         let mut value = object(&bytes)?;
         value.sort_all_objects();
         let key = parts.headers.get("idempotency-key").filter(|key| !key.is_empty());
-        let identity = key.map(|key| Identity {
-            route: parts
-                .extensions
-                .get::<axum::extract::OriginalUri>()
-                .map_or(&parts.uri, |uri| &uri.0)
-                .path()
-                .to_owned(),
-            key: key.as_bytes().to_vec(),
-            body: value.to_string(),
-        });
+        let route = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |uri| &uri.0).path().to_owned();
+        let identity = key.map(|key| Identity { route, key: key.as_bytes().to_vec(), body: value.to_string() });
         let body = T::deserialize(&value).map_err(|cause| misfit::<T>(&value, &cause))?;
         Ok(Self { body, identity })
     }

@@ -14,39 +14,43 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
+use serde::de::IgnoredAny;
 
 use self::extract::Params;
+use self::read::{numbered, paged, whole};
+use self::write::control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::server::Workbench;
-use crate::view::Problem;
-use crate::{access, assets};
+use crate::view::{Problem, RollBack};
+use crate::{access, assets, control, present};
 
 type Shared = State<Arc<Workbench>>;
+type Route = MethodRouter<Arc<Workbench>>;
 
 pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
     let run = Router::new()
-        .route("/status", get(read::status))
-        .route("/summary", get(read::summary))
-        .route("/requirements", get(read::requirements))
-        .route("/grid", get(read::grid))
-        .route("/issues", get(read::issues))
-        .route("/series", get(read::series))
-        .route("/diff", get(read::whole_diff))
-        .route("/rounds", get(read::rounds))
-        .route("/rounds/{round}", get(read::round))
-        .route("/rounds/{round}/diff", get(read::round_diff))
+        .route("/status", whole(|run| Ok(present::row(&run.read()?))))
+        .route("/summary", whole(|run| Ok(present::summary(&run.read()?))))
+        .route("/requirements", paged(present::requirements))
+        .route("/grid", paged(present::grid))
+        .route("/issues", paged(present::issues))
+        .route("/series", whole(|run| Ok(present::series(&*run.read()?))))
+        .route("/diff", whole(|run| present::diff(run, None)))
+        .route("/rounds", paged(present::rounds))
+        .route("/rounds/{round}", numbered(present::round))
+        .route("/rounds/{round}/diff", numbered(|run, round| present::diff(run, Some(round))))
         .route("/rounds/{round}/screenshots/{name}", get(read::screenshot))
-        .route("/episodes/{episode}", get(read::episode))
-        .route("/evidence/{evidence}", get(read::evidence))
+        .route("/episodes/{episode}", numbered(present::episode))
+        .route("/evidence/{evidence}", numbered(present::evidence))
         .route("/events", get(events::events))
         .route("/stream", get(stream::stream))
-        .route("/instructions", post(write::instruct))
+        .route("/instructions", control(|_, run, body| control::instruct(run, body)))
         .route("/approvals/{gate}/resolve", post(write::resolve))
-        .route("/budget", post(write::set_budget))
-        .route("/stop", post(write::stop))
-        .route("/abort", post(write::abort))
+        .route("/budget", control(|_, run, body| control::set_budget(run, &body)))
+        .route("/stop", control(|_, run, _: IgnoredAny| control::stop(run, false)))
+        .route("/abort", control(|_, run, _: IgnoredAny| control::stop(run, true)))
         .route("/resume", post(write::resume))
-        .route("/rollback", post(write::roll_back))
+        .route("/rollback", control(|host, run, RollBack { round }| control::roll_back(host, run, round)))
         .route("/rollback/preview", post(write::preview));
     let api = Router::new()
         .route("/meta", get(read::meta))
@@ -68,7 +72,7 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
 }
 
 /// The page's own files hold nothing of any run, so they need no token.
-fn asset(media_type: &'static str, text: &'static str) -> MethodRouter<Arc<Workbench>> {
+fn asset(media_type: &'static str, text: &'static str) -> Route {
     get(async move || ([(header::CONTENT_TYPE, media_type)], text))
 }
 

@@ -2,17 +2,16 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::routing::post;
 use lh_core::RunId;
-use serde::de::IgnoredAny;
+use serde::de::DeserializeOwned;
 
 use super::extract::{Order, Params};
-use super::{Answer, Shared, blocking, read};
+use super::{Answer, Route, Shared, blocking, read};
 use crate::error::Result;
 use crate::open_runs::OpenRun;
 use crate::server::Workbench;
-use crate::view::{
-    Accepted, BudgetChange, Instructions, NewRun, Resolution, Resume, RollBack, RollbackPreview, RunName,
-};
+use crate::view::{Accepted, NewRun, Resolution, Resume, RollBack, RollbackPreview, RunName};
 use crate::{Host, control};
 
 type Run = Params<RunId>;
@@ -26,7 +25,7 @@ async fn obey<T: Send + 'static>(
     let run = blocking(move || {
         let act = || act(&workbench, body);
         match identity {
-            Some(it) => workbench.receipts.once(&it.route, &it.key, it.body.as_bytes(), act),
+            Some(it) => workbench.receipts.once(&it, act),
             None => act(),
         }
     });
@@ -43,6 +42,11 @@ async fn steer<T: Send + 'static>(
     obey(workbench, order, act).await
 }
 
+/// A control that needs only its run and its body.
+pub(super) fn control<T: DeserializeOwned + Send + 'static>(act: fn(&dyn Host, &OpenRun, T) -> Result<()>) -> Route {
+    post(move |workbench: Shared, Params(id): Run, order: Order<T>| steer(workbench, id, order, act))
+}
+
 pub(super) async fn start(workbench: Shared, order: Order<NewRun>) -> Answer<Accepted> {
     obey(workbench, order, |workbench, body| control::start(&*workbench.host, body)).await
 }
@@ -53,32 +57,12 @@ pub(super) async fn resume(workbench: Shared, Params(id): Run, order: Order<Resu
     obey(workbench, order, act).await
 }
 
-pub(super) async fn instruct(workbench: Shared, Params(id): Run, order: Order<Instructions>) -> Answer<Accepted> {
-    steer(workbench, id, order, |_, run, body| control::instruct(run, body)).await
-}
-
 pub(super) async fn resolve(
     workbench: Shared,
     Params((id, gate)): Params<(RunId, String)>,
     order: Order<Resolution>,
 ) -> Answer<Accepted> {
     steer(workbench, id, order, move |host, run, body| control::resolve(host, run, &gate, body)).await
-}
-
-pub(super) async fn set_budget(workbench: Shared, Params(id): Run, order: Order<BudgetChange>) -> Answer<Accepted> {
-    steer(workbench, id, order, |_, run, body| control::set_budget(run, &body)).await
-}
-
-pub(super) async fn stop(workbench: Shared, Params(id): Run, order: Order<IgnoredAny>) -> Answer<Accepted> {
-    steer(workbench, id, order, |_, run, _| control::stop(run, false)).await
-}
-
-pub(super) async fn abort(workbench: Shared, Params(id): Run, order: Order<IgnoredAny>) -> Answer<Accepted> {
-    steer(workbench, id, order, |_, run, _| control::stop(run, true)).await
-}
-
-pub(super) async fn roll_back(workbench: Shared, Params(id): Run, order: Order<RollBack>) -> Answer<Accepted> {
-    steer(workbench, id, order, |host, run, body| control::roll_back(host, run, body.round)).await
 }
 
 /// It is a POST because it takes the workspace's lock, and a snapshot.

@@ -15,15 +15,9 @@ use serde::Serialize;
 pub(crate) use self::{ledger::*, request::*, round::*, run::*};
 
 /// Words in both languages, so that the page can switch without asking again.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, derive_more::From)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "{ en: string, zh: string }"))]
 pub(crate) struct Text(lh_core::narration::Text);
-
-impl From<lh_core::narration::Text> for Text {
-    fn from(text: lh_core::narration::Text) -> Self {
-        Self(text)
-    }
-}
 
 /// A part of a long list, in the list's own order.
 #[derive(Debug, Clone, PartialEq, Serialize)]

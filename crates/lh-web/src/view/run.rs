@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Check, Criterion, Page, Requirement, RoundRow, Tally, Text};
 
 /// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
@@ -19,6 +19,7 @@ pub(crate) enum Status {
     Cancelled,
     Crashed,
     /// Its records are damaged, or of another tool. `reason` says which.
+    #[default]
     Unreadable,
 }
 
@@ -29,7 +30,7 @@ pub(crate) struct RunList {
     pub(crate) runs: Vec<RunRow>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct RunRow {
     pub(crate) id: String,

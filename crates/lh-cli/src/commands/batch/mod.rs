@@ -93,7 +93,7 @@ async fn run(plan: Plan) -> Result<(Summary, Exit)> {
     allow_open_files(plan.jobs());
     let (screen, writer) = Screen::start();
     screen.say(Tone::Plain, "batch", opening(plan.summary().rows.len(), plan.open_tasks(), plan.jobs()));
-    let progress = Progress::new(screen.clone());
+    let progress = Progress { screen: screen.clone(), doing: Default::default() };
     let running = plan.start(move |news| progress.tell(news));
 
     let mut signalled = 0;

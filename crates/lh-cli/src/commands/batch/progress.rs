@@ -14,16 +14,12 @@ use super::table::{self, cost};
 use crate::console::{self, Tone, words};
 
 pub(super) struct Progress {
-    screen: Screen,
+    pub(super) screen: Screen,
     /// What each task that is at work is doing.
-    doing: Mutex<BTreeMap<RunId, String>>,
+    pub(super) doing: Mutex<BTreeMap<RunId, String>>,
 }
 
 impl Progress {
-    pub(super) fn new(screen: Screen) -> Self {
-        Self { screen, doing: Mutex::default() }
-    }
-
     pub(super) fn tell(&self, news: News<'_>) {
         let screen = &self.screen;
         match news {

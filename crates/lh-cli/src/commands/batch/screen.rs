@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use jiff::tz::TimeZone;
 
-use crate::console::{self, Coloured, Painter, Tone, fit};
+use crate::console::{self, Painter, Tone, fit, style};
 
 /// Erases the status area, since the cursor rests on the empty row above it.
 const ERASE: &str = "\r\u{1b}[J";
@@ -64,8 +64,8 @@ fn serve(updates: &Receiver<Update>) {
         for update in [first].into_iter().chain(updates.try_iter().take(1000)) {
             match update {
                 Update::News { at, tone, who, news } => {
-                    let time = painter.styled(Tone::Quiet.style(), &console::local_time(&zone, at.into(), "%T"));
-                    text += &format!("{time} {who}: {}\n", painter.styled(tone.style(), &fit(&news, NEWS_COLUMNS)));
+                    let time = painter.styled(style(Tone::Quiet), &console::local_time(&zone, at.into(), "%T"));
+                    text += &format!("{time} {who}: {}\n", painter.styled(style(tone), &fit(&news, NEWS_COLUMNS)));
                 }
                 Update::Status(rows) => status = rows,
                 Update::Close => is_open = false,

@@ -6,7 +6,7 @@ use anstyle::Style;
 use lh_project::batch::{Bill, Row, Summary};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Coloured, Painter, Tone, fit, words};
+use crate::console::{Painter, Tone, fit, style, words};
 
 const HEAD: [&str; 7] = ["TASK", "STATUS", "ROUNDS", "VERIFIED", "TIME", "TOKENS", "COST"];
 /// The columns before this one hold words, and are aligned left.
@@ -36,7 +36,7 @@ pub(super) fn of(summary: &Summary, painter: Painter) -> String {
     };
 
     let mut lines = vec![painter.styled(Style::new().bold(), &line(&head, Style::new()))];
-    lines.extend(summary.rows.iter().zip(&body).map(|(row, cells)| line(cells, tone(&row.status).style())));
+    lines.extend(summary.rows.iter().zip(&body).map(|(row, cells)| line(cells, style(tone(&row.status)))));
     lines.push(String::new());
     let counts = summary.counts().into_iter().map(|(status, count)| format!("{count} {status}"));
     let (tasks, counts) = (words::count(summary.rows.len(), "task"), Vec::from_iter(counts).join(", "));
@@ -66,11 +66,6 @@ pub(super) fn time(row: &Row) -> String {
     words::span(Duration::try_from_secs_f64(row.elapsed_seconds).unwrap_or_default())
 }
 
-/// The cost in words. One that is not known is never shown as nothing.
 pub(super) fn cost(bill: &Bill) -> String {
-    match bill.cost_usd() {
-        Some(whole) => words::dollars(whole),
-        None if bill.known_cost_usd > 0.0 => format!("at least {}", words::dollars(bill.known_cost_usd)),
-        None => "cost unknown".into(),
-    }
+    words::paid(bill.cost_usd(), bill.known_cost_usd)
 }

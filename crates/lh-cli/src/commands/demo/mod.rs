@@ -56,7 +56,7 @@ pub(crate) async fn perform(_: &Args, users_host: &Host) -> Result<Exit> {
         .set("repair_attempts", 1)
         .set("contract_review", "never")
         .set("guard", false)
-        .own_agent(move |sandbox| Arc::new(StandIn::new(sandbox.clone(), pace)))
+        .own_agent(move |sandbox| Arc::new(StandIn { sandbox: sandbox.clone(), pace, attempts: 0.into() }))
         .adjust(name_players)
         .supervisor(show.clone());
 
@@ -97,7 +97,7 @@ impl Observer for Show {
 #[async_trait]
 impl Supervisor for Show {
     fn opened(&self, opened: &Opened<'_>) -> Result<()> {
-        self.console.get_or_init(|| Console::start(Address::new(opened.run, opened.command_line.clone()))).print(vec![
+        self.console.get_or_init(|| Console::start(opened)).print(vec![
             Line::heading(Tone::Plain, "A demo of lh-harness"),
             Line::item(Tone::Plain, "scripted", INTRODUCTION),
         ]);
@@ -143,19 +143,17 @@ fn environment(users_host: &Host, scratch: &Utf8Path) -> BTreeMap<OsString, OsSt
 fn closing(state: &RunState, address: &Address) -> Vec<Line> {
     let mut lines = vec![Line::item(Tone::Plain, "totals", summary::totals(state))];
     lines.extend(summary::setbacks(state));
-    lines.push(Line::exact("records", address.records()));
+    lines.push(Line::exact("records", &address.records));
     if state.status() == RunStatus::Complete {
+        let line = &address.command_line;
         lines.extend([
             Line::heading(Tone::Plain, "To look closer"),
-            Line::exact("the story", address.command("log", "")),
-            Line::exact("the result", address.command("diff", "")),
-            Line::exact("undone work", address.command("diff", "--round 2")),
-            Line::exact("check again", address.command("verify", "")),
+            Line::exact("the story", line.command("log", "")),
+            Line::exact("the result", line.command("diff", "")),
+            Line::exact("undone work", line.command("diff", "--round 2")),
+            Line::exact("check again", line.command("verify", "")),
             Line::heading(Tone::Plain, "For real work, in your project's folder"),
-            Line::exact(
-                "start",
-                format!("{} run --task \"WHAT YOU WANT\" --check \"YOUR TESTS\"", address.command_line.program()),
-            ),
+            Line::exact("start", format!("{} run --task \"WHAT YOU WANT\" --check \"YOUR TESTS\"", line.program())),
         ]);
     }
     lines

@@ -49,16 +49,10 @@ const ATTEMPTS: [(char, Option<u32>, &str); 5] = [
 
 #[derive(Debug)]
 pub(super) struct StandIn {
-    sandbox: Sandbox,
+    pub(super) sandbox: Sandbox,
     /// How long each episode lingers, so that a person can follow.
-    pace: Duration,
-    attempts: AtomicUsize,
-}
-
-impl StandIn {
-    pub(super) fn new(sandbox: Sandbox, pace: Duration) -> Self {
-        Self { sandbox, pace, attempts: AtomicUsize::new(0) }
-    }
+    pub(super) pace: Duration,
+    pub(super) attempts: AtomicUsize,
 }
 
 #[async_trait]

@@ -1,30 +1,26 @@
 //! What the jobs of a batch share: who is next, what all have spent, and whether to go on.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 
 use lh_core::Handle;
 use lh_core::ports::Command;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::usage_limits::Cooldowns;
-use super::{Limits, News};
+use super::{Limits, News, Plan};
 use crate::batch::summary::Row;
-use crate::batch::{Bill, Step, Survey};
+use crate::batch::{Batch, Bill, Step, Survey};
 
 type Tell = dyn Fn(News<'_>) + Send + Sync;
 
+#[derive(derive_more::Debug)]
+#[debug("Board({limits:?})")]
 pub(super) struct Board {
+    pub(super) batch: Batch,
     pub(super) cooldowns: Cooldowns,
     pub(super) tell: Box<Tell>,
     limits: Limits,
     state: Mutex<State>,
-}
-
-impl fmt::Debug for Board {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Board").field("limits", &self.limits).finish_non_exhaustive()
-    }
 }
 
 #[derive(Debug)]
@@ -61,11 +57,11 @@ impl Live {
 }
 
 impl Board {
-    pub(super) fn new(surveys: Vec<Survey>, limits: Limits, tell: Box<Tell>) -> Self {
+    pub(super) fn new(Plan { batch, surveys, limits, .. }: Plan, tell: Box<Tell>) -> Self {
         let queue = (0..surveys.len()).filter(|&index| surveys[index].step != Step::Done).collect();
         let rows = surveys.into_iter().map(|survey| survey.row).collect();
         let state = Mutex::new(State { rows, queue, live: BTreeMap::new(), stop: None, spent: None });
-        let board = Self { cooldowns: Cooldowns::default(), tell, limits, state };
+        let board = Self { batch, cooldowns: Cooldowns::default(), tell, limits, state };
         board.change(|_| ());
         board
     }
@@ -104,6 +100,10 @@ impl Board {
         self.change(|state| state.live.entry(index).or_default().is_waiting = is_waiting);
     }
 
+    pub(super) fn bill(&self, index: usize) -> Bill {
+        self.state.lock().rows[index].bill
+    }
+
     /// Notes all that a task has used so far.
     pub(super) fn charge(&self, index: usize, bill: Bill) {
         self.change(|state| state.rows[index].bill = bill);
@@ -111,9 +111,9 @@ impl Board {
 
     /// Stops a task if the budget is used up and `would_spend` says that it is about to spend more.
     pub(super) fn hold_to_budget(&self, index: usize, would_spend: impl FnOnce() -> bool) {
-        let is_spent = self.lock().spent.is_some();
+        let is_spent = self.state.lock().spent.is_some();
         if is_spent && would_spend() {
-            self.lock().live.entry(index).or_default().hold_to_budget();
+            self.state.lock().live.entry(index).or_default().hold_to_budget();
         }
     }
 
@@ -136,17 +136,13 @@ impl Board {
         });
     }
 
-    pub(super) fn bill(&self, index: usize) -> Bill {
-        self.lock().rows[index].bill
-    }
-
     pub(super) fn rows(&self) -> Vec<Row> {
-        self.lock().rows.clone()
+        self.state.lock().rows.clone()
     }
 
     /// Makes a change, and then holds the batch to its budget and tells the program.
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         let result = change(&mut state);
         let mut bill = Bill::default();
         state.rows.iter().for_each(|row| bill += row.bill);
@@ -159,9 +155,5 @@ impl Board {
         let running = &Vec::from_iter(state.live.keys().copied());
         (self.tell)(News::Progress { rows: &state.rows, running, queued: state.queue.len(), bill: &bill });
         result
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
     }
 }

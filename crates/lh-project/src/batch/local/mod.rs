@@ -109,13 +109,12 @@ impl Plan {
 
     /// Takes every task as far as it goes. The jobs' threads call `tell`, which must not wait or call back.
     pub fn start(self, tell: impl Fn(News<'_>) + Send + Sync + 'static) -> Running {
-        let (jobs, batch) = (self.jobs(), Arc::new(self.batch));
-        let board = Arc::new(Board::new(self.surveys, self.limits, Box::new(tell)));
+        let (jobs, board) = (self.jobs(), Arc::new(Board::new(self, Box::new(tell))));
         let (alive, ended) = watch::channel(());
         for job in 0..jobs {
-            let (batch, shared, alive) = (batch.clone(), board.clone(), alive.clone());
+            let (shared, alive) = (board.clone(), alive.clone());
             let started = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-                work(&batch.host, &batch.tasks, &shared);
+                work(&shared);
                 drop(alive);
             });
             if let Err(cause) = started {
@@ -152,9 +151,9 @@ impl Running {
     }
 }
 
-fn work(host: &Host, tasks: &[Task], board: &Arc<Board>) {
+fn work(board: &Arc<Board>) {
     while let Some(index) = board.take() {
-        let task = &tasks[index];
+        let (host, task) = (&board.batch.host, &board.batch.tasks[index]);
         // Hours may have passed since the batch began, so each task lists the runs afresh.
         let mut listing = Listing::default();
         let performed = perform(host, task, index, board, &mut listing);
@@ -177,6 +176,6 @@ fn perform(host: &Host, task: &Task, index: usize, board: &Arc<Board>, listing: 
         .enable_all()
         .build()
         .map_err(|cause| Error::failed(format!("cannot start the async runtime: {cause}")))?;
-    let overseer = Arc::new(BatchOverseer::new(board.clone(), index, task, survey.earlier));
+    let overseer = Arc::new(BatchOverseer::new(board.clone(), index, survey.earlier));
     runtime.block_on(task.perform(host, &survey.step, overseer))
 }

@@ -7,8 +7,8 @@ use lh_core::agent::{Activity, Agent, Usage};
 use lh_core::journal::{Entry, Event, Wait};
 use lh_core::machine::{Effect, Next, RunState};
 use lh_core::ports::Observer;
-use lh_core::{EpisodeId, RunId, async_trait};
-use parking_lot::{Mutex, MutexGuard};
+use lh_core::{EpisodeId, async_trait};
+use parking_lot::Mutex;
 
 use super::News;
 use super::board::Board;
@@ -22,9 +22,7 @@ use crate::supervisor::{Opened, Supervisor};
 pub(super) struct BatchOverseer {
     board: Arc<Board>,
     index: usize,
-    task: RunId,
-    base_url: Option<String>,
-    command: Vec<String>,
+
     /// What the task's earlier runs have used.
     earlier: Bill,
     /// The run as of its latest entry, and what its running episode has used.
@@ -32,15 +30,19 @@ pub(super) struct BatchOverseer {
 }
 
 impl BatchOverseer {
-    pub(super) fn new(board: Arc<Board>, index: usize, task: &Task, earlier: Bill) -> Self {
-        let (base_url, command) = (task.config.setup.base_url.clone(), task.config.setup.agent_command.0.clone());
-        Self { board, index, task: task.id.clone(), base_url, command, earlier, seen: Mutex::default() }
+    pub(super) fn new(board: Arc<Board>, index: usize, earlier: Bill) -> Self {
+        Self { board, index, earlier, seen: Mutex::default() }
+    }
+
+    fn task(&self) -> &Task {
+        &self.board.batch.tasks[self.index]
     }
 
     /// What tells one provider from another, for an agent of this task.
     fn address(&self, agent: &str) -> String {
         let runs_command = matches!(agent.parse(), Ok(Backend::Command | Backend::Acp));
-        format!("{agent} {:?} {:?}", self.base_url, runs_command.then_some(&self.command))
+        let setup = &self.task().config.setup;
+        format!("{agent} {:?} {:?}", setup.base_url, runs_command.then_some(&setup.agent_command.0))
     }
 
     fn provider(&self, wait: &Wait) -> Provider {
@@ -49,15 +51,11 @@ impl BatchOverseer {
 
     fn charge(&self, update: impl FnOnce(&mut RunState, &mut Usage)) {
         let mut bill = self.earlier;
-        let mut seen = self.seen();
+        let mut seen = self.seen.lock();
         let (state, in_flight) = &mut *seen;
         update(state, in_flight);
         bill += Bill::of(state, *in_flight);
         self.board.charge(self.index, bill);
-    }
-
-    fn seen(&self) -> MutexGuard<'_, (RunState, Usage)> {
-        self.seen.lock()
     }
 }
 
@@ -73,7 +71,7 @@ impl Supervisor for BatchOverseer {
 
     fn notice(&self, notice: &Notice) {
         if notice.is_later_warning() {
-            (self.board.tell)(News::Warning(&self.task, notice));
+            (self.board.tell)(News::Warning(&self.task().id, notice));
         }
     }
 }
@@ -81,14 +79,14 @@ impl Supervisor for BatchOverseer {
 #[async_trait]
 impl Observer for BatchOverseer {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        let earlier_wait = self.seen().0.wait().cloned();
+        let earlier_wait = self.seen.lock().0.wait().cloned();
         self.charge(|seen, in_flight| {
             if seen.running() != state.running() {
                 *in_flight = Usage::default();
             }
             seen.clone_from(state);
         });
-        (self.board.tell)(News::Entry(&self.task, entry, state));
+        (self.board.tell)(News::Entry(&self.task().id, entry, state));
         self.board.note_wait(self.index, state.wait().is_some());
         // Snapshots and checks cost nothing, and may be all that the run needs to complete.
         let would_spend = || matches!(state.next(), Next::Effect(Effect::Episode(_)) | Next::Wait(_));

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use lh_core::agent::{Agent, Ending, Episode, Fault, FaultKind, Outcome, Recorder};
 use lh_core::{Cancel, Timestamp, async_trait};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 /// An agent at its address, and a model. Limits often hold for one model, whose fallback is another.
 pub(super) type Provider = (String, Option<String>);
@@ -40,17 +40,17 @@ impl Cooldowns {
 
     /// Lets the next call through.
     pub(super) fn lift(&self, provider: &Provider) {
-        self.lock().remove(provider);
+        self.0.lock().remove(provider);
     }
 
     /// The limit that is in force.
     fn limit(&self, provider: &Provider, now: Timestamp) -> Option<Fault> {
-        self.lock().get(provider).filter(|cooldown| cooldown.until > now).map(|cooldown| cooldown.fault.clone())
+        self.0.lock().get(provider).filter(|cooldown| cooldown.until > now).map(|cooldown| cooldown.fault.clone())
     }
 
     /// Learns from a call's ending, and gives a usage limit the time that all will wait for.
     fn learn(&self, provider: Provider, ending: &mut Ending, now: Timestamp) {
-        let mut cooldowns = self.lock();
+        let mut cooldowns = self.0.lock();
         let known = cooldowns.get(&provider);
         // Calls that were under way when the limit was met end during its wait.
         let running = known.map(|cooldown| cooldown.until).filter(|until| *until > now);
@@ -67,10 +67,6 @@ impl Cooldowns {
             Ending::Finished if running.is_none() => drop(cooldowns.remove(&provider)),
             _ => {}
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<Provider, Cooldown>> {
-        self.0.lock()
     }
 }
 

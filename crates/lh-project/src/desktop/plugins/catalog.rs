@@ -1,11 +1,10 @@
 //! The plugins that the harness knows.
 
-use std::fmt;
-
 use lh_adapters::Backend;
 
 /// A desktop or browser server that the harness can install.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Plugin {
     /// `playwright`
@@ -65,12 +64,7 @@ impl Plugin {
 
     /// What the user calls it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Playwright => "playwright",
-            Self::CodexComputerUse => "codex-computer-use",
-            Self::OpenComputerUse => "open-computer-use",
-            Self::Clawdcursor => "clawdcursor",
-        }
+        self.into()
     }
 
     /// What it gives.
@@ -105,12 +99,6 @@ impl Package {
     /// The argument lists to run once, before its first use.
     pub(crate) fn activation(&self) -> impl Iterator<Item = &'static [&'static str]> {
         self.consent.into_iter().chain(self.grant.filter(|_| cfg!(target_os = "macos")))
-    }
-}
-
-impl fmt::Display for Plugin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

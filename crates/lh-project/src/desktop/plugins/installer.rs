@@ -17,7 +17,7 @@ const LINES_SHOWN: usize = 15;
 
 /// What to install, and for whom.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
+
 pub struct Order {
     /// The plugin.
     pub plugin: Plugin,
@@ -28,13 +28,6 @@ pub struct Order {
     /// Gives its streams to each of the plugin's consent and permission commands, which may ask the
     /// user something. Without this they are only named.
     pub activate: Option<fn(&mut Command)>,
-}
-
-impl Order {
-    /// The usual package, for every agent that can load it.
-    pub fn new(plugin: Plugin) -> Self {
-        Self { plugin, agents: Vec::new(), from: None, activate: None }
-    }
 }
 
 /// Installs or updates a plugin, and tells of each step. If one fails, an earlier version stays as it was.

@@ -8,8 +8,6 @@ mod installer;
 mod npm;
 mod shelf;
 
-use std::fmt;
-
 use lh_adapters::Backend;
 use lh_core::agent::ToolServer;
 use lh_sandbox::Sandbox;
@@ -72,12 +70,15 @@ impl Loadout {
 }
 
 /// What an agent drives the desktop with, as GUI executor.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 pub(crate) enum Desktop {
     /// The user's own MCP settings.
+    #[display("your MCP settings")]
     Explicit,
     /// A plugin, with its server unless the agent starts that itself.
+    #[display("{_0}")]
     Plugin(Plugin, Option<Program>),
+    #[display("built-in")]
     BuiltIn,
 }
 
@@ -115,15 +116,5 @@ impl Program {
         server.env =
             DESKTOP_VARIABLES.iter().filter_map(|&name| Some((name.into(), sandbox.var(name)?.into()))).collect();
         server
-    }
-}
-
-impl fmt::Display for Desktop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Explicit => "your MCP settings",
-            Self::Plugin(plugin, _) => plugin.name(),
-            Self::BuiltIn => "built-in",
-        })
     }
 }

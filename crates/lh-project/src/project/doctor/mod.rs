@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::session;
-use crate::site::{Enclosure, Shields, agents};
+use crate::site::{Enclosure, agents};
 
 /// How well one thing is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -138,7 +138,7 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) -> Optio
     if let Some(dir) = checkup.note("records", records(&config, host)) {
         checkup.add(Health::Ok, "records", dir, None);
     }
-    let of_a_run = checkup.note("sandbox", Enclosure::for_run(host, &root, &config.setup, Shields::default()));
+    let of_a_run = checkup.note("sandbox", Enclosure::for_run(host, &root, &config.setup, |_| ()));
     of_a_run.iter().for_each(|sandbox| isolation(checkup, sandbox, &root));
     if let Some(sandbox) = checkup.note("agents", Enclosure::for_inspection(host, &root)) {
         backends(checkup, &mut config, host, &sandbox).await;
