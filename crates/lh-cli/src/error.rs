@@ -1,7 +1,5 @@
 //! How a command ends: its exit code, or an error with a hint.
 
-use std::process::ExitCode;
-
 use lh_core::journal::RunStatus;
 use lh_project::ErrorKind;
 pub(crate) use lh_project::{Error, Result};
@@ -34,12 +32,6 @@ impl From<RunStatus> for Exit {
             RunStatus::Cancelled => Self::Cancelled,
             _ => Self::Failed,
         }
-    }
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
     }
 }
 

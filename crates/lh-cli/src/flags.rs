@@ -55,22 +55,16 @@ fn args_of(key: &Key) -> Vec<Arg> {
     };
     let help = &key.help;
     let valued = || named(flag).value_name(key.placeholder).allow_negative_numbers(true);
-    match (key.shape(), key.default_value()) {
+    match (key.shape, key.default_value()) {
         (Shape::Switch, default) => {
             let switch = |flag: &str| named(flag).action(ArgAction::SetTrue);
             let (is_on, off) = (default == true, format!("no-{flag}"));
             let note = if is_on { format!(" [on, unless --{off}]") } else { String::new() };
             vec![switch(flag).help(format!("{help}{note}")).overrides_with(&off), switch(&off).hide(true)]
         }
-        (Shape::Many, _) => {
-            vec![valued().help(format!("{help} (repeats)")).action(ArgAction::Append)]
-        }
-        (Shape::One, Json::String(default)) => {
-            vec![valued().help(format!("{help} [default: {default}]"))]
-        }
-        (Shape::One, Json::Number(default)) => {
-            vec![valued().help(format!("{help} [default: {default}]"))]
-        }
+        (Shape::Many, _) => vec![valued().help(format!("{help} (repeats)")).action(ArgAction::Append)],
+        (Shape::One, Json::String(default)) => vec![valued().help(format!("{help} [default: {default}]"))],
+        (Shape::One, Json::Number(default)) => vec![valued().help(format!("{help} [default: {default}]"))],
         (Shape::One, _) => vec![valued().help(help.clone())],
     }
 }
@@ -80,10 +74,10 @@ impl clap::FromArgMatches for Flags {
         let is_given = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
         let texts = |flag: &str| matches.get_many::<String>(flag).into_iter().flatten().cloned();
         let mut options = Options::default();
-        texts(SET).for_each(|assignment| options.assign(assignment));
+        options.assignments = texts(SET).collect();
         for (key, flag) in keys().iter().filter_map(|key| Some((key, key.flag.as_deref()?))) {
             let off = format!("no-{flag}");
-            match key.shape() {
+            match key.shape {
                 Shape::Switch if is_given(&off) => options.flag(&off, &key.name, false),
                 _ if !is_given(flag) => {}
                 Shape::Switch => options.flag(flag, &key.name, true),
@@ -92,11 +86,9 @@ impl clap::FromArgMatches for Flags {
             }
         }
         let secret = |flag| texts(flag).map(ApiKey::new).rfind(|key| !key.expose().is_empty());
-        secret(API_KEY).into_iter().for_each(|key| options.api_key(key));
+        (options.api_key, options.forgets_api_key) = (secret(API_KEY), is_given(NO_API_KEY));
         secret(WEB_TOKEN).into_iter().for_each(|token| options.secret(token));
-        if is_given(NO_API_KEY) {
-            options.forget_api_key();
-        }
+
         Ok(Self { options, web_token: secret(WEB_TOKEN) })
     }
 

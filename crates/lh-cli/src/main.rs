@@ -42,13 +42,8 @@ fn perform() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
-    match try_main(cli) {
-        Ok(exit) => exit.into(),
-        Err(error) => {
-            error::report(&error);
-            Exit::from(&error).into()
-        }
-    }
+    let exit = try_main(cli).inspect_err(error::report).unwrap_or_else(|error| Exit::from(&error));
+    ExitCode::from(exit as u8)
 }
 
 fn try_main(cli: Cli) -> Result<Exit> {

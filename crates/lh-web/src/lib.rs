@@ -47,9 +47,7 @@ mod view;
 pub use access::Token;
 pub use error::{Error, ErrorKind};
 pub use export::export;
-pub use port::{
-    AgentStatus, Entries, Host, Launcher, Limits, NewRun, Player, Records, Restart, RestorePlan, Resumption,
-};
+pub use port::{AgentStatus, Entries, Host, Launcher, Limits, NewRun, Player, Records, RestorePlan, Resumption};
 pub use server::{Audience, Config, Server};
 
 fn now() -> lh_core::Timestamp {

@@ -94,8 +94,8 @@ pub trait Launcher: Send + Sync {
         Err(unsupported("resume runs"))
     }
 
-    /// Starts a new run with the goal and settings of an earlier one.
-    fn restart(&self, _run: &RunId, _how: &Restart) -> Result<RunId> {
+    /// Starts a new run with the goal and settings of an earlier one, and these changes to its budget.
+    fn restart(&self, _run: &RunId, _limits: &Limits) -> Result<RunId> {
         Err(unsupported("restart runs"))
     }
 
@@ -197,14 +197,6 @@ impl Limits {
 pub struct Resumption {
     /// An answer to its gate, or an addition to its goal.
     pub message: Option<String>,
-    /// Changes to its budget.
-    pub limits: Limits,
-}
-
-/// How a run's successor differs from it.
-#[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Restart {
     /// Changes to its budget.
     pub limits: Limits,
 }

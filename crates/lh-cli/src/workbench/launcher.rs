@@ -6,7 +6,7 @@ use lh_core::journal::Event;
 use lh_core::{RunId, SnapshotId};
 use lh_project::units;
 use lh_project::web::fault;
-use lh_web::{AgentStatus, Error, Launcher, Limits, NewRun, Player, Restart, RestorePlan, Resumption};
+use lh_web::{AgentStatus, Error, Launcher, Limits, NewRun, Player, RestorePlan, Resumption};
 
 use super::process::Invocation;
 use super::run_finder::RunFinder;
@@ -14,8 +14,8 @@ use crate::place::Place;
 
 impl RunFinder {
     fn command(&self, name: &str, workspace: &Utf8Path) -> Invocation<'_> {
-        let mut command = Invocation::new(&self.program, &self.host, name);
-        command.flag("workspace", Some(workspace));
+        let mut command = Invocation::new(&self.program, &self.host);
+        command.word(name).flag("workspace", Some(workspace));
         command.flag("runs-root", Some(self.runs_root(workspace)));
         command
     }
@@ -90,7 +90,7 @@ impl Launcher for RunFinder {
         })
     }
 
-    fn restart(&self, id: &RunId, Restart { limits, .. }: &Restart) -> Result<RunId, Error> {
+    fn restart(&self, id: &RunId, limits: &Limits) -> Result<RunId, Error> {
         let run = self.find(id)?;
         let mut command = self.driver("run", run.workspace(), limits);
         command.flag("like", Some(id));

@@ -20,10 +20,8 @@ pub(super) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub(super) fn new(program: &Path, host: &Host, name: &str) -> Self {
-        let mut command = apart(program, host);
-        command.arg(name);
-        Self { command, input: None }
+    pub(super) fn new(program: &Path, host: &Host) -> Self {
+        Self { command: apart(program, host), input: None }
     }
 
     pub(super) fn word(&mut self, word: &str) -> &mut Self {

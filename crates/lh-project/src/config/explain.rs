@@ -34,7 +34,7 @@ impl Config {
         };
         let mut copy = self.clone();
         let general = KEYS.iter().filter(|key| key.heading != ROLES);
-        let mut rows: Vec<_> = general.map(|key| row(&key.name, key.field(&mut copy).shown(), &key.name)).collect();
+        let mut rows: Vec<_> = general.map(|key| row(&key.name, (key.show)(&mut copy), &key.name)).collect();
 
         for role in Role::all() {
             let (part, own) = (self.setup.cast.part(role), Scope::Role(role));
@@ -63,11 +63,10 @@ impl Config {
 pub fn schema() -> Json {
     let (mut defaults, mut run) = (Config::default(), table_schema([]));
     for key in KEYS.iter() {
-        let field = key.field(&mut defaults);
-        let mut described = field.json_schema();
+        let (default, mut described) = ((key.show)(&mut defaults), (key.schema)());
         described["description"] = json!(key.help);
-        if !field.shown().is_null() {
-            described["default"] = field.shown();
+        if !default.is_null() {
+            described["default"] = default;
         }
         let place = key.name.split('.').fold(&mut run, |table, name| {
             if table.is_null() {

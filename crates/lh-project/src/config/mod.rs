@@ -158,7 +158,7 @@ impl Config {
         let Some(key) = KEYS.iter().find(|key| key.name == name) else {
             return self.set_below(&format!("{name}."), raw, base);
         };
-        key.field(self).set(raw, base)?;
+        (key.set)(self, raw, base)?;
         self.origins.insert(&key.name, raw.origin.clone());
         // After each key, so that the fault has a place.
         self.settings.validate().map_err(|fault| raw.fault(fault))

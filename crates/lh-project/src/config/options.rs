@@ -18,10 +18,13 @@ use crate::host::Host;
 /// Settings as a command line gives them. They are laid over the config files, or over a run's saved ones.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    assignments: Vec<String>,
+    /// Texts in TOML whose keys are set, as by `--set`. Any flag outranks them.
+    pub assignments: Vec<String>,
     values: Vec<(String, Json, Origin)>,
-    pub(crate) api_key: Option<ApiKey>,
-    forgets_api_key: bool,
+    /// The provider's key, which is never saved.
+    pub api_key: Option<ApiKey>,
+    /// Lets a run that had an `api_key` go on with the agent's own key or login.
+    pub forgets_api_key: bool,
     pub(crate) ignores_config: bool,
     pub(crate) extras: Extras,
 }
@@ -42,21 +45,6 @@ impl Options {
     /// Sets a key as `--flag` does. Faults and previews name the flag.
     pub fn flag(&mut self, flag: &str, key: &str, value: impl Into<Json>) {
         self.values.push((key.into(), value.into(), Origin::Flag(flag.into())));
-    }
-
-    /// Sets the keys of a text in TOML, as `--set` does. Any flag outranks them.
-    pub fn assign(&mut self, toml: impl Into<String>) {
-        self.assignments.push(toml.into());
-    }
-
-    /// The provider's key, which is never saved.
-    pub fn api_key(&mut self, key: ApiKey) {
-        self.api_key = Some(key);
-    }
-
-    /// Lets a run that had an [`api_key`](Self::api_key) go on with the agent's own key or login.
-    pub fn forget_api_key(&mut self) {
-        self.forgets_api_key = true;
     }
 
     /// A further secret to mask in all that is stored or shown.

@@ -17,9 +17,9 @@ fn with_flags(mut config: Config, flags: &str) -> Result<Config> {
     let mut options = Options::default();
     for [flag, value] in shlex::split(flags).unwrap().as_chunks().0 {
         match KEYS.iter().find(|key| key.flag.as_deref() == flag.strip_prefix("--")) {
-            Some(key) if key.shape() == Shape::Many => options.push(&key.name, json!(value)),
+            Some(key) if key.shape == Shape::Many => options.push(&key.name, json!(value)),
             Some(key) => options.set(&key.name, json!(value)),
-            None => options.assign(value),
+            None => options.assignments.push(value.clone()),
         }
     }
     config.apply_options(&options, &host())?;

@@ -55,32 +55,6 @@ pub(super) trait Value: Serialize + Sized {
     }
 }
 
-/// A [`Value`] of any type, in its place in the config.
-pub(super) trait Field {
-    fn set(&mut self, raw: &Raw, base: Base<'_>) -> Result<()>;
-    fn shown(&self) -> Json;
-    fn shape(&self) -> Shape;
-    fn json_schema(&self) -> Json;
-}
-
-impl<T: Value> Field for T {
-    fn set(&mut self, raw: &Raw, base: Base<'_>) -> Result<()> {
-        T::read(raw, base).map(|new| self.update(new))
-    }
-
-    fn shown(&self) -> Json {
-        self.show()
-    }
-
-    fn shape(&self) -> Shape {
-        T::SHAPE
-    }
-
-    fn json_schema(&self) -> Json {
-        T::schema()
-    }
-}
-
 impl<T: Value> Value for Option<T> {
     fn read(raw: &Raw, base: Base<'_>) -> Result<Self> {
         let is_none = T::CAN_BE_NONE && raw.text().is_ok_and(|text| same_name(&text, "none"));

@@ -91,7 +91,7 @@ impl Project {
 
     /// The provider's key, which is never saved. Without it, an agent uses its own variable or login.
     pub fn api_key(mut self, key: impl AsRef<str>) -> Self {
-        self.options.api_key(ApiKey::new(key));
+        self.options.api_key = Some(ApiKey::new(key));
         self
     }
 

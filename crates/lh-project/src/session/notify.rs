@@ -3,78 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use lh_core::agent::Access;
-use lh_core::journal::{Entry, Event, Gate, RunStatus, Wait};
+use lh_core::async_trait;
+use lh_core::journal::{Entry, Event, RunStatus, Wait};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::text::one_line;
-use lh_core::{RunId, Timestamp, async_trait};
 use lh_sandbox::{Launch, Sandbox};
 
-use serde::Serialize;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, WeakUnboundedSender, unbounded_channel};
 
 use crate::command_line::CommandLine;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const OUTPUT_BYTES: usize = 400;
-
-/// What the command reads. Keys are only ever added.
-#[derive(Serialize)]
-struct Message<'a> {
-    /// `gate`, `wait` or `end`.
-    event: &'static str,
-    run_id: &'a RunId,
-    status: RunStatus,
-    at: Timestamp,
-    /// A sentence for a person.
-    message: String,
-    /// The beginning of the goal.
-    task: String,
-    workspace: &'a Utf8Path,
-    records: &'a Utf8Path,
-    rounds_run: u32,
-    cost_usd: Option<f64>,
-    gate: Option<&'a Gate>,
-    wait: Option<&'a Wait>,
-    /// The command that answers the gate, or continues an unfinished run.
-    command: Option<String>,
-}
-
-impl<'a> Message<'a> {
-    fn of(event: &Event, state: &'a RunState, notifier: &'a Notifier) -> Option<Self> {
-        let (event, message, command) = match event {
-            Event::GateOpened(gate) => {
-                ("gate", format!("needs you: {gate}"), Some(notifier.command_line.reply(gate, state)))
-            }
-            Event::WaitStarted(Wait { backend, until, fault, .. }) => {
-                ("wait", format!("waits for {backend} until {until}: {}", fault.message), None)
-            }
-            Event::Ended(end) => {
-                let status = end.status();
-                let command = (status != RunStatus::Complete).then(|| notifier.command_line.continuation(state));
-                ("end", format!("ended as {}: {end}", status.as_str()), command)
-            }
-            _ => return None,
-        };
-        Some(Self {
-            event,
-            run_id: state.id(),
-            status: state.status(),
-            at: state.updated_at(),
-            message: format!("Run {} {message}", state.id()),
-            task: one_line(state.goal(), 300),
-            workspace: &state.environment().workspace,
-            records: &notifier.records,
-            rounds_run: state.rounds_run(),
-            cost_usd: state.spending().total.cost_usd(),
-            gate: state.gate(),
-            wait: state.wait(),
-            command,
-        })
-    }
-}
 
 /// Runs the command for one notice after another, beside the run. Its failure is only a warning.
 #[derive(Debug)]
@@ -102,16 +46,48 @@ impl Notifier {
             let _ = task.await;
         })
     }
+
+    /// What the command reads. Keys are only ever added.
+    fn message(&self, event: &Event, state: &RunState) -> Option<Value> {
+        // A sentence for a person, and the command that answers the gate or continues an unfinished run.
+        let (event, message, command) = match event {
+            Event::GateOpened(gate) => {
+                ("gate", format!("needs you: {gate}"), Some(self.command_line.reply(gate, state)))
+            }
+            Event::WaitStarted(Wait { backend, until, fault, .. }) => {
+                ("wait", format!("waits for {backend} until {until}: {}", fault.message), None)
+            }
+            Event::Ended(end) => {
+                let status = end.status();
+                let command = (status != RunStatus::Complete).then(|| self.command_line.continuation(state));
+                ("end", format!("ended as {}: {end}", status.as_str()), command)
+            }
+            _ => return None,
+        };
+        Some(json!({
+            "event": event,
+            "run_id": state.id(),
+            "status": state.status(),
+            "at": state.updated_at(),
+            "message": format!("Run {} {message}", state.id()),
+            "task": one_line(state.goal(), 300),
+            "workspace": state.environment().workspace,
+            "records": self.records,
+            "rounds_run": state.rounds_run(),
+            "cost_usd": state.spending().total.cost_usd(),
+            "gate": state.gate(),
+            "wait": state.wait(),
+            "command": command,
+        }))
+    }
 }
 
 #[async_trait]
 impl Observer for Notifier {
     async fn entry(&self, entry: &Entry, state: &RunState) {
-        let notices = entry.events.iter().filter_map(|event| Message::of(event, state, self));
-        if let Some(queue) = self.queue.upgrade() {
-            for json in notices.filter_map(|notice| serde_json::to_string(&notice).ok()) {
-                let _ = queue.send(json + "\n");
-            }
+        let Some(queue) = self.queue.upgrade() else { return };
+        for message in entry.events.iter().filter_map(|event| self.message(event, state)) {
+            let _ = queue.send(format!("{message}\n"));
         }
     }
 }

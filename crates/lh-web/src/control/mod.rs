@@ -129,7 +129,7 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
             drop(reading);
             let mut limits = parse::limits(&request.budget)?;
             limits.rounds = limits.rounds.or(parse::positive(request.extra_rounds, "extra_rounds")?);
-            launcher.restart(&run.id, &crate::Restart { limits })
+            launcher.restart(&run.id, &limits)
         }
         other => Err(Error::invalid(format!("mode is continue or retry, not {other:?}"))),
     }

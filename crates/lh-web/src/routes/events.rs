@@ -2,7 +2,8 @@
 
 use lh_core::RunId;
 use lh_core::journal::Event;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::extract::{Options, Params};
 use super::{Answer, Shared, read};
@@ -15,34 +16,15 @@ pub(super) struct Wanted {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Events {
-    run_id: RunId,
-    events: Vec<Envelope>,
-    /// What to pass as `after` next time.
-    last_event_id: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Envelope {
-    /// The entry's number and the event's place in it, as in `12.0`.
-    event_id: String,
-    seq: u64,
-    /// Seconds since the Unix epoch.
-    ts: f64,
-    r#type: serde_json::Value,
-    payload: serde_json::Value,
-}
-
 pub(super) async fn events(
     workbench: Shared,
     Params(id): Params<RunId>,
     Options(wanted): Options<Wanted>,
-) -> Answer<Events> {
+) -> Answer<Value> {
     read::look(workbench, id, |run| collect(run, wanted)).await
 }
 
-fn collect(run: &OpenRun, Wanted { after, limit }: Wanted) -> Result<Events> {
+fn collect(run: &OpenRun, Wanted { after, limit }: Wanted) -> Result<Value> {
     let after = after.filter(|after| !after.is_empty());
     let cursor = after.as_deref().map_or(Ok((0, 0)), cursor)?;
     let limit = limit.unwrap_or(500).clamp(1, 5_000);
@@ -52,13 +34,15 @@ fn collect(run: &OpenRun, Wanted { after, limit }: Wanted) -> Result<Events> {
         for (place, event) in entry.events.iter().enumerate() {
             if (entry.seq, place) > cursor && !matches!(event, Event::Bookkeeping(_)) {
                 let payload = serde_json::to_value(event).map_err(Error::failed)?;
-                events.push(Envelope {
-                    event_id: format!("{}.{place}", entry.seq),
-                    seq: entry.seq,
-                    ts: entry.at.unix_millis() as f64 / 1e3,
-                    r#type: payload["event"].clone(),
-                    payload,
-                });
+                events.push(json!({
+                    // The entry's number and the event's place in it, as in `12.0`.
+                    "event_id": format!("{}.{place}", entry.seq),
+                    "seq": entry.seq,
+                    // Seconds since the Unix epoch.
+                    "ts": entry.at.unix_millis() as f64 / 1e3,
+                    "type": payload["event"],
+                    "payload": payload,
+                }));
             }
         }
         if events.len() >= limit {
@@ -66,8 +50,9 @@ fn collect(run: &OpenRun, Wanted { after, limit }: Wanted) -> Result<Events> {
         }
     }
     events.truncate(limit);
-    let last_event_id = events.last().map(|event| event.event_id.clone()).or(after);
-    Ok(Events { run_id: run.id.clone(), events, last_event_id })
+    // What to pass as `after` next time.
+    let last_event_id = events.last().map_or(json!(after), |event| event["event_id"].clone());
+    Ok(json!({"run_id": run.id, "events": events, "last_event_id": last_event_id}))
 }
 
 /// An entry's bare number stands for its last event.

@@ -14,8 +14,8 @@ use lh_core::workspace::{Change, Workspace};
 use lh_core::{BlobId, EpisodeId, Harness, RunId, SnapshotId, Timestamp};
 use lh_store::{Root, Run, Runs};
 use lh_web::{
-    AgentStatus, Config, Entries, Error, Host, Launcher, Limits, NewRun, Records, Restart, RestorePlan, Resumption,
-    Server, Token,
+    AgentStatus, Config, Entries, Error, Host, Launcher, Limits, NewRun, Records, RestorePlan, Resumption, Server,
+    Token,
 };
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
@@ -189,7 +189,7 @@ impl Launcher for Disk {
         self.note(Order::Resume(how.clone())).map(drop)
     }
 
-    fn restart(&self, _: &RunId, Restart { limits, .. }: &Restart) -> Result<RunId, Error> {
+    fn restart(&self, _: &RunId, limits: &Limits) -> Result<RunId, Error> {
         self.note(Order::Restart(*limits))
     }
 

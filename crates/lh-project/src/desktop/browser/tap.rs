@@ -27,14 +27,8 @@ pub(super) struct Tap {
     pub(super) opened: Mutex<Option<LocalPort>>,
 }
 
-impl Tap {
-    async fn ask<'a, T, F>(&'a self, ask: impl FnOnce(&'a McpClient) -> F) -> Result<T, String>
-    where
-        F: Future<Output = Result<T, String>>,
-    {
-        let answer = async { ask(self.server.as_ref()?).await }.await;
-        answer.map_err(|why| format!("Playwright's MCP server failed: {why}"))
-    }
+fn failed(why: impl std::fmt::Display) -> String {
+    format!("Playwright's MCP server failed: {why}")
 }
 
 #[async_trait]
@@ -42,7 +36,7 @@ impl Toolbox for Tap {
     const NAME: &str = "lh-harness-browser";
 
     async fn tools(&self) -> Result<Vec<Value>, String> {
-        let mut tools = self.ask(McpClient::tools).await?;
+        let mut tools = self.server.as_ref().map_err(failed)?.tools().await.map_err(failed)?;
         tools.retain(|tool| !tool["name"].as_str().is_some_and(|name| name.starts_with(RUNS_CODE)));
         Ok(tools)
     }
@@ -58,7 +52,7 @@ impl Toolbox for Tap {
         if tool == SCREENSHOT {
             make_evidence(&mut arguments, self.keeps_no_files);
         }
-        let result = self.ask(|server| server.call(tool, arguments)).await?;
+        let result = self.server.as_ref().map_err(failed)?.call(tool, arguments).await.map_err(failed)?;
         let content = result["content"].as_array().filter(|_| tool == SCREENSHOT).into_iter().flatten();
         let images = content.filter(|block| block["type"] == "image");
         let images = images.filter_map(|image| BASE64.decode(image["data"].as_str()?).ok());

@@ -23,13 +23,8 @@ impl Project {
     }
 }
 
-pub(super) async fn examine(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &Sandbox) {
-    display(checkup, config, host, sandbox).await;
-    plugins(checkup, config, host, sandbox);
-}
-
 /// It connects to the user's screen as a run would, and starts no virtual one.
-async fn display(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &Sandbox) {
+pub(super) async fn display(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &Sandbox) {
     let mut say = |status, message: &dyn std::fmt::Display, hint| checkup.add(status, "display", message, hint);
     let screen = match config.setup.display {
         DisplayChoice::Virtual if sandbox.find_program("Xvfb").is_some() => return say(Health::Ok, &"virtual", None),
@@ -49,7 +44,7 @@ async fn display(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &
     checkup.add(Health::Warning, "display", &fault, fault.hint());
 }
 
-fn plugins(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &Sandbox) {
+pub(super) fn plugins(checkup: &mut Checkup, config: &Config, host: &Host, sandbox: &Sandbox) {
     let before = checkup.checks.len();
     for plugin in Plugin::ALL {
         match plugins::installed(host, plugin) {

@@ -144,7 +144,9 @@ async fn examine(checkup: &mut Checkup, project: &Project, host: &Host) -> Optio
         backends(checkup, &mut config, host, &sandbox).await;
         tools(checkup, &sandbox);
         #[cfg(feature = "desktop")]
-        desktop::examine(checkup, &config, host, &sandbox).await;
+        desktop::display(checkup, &config, host, &sandbox).await;
+        #[cfg(feature = "desktop")]
+        desktop::plugins(checkup, &config, host, &sandbox);
         mcp_servers(checkup, &config, host, &sandbox);
     }
     Some((config, root, of_a_run?))
