@@ -1,6 +1,6 @@
 //! Who plays each role: what the user named for which roles, and what each role inherits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use lh_adapters::Backend;
@@ -213,6 +213,24 @@ impl Cast {
     pub(crate) fn main_model(&self) -> Option<&String> {
         let of = |scope| self.choices.get(&scope)?.model.as_ref()?.of(self.main_agent());
         of(Scope::Run).or(self.part(Role::CliExecutor).model.map(|(_, model)| model))
+    }
+
+    /// Every agent that is named: for a role, as a stand-in, or as the second auditor.
+    pub(super) fn agents(&self) -> BTreeSet<Backend> {
+        let stand_ins = self.choices.values().flat_map(|choice| [&choice.fallback, &choice.escalate]).flatten();
+        let players = stand_ins.map(|pinned| &pinned.value).chain(&self.second_auditor).map(|player| player.agent);
+        Role::all().map(|role| self.agent(Scope::Role(role))).chain(players).flatten().collect()
+    }
+
+    /// Leaves every role with no agent.
+    pub(super) fn vacate(&mut self) {
+        self.choices.values_mut().for_each(|choice| choice.agent = None);
+    }
+
+    /// Ties a second auditor that names only a model to the agent that the auditor has now.
+    pub(super) fn pin_second_auditor(&mut self) {
+        let auditor = self.agent(Scope::Role(Role::CliAuditor));
+        self.second_auditor.iter_mut().for_each(|second| second.agent = second.agent.or(auditor));
     }
 
     /// Ties each model that is not yet tied to the agent that its scope has now.

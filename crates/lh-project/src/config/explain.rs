@@ -29,7 +29,9 @@ impl Config {
             found.map(|(scope, value)| (scope, value.show()))
         }
         let row = |key: &str, value, given_as: &str| {
-            let origin = self.origins.get(given_as).map_or("default".into(), ToString::to_string);
+            let is_for_others = self.setup.owners.get(key).is_some_and(|it| it.is_disjoint(&self.setup.cast.agents()));
+            let origin =
+                self.origins.get(given_as).filter(|_| !is_for_others).map_or("default".into(), ToString::to_string);
             Setting { key: key.into(), value, origin }
         };
         let mut copy = self.clone();

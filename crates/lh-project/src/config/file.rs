@@ -104,7 +104,7 @@ impl File {
                 _ => config.set(name, raw, base)?,
             }
         }
-        config.setup.cast.pin();
+        config.end_source();
         Ok(())
     }
 }

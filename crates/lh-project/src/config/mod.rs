@@ -23,7 +23,7 @@ mod task;
 mod tests;
 mod value;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 pub use explain::{Setting, schema};
@@ -79,6 +79,8 @@ pub(crate) struct Config {
     forgets_api_key: bool,
     /// Where each key that is not at its default was given.
     origins: BTreeMap<&'static str, Origin>,
+    /// The keys of the source that is being laid.
+    fresh: Vec<&'static str>,
 }
 
 impl Config {
@@ -89,6 +91,11 @@ impl Config {
             config.apply_variables(host)?;
             if let Some(file) = File::of_user(host)? {
                 file.apply(&mut config, host)?;
+                config.pin_to_own_agents();
+                // A program's own agent is a higher source too.
+                if options.extras.agent.is_some() {
+                    config.setup.cast.vacate();
+                }
                 config.user_file = Some(file.path);
             }
             if let Some(file) = File::find(host, place.workspace.as_deref())? {
@@ -160,8 +167,43 @@ impl Config {
         };
         (key.set)(self, raw, base)?;
         self.origins.insert(&key.name, raw.origin.clone());
+        self.fresh.push(&key.name);
         // After each key, so that the fault has a place.
         self.settings.validate().map_err(|fault| raw.fault(fault))
+    }
+
+    /// Ends one source: settles what its keys mean for those of the sources below.
+    fn end_source(&mut self) {
+        let (fresh, setup) = (std::mem::take(&mut self.fresh), &mut self.setup);
+        // A header that was given with one address is not sent to another.
+        if fresh.contains(&"base_url") && !fresh.contains(&"header") && setup.owners.contains_key("base_url") {
+            setup.owners.get_mut("header").into_iter().for_each(BTreeSet::clear);
+        }
+        setup.owners.retain(|key, _| !fresh.contains(&key.as_str()));
+        // A command that nobody would run means the `command` agent.
+        let is_unused = setup.cast.agents().is_disjoint(&[Backend::Command, Backend::Acp].into());
+        let names_no_agent = !fresh.iter().any(|key| key.ends_with("agent"));
+        let is_new = fresh.contains(&"agent_command") && !setup.agent_command.0.is_empty();
+        if is_new && names_no_agent && is_unused && setup.cast.main_agent().is_some() {
+            setup.cast.choice(Scope::Run).agent = Some(Backend::Command);
+            self.origins.insert("agent", self.origins["agent_command"].clone());
+        }
+        setup.cast.pin();
+    }
+
+    /// Keeps what the user's own file gives for its agents from any that a higher source names.
+    fn pin_to_own_agents(&mut self) {
+        let mut agents = self.setup.cast.agents();
+        if !self.setup.cast.is_complete() {
+            if self.setup.agent_command.0.is_empty() {
+                return;
+            }
+            self.pick_agent(Backend::Command);
+            agents.extend([Backend::Command, Backend::Acp]);
+        }
+        self.setup.cast.pin_second_auditor();
+        let given = ["agent_command", "base_url", "header"].into_iter().filter(|key| self.is_given(key));
+        self.setup.owners = given.map(|key| (key.into(), agents.clone())).collect();
     }
 
     fn apply_variables(&mut self, host: &Host) -> Result<()> {
@@ -201,6 +243,7 @@ impl Config {
 
     /// Works out who plays each role, and for how long.
     pub(crate) fn assign_roles(&mut self) {
+        self.setup = self.setup.for_agents(&self.setup.cast.agents());
         self.setup.cast.assign(&mut self.settings);
         for role in Role::all() {
             let limits = &mut self.settings.role_mut(role).limits;

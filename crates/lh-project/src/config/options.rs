@@ -77,7 +77,7 @@ impl Config {
             let table = key.rsplit('.').fold(value.clone(), |inner, name| json!({name: inner}));
             self.set_below("", &Raw::from_json(table, origin), base)?;
         }
-        self.setup.cast.pin();
+        self.end_source();
         self.api_key.clone_from(&options.api_key);
         self.forgets_api_key = options.forgets_api_key;
         self.setup.had_api_key &= !options.forgets_api_key;

@@ -25,6 +25,9 @@ pub(crate) struct Setup {
     pub(crate) base_url: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) headers: Vec<HeaderSetting>,
+    /// The keys that the user's own file gave, each with the agents that it named. No other agent gets them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) owners: BTreeMap<String, BTreeSet<Backend>>,
     /// Whether `--api-key` was given, so that a resume without it can be refused.
     pub(crate) had_api_key: bool,
 
@@ -69,6 +72,7 @@ impl Default for Setup {
             agent_command: Words::default(),
             base_url: None,
             headers: Vec::new(),
+            owners: BTreeMap::new(),
             had_api_key: false,
             claude_mcp_config: None,
             codex_mcp_config: None,
@@ -95,6 +99,16 @@ impl Default for Setup {
 }
 
 impl Setup {
+    /// Without what was given for other agents than these.
+    pub(crate) fn for_agents(&self, agents: &BTreeSet<Backend>) -> Self {
+        let holds = |key: &str| self.owners.get(key).is_none_or(|owners| !owners.is_disjoint(agents));
+        let mut own = self.clone();
+        own.base_url.take_if(|_| !holds("base_url"));
+        own.headers.retain(|_| holds("header"));
+        own.agent_command.0.retain(|_| holds("agent_command"));
+        own
+    }
+
     /// The MCP config in this backend's own format.
     pub(crate) fn native_mcp_config(&self, backend: Backend) -> Option<&Utf8PathBuf> {
         match backend {

@@ -42,7 +42,7 @@ impl Config {
         for (name, raw) in &given {
             config.set(name, raw, base)?;
         }
-        config.setup.cast.pin();
+        config.end_source();
         Ok(config)
     }
 

@@ -28,7 +28,13 @@ fn with_flags(mut config: Config, flags: &str) -> Result<Config> {
 }
 
 fn load(file: &str, flags: &str) -> Result<Config> {
+    load_over("", file, flags)
+}
+
+fn load_over(users: &str, file: &str, flags: &str) -> Result<Config> {
     let (mut config, host) = (Config::default(), host());
+    File::parse(users, "user".into(), host.current_dir.clone())?.apply(&mut config, &host)?;
+    config.pin_to_own_agents();
     File::parse(file, "config".into(), host.current_dir.clone())?.apply(&mut config, &host)?;
     with_flags(config, flags)
 }
@@ -66,6 +72,68 @@ fn a_model_stays_with_the_agent_that_it_was_named_for() {
 
     let config = load("[run]\nmodel = 'any'", "--agent pi --auditor-agent codex").unwrap();
     assert_eq!(players(&config)[2..4], ["pi (any)", "codex"]);
+}
+
+#[test]
+fn the_users_own_provider_goes_only_to_the_agents_of_their_file() {
+    use Backend::{Api, ClaudeCode, Codex, Pi};
+    let users = "[run]\nagent = 'api'\nfallback = 'pi'\nbase_url = 'http://mine'\nheader = ['X: ${NAME}']";
+    let gets = |config: &Config, backend| {
+        let options = crate::site::agents::options(&host(), config, backend).unwrap();
+        (options.base_url.unwrap_or_default(), options.headers.len())
+    };
+    for (file, flags, backend, url, headers) in [
+        ("", "", Pi, "http://mine", 1),
+        ("[run]\nagent = 'codex'", "--agent api", Api, "http://mine", 1),
+        ("", "--agent claude_code", ClaudeCode, "", 0),
+        ("[run]\nagent = 'claude_code'", "", ClaudeCode, "", 0),
+        ("", "--auditor-agent codex", Codex, "", 0),
+        ("", "--escalate codex", Codex, "", 0),
+        ("", "--base-url http://other", Api, "http://other", 0),
+        ("[run]\nbase_url = 'http://other'\nheader = ['Y: 1']", "--agent codex", Codex, "http://other", 1),
+    ] {
+        assert_eq!(gets(&load_over(users, file, flags).unwrap(), backend), (url.into(), headers), "{file} {flags}");
+    }
+    let saved = Config::saved(&load_over(users, "", "").unwrap().to_settings()).unwrap();
+    assert_eq!(gets(&with_flags(saved, "--agent codex").unwrap(), Codex), (String::new(), 0));
+
+    let users = "[run]\nagent_command = 'mine'\nbase_url = 'http://mine'\nsecond_auditor = ':big'";
+    let Config { setup, settings, .. } = load_over(users, "", "--agent codex --second-auditor none").unwrap();
+    assert_eq!((setup.base_url, setup.agent_command.0, settings.second_auditor), (None, vec![], None));
+    let Config { setup, settings, .. } = load_over(users, "", "--agent acp").unwrap();
+    assert_eq!(setup.agent_command.0, ["mine"]);
+    assert_eq!(settings.second_auditor.unwrap().to_string(), "command (big)");
+}
+
+#[test]
+fn a_higher_sources_command_is_the_one_that_runs() {
+    let (claude, flag) = ("[run]\nagent = 'claude_code'\nmodel = 'opus'", "--agent-command x");
+    for (users, file, flags, manager) in [
+        (claude, "", flag, "command"),
+        (claude, "[run]\nagent_command = 'x'\nmodel = 'm'", "", "command (m)"),
+        ("", claude, flag, "command"),
+        ("[run]\nagent = 'acp'\nagent_command = 'old'", "", flag, "acp"),
+        (claude, "[run.roles.auditor]\nagent = 'command'", flag, "claude_code (opus)"),
+        (claude, "", "--agent pi --agent-command x", "pi"),
+    ] {
+        let config = load_over(users, file, flags).unwrap();
+        assert_eq!((&*players(&config)[0], &*config.setup.agent_command.0[0]), (manager, "x"), "{file} {flags}");
+    }
+}
+
+#[test]
+fn a_programs_own_agent_beats_the_users_file() {
+    let home = tempfile::tempdir().unwrap();
+    let host = Host::new([], home.path().to_owned(), Some(home.path().into())).unwrap();
+    let file = file::user_paths(&host).next().unwrap();
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(file, "[run]\nagent = 'codex'\nmodel = 'gpt'").unwrap();
+    let mut options = Options::default();
+    options.extras.agent = Some(std::sync::Arc::new(|_| unreachable!()));
+    let mut config = Config::load(&host, &Place::default(), &options).unwrap();
+    config.assign_roles();
+    assert!(config.user_file.is_some());
+    assert_eq!(players(&config), players(&load("", "").unwrap()));
 }
 
 #[test]

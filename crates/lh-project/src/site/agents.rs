@@ -56,7 +56,7 @@ pub(crate) fn agent(host: &Host, config: &Config, sandbox: &Sandbox, name: &str)
 }
 
 pub(crate) fn options(host: &Host, config: &Config, backend: Backend) -> Result<Options> {
-    let setup = &config.setup;
+    let setup = &config.setup.for_agents(&[backend].into());
     let mut options = Options::default();
     // A key with no address is one provider's, and must not be shown to another.
     let takes_key = setup.base_url.is_some() || setup.cast.main_agent() == Some(backend);
