@@ -28,7 +28,7 @@ pub(super) struct Layer<'a> {
     rules: Vec<Arc<Gitignore>>,
     repo: Option<Repo>,
     /// Read only once something is ignored.
-    tracked: OnceLock<Arc<PathSet>>,
+    tracked: OnceLock<Option<Arc<PathSet>>>,
 }
 
 impl<'a> Layer<'a> {
@@ -58,21 +58,26 @@ impl<'a> Layer<'a> {
 
     /// Whether a repository tracks `path` itself: a file, or a submodule.
     pub(super) fn tracks(&self, path: &[u8], reader: &Reader) -> bool {
-        self.indexes(reader).any(|(depth, tracked)| tracked.contains(&path[depth..]))
+        self.indexes(reader).any(|(depth, tracked)| tracked.is_some_and(|it| it.contains(&path[depth..])))
     }
 
     pub(super) fn tracks_inside(&self, folder: &[u8], reader: &Reader) -> bool {
-        self.indexes(reader).any(|(depth, tracked)| tracked.first_under(&folder[depth..]).is_some())
+        self.indexes(reader).any(|(depth, tracked)| tracked.and_then(|it| it.first_under(&folder[depth..])).is_some())
+    }
+
+    /// Whether it is known what each repository tracks.
+    pub(super) fn knows_tracked(&self, reader: &Reader) -> bool {
+        self.indexes(reader).all(|(_, tracked)| tracked.is_some())
     }
 
     fn outwards(&self) -> impl Iterator<Item = &Layer<'a>> {
         std::iter::successors(Some(self), |layer| layer.outer)
     }
 
-    fn indexes(&self, reader: &Reader) -> impl Iterator<Item = (usize, &Arc<PathSet>)> {
+    fn indexes(&self, reader: &Reader) -> impl Iterator<Item = (usize, Option<&PathSet>)> {
         self.outwards().filter_map(|layer| {
             let repo = layer.repo.as_ref()?;
-            Some((layer.depth, layer.tracked.get_or_init(|| reader.tracked(repo).0)))
+            Some((layer.depth, layer.tracked.get_or_init(|| reader.tracked(repo).0).as_deref()))
         })
     }
 }

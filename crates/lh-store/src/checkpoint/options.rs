@@ -65,8 +65,7 @@ impl CheckpointOptions {
         self
     }
 
-    /// The user's ignore rules for every repository, such as `~/.config/git/ignore`, unless git's
-    /// `core.excludesFile` names another file.
+    /// The user's ignore rules for every repository, such as `~/.config/git/ignore`.
     pub fn global_ignore(mut self, file: impl Into<Utf8PathBuf>) -> Self {
         self.global_ignore = Some(file.into());
         self

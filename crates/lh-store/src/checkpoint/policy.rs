@@ -66,10 +66,10 @@ impl Policy {
         let repo = Repo::at(&policy.root);
         let (tracked, asked) = repo.map_or((Default::default(), Ok(())), |repo| policy.reader.tracked(&repo));
         policy.notes.extend(asked.err().map(|error| {
-            format!("until git can read this repository, checkpoints lack the files that it tracks and also ignores: {error}")
+            format!("until git can read this repository, checkpoints hold its ignored files too, outside generated folders: {error}")
         }));
         for path in &options.excluded {
-            policy.exclude(root, path, &tracked)?;
+            policy.exclude(root, path, &tracked.clone().unwrap_or_default())?;
         }
         Ok(policy)
     }
@@ -176,7 +176,9 @@ impl Policy {
     }
 
     fn ignores(&self, layer: &Layer<'_>, path: &[u8], is_folder: bool) -> Option<bool> {
-        if self.excluded.contains(path) { Some(true) } else { layer.ignores(path, is_folder) }
+        // While an index cannot be read, any ignored file may be a tracked one.
+        let by_rule = || layer.ignores(path, is_folder).filter(|ignored| !ignored || layer.knows_tracked(&self.reader));
+        self.excluded.contains(path).then_some(true).or_else(by_rule)
     }
 }
 

@@ -176,9 +176,8 @@ impl<'a> Scan<'a> {
         if let Some(pinned) = self.pinned {
             return pinned.of(folder);
         }
-        let Policy { reader, root, global_ignore, .. } = self.policy;
-        let global = folder.is_empty().then(|| reader.git.excludes_file(root).or_else(|| global_ignore.clone()));
-        let files: Vec<_> = global.flatten().into_iter().chain(repo.map(Repo::exclude_file)).collect();
+        let global = self.policy.global_ignore.iter().filter(|_| folder.is_empty());
+        let files: Vec<_> = global.cloned().chain(repo.map(Repo::exclude_file)).collect();
         self.outer_rules.lock().read(folder, &files)
     }
 

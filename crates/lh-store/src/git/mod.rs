@@ -88,11 +88,12 @@ impl Git {
         Call { limit: LOOK_LIMIT, ..call }
     }
 
-    /// The file that `core.excludesFile` names for `dir`, if git can tell.
-    pub(crate) fn excludes_file(&self, dir: &Path) -> Option<PathBuf> {
-        let call = self.call(dir, &["--git-dir=.git", "config", "-z", "--path", "core.excludesFile"]);
-        let value = Call { limit: LOOK_LIMIT, ..call }.bytes().ok()?;
-        Some(dir.join(crate::os::path(value.strip_suffix(b"\0")?)))
+    /// The paths in an index file, read through an empty repository, for one that this git cannot open.
+    pub(crate) fn list_index(&self, index: &Path, is_sha256: bool) -> Result<Vec<u8>> {
+        let scratch = tempfile::tempdir().map_err(|error| failed("init", &error.to_string()))?;
+        let init = self.look(scratch.path(), &["init", "--template="]);
+        init.env("GIT_DEFAULT_HASH", if is_sha256 { "sha256" } else { "sha1" }).bytes()?;
+        self.look(scratch.path(), &["ls-files", "-z"]).env("GIT_INDEX_FILE", index).bytes()
     }
 
     fn call(&self, dir: impl AsRef<Path>, args: &[&str]) -> Call {

@@ -38,6 +38,11 @@ impl Repo {
         self.common_dir.join("info/exclude")
     }
 
+    fn is_sha256(&self) -> bool {
+        let config = read(&self.common_dir.join("config")).unwrap_or_default();
+        String::from_utf8_lossy(&config).contains("objectformat = sha256")
+    }
+
     /// The files of which one changes when `HEAD` moves.
     fn head_files(&self) -> Vec<PathBuf> {
         const MAX_SYMBOLIC_DEPTH: usize = 5;

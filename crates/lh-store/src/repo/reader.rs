@@ -14,10 +14,13 @@ use crate::checkpoint::paths::PathSet;
 use crate::error::Result;
 use crate::git::records;
 
+/// The paths in an index, if git has ever told them.
+type Tracked = Option<Arc<PathSet>>;
+
 /// Where git gives no answer, the last one stands.
 pub(crate) struct Reader {
     pub(crate) git: Git,
-    indexes: Mutex<HashMap<PathBuf, (Stamp, Arc<PathSet>)>>,
+    indexes: Mutex<HashMap<PathBuf, (Stamp, Tracked)>>,
     head: Mutex<(Stamp, Option<(i32, String)>)>,
 }
 
@@ -27,16 +30,17 @@ impl Reader {
     }
 
     /// The paths in the index, and whether they are up to date.
-    pub(crate) fn tracked(&self, repo: &Repo) -> (Arc<PathSet>, Result<()>) {
+    pub(crate) fn tracked(&self, repo: &Repo) -> (Tracked, Result<()>) {
         let file = repo.git_dir.join("index");
         if !file.is_file() {
-            return (Arc::default(), Ok(()));
+            return (Some(Arc::default()), Ok(()));
         }
         let mut indexes = self.indexes.lock();
         let known = indexes.entry(file.clone()).or_default();
-        let asked = refresh(known, &[file], || {
-            let listing = self.git.look(&repo.dir, &["ls-files", "-z"]).bytes()?;
-            Ok(Arc::new(records(&listing).map(Vec::from).collect()))
+        let asked = refresh(known, std::slice::from_ref(&file), || {
+            let alone = |error| self.git.list_index(&file, repo.is_sha256()).or(Err(error));
+            let listing = self.git.look(&repo.dir, &["ls-files", "-z"]).bytes().or_else(alone)?;
+            Ok(Some(Arc::new(records(&listing).map(Vec::from).collect())))
         });
         (known.1.clone(), asked)
     }

@@ -143,20 +143,27 @@ fn the_loss_of_a_repository_shows_though_no_git_can_read_it() {
 
 #[test]
 #[ignore = "needs git"]
-fn the_ignore_file_that_git_is_set_to_replaces_the_usual_one() {
-    for is_repository in [false, true] {
-        let (_scratch, home) = scratch();
-        write(home.join(".gitconfig"), "[core]\nexcludesFile = ~/my rules\n");
-        write(home.join("my rules"), "*.swp\n");
-        write(home.join("usual"), "*.txt\n");
-        let env = [("HOME", home.to_string()), ("PATH", std::env::var("PATH").unwrap())];
-        let rig = Rig::with(CheckpointOptions::default().env(env).global_ignore(home.join("usual")));
-        if is_repository {
-            rig.git(&["init", "-q"]);
-        }
-        rig.touch(&["a.swp", "b.txt"]);
-        assert_eq!(rig.held(), ["b.txt"]);
+fn a_tracked_and_ignored_file_is_held_though_git_cannot_open_the_repository() {
+    for format in ["--object-format=sha1", "--object-format=sha256"] {
+        let rig = Rig::new();
+        rig.git(&["init", "-q", format]);
+        rig.write(".gitignore", "*.log\n");
+        rig.touch(&["x.log", "y.log"]);
+        rig.git(&["add", "-f", "x.log"]);
+        rig.git(&["config", "core.repositoryFormatVersion", "1"]);
+        rig.git(&["config", "extensions.ofALaterGit", "true"]);
+        assert_eq!(rig.held(), [".gitignore", "x.log"], "{format}");
     }
+}
+
+#[test]
+fn with_no_git_ignored_files_are_held_outside_generated_folders() {
+    let (_scratch, bin) = scratch();
+    write(bin.join("git"), "not a program");
+    let rig = Rig::with(CheckpointOptions::default().env([("PATH", bin)]));
+    rig.write(".gitignore", "*.log\nout\nnode_modules\n");
+    rig.touch(&[".git/HEAD", ".git/index", "x.log", "out/a", "node_modules/b"]);
+    assert_eq!(rig.held(), [".gitignore", "out/a", "x.log"]);
 }
 
 #[test]
