@@ -72,10 +72,9 @@ impl Shell {
 
 /// The program that the command itself names, and that the output says could not be found.
 fn not_found(command: &str, exit: Exit, output: &str) -> Option<String> {
-    let commands = Script::parse(command).commands;
+    let Script { commands, has_pipe, .. } = Script::parse(command);
     // A pipeline has the status of its last program, whichever was missing.
-    let may_be_missing =
-        matches!(exit.code(), Some(127 | 9009)) || commands.iter().any(|it| it.piped_to.is_some()) || cfg!(windows);
+    let may_be_missing = matches!(exit.code(), Some(127 | 9009)) || has_pipe || cfg!(windows);
     commands.iter().flat_map(|command| command.layers()).find_map(|words| {
         match Vec::from_iter(words.iter().take(3).map(String::as_str))[..] {
             [program, ..] if may_be_missing && output.lines().any(|line| says_not_found(line, program)) => {

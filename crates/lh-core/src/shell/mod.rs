@@ -42,6 +42,8 @@ const WRAPPERS: [(&str, &str, &str); 16] = [
 pub struct Script {
     /// Its simple commands, with those of each `$(…)` before the command that holds it, and those of `sh -c` after.
     pub commands: Vec<Command>,
+    /// Whether a command, or a group of them, is piped to another.
+    pub has_pipe: bool,
     /// Its first syntax error. The commands are read all the same, as far as they can be.
     ///
     /// It allows the common forms of bash too, so only `sh -n` can say that one machine's shell accepts a script.
@@ -60,11 +62,11 @@ pub struct Command {
     pub input: Option<String>,
     /// Where the `cd`s before it lead. It is empty if there is none.
     pub folder: Utf8PathBuf,
-    /// The [program](Self::program) that its output is piped to.
+    /// The [program](Self::program) that it is itself piped to. A pipe after a group of commands does not count.
     pub piped_to: Option<String>,
-    /// Whether its output becomes a word of another command.
+    /// Whether its output becomes a word of another command, and no `&&` or `if` asks for its exit code.
     pub is_substituted: bool,
-    /// Whether another command hands it to a shell, with `sh -c`.
+    /// Whether another command hands it to a shell, with `sh -c` or a here-document.
     pub is_nested: bool,
 }
 
@@ -86,7 +88,7 @@ impl Command {
 
     /// Whether that program is a POSIX shell.
     pub fn is_shell(&self) -> bool {
-        is_in("sh ash bash dash ksh zsh", self.program())
+        is_shell(self.program())
     }
 
     /// The script that it hands to a shell with `-c`.
@@ -112,6 +114,10 @@ fn wrapped(words: &[String]) -> Option<&[String]> {
         }
         rest = rest.get(1 + usize::from(is_in(with_value, word))..)?;
     }
+}
+
+fn is_shell(name: &str) -> bool {
+    is_in("sh ash bash dash ksh zsh", name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 
 fn name_of(program: &str) -> &str {

@@ -1,10 +1,9 @@
 //! The shell's grammar, as far as it takes to find the simple commands. It never gives up on a script.
 
 use std::collections::BTreeMap;
-use std::mem::{replace, take};
-use std::ops::Range;
+use std::mem::take;
 
-use super::{Command, Script, assignment, is_in, is_in_name};
+use super::{Command, Script, assignment, is_in, is_in_name, is_shell};
 
 /// Each comes before those that it starts with.
 const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
@@ -31,8 +30,8 @@ struct Parser<'a> {
     /// What the next command starts from: its folder, and what it is inside of.
     context: Command,
     variables: BTreeMap<String, String>,
-    /// The last lines of the here-documents that start at the next line end.
-    here_documents: Vec<String>,
+    /// The last lines of the here-documents that start at the next line end, each with its command's place.
+    here_documents: Vec<(String, usize)>,
     in_backquotes: bool,
     depth: usize,
     room: usize,
@@ -43,12 +42,10 @@ struct Parser<'a> {
 struct List {
     command: Command,
     assigned: Vec<String>,
-    /// The words that must close the compound commands that are open, each with the stage that it interrupted.
-    awaited: Vec<(&'static str, usize)>,
-    /// Where this stage of a pipeline starts among the script's commands.
-    stage: usize,
-    /// The commands of the stage before.
-    piped: Range<usize>,
+    /// The words that must close the compound commands that are open.
+    awaited: Vec<&'static str>,
+    /// The simple command before a pipe, and the last of those that it hands to a shell.
+    piped: Vec<usize>,
     has_command: bool,
     needs_command: bool,
     /// Whether a pattern of `case` is being read.
@@ -60,7 +57,7 @@ struct List {
 impl<'a> Parser<'a> {
     /// Reads the commands of one shell or subshell, up to `end`.
     fn list(&mut self, end: &'static str) {
-        let list = &mut List { command: self.context.clone(), stage: self.script.commands.len(), ..List::default() };
+        let list = &mut List { command: self.context.clone(), ..List::default() };
         loop {
             while self.eat(&[" ", "\t", "\r", "\\\n"]).is_some() {}
             match self.rest.chars().next() {
@@ -80,16 +77,18 @@ impl<'a> Parser<'a> {
         if list.needs_command {
             self.fail("a command is missing at the end".into());
         }
-        self.close(list.awaited.pop().map_or(end, |(closer, _)| closer));
+        self.close(list.awaited.pop().unwrap_or(end));
     }
 
     fn operator(&mut self, list: &mut List, operator: &str) {
         if take(&mut list.has_command) {
+            list.command.is_substituted &= operator != "&&";
+            let start = self.script.commands.len();
             self.finish(take(&mut list.command), take(&mut list.assigned), take(&mut list.piped));
             list.needs_command = is_in("&& || |& |", operator);
-            let start = replace(&mut list.stage, self.script.commands.len());
-            if is_in("| |&", operator) {
-                list.piped = start..list.stage;
+            self.script.has_pipe |= is_in("| |&", operator);
+            if is_in("| |&", operator) && self.script.commands.len() > start {
+                list.piped = vec![start, self.script.commands.len() - 1];
             }
         } else if !list.in_pattern && is_in("&& || |& | ; &", operator) {
             self.fail(format!("a command is missing before `{operator}`"));
@@ -97,7 +96,7 @@ impl<'a> Parser<'a> {
         list.command = self.context.clone();
         match operator {
             "\n" => self.skip_here_documents(),
-            ";;&" | ";;" | ";&" if matches!(list.awaited.last(), Some(("esac", _))) => list.in_pattern = true,
+            ";;&" | ";;" | ";&" if list.awaited.last() == Some(&"esac") => list.in_pattern = true,
             ";;&" | ";;" | ";&" => self.fail(format!("`{operator}` is outside any `case`")),
             _ => {}
         }
@@ -114,7 +113,9 @@ impl<'a> Parser<'a> {
                 words.clear()
             }
             Some("(") if self.rest.starts_with('(') && self.rest.contains("))") => {
-                self.skip_pair("(", ")");
+                // Arithmetic to bash, and subshells to other shells.
+                let inside = self.skip_pair("(", ")");
+                self.nested(inside);
                 list.has_command = true;
             }
             opener => {
@@ -144,20 +145,20 @@ impl<'a> Parser<'a> {
         match written {
             _ if list.in_pattern && written != "esac" => return,
             "fi" | "done" | "esac" | "}" if is_first => {
-                match list.awaited.pop() {
-                    Some((closer, stage)) if closer == written => list.stage = stage,
-                    _ => self.fail(format!("`{written}` closes nothing")),
+                if list.awaited.pop() != Some(written) {
+                    self.fail(format!("`{written}` closes nothing"));
                 }
                 list.in_pattern = false;
             }
             "in" if words.len() == 2 && words[0] == "case" => {
-                list.awaited.push(("esac", list.stage));
+                list.awaited.push("esac");
                 (list.has_command, list.in_pattern) = (false, true);
                 return words.clear();
             }
             "!" | "{" | "if" | "then" | "elif" | "else" | "while" | "until" | "do" if is_first => {
                 let pairs = [("{", "}"), ("if", "fi"), ("do", "done")];
-                list.awaited.extend(pairs.iter().find(|pair| pair.0 == written).map(|pair| (pair.1, list.stage)));
+                list.awaited.extend(pairs.iter().find(|pair| pair.0 == written).map(|pair| pair.1));
+                list.command.is_substituted &= !is_in("if elif while until", written);
                 return words.clear();
             }
             _ if words.is_empty() && assignment(written).is_some() => list.assigned.push(word.replace(SPLIT, " ")),
@@ -167,7 +168,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Keeps a simple command, and follows what it does to the shell. `piped` are the commands that it reads.
-    fn finish(&mut self, command: Command, assigned: Vec<String>, piped: Range<usize>) {
+    fn finish(&mut self, command: Command, assigned: Vec<String>, piped: Vec<usize>) {
         let set = match &command.words[..] {
             [] => &assigned[..],
             [export, words @ ..] if export == "export" => words,
@@ -179,17 +180,23 @@ impl<'a> Parser<'a> {
         };
         self.variables
             .extend(set.iter().filter_map(|word| assignment(word)).map(|(name, value)| (name.into(), value.into())));
-        for writer in self.script.commands[piped].iter_mut().filter(|it| it.is_substituted == command.is_substituted) {
-            writer.piped_to.get_or_insert_with(|| command.program().into());
+        for writer in piped {
+            self.script.commands[writer].piped_to = Some(command.program().into());
         }
         if command.words.first().is_some_and(|first| first != "for") {
             self.script.commands.push(command.clone());
         }
-        if let Some(rest) = command.inline_script().filter(|_| self.depth < DEEPEST) {
+        command.inline_script().into_iter().for_each(|script| self.nested(script));
+    }
+
+    /// Reads a script that another shell runs.
+    fn nested(&mut self, rest: &str) {
+        if self.depth < DEEPEST {
             let context = Command { is_nested: true, ..self.context.clone() };
             let mut inner = Parser { rest, context, depth: self.depth + 1, room: self.room, ..Parser::default() };
             inner.list("");
             self.room = inner.room;
+            self.script.has_pipe |= inner.script.has_pipe;
             self.script.commands.extend(inner.script.commands);
         }
     }
@@ -220,26 +227,33 @@ impl<'a> Parser<'a> {
         };
         self.take_while(|c| c == ' ' || c == '\t');
         if self.eat(&["(", "<(", ">("]).is_some() {
-            self.subshell(")", true);
+            self.subshell(")", operator == "<");
             return true;
         }
         match (operator, self.word()) {
             (_, (_, "")) => self.fail(format!("`{operator}` needs a file")),
             ("<", (file, _)) => command.input = Some(file.replace(SPLIT, " ")),
-            ("<<" | "<<-", (last_line, _)) => self.here_documents.push(last_line),
+            ("<<" | "<<-", (last_line, _)) => self.here_documents.push((last_line, self.script.commands.len())),
             _ => {}
         }
         true
     }
 
     fn skip_here_documents(&mut self) {
-        for last_line in take(&mut self.here_documents) {
+        for (last_line, at) in take(&mut self.here_documents) {
+            let text = self.rest;
+            let mut length = 0;
             while !self.rest.is_empty() {
                 let line = self.take_while(|c| c != '\n');
                 self.eat(&["\n"]);
                 if line.trim_start_matches('\t') == last_line {
                     break;
                 }
+                length = text.len() - self.rest.len();
+            }
+            let feeds_shell = |it: &Command| it.is_shell() || it.piped_to.as_deref().is_some_and(is_shell);
+            if self.script.commands.get(at).is_some_and(feeds_shell) {
+                self.nested(&text[..length]);
             }
         }
     }

@@ -36,10 +36,10 @@ fn simple_commands_are_found_with_their_words() {
 
 #[test]
 fn a_command_knows_its_folder_and_its_reader() {
-    let script = Script::parse("cd a && (cd b; one) | grep $(two) && sh -c 'cd c; three' | tail; four");
+    let script = Script::parse("cd a && (cd b; one | grep $(two)) && sh -c 'cd c; three' | tail; (four) | cat");
     let of = |name| script.commands.iter().find(|command| command.program() == name).unwrap();
     let seen = ["one", "two", "three", "four"].map(of).map(|it| (it.folder.as_str(), it.piped_to.as_deref()));
-    assert_eq!(seen, [("a/b", Some("grep")), ("a", None), ("a/c", Some("tail")), ("a", None)]);
+    assert_eq!(seen, [("a/b", Some("grep")), ("a/b", None), ("a/c", Some("tail")), ("a", None)]);
     assert!(of("two").is_substituted && of("three").is_nested && !of("one").is_substituted);
 }
 

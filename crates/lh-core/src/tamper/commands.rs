@@ -41,7 +41,7 @@ impl Invoked {
     fn read_script(&mut self, script: &str) {
         for command in Script::parse(script).commands {
             let is_judged = command.is_substituted
-                || command.piped_to.as_ref().is_some_and(|name| !is_in("cat head tail tee", name));
+                || command.piped_to.as_ref().is_some_and(|name| !name.is_empty() && !is_in("cat head tail tee", name));
             let known = self.files.len();
             self.read_command(&command);
             // A program whose output another one judges is the work, unless its name says otherwise.
@@ -54,12 +54,11 @@ impl Invoked {
     }
 
     fn read_command(&mut self, command: &Command) {
-        let mut words = command.invocation().iter().chain(&command.input).map(String::as_str);
-        let (program, name) = (words.next().unwrap_or_default(), command.program());
+        let mut words = command.invocation().iter().skip(1).chain(&command.input).map(String::as_str);
+        let name = command.program();
         let family = if name == "." { name } else { name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') };
-        if program.contains('/') && !program.starts_with("/bin/") && !program.starts_with("/usr/") {
-            self.add_file(program);
-        }
+        let is_own = |it: &&String| it.contains('/') && !it.starts_with("/bin/") && !it.starts_with("/usr/");
+        command.layers().filter_map(<[_]>::first).filter(is_own).for_each(|program| self.add_file(program));
         if is_in("make gmake npm pnpm yarn", name) {
             self.targets.extend(words.filter(|word| !word.starts_with('-') && *word != "run").map(Into::into));
         } else if (command.is_shell() && command.inline_script().is_none()) || is_in(INTERPRETERS, family) {

@@ -283,6 +283,18 @@ fn a_file_that_a_check_runs_differs_from_one_that_it_reads() {
         "echo `true`; S=ci/go.sh; sh $S",
         "# it's the suite\nsh ci/go.sh",
         "uv run --with six sh 2>/dev/null ci/go.sh",
+        "(sh ci/go.sh && echo OK) | grep -q OK",
+        "if sh ci/go.sh; then echo ok; fi | grep ok",
+        "{ sh ci/go.sh; echo $?; } | grep -x 0",
+        "sh -c 'sh ci/go.sh && echo OK' | grep -q OK",
+        "sh ci/go.sh | (cat)",
+        "grep -q OK <(sh ci/go.sh && echo OK)",
+        "test $(if sh ci/go.sh; then echo OK; fi) = OK",
+        "make | tee >(sh ci/go.sh)",
+        "((cd ci && sh go.sh) || (exit 1))",
+        "sh <<END\n./ci/go.sh\nEND",
+        "cat <<END | bash\n./ci/go.sh\nEND",
+        "ksh93 ci/go.sh",
     ] {
         assert_eq!(kind(command), Some(CheckFile), "{command}");
     }
@@ -296,11 +308,15 @@ fn a_file_that_a_check_runs_differs_from_one_that_it_reads() {
         "test \"$(./ci/go.sh 2)\" = 4",
         "sh ci/go.sh | grep -q hello",
         "test `sh ci/go.sh` = 4",
+        "(cd ci && sh go.sh | grep -q hello)",
+        "sh -c 'cd ci && sh go.sh' | grep -q hello",
+        "diff <(cd ci && sh go.sh) wanted",
         "cat <<END\n./ci/go.sh\nEND",
     ] {
         assert_eq!(kind(command), None, "{command}");
     }
     assert_eq!(signs("check.sh", Modified, "+echo OK", "./check.sh | grep OK")[0].kind, CheckFile);
+    assert_eq!(signs("bin/bundle", Modified, "+exit 0", "bin/bundle exec rspec")[0].kind, CheckFile);
     assert_eq!(signs("check.sh", Added, "+true", "./check.sh"), []);
     assert_eq!(signs("test_a.py", Modified, "+def test_b():\n+    pass", "python test_a.py"), []);
 }
