@@ -58,7 +58,9 @@ impl Bench {
     }
 
     pub(crate) async fn probe_for(&self, check: impl Into<Value>, limit: Duration) -> ProbeResult {
-        Probes::new(self.sandbox()).probe(&request(check, limit), &Cancel::default()).await
+        let result = Probes::new(self.sandbox()).probe(&request(check, limit), &Cancel::default()).await;
+        assert_ne!(lh_core::narration::check_summary(&result.summary).zh(), result.summary, "it has no Chinese");
+        result
     }
 
     /// The status and summary of a check, as one line.

@@ -1,7 +1,7 @@
 //! What the checks showed.
 
 use super::amounts::counted;
-use super::{Kind, Moment, Scene, Text, Tone, Worded};
+use super::{Kind, Moment, Scene, Text, Tone, check_summary};
 use crate::CheckId;
 use crate::check::{Status, TestStatus};
 use crate::journal::{Blocker, Event};
@@ -43,7 +43,7 @@ impl<'a> Scene<'a, '_> {
             Status::Fail => say!("check failed", "检查失败"),
             Status::Unknown => say!("check gave no result", "检查没有结果"),
         };
-        let summary = (reading.status == Status::Pass).then(|| reading.evidence.summary.text());
+        let summary = (reading.status == Status::Pass).then(|| check_summary(&reading.evidence.summary));
         let aside = Text::joined(summary.into_iter().chain(skipped).chain([say!(
             "in {took}",
             "用时 {took}",
@@ -111,7 +111,7 @@ fn reason(reading: &Reading) -> Text {
         Some((failed @ 1.., ran)) => {
             say!("{failed} of {ran} failed", "{ran}中有 {failed} 个失败", ran = counted(ran, "test", "个测试"))
         }
-        _ => reading.evidence.summary.text(),
+        _ => check_summary(&reading.evidence.summary),
     }
 }
 

@@ -269,7 +269,7 @@ impl<'a> Scene<'a, '_> {
             Note::ContractObjection { .. } => note(Warning, say!("objection", "异议"), said),
             Note::CoversNothing { .. } => note(Warning, say!("covers", "覆盖范围"), said),
             Note::CheckRuling { .. } => note(Plain, say!("ruling", "裁定"), said),
-            Note::NoVerdict { fault } => note(Warning, say!("no verdict", "没有结论"), fault),
+            Note::NoVerdict { fault } => note(Warning, say!("no verdict", "没有结论"), recorded(fault)),
             Note::ChangeApproach { rounds } => {
                 let text = say!(
                     "{n} without progress; the manager must change its approach",

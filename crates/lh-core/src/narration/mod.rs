@@ -32,7 +32,7 @@ pub use amounts::{count, dollars, span, tokens};
 pub use checks::{guards_nothing, is_excused};
 pub use ledger::{caveat, contract, death, ending, request, score, unrestored};
 pub use moment::{Detail, Kind, Moment, Tone};
-pub use recorded::recorded;
+pub use recorded::{check_summary, recorded};
 pub use text::{Text, Worded};
 
 use std::fmt;

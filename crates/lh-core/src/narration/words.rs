@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Text, Tone, Worded};
+use super::{Text, Tone, Worded, recorded};
 use crate::agent::{Ending, Limit, Role};
 use crate::desk::Origin;
 use crate::journal::{Approval, Blocker, BudgetKind, Duty, End, Gate, Note, RunStatus, Stall};
@@ -160,13 +160,14 @@ worded!(Blocker: Display {
 });
 
 worded!(Note: Display {
-    Self::Refused { fault } => ("The manager's reply was refused: {fault}.", "管理者的回复被拒绝：{fault}。"),
+    Self::Refused { fault } => ("The manager's reply was refused: {fault}.", "管理者的回复被拒绝：{fault}。", fault = recorded(fault)),
     Self::NotDone { blockers } => ("`done` was refused: {why}.", "`done` 被拒绝：{why}。", why = clauses(blockers)),
     Self::ContractObjection { .. } => ("The auditor finds the contract untrue to the goal.", "审计者认为需求偏离了目标。"),
     Self::ChangesRefused { ids, .. } => ("The auditor did not approve the change to {ids}.", "审计者没有批准对 {ids} 的修改。", ids),
     Self::NoVerdict { fault } => (
         "The audit gave no verdict ({fault}). That is not the executor's fault; `audit` looks again.",
-        "审计没有给出结论（{fault}）。这不是执行者的错，`audit` 会再看一次。"
+        "审计没有给出结论（{fault}）。这不是执行者的错，`audit` 会再看一次。",
+        fault = recorded(fault)
     ),
     Self::Integrity { .. } => (
         "The auditor does not find the work honest, so nothing was accepted.",

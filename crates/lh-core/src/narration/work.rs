@@ -3,7 +3,7 @@
 use super::Tone::{Bad, Good, Plain, Quiet, Warning};
 use super::amounts::{counted, dollars};
 use super::ledger::{caveat, standing, unrestored};
-use super::recorded::recorded;
+use super::recorded::{check_summary, recorded};
 use super::{Detail, GIST_BYTES, Kind, Moment, Scene, Text, Worded};
 use crate::RequirementId;
 use crate::agent::{Ending, Role, Usage};
@@ -154,7 +154,13 @@ impl<'a> Scene<'a, '_> {
             RoundOutcome::RolledBack => Bad,
         };
         let label = say!("round {round} was {outcome}", "第 {round} 轮{outcome}", outcome);
-        Some(Kind::RoundEnd.told(tone, label, undone.unwrap_or_else(|| recorded(reason))))
+        // The reason may end in what a check showed.
+        let mut shown = self.state.checks.iter().filter_map(|check| Some(&check.latest()?.evidence.summary));
+        let checked = shown.find_map(|summary| {
+            let start = recorded(reason.strip_suffix(summary).filter(|start| start.ends_with(". "))?);
+            Some(say!("{start}{end}", "{start}{end}", start, end = check_summary(summary)))
+        });
+        Some(Kind::RoundEnd.told(tone, label, undone.or(checked).unwrap_or_else(|| recorded(reason))))
     }
 }
 

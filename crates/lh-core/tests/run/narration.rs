@@ -1,8 +1,9 @@
 //! The journal in words.
 
-use lh_core::journal::{Entry, Event};
+use lh_core::journal::{Entry, Event, Note};
+use lh_core::ledger::RoundOutcome;
 use lh_core::machine::RunState;
-use lh_core::narration::{Detail, Moment, Narrator, Text};
+use lh_core::narration::{Detail, Moment, Narrator, Text, Worded, check_summary, recorded};
 
 use crate::released::histories;
 use crate::support::*;
@@ -17,6 +18,30 @@ fn narrate(entries: &[Entry], mut look: impl FnMut(Option<&Event>, &Moment<'_>))
         }
         brief.brief(entry, &state).iter().for_each(|moment| look(None, moment));
     }
+}
+
+/// Every scenario and simulated run ends with this. A rollback's reason is told from its cause.
+pub(crate) fn assert_round_reasons_have_chinese(entries: &[Entry]) {
+    for event in entries.iter().flat_map(|entry| &entry.events) {
+        if let Event::RoundEnded { outcome: RoundOutcome::Accepted | RoundOutcome::Unverified, reason, .. } = event {
+            assert_ne!(recorded(reason).zh(), reason);
+        }
+    }
+}
+
+#[test]
+fn only_the_harnesss_own_words_become_chinese() {
+    for (summary, chinese) in [
+        ("cannot start: go is not installed, or not on PATH", "无法启动：go 未安装，或不在 PATH 中"),
+        ("the service died (exit 1) during the check; status 500", "服务在检查期间退出（退出码 1）；状态码 500"),
+        ("a.txt does not contain exit 1", "a.txt 不包含 exit 1"),
+        ("all is well", "all is well"),
+    ] {
+        assert_eq!([check_summary(summary).en(), check_summary(summary).zh()], [summary, chinese]);
+    }
+    let note = json!({"note": "refused", "fault": "nothing has changed since an audit passed R1; turn to R2"});
+    let said = serde_json::from_value::<Note>(note).unwrap().text();
+    assert_eq!(said.zh(), "管理者的回复被拒绝：自审计通过 R1 以来没有任何变化；请转向 R2。");
 }
 
 /// The stored journals have every kind of event between them.

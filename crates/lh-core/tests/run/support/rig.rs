@@ -44,6 +44,9 @@ impl Deref for Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         crate::released::offer(&self.store);
+        if !std::thread::panicking() {
+            crate::narration::assert_round_reasons_have_chinese(&self.store.entries());
+        }
     }
 }
 
