@@ -88,7 +88,7 @@ class Script:
                 "summary": thought,
                 "requirements": [self._requirement(n) for n in new],
                 "next": "cli",
-                "step": {"goal": goal, "requirements": [f"R{step}"], "changes_files": True, "irreversible": False},
+                "step": {"goal": goal, "requirements": [f"R{step}"], "changes_files": True},
             },
         )
 

@@ -41,9 +41,11 @@ fi
 PATH=$PATH:/usr/sbin:/sbin ip link set lo up
 
 threads=${MODEL_THREADS:-$(nproc)}
+# It takes the likeliest token, but for a penalty on long repeats, which it would otherwise write for ever.
 "$dir/build/bin/llama-server" --model "$dir/model.gguf" --alias smollm3 --port "$PORT" \
     --jinja --chat-template-file "$root/scripts/local_model/chat.jinja" --threads "$threads" \
-    --parallel 1 --ctx-size 16384 --n-predict 1200 --temp 0 >"$dir/server.log" 2>&1 &
+    --parallel 1 --ctx-size 16384 --n-predict 600 --temp 0 \
+    --dry-multiplier 0.8 --dry-allowed-length 12 --dry-penalty-last-n 200 >"$dir/server.log" 2>&1 &
 server=$!
 trap 'kill "$server"' EXIT
 trap 'exit 130' INT TERM

@@ -1,6 +1,7 @@
 //! The loop of one episode: ask the model, run its calls, and go on until it answers.
 
 use lh_core::agent::{Activity, Ending, Episode, FaultKind, PromptParts};
+use serde_json::Value;
 
 use super::client::Client;
 use super::dialect::Feature;
@@ -85,6 +86,9 @@ impl Session<'_, '_> {
                     return Err(Ending::failed(fault));
                 }
                 self.within_budget()?;
+                // A small model can write its answer over and over. The schema ends that.
+                let has_begun = |schema: &Value| text.contains(&format!("{}:", schema["required"][0]));
+                only_the_answer |= !schema_fits && schema.as_ref().is_some_and(has_begun);
                 self.history.push(Entry::Note(note.into()));
             } else if !schema_fits
                 && self.client.dialect.allows(Feature::Schema)

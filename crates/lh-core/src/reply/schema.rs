@@ -60,11 +60,11 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .required("goal", text())
         .required("requirements", some(text()))
         .required("changes_files", of("boolean"))
-        .required("irreversible", of("boolean"))
         .optional("acceptance", list(text()))
         .optional("boundaries", list(text()))
         .add("related_rounds", list(of("integer")), Need::optional_if(has_past))
-        .optional("may_break", list(text()));
+        .optional("may_break", list(text()))
+        .optional("irreversible", of("boolean"));
     Object::default()
         .required("summary", text())
         .add("specification", text(), Need::only_if(specifying))

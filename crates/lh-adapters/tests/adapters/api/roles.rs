@@ -108,6 +108,12 @@ async fn a_schema_never_keeps_an_auditor_from_its_tools() {
         assert_eq!(offers(requests), [(true, false), (false, true)]);
         assert_eq!(run.outcome.reply, r#"{"ok":false}"#);
     }
+    for (cut_off, then) in
+        [(r#"{"ok": true} {"ok": true} {"o"#, (false, true)), ("First I will look at {", (true, false))]
+    {
+        let (_, requests) = play(&machine(), Wire::Chat, &episode, [Reply::text(cut_off).truncated(), answer()]).await;
+        assert_eq!(offers(requests), [(true, false), then]);
+    }
 }
 
 #[tokio::test]

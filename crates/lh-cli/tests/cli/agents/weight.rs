@@ -27,7 +27,7 @@ fn reply(request: &Request, steps: u32) -> Reply {
                 "summary": "The next one.",
                 "requirements": [{"id": format!("R{n}"), "text": format!("f{n} exists"), "check": format!("test -f f{n}")}],
                 "next": "cli",
-                "step": {"goal": format!("Make f{n}"), "requirements": [format!("R{n}")], "changes_files": true, "irreversible": false},
+                "step": {"goal": format!("Make f{n}"), "requirements": [format!("R{n}")], "changes_files": true},
             }),
         }),
         (Some("executor"), 0) => Reply::shell(format!("touch f{}", number_after("Make f").unwrap())),

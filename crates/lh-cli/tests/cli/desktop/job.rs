@@ -83,8 +83,7 @@ pub(super) fn manage(request: &Request, steps: &[Value]) -> Reply {
 }
 
 pub(super) fn step(route: &str, requirement: Value, goal: &str) -> Value {
-    let step =
-        json!({"goal": goal, "requirements": [requirement["id"]], "changes_files": false, "irreversible": false});
+    let step = json!({"goal": goal, "requirements": [requirement["id"]], "changes_files": false});
     json!({"next": route, "step": step, "requirements": [requirement]})
 }
 
