@@ -75,7 +75,8 @@ def run(options: argparse.Namespace, executor: str, task: Path, folder: Path) ->
     role = ""
     for events in entries:
         names = {event["event"] for event in events}
-        if "episode_ended" in names and (role == "manager" or role.endswith("auditor")):
+        endings = {event["ending"]["type"] for event in events if event["event"] == "episode_ended"}
+        if endings - {"provider"} and (role == "manager" or role.endswith("auditor")):
             replies += 1
             # A reply that the harness could use is followed by its plan or its audit, in the same entry.
             unusable += not names & {"planned", "audited"}
