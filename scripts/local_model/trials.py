@@ -55,6 +55,8 @@ def run(options: argparse.Namespace, executor: str, task: Path, folder: Path) ->
     (folder / "home").mkdir()
     environment = {"PATH": PATH, "HOME": str(folder / "home"), "LOGS_DIR": str(folder / "verifier")}
     flags = ["--task", f"@{task}/instruction.md", "--max-rounds", str(EXECUTORS[executor]), "--no-dashboard"]
+    # The workspace is a copy, and nobody is there to approve a step.
+    flags += ["--no-approve-irreversible", "--max-time", "5m"]
     flags += ["--agent", "api", "--model", "smollm3", "--base-url", options.url]
     flags += ["--runs-root", str(folder / "runs"), "--run-id", "trial", *executor_flags(executor, task, folder)]
 

@@ -85,3 +85,12 @@ fn a_goal_that_was_met_all_along_completes_once_the_manager_says_so() {
     rig.executor([claim()]);
     assert!(rig.run().is_complete());
 }
+
+#[test]
+fn an_irreversible_one_is_neither_retried_nor_verified() {
+    let mut rig = Rig::new();
+    rig.settings.approvals.irreversible = false;
+    rig.manager([changing(plan("R1")).step("irreversible", true), give_up()]);
+    rig.executor([claim()]);
+    assert_eq!((rig.run().status_of("R1"), rig.calls(CliExecutor)), (Open, 1));
+}

@@ -158,15 +158,14 @@ impl Decision {
         // The ignored files are looked at only for a step that has to change files.
         let changed_nothing = work.is_empty() && !committed && ignored.is_some() && ignored == round.ignored;
         let writes_elsewhere = !self.state.turn.approved_writes.is_empty() || !self.state.environment.checkpoints;
-        // To doubt what cannot be undone would have it done twice.
-        let fell_short = changed_nothing && !writes_elsewhere && round.step.may_run_again();
+        let fell_short = changed_nothing && !writes_elsewhere;
         // A desktop program saves where it likes.
         if fell_short && round.step.surface == Surface::Cli {
             self.emit(Memo::Unchanged);
         }
         if let Some(attempt) = retry {
             self.sweep_then(Moment::BeforeExecutor(attempt));
-        } else if is_finished && fell_short && !round.nudged && round.repairs == 0 {
+        } else if is_finished && fell_short && round.step.may_run_again() && !round.nudged && round.repairs == 0 {
             // A claim with no change anywhere is sent back once, before checks and an audit are paid for.
             self.emit(Memo::Nudged);
             self.refute_claim();
