@@ -34,10 +34,12 @@ async function review(page: Page): Promise<void> {
   const grid = region(page, "Requirements by round");
   await expect(grid.getByLabel("R2, round 1: Open")).toBeVisible();
   await expect(grid.getByLabel("R2, round 3: Regressed")).toBeVisible();
-  await grid.getByLabel("R4, round 5: Failed").click();
+  // By role, since the dialog has the same label and stays in the page for a moment after it closes.
+  const cell = grid.getByRole("button", { name: "R4, round 5: Failed" });
+  await cell.click();
   await expect(page.getByRole("dialog")).toContainText("one sentence, with no example");
   await page.keyboard.press("Escape");
-  await expect(grid.getByLabel("R4, round 5: Failed")).toBeFocused();
+  await expect(cell).toBeFocused();
 
   await grid.getByRole("link", { name: "Round 3" }).click();
   await expect(region(page, "Round 3")).toContainText(/Rolled back.*Why:.*R2/s);
