@@ -49,5 +49,5 @@ mod shell;
 pub use app::{AppServer, NotServing};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
-pub use project::{survey, test_command};
+pub use project::{suites, survey, test_command};
 pub use readers::TestReader;

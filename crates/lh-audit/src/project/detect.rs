@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use lh_core::Cancel;
+use lh_core::check::{Check, Suite};
 use lh_core::shell::Script;
 use lh_sandbox::Sandbox;
 use serde_json::Value;
@@ -23,6 +24,16 @@ const PYTHONS: [&str; 2] = if cfg!(windows) { ["python", "py"] } else { ["python
 /// installed. It reads a few files and runs nothing.
 pub fn test_command(sandbox: &Sandbox) -> Option<String> {
     [cargo, python, npm, go, make].into_iter().find_map(|detect| detect(&Project(sandbox)))
+}
+
+/// Every suite of tests in the sandbox's working folder, each once. It reads a few files and runs nothing.
+pub fn suites(sandbox: &Sandbox) -> Vec<Suite> {
+    let project = Project(sandbox);
+    let found =
+        [("cargo", cargo(&project)), ("python", python(&project)), ("node", npm(&project)), ("go", go(&project))];
+    let make = found.iter().all(|(_, command)| command.is_none()).then(|| ("make", make(&project)));
+    let suite = |(runner, command): (&str, Option<String>)| Some(Suite::new("", runner, Check::command(command?)));
+    found.into_iter().chain(make).filter_map(suite).collect()
 }
 
 struct Project<'a>(&'a Sandbox);

@@ -3,5 +3,5 @@
 mod detect;
 mod survey;
 
-pub use detect::test_command;
+pub use detect::{suites, test_command};
 pub use survey::survey;

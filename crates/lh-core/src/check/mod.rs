@@ -1,6 +1,7 @@
 //! Checks that the harness runs itself, and the port that runs them.
 
 mod spec;
+mod suite;
 mod test_run;
 
 use std::time::Duration;
@@ -9,6 +10,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use spec::{Check, Probe, Service};
+pub use suite::Suite;
 pub use test_run::{TestCounts, TestRun, TestStatus};
 
 use crate::Cancel;
