@@ -1,5 +1,6 @@
 //! Checkpoints of the files that agents work on.
 
+mod class;
 mod globs;
 mod path;
 
@@ -7,6 +8,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use crate::tamper::settings_file::steers_tests;
+pub use class::Class;
 pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lh_core::workspace::{Restored, Scope, Snapshot, WorkPath};
+use lh_core::workspace::{Class, Restored, Scope, Snapshot, WorkPath};
 use lh_core::{SnapshotId, Timestamp};
 
 use super::content::Sink;
@@ -13,7 +13,7 @@ use super::policy::Policy;
 use super::scan::{Held, Scan, Scanned};
 use super::series::{self, LogEntry, Series};
 use super::tree::{Folder, Node};
-use super::{RestorePreview, apply, cache, compare, encoding, fingerprint};
+use super::{RestorePreview, apply, cache, compare, encoding, fingerprint, generated, paths};
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::objects::{Batch, Objects};
@@ -127,6 +127,25 @@ impl Engine {
                 Ok(())
             })?;
         }
+        Ok(found)
+    }
+
+    pub(super) fn classes(&mut self) -> Result<Vec<(WorkPath, Class)>> {
+        let scanned = self.take(None, true)?.1;
+        let root = &self.policy.root;
+        let mut found = Vec::new();
+        for path in scanned.left_out.iter().filter(|path| !path.ends_with(b"/")) {
+            let above = std::iter::successors(Some(path), |path| Some(paths::split(path).0));
+            let generated = above.take_while(|path| !path.is_empty());
+            let class = generated.filter_map(|path| generated::class_of(&root.join(os::path(path)))).last();
+            found.push((path.to_vec().into(), class.unwrap_or(Class::Private)));
+        }
+        scanned.root.walk(&[], &mut |path, entry| {
+            found.extend(matches!(entry.node, Node::TooLarge(_)).then(|| (path.to_vec().into(), Class::Private)));
+            Ok(())
+        })?;
+        found.extend(root.join(".git").exists().then(|| (".git".into(), Class::History)));
+        found.sort_unstable();
         Ok(found)
     }
 

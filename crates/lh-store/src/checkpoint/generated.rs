@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use lh_core::workspace::Class;
+
 use crate::os;
 
 /// Names that only tools use.
@@ -53,6 +55,17 @@ pub(super) fn is_marked(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
         tag.and_then(|mut tag| tag.read_exact(&mut start)).is_ok() && start == *CACHE_SIGNATURE
     };
     MARKERS.iter().any(|&marker| has(marker) && (marker != CACHE_TAG || is_signed()))
+}
+
+/// The class of `folder`, if it is generated.
+pub(super) fn class_of(folder: &Path) -> Option<Class> {
+    let name = os::name_bytes(folder.file_name()?.into());
+    let has = |name: &str| folder.join(name).exists();
+    if name == b"node_modules" || has("pyvenv.cfg") || has("conda-meta") {
+        return Some(Class::Dependencies);
+    }
+    let is_generated = is_named(&name, |name| folder.with_file_name(name).exists()) || is_marked(folder, has);
+    is_generated.then_some(Class::Output)
 }
 
 /// Whether a file of this name decides what else is left out.

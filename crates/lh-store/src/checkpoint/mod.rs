@@ -28,7 +28,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use lh_core::workspace::{Change, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
+use lh_core::workspace::{Change, Class, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
 use lh_core::{PortError, RunId, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
@@ -119,6 +119,13 @@ impl Checkpoints {
     /// The protected files that no restore could put back, for a sandbox to make read-only.
     pub async fn unstored_protected(&self) -> Result<Vec<WorkPath>> {
         self.with_engine(Engine::unstored_protected).await
+    }
+
+    /// All that is not [`Class::Work`], sorted by path. It takes a snapshot.
+    ///
+    /// Each path is a file or a whole folder, and none lies in another. The harness's own folders are not listed.
+    pub async fn classes(&self) -> Result<Vec<(WorkPath, Class)>> {
+        self.with_engine(Engine::classes).await
     }
 
     async fn with_engine<T: Send + 'static>(
