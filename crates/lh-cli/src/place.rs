@@ -35,6 +35,20 @@ pub(crate) fn warn(notice: &Notice) {
     output::warning(notice, notice.hint().as_deref());
 }
 
+/// `--on-branch`.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub(crate) struct OnBranch {
+    /// Go on although this branch is checked out, and the run worked on another
+    #[arg(long, value_name = "NAME")]
+    on_branch: Option<String>,
+}
+
+impl OnBranch {
+    pub(crate) fn allow(self, run: ProjectRun) -> ProjectRun {
+        self.on_branch.into_iter().fold(run, ProjectRun::on_branch)
+    }
+}
+
 /// `[RUN]`, and where to look for it.
 #[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct WhichRun {

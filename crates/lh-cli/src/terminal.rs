@@ -2,10 +2,11 @@
 
 use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use lh_adapters::ApiKey;
 use lh_core::agent::Activity;
-use lh_core::journal::Entry;
+use lh_core::journal::{Entry, RunStatus};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::{EpisodeId, Handle, async_trait};
@@ -20,6 +21,9 @@ use crate::output;
 use crate::place::{self, Place};
 use crate::signals::{self, Signals};
 use crate::workbench::Dashboard;
+
+/// How long a run that was stopped waits for a reader to take its last lines.
+const TIME_TO_READ: Duration = Duration::from_secs(3);
 
 /// How a program follows a run.
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -67,12 +71,13 @@ impl Terminal {
         };
         let exit = match ended {
             Ok(state) => {
-                let exit = state.status().into();
+                let (exit, is_stopped) = (state.status().into(), state.status() == RunStatus::Cancelled);
                 let farewell = signals::unless_signalled(move || {
                     console.finish(&state);
                     reply(&state, json)
                 });
-                Ok(farewell.await.unwrap_or(exit))
+                let patience = if is_stopped { TIME_TO_READ } else { Duration::MAX };
+                Ok(tokio::time::timeout(patience, farewell).await.ok().flatten().unwrap_or(exit))
             }
             Err(error) => match signals::unless_signalled(move || console.close()).await {
                 Some(()) => Err(error),

@@ -9,7 +9,9 @@ use crate::agent::Role;
 use crate::check::{Check, Status, TestCounts};
 use crate::desk::Screenshot;
 use crate::journal::{End, Gate, RunStatus, Wait};
-use crate::ledger::{Amendment, Basis, CheckOwner, Evidence, IssueTurn, RequirementStatus, Round, Score, Terms};
+use crate::ledger::{
+    Amendment, Basis, CheckOwner, Evidence, IssueTurn, RequirementStatus, Round, Score, Terms, UndoneFile,
+};
 use crate::machine::{Counters, RunState, Spent};
 use crate::settings::Isolation;
 use crate::{CheckId, RequirementId, RunId, Timestamp};
@@ -31,6 +33,8 @@ pub struct Report<'a> {
     failure_reason: Option<String>,
     hint: Option<&'a str>,
     gate: Option<&'a Gate>,
+    /// What `--gate` calls it.
+    gate_number: Option<u32>,
     wait: Option<&'a Wait>,
     final_response: Option<String>,
     started_at: Timestamp,
@@ -45,6 +49,15 @@ pub struct Report<'a> {
     counters: Counters,
     rounds: Vec<&'a Round>,
     screenshots: Vec<&'a Screenshot>,
+    undone_files: Vec<UndoneRow<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct UndoneRow<'a> {
+    #[serde(flatten)]
+    file: &'a UndoneFile,
+    /// Restores it, if it is run in the workspace.
+    command: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -138,6 +151,10 @@ impl RunState {
     pub fn report(&self) -> Report<'_> {
         let (environment, spending) = (self.environment(), self.spending());
         let unfinished = self.end().filter(|end| **end != End::Complete);
+        let undone = |file| UndoneRow {
+            file,
+            command: format!("lh-harness rollback {} {}", self.id(), UndoneFile::flags(file)),
+        };
         Report {
             run_id: self.id(),
             status: self.status(),
@@ -151,6 +168,7 @@ impl RunState {
             failure_reason: unfinished.map(End::to_string),
             hint: unfinished.and_then(|end| if let End::Failed { hint, .. } = end { hint.as_deref() } else { None }),
             gate: self.gate(),
+            gate_number: self.gate_number(),
             wait: self.wait(),
             final_response: self.final_response(),
             started_at: self.started_at(),
@@ -168,6 +186,7 @@ impl RunState {
             counters: spending.counters,
             rounds: self.rounds().collect(),
             screenshots: self.screenshots().collect(),
+            undone_files: self.undone_files().map(undone).collect(),
         }
     }
 

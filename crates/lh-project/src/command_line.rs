@@ -5,6 +5,7 @@ use std::time::Duration;
 use lh_core::RunId;
 use lh_core::journal::{BudgetKind, End, Gate};
 use lh_core::machine::RunState;
+use lh_core::text::quoted;
 
 use crate::config::{Config, Place};
 
@@ -41,7 +42,7 @@ impl CommandLine {
         // Only a run that ended at its gate shows what is asked. Any other asks again, so that no one
         // approves a step that they have not seen.
         let answer = match state.end() {
-            Some(End::Unattended(gate)) => answer(gate, state, "--message yes", ""),
+            Some(End::Unattended(gate)) => answer(gate, state, "--yes", true),
             _ => String::new(),
         };
         let had_key = Config::saved(state.settings()).is_ok_and(|config| config.setup.had_api_key);
@@ -51,18 +52,18 @@ impl CommandLine {
 
     /// The command that answers a live run's gate from another terminal.
     pub fn reply(&self, gate: &Gate, state: &RunState) -> String {
-        self.command("send", &answer(gate, state, "--approve", "--approve"))
+        self.command("send", &answer(gate, state, "--approve", false))
     }
 }
 
 /// The flags that get a run past `gate`. For a budget they offer twice as much.
 #[deny(clippy::wildcard_enum_match_arm)]
-fn answer(gate: &Gate, state: &RunState, approve: &str, try_again: &str) -> String {
+fn answer(gate: &Gate, state: &RunState, approve: &str, resume_tries_again: bool) -> String {
     let (budget, spending) = (state.settings().budget, state.spending());
     let (used, words) = (spending.total.usage, "--message \"YOUR ANSWER\"");
     match gate {
-        Gate::Approval(_) => approve.into(),
-        Gate::Stall(_) => try_again.into(),
+        Gate::Stall(_) if resume_tries_again => String::new(),
+        Gate::Approval(_) | Gate::Stall(_) => format!("{approve} --gate {}", state.gate_number().unwrap_or_default()),
         Gate::Budget { budget: kind, .. } => match kind {
             BudgetKind::Rounds => {
                 format!("--max-rounds {}", budget.max_rounds.max(state.rounds_run()).saturating_mul(2))
@@ -86,13 +87,4 @@ fn answer(gate: &Gate, state: &RunState, approve: &str, try_again: &str) -> Stri
         Gate::Question { .. } | Gate::Blocked { .. } => words.into(),
         _ => words.into(),
     }
-}
-
-/// `word` as the reader's shell would take it back.
-fn quoted(word: &str) -> String {
-    if cfg!(windows) {
-        let is_plain = word.chars().all(|c| c.is_alphanumeric() || r"\/:._-".contains(c));
-        return if is_plain { word.into() } else { format!("\"{word}\"") };
-    }
-    shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
 }

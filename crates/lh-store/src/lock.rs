@@ -144,6 +144,12 @@ pub(crate) fn holder_of(file: &Path) -> Result<Option<Holder>> {
     Ok(is_locked.then(|| read_holder(file)))
 }
 
+/// Signals the other process that holds the lock `file`, and says whether there is one.
+pub(crate) fn signal_holder(file: &Path, signal: os::Signal) -> bool {
+    let held = HELD.lock();
+    !held.contains_key(file) && read_holder(file).pid.is_some_and(|pid| os::signal_locker(file, pid, signal))
+}
+
 /// A killed holder's lock lasts until each helper that shared its descriptors has ended too, which
 /// takes a moment. The wait is bounded, since a holder in another namespace looks dead from here.
 fn outwait_the_dead(file: &Path) {

@@ -197,6 +197,8 @@ impl Limits {
 pub struct Resumption {
     /// An answer to its gate, or an addition to its goal.
     pub message: Option<String>,
+    /// In place of a message, a yes to the gate of this [number](lh_core::machine::RunState::gate_number).
+    pub approves: Option<u32>,
     /// Changes to its budget.
     pub limits: Limits,
 }

@@ -4,7 +4,7 @@ use lh_project::{Answer, Host};
 
 use crate::error::{Exit, Result};
 use crate::flags::Flags;
-use crate::place::WhichRun;
+use crate::place::{OnBranch, WhichRun};
 use crate::terminal::{Follow, Terminal};
 use crate::text;
 
@@ -27,6 +27,11 @@ pub(crate) struct Args {
     /// Approve what the run is waiting on
     #[arg(long, short, conflicts_with = "message")]
     yes: bool,
+    /// The gate that --yes is meant for; if the run waits at another, nothing is approved
+    #[arg(long, value_name = "N", requires = "yes", conflicts_with = "message")]
+    gate: Option<u32>,
+    #[command(flatten)]
+    branch: OnBranch,
     #[command(flatten)]
     follow: Follow,
     #[command(flatten)]
@@ -35,7 +40,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     let message = args.message.map(|message| text::of_argument(host, "--message", &message)).transpose()?;
-    let answer = message.map(Answer::Message).or(args.yes.then_some(Answer::Yes));
+    let answer = message.map(Answer::Message).or(args.yes.then(|| args.gate.map_or(Answer::Yes, Answer::YesTo)));
     let (terminal, project) = Terminal::open(host, args.follow, &args.run.place, args.flags);
-    terminal.close(project.run(args.run.id.as_ref())?.resume(answer).await).await
+    terminal.close(args.branch.allow(project.run(args.run.id.as_ref())?).resume(answer).await).await
 }

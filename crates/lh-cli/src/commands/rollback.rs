@@ -6,14 +6,15 @@ use lh_project::Host;
 
 use crate::error::{Exit, Result};
 use crate::output;
-use crate::place::WhichRun;
+use crate::place::{OnBranch, WhichRun};
 
 const SHOWN: usize = 50;
 
 const AFTER_HELP: &str = "\
 Examples:
   lh-harness rollback --round 0      the workspace as it was before the run
-  lh-harness rollback --round 3      as round 3 left it, also after an earlier rollback";
+  lh-harness rollback --round 3      as round 3 left it, also after an earlier rollback
+  lh-harness rollback --snapshot 3f2a9c --file notes.md      one file that a rollback removed";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = AFTER_HELP)]
@@ -27,6 +28,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ID", conflicts_with = "round")]
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     snapshot: Option<String>,
+    /// Restore only this file or folder, by its path from the top of the repository; may be repeated
+    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
+    file: Vec<String>,
+    #[command(flatten)]
+    branch: OnBranch,
 }
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
@@ -34,8 +40,10 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         Some(round) => RollbackTarget::Round(round),
         None => RollbackTarget::Saved(args.snapshot.unwrap_or_default()),
     };
-    let run = args.run.open(host)?;
-    let moment = run.roll_back(target).await?.moment();
+    let run = args.branch.allow(args.run.open(host)?);
+    let rollback =
+        if args.file.is_empty() { run.roll_back(target).await } else { run.restore_files(target, &args.file).await };
+    let moment = rollback?.moment();
     for Detail { text, names, .. } in &moment.details {
         output::line(format!("{}{}", text.en(), if names.is_empty() { "" } else { ":" }))?;
         names.iter().take(SHOWN).try_for_each(|path| output::line(format!("  {path}")))?;

@@ -12,7 +12,7 @@ use crate::{output, text};
 #[command(
     group = clap::ArgGroup::new("what").required(true).multiple(true),
     after_help = "Examples:\n  lh-harness send --message \"Use metric units.\"\n  \
-        lh-harness send --approve\n  lh-harness send --max-cost 20"
+        lh-harness send --approve --gate 2\n  lh-harness send --max-cost 20"
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// Says yes to what awaits approval, or "try again" at a stall or a blocker
     #[arg(long, group = "what", conflicts_with = "message")]
     approve: bool,
+    /// The gate that --approve is meant for; if the run waits at another, nothing is approved
+    #[arg(long, value_name = "N", requires = "approve", conflicts_with = "message")]
+    gate: Option<u32>,
     /// A new total of rounds
     #[arg(long, value_name = "N", group = "what")]
     max_rounds: Option<u32>,
@@ -44,7 +47,14 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     (steering.approve, steering.max_rounds, steering.max_cost) = (args.approve, args.max_rounds, args.max_cost);
     (steering.max_tokens, steering.max_time) = (args.max_tokens, args.max_time);
     let (id, resume) = (run.records().id(), run.command_line().command("resume", ""));
-    output::note(match run.send(&steering).await? {
+    // The approval is bound to the gate that is named below, even if another opens meanwhile.
+    let state = args.approve.then(|| run.records().state()).transpose()?.unwrap_or_default();
+    steering.gate = args.gate.or(state.gate_number().filter(|_| !state.needs_named_approval()));
+    let delivery = run.send(&steering).await?;
+    if let Some((gate, number)) = state.gate().zip(state.gate_number()) {
+        output::note(format!("This approves gate {number}: {gate}"));
+    }
+    output::note(match delivery {
         Delivery::Received => format!("Run {id} has received it."),
         Delivery::NotLive => format!("Run {id} is not live, so this waits in its inbox for:\n  {resume}"),
         Delivery::Unread => format!("Run {id} has not read it yet. It is safe in its inbox."),

@@ -44,7 +44,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let letters = run.letters()?;
     let unread = letters.iter().filter(|l| matches!(l.command, Command::Message { .. })).count();
     if args.json {
-        output::json(&to_json(run, &seen, unread))?;
+        output::json(&to_json(run, &seen, unread, &address))?;
     } else {
         let lines = describe(run, &seen, unread, &address);
         anstream::stdout().write_all(Painter::for_stdout().paint(&lines, "").trim_start().as_bytes())?;
@@ -52,7 +52,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn to_json(run: &Run, seen: &Sighting, unread: usize) -> Value {
+fn to_json(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Value {
     let mut report = json!(seen.state.report());
     report["run_id"] = json!(run.id());
     report["status"] = json!(seen.standing());
@@ -61,6 +61,9 @@ fn to_json(run: &Run, seen: &Sighting, unread: usize) -> Value {
     report["worker"] = json!(seen.holder.as_ref().and_then(|holder| holder.worker.as_ref()));
     report["records"] = json!(run.dir());
     report["unread_messages"] = json!(unread);
+    for (n, file) in seen.state.undone_files().enumerate() {
+        report["undone_files"][n]["command"] = json!(address.command_line.command("rollback", &file.flags()));
+    }
     report
 }
 
@@ -96,6 +99,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
             lines.extend(present(run, state, address));
             lines.push(fact("so far", summary::totals(state)));
             lines.extend(summary::setbacks(state));
+            lines.extend(summary::undone(state, address, usize::MAX));
             lines.push(Line::exact("records", run.dir()));
             return lines;
         }
@@ -104,7 +108,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     if let Some(open) = state.gate().filter(|_| !matches!(state.end(), Some(End::Unattended(_)))) {
         lines.extend(console::lines(&narration::request(open, state), state));
     }
-    lines.extend(summary::closing(state, address));
+    lines.extend(summary::closing_with(state, address, usize::MAX));
     lines
 }
 

@@ -18,7 +18,7 @@ Example:
 pub(crate) struct Args {
     #[command(flatten)]
     run: WhichRun,
-    /// Kill the run's processes at once, with no time to tidy up
+    /// Kill the run's processes at once, with no time to tidy up, and the harness itself if it is hung
     #[arg(long)]
     force: bool,
 }
@@ -37,7 +37,11 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
         output::note(format!("Run {id} was complete before it could be stopped."));
     } else {
         let resume = run.command_line().continuation(&seen.state);
-        let how = if seen.standing() == Standing::Dead { "died" } else { "has stopped" };
+        let how = match seen.standing() {
+            Standing::Dead if args.force => "did not answer, and its process is gone",
+            Standing::Dead => "died",
+            _ => "has stopped",
+        };
         output::note(format!("Run {id} {how}. This continues it:\n  {resume}"));
     }
     Ok(Exit::Success)

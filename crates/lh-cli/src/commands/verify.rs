@@ -15,10 +15,10 @@ const OUTPUT_SHOWN: usize = 2000;
 const PATHS_SHOWN: usize = 300;
 
 const AFTER_HELP: &str = "\
-It calls no agent, and the checks' writes do not last. It exits 0 when the records match their
-hashes and every check that bears on completion holds. It also shows the checks of interim
-requirements, which need not hold. An unfinished run with no other check exits 1. Files that differ
-from the last verified snapshot are named in a warning.
+It calls no agent, and the checks' writes do not last. It exits 0 when the records and the
+checkpoints match their hashes and every check that bears on completion holds. It also shows the
+checks of interim requirements, which need not hold. An unfinished run with no other check exits 1.
+Files that differ from the last verified snapshot are named in a warning.
 
 Example:
   lh-harness verify";
@@ -51,6 +51,9 @@ fn tell(step: Verifying) {
     match step {
         Verifying::Records { entries, blobs, .. } => {
             say(format!("ok    records: {entries} journal entries and {blobs} blobs match their hashes"));
+        }
+        Verifying::Checkpoints { snapshots, objects, .. } => {
+            say(format!("ok    checkpoints: {objects} objects of {} match their hashes", count(snapshots, "snapshot")));
         }
         Verifying::Changed { round, paths, .. } => {
             let (files, paths) = (count(paths.len(), "file"), one_line(&list(&paths), PATHS_SHOWN));

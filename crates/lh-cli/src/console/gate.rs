@@ -1,7 +1,7 @@
 //! How a person answers a gate, and what their answer means.
 
 use lh_core::journal::{BudgetKind, Gate};
-use lh_core::machine::{RunState, Spending};
+use lh_core::machine::{RunState, Spending, is_agreement};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
 use lh_project::units;
@@ -12,6 +12,7 @@ use super::{Line, Tone, words};
 #[derive(Debug, Clone)]
 pub(super) struct Question {
     gate: Gate,
+    number: u32,
     budget: Budget,
     spending: Spending,
     rounds_run: u32,
@@ -22,6 +23,7 @@ impl Question {
     pub(super) fn of(state: &RunState) -> Option<Self> {
         Some(Self {
             gate: state.gate().filter(|_| state.end().is_none())?.clone(),
+            number: state.gate_number()?,
             budget: state.settings().budget,
             spending: state.spending().clone(),
             rounds_run: state.rounds_run(),
@@ -59,7 +61,8 @@ impl Question {
                 let chosen = answer.parse::<usize>().ok().and_then(|n| choices.get(n.checked_sub(1)?));
                 message(chosen.map_or(answer, String::as_str))
             }
-            Gate::Approval(_) | Gate::Stall(_) | Gate::Blocked { .. } if is(["y", "yes"]) => Command::Approve,
+            Gate::Approval(_) if is_agreement(answer) => Command::approve(self.number),
+            Gate::Stall(_) | Gate::Blocked { .. } if is(["y", "yes"]) => Command::approve(self.number),
             Gate::Stall(_) | Gate::Blocked { .. } | Gate::Budget { .. } if is(["n", "no"]) => Command::Leave,
             Gate::Budget { budget, .. } => {
                 Command::set_budget(self.raised(*budget, answer).map_err(|why| Line::item(Tone::Bad, "refused", why))?)
@@ -105,7 +108,7 @@ mod tests {
 
     fn answer(gate: Gate, text: &str) -> Option<Command> {
         let budget = Budget::default();
-        Question { gate, budget, spending: Spending::default(), rounds_run: 25 }.interpret(text).ok()
+        Question { gate, number: 3, budget, spending: Spending::default(), rounds_run: 25 }.interpret(text).ok()
     }
 
     fn message(text: &str) -> Option<Command> {
@@ -124,7 +127,8 @@ mod tests {
     #[test]
     fn only_a_plain_yes_approves() {
         let gate = || Gate::Approval(Approval::Contract);
-        assert_eq!(answer(gate(), "Y"), Some(Command::Approve));
+        assert_eq!(answer(gate(), "Y"), Some(Command::approve(3)));
+        assert_eq!(answer(gate(), "ok, go on"), Some(Command::approve(3)));
         assert_eq!(answer(gate(), "yes, but not R2"), message("yes, but not R2"));
         assert_eq!(answer(gate(), "no"), message("no"));
         assert_eq!(answer(gate(), ""), None);

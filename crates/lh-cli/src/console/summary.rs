@@ -8,8 +8,15 @@ use lh_core::text::list;
 
 use super::{Address, Line, Tone, lines, words};
 
+/// How many undone files an ending lists. `status` lists them all.
+const UNDONE_SHOWN: usize = 40;
+
 /// What follows a run's ending: the totals, what to be wary of, and where to go from here.
 pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
+    closing_with(state, address, UNDONE_SHOWN)
+}
+
+pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: usize) -> Vec<Line> {
     let mut lines = vec![Line::item(Tone::Plain, "totals", totals(state))];
     lines.extend(cached(state));
     lines.extend(setbacks(state));
@@ -34,11 +41,30 @@ pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
         ));
     }
 
+    lines.extend(undone(state, address, undone_shown));
     lines.push(Line::exact("records", &address.records));
     if state.end() != Some(&End::Complete) {
         lines.push(Line::exact("continue", address.command_line.continuation(state)));
     } else if state.first_snapshot() != state.latest_snapshot() {
         lines.push(Line::exact("changes", address.command_line.command("diff", "")));
+    }
+    lines
+}
+
+/// The files that rollbacks took away for good, each in the command that restores it. One may have been the user's.
+pub(crate) fn undone(state: &RunState, address: &Address, shown: usize) -> Vec<Line> {
+    let (files, line) = (state.undone_files(), &address.command_line);
+    let (count, mut lines) = (files.len(), Vec::new());
+    if count > 0 {
+        let text = format!(
+            "{} that a rollback removed or reverted never came back. To restore one:",
+            words::count(count, "file")
+        );
+        lines.push(Line::item(Tone::Warning, "undone", text));
+    }
+    lines.extend(files.take(shown).map(|file| Line::exact("", line.command("rollback", &file.flags()))));
+    if count > shown {
+        lines.push(Line::exact("", format!("and {} more, in: {}", count - shown, line.command("status", ""))));
     }
     lines
 }

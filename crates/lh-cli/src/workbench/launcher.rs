@@ -81,6 +81,9 @@ impl Launcher for RunFinder {
         entries.try_for_each(|entry| entry.map(drop)).map_err(fault)?;
         let mut command = self.driver("resume", run.workspace(), &how.limits);
         command.word(id.as_str());
+        if let Some(gate) = how.approves {
+            command.word("--yes").flag("gate", Some(gate));
+        }
         if let Some(message) = &how.message {
             command.text("message", message);
         }

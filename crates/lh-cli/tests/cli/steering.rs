@@ -41,7 +41,7 @@ fn a_message_for_a_run_that_is_not_live_waits_for_its_resume() {
 fn an_approval_is_for_one_gate_that_is_open() {
     let rig = Rig::new();
     rig.run(&["--approve-contract", "--approve-steps"]).exits(4);
-    rig.lh(&["send", "--approve"]).exits(0);
+    rig.lh(&["send", "--approve"]).exits(0).says("This approves gate 1: ");
     rig.lh(&["send", "--approve"]).exits(2).says("already waits");
     rig.lh(&["resume"]).exits(4).says("the next step needs approval: Make R1");
     assert!(rig.prompts("executor").is_empty());
@@ -139,4 +139,88 @@ fn a_stream_that_nobody_drains_holds_up_neither_the_run_nor_a_signal() {
     });
     assert!(matches!(run.wait().unwrap().code(), Some(0 | 130)));
     assert_eq!(rig.report()["status"], "complete");
+}
+
+fn about_to_send(args: &[&str]) -> (Rig, Running) {
+    let rig = Rig::new();
+    let step = json!({"goal": "Send the mail", "requirements": ["R1"], "irreversible": true});
+    let requirement = json!({"id": "R1", "text": "It is sent", "check": "test -f R1"});
+    rig.script("manager", [say(json!({"requirements": [requirement], "next": "cli", "step": step})), done()]);
+    let run = rig.start(&[args, &["--attended"]].concat());
+    until("a gate", || run.output("stderr").contains("needs approval"));
+    (rig, run)
+}
+
+#[test]
+fn words_that_continue_a_stopped_run_approve_nothing() {
+    for words in ["continue", "ok"] {
+        let (rig, run) = about_to_send(&[]);
+        rig.lh(&["stop"]).exits(0);
+        run.wait().exits(130);
+        rig.lh(&["send", "-m", words]).exits(2).says("Send the mail").says("--approve --gate 1");
+        rig.lh(&["resume", "-m", words]).exits(4).says("Send the mail").says("--yes --gate 1");
+        rig.lh(&["resume", "-m", "go on"]).exits(4);
+        assert_eq!((rig.prompts("manager").len(), rig.prompts("executor").len()), (1, 0));
+        rig.lh(&["resume", "-m", "yes"]).exits(0);
+    }
+}
+
+#[test]
+fn an_approval_that_could_be_for_an_earlier_gate_must_name_an_irreversible_one() {
+    let (rig, run) = about_to_send(&["--approve-contract"]);
+    rig.lh(&["send", "--approve"]).exits(0);
+    for again in [&["send", "--approve"][..], &["send", "--approve", "--gate", "1"], &["send", "-m", "yes"]] {
+        rig.lh(again).exits(2).says("Send the mail").says("--approve --gate 2");
+    }
+    rig.lh(&["status"]).prints("send r --approve --gate 2");
+    assert!(rig.prompts("executor").is_empty());
+    rig.lh(&["send", "--approve", "--gate", "2"]).exits(0);
+    run.wait().exits(0);
+
+    let (rig, run) = about_to_send(&[]);
+    rig.lh(&["send", "--approve"]).exits(0).says("Send the mail");
+    run.wait().exits(0);
+}
+
+/// A pipe that is full, and whose reader never reads.
+fn clogged() -> (std::io::PipeReader, std::io::PipeWriter) {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    while std::io::Write::write(&mut writer, b".").is_ok() {}
+    rustix::io::ioctl_fionbio(&writer, false).unwrap();
+    (reader, writer)
+}
+
+#[test]
+fn a_forced_stop_ends_a_harness_whose_output_nobody_reads() {
+    for flags in [&[][..], &["--json"]] {
+        let (rig, (_reader, writer)) = (Rig::new(), clogged());
+        rig.script("executor", ["sleep 600"]);
+        let mut run = rig.run_command(flags).stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
+        until("the run", || rig.records().join("heartbeat").exists());
+        rig.lh(&["stop", "--force"]).exits(0).says("resume r");
+        until("the exit", || run.try_wait().unwrap().is_some());
+        run.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_forced_stop_ends_a_harness_that_stays_suspended_and_its_agent() {
+    use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+
+    let rig = Rig::new();
+    rig.script("executor", ["echo $$ > draft; mv draft pid; exec sleep 600"]);
+    let run = rig.start(&[]);
+    until("the executor", || rig.has("pid"));
+    run.signal("STOP");
+    let mut stop = Running::spawn(&mut rig.command(&["stop", "--force"]));
+    while stop.child.try_wait().unwrap().is_none() {
+        // As with a background job that touches its terminal, waking it is in vain.
+        let _ = kill_process(Pid::from_child(&run.child), Signal::STOP);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    stop.wait().exits(0);
+    assert_eq!(rig.lh(&["status", "--json"]).json()["live"], false);
+    let agent = Pid::from_raw(rig.read("pid").trim().parse().unwrap()).unwrap();
+    until("the agent's end", || test_kill_process(agent).is_err());
 }

@@ -122,7 +122,7 @@ fn what_was_typed_before_a_gate_does_not_answer_it() {
     let mut terminal = Terminal::open(rig.run_command(&["--approve-steps"]));
     terminal.shows("manager planning").types("YES\n").shows("YES");
     release(&rig);
-    terminal.shows("Type yes").answers(CTRL_D).shows("resume r --message yes").exits(4);
+    terminal.shows("Type yes").answers(CTRL_D).shows("resume r --yes --gate 1").exits(4);
     assert!(rig.prompts("executor").is_empty());
 }
 

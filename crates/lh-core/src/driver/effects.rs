@@ -1,9 +1,11 @@
 //! Performing effects through the ports, and bringing their results back to the machine.
 
+use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::{Harness, Ports, RunError};
 use crate::check::{ProbeRequest, ProbeResult, Status};
+use crate::ledger::UndoneFile;
 use crate::machine::{CheckOutcome, Effect, Input, Leftover, Observation, Recall, RunState, SnapshotRequest};
 use crate::workspace::{Change, ChangeKind, Globs, Restored, Scope, WorkPath};
 use crate::{Cancel, EpisodeId, PortError, SnapshotId};
@@ -37,11 +39,13 @@ impl Harness {
             Effect::Snapshot(request) => {
                 // They are looked at first, so that the snapshot holds all that they wrote.
                 let exited = if request.work_since.is_none() { ports.reap(&self.state) } else { Vec::new() };
-                let observation = self.attend(ports.observe(request)).await?;
+                let undone = self.state.history.undone.clone();
+                let observation = self.attend(ports.observe(request, &undone)).await?;
                 observation.map(|seen| Input::Snapshotted(Observation { exited, ..seen }))
             }
-            Effect::Restore { to, scope } => {
-                self.attend(ports.workspace.restore(&to, &scope)).await?.map(Input::Restored)
+            Effect::Restore { to, scope, edits } => {
+                let undone = self.state.history.undone.clone();
+                self.attend(ports.restore(&to, &scope, &edits, &undone)).await?.map(Input::Restored)
             }
             Effect::Sweep(leftovers) => self.attend(ports.sweep(&leftovers)).await?.map(|()| Input::Swept),
             Effect::Recall(query) => self.attend(ports.recall(&query)).await?.map(Input::Recalled),
@@ -79,7 +83,7 @@ impl Ports {
         Input::Fault { message: mask(&error.to_string()), hint: error.hint().map(mask) }
     }
 
-    async fn observe(&self, request: SnapshotRequest) -> Result<Observation, PortError> {
+    async fn observe(&self, request: SnapshotRequest, undone: &BTreeSet<UndoneFile>) -> Result<Observation, PortError> {
         let snapshot = self.workspace.snapshot().await?;
         let recent = self.changes(request.since.as_ref(), &snapshot.id).await?;
         let work = if request.work_since == request.since {
@@ -88,7 +92,8 @@ impl Ports {
             self.changes(request.work_since.as_ref(), &snapshot.id).await?
         };
         let ignored = if request.ignored { Some(self.workspace.ignored_fingerprint().await?) } else { None };
-        Ok(Observation { snapshot, recent, work, ignored, exited: Vec::new() })
+        let returned = self.returned(undone, recent.iter().map(|change| &change.path), &snapshot.id).await;
+        Ok(Observation { snapshot, recent, work, ignored, exited: Vec::new(), returned })
     }
 
     async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {

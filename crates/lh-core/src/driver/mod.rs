@@ -9,6 +9,7 @@ mod episode;
 mod handle;
 mod recheck;
 mod recorder;
+mod restoring;
 mod runtime;
 mod slices;
 
@@ -139,7 +140,10 @@ impl Harness {
     pub async fn resume(mut self, settings: Option<Settings>) -> Result<RunState, RunError> {
         let interrupted = self.take_up().await?;
         let environment = self.environment.take().map(Box::new);
+        // What waits in the inbox was sent before any gate that the resume itself opens.
+        let seen = self.state.gate_number();
         self.commit(Input::Resume { settings: settings.map(Box::new), environment, interrupted }).await?;
+        self.read_commands_for(seen, None).await?;
         self.drive().await
     }
 
@@ -270,19 +274,22 @@ impl Harness {
     }
 
     async fn read_commands(&mut self, first: Option<Command>) -> Result<(), RunError> {
+        self.read_commands_for(self.state.gate_number(), first).await
+    }
+
+    /// One answer can open the next gate. Those who sent these can have `seen` only the one before.
+    async fn read_commands_for(&mut self, seen: Option<u32>, first: Option<Command>) -> Result<(), RunError> {
         let waiting = std::iter::from_fn(|| self.commands.try_recv().ok());
         let commands: Vec<_> = first.into_iter().chain(waiting).collect();
         let letters = self.letters().await?;
-        // One answer can open the next gate, which no one had seen when these were sent.
-        let seen = self.state.gate().cloned();
         for command in commands {
-            if !self.state.would_approve_other_than(seen.as_ref(), &command) {
+            if !self.state.would_approve_other_than(seen, &command) {
                 self.obey(command, None).await?;
             }
         }
         for letter in letters {
             if self.listens() {
-                if !self.state.would_approve_other_than(seen.as_ref(), &letter.command) {
+                if !self.state.would_approve_other_than(seen, &letter.command) {
                     self.obey(letter.command.clone(), Some(letter.id.clone())).await?;
                 }
                 self.acknowledge(&letter).await?;

@@ -250,6 +250,14 @@ pub enum Event {
     Checkpointed(Checkpoint),
     /// The workspace was restored.
     RolledBack(Rollback),
+    /// The user restored some files while no process had the run. The next snapshot shows them as their edits.
+    #[non_exhaustive]
+    FilesRestored {
+        /// The files.
+        paths: Vec<WorkPath>,
+        /// The snapshot that keeps what was there before.
+        saved: SnapshotId,
+    },
     /// A round is over.
     #[non_exhaustive]
     RoundEnded {

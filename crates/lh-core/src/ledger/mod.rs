@@ -17,7 +17,7 @@ pub use evidence::{Evidence, Source};
 pub use issue::{Issue, IssueTurn};
 pub use plan::{Route, Step, Surface};
 pub(crate) use round::Mark;
-pub use round::{Checkpoint, Rollback, RollbackCause, Round, RoundOutcome};
+pub use round::{Checkpoint, Rollback, RollbackCause, Round, RoundOutcome, UndoneFile};
 
 use serde::{Deserialize, Serialize};
 

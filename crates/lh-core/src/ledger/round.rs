@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use crate::workspace::{Snapshot, WorkPath};
+use crate::text::{printable, quoted};
+use crate::workspace::{Restored, Snapshot, WorkPath};
 use crate::{CheckId, RequirementId, SnapshotId};
 
 /// One executor step, in short. The journal has all of it.
@@ -89,6 +90,53 @@ pub struct Rollback {
     pub lost: Vec<WorkPath>,
     /// Whether the undone work had moved the repository's HEAD. History is left alone.
     pub commits_rejected: bool,
+    /// Files in which the user's edit could not be parted from the undone work. They are as the user left them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<WorkPath>,
+    /// The auditor's words, if it refused the work.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub quote: String,
+}
+
+impl Rollback {
+    /// A restore that the user asked for.
+    pub fn by_user(to_round: u32, restored: Restored) -> Self {
+        let Restored { saved, reverted, left, lost, conflicts, .. } = restored;
+        Self {
+            cause: RollbackCause::User,
+            broken_tests: Vec::new(),
+            to_round,
+            saved,
+            reverted,
+            left,
+            lost,
+            commits_rejected: false,
+            conflicts,
+            quote: String::new(),
+        }
+    }
+}
+
+/// A file that a rollback removed or reverted.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UndoneFile {
+    /// The file.
+    pub path: WorkPath,
+    /// The snapshot that keeps it as it was.
+    pub snapshot: SnapshotId,
+}
+
+impl UndoneFile {
+    /// Its path as a command gives it, with nothing that a terminal would obey.
+    pub fn name(&self) -> String {
+        printable(&self.path.to_string()).into_owned()
+    }
+
+    /// The flags with which `rollback` restores it and nothing else, quoted for a shell.
+    pub fn flags(&self) -> String {
+        format!("--snapshot {:.12} --file {}", self.snapshot, quoted(&self.name()))
+    }
 }
 
 /// Why work was undone.

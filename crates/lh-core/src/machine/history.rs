@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::SnapshotId;
-use crate::ledger::{Checkpoint, Mark, Rollback, Round};
-use crate::workspace::{Snapshot, WorkPath};
+use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
+use crate::workspace::{Edit, Snapshot, WorkPath};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct History {
@@ -21,6 +21,17 @@ pub(crate) struct History {
     saved: Arc<Vec<Arc<Mark>>>,
     /// Files last changed while no executor ran, with the index of the snapshot that showed it.
     outside_edits: Arc<BTreeMap<WorkPath, u32>>,
+    /// All that the user did to the files, each with the index of the snapshot that showed it.
+    by_user: Arc<Vec<(u32, ByUser)>>,
+    /// What rollbacks took away, and has not come back.
+    pub(crate) undone: Arc<BTreeSet<UndoneFile>>,
+}
+
+#[derive(Debug, Clone)]
+enum ByUser {
+    Edit(Arc<Edit>),
+    /// A rollback to the snapshot of this index.
+    Return(u32),
 }
 
 impl History {
@@ -54,15 +65,51 @@ impl History {
         self.outside_edits.iter().filter(|(_, index)| **index > since.index).map(|(path, _)| path.clone()).collect()
     }
 
+    /// The user's edits since `since`, oldest first, without those that they rolled back themselves.
+    pub(crate) fn edits(&self, since: &Mark) -> Vec<Edit> {
+        let (mut edits, mut latest) = (Vec::new(), self.present.index);
+        for (index, change) in self.by_user.iter().rev().take_while(|(index, _)| *index > since.index) {
+            match change {
+                _ if *index > latest => {}
+                ByUser::Edit(edit) => edits.push(Edit::clone(edit)),
+                ByUser::Return(to) => latest = *to,
+            }
+        }
+        edits.reverse();
+        edits
+    }
+
     pub(super) fn observe(&mut self, snapshot: &Snapshot, outside_edits: &[WorkPath]) {
-        self.present.snapshot = snapshot.clone();
+        let before = std::mem::replace(&mut self.present.snapshot, snapshot.clone());
         self.present.index += 1;
         if !outside_edits.is_empty() {
             let index = self.present.index;
+            let edit = Edit::new(before.id, snapshot.id.clone(), outside_edits.to_vec());
+            Arc::make_mut(&mut self.by_user).push((index, ByUser::Edit(edit.into())));
             Arc::make_mut(&mut self.outside_edits).extend(outside_edits.iter().map(|path| (path.clone(), index)));
         }
         if self.results.is_empty() {
             Arc::make_mut(&mut self.results).push(Arc::new(self.present.clone()));
+        }
+    }
+
+    /// The latest rollback has left the workspace as `snapshot`, which builds on `to`.
+    pub(super) fn restore(&mut self, snapshot: &Snapshot, to: &Mark) {
+        self.observe(snapshot, &[]);
+        self.present.round = to.round;
+        if self.rollback.as_ref().is_some_and(|rollback| rollback.cause == RollbackCause::User) {
+            Arc::make_mut(&mut self.by_user).push((self.present.index, ByUser::Return(to.index)));
+        }
+    }
+
+    pub(super) fn lose(&mut self, snapshot: &SnapshotId, paths: &[WorkPath]) {
+        let files = paths.iter().map(|path| UndoneFile { path: path.clone(), snapshot: snapshot.clone() });
+        Arc::make_mut(&mut self.undone).extend(files);
+    }
+
+    pub(super) fn regain(&mut self, files: &[UndoneFile]) {
+        for file in files {
+            Arc::make_mut(&mut self.undone).remove(file);
         }
     }
 

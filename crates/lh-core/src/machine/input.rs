@@ -6,10 +6,11 @@ use crate::agent::Outcome;
 use crate::check::ProbeResult;
 use crate::desk::{Format, Origin, Picture};
 use crate::journal::ToolUse;
+use crate::ledger::UndoneFile;
 use crate::ports::Command;
 use crate::settings::{Environment, Settings};
 use crate::workspace::{Change, Restored, Snapshot, WorkPath};
-use crate::{BlobId, EpisodeId, PortError, RunId, Timestamp};
+use crate::{BlobId, EpisodeId, PortError, RunId, SnapshotId, Timestamp};
 
 /// A command, or the result of an [`Effect`](super::Effect).
 #[derive(Debug, Clone)]
@@ -87,6 +88,8 @@ pub enum Input {
     Restored(Restored),
     /// With no overlay in force, what a frozen effect wrote was undone.
     WritesUndone(Restored),
+    /// While no process had the run, the user restored some files from this snapshot.
+    FilesRestored(SnapshotId, Restored),
     /// The leftovers were ended.
     Swept,
     /// The history was searched.
@@ -210,6 +213,8 @@ pub struct Observation {
     pub ignored: Option<u64>,
     /// Episodes whose leftovers had all exited by themselves before the snapshot.
     pub exited: Vec<EpisodeId>,
+    /// What rollbacks took away, and is back.
+    pub(crate) returned: Vec<UndoneFile>,
 }
 
 /// A check's result, with what the driver saw of it.

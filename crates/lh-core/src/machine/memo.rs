@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::task::Task;
 use super::work::{Left, Work};
 use crate::journal::{Approval, Bookkeeping, End, Event, Wait};
-use crate::ledger::{Mark, Stamp, Watch};
+use crate::ledger::{Mark, Stamp, UndoneFile, Watch};
 use crate::workspace::{Snapshot, WorkPath};
-use crate::{CheckId, EpisodeId, RequirementId};
+use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "memo", rename_all = "snake_case")]
@@ -132,6 +132,19 @@ pub(crate) enum Memo {
     Restored {
         snapshot: Snapshot,
         to: Mark,
+    },
+    /// A rollback took these files away, and `saved` keeps them.
+    Undone {
+        saved: SnapshotId,
+        paths: Vec<WorkPath>,
+    },
+    /// These are again as they were before their rollback.
+    Returned {
+        files: Vec<UndoneFile>,
+    },
+    /// The run goes on on this branch.
+    OnBranch {
+        branch: String,
     },
     /// A snapshot was taken for completion. If `disturbed`, files had changed since the one before.
     ClosingPass {

@@ -6,6 +6,7 @@
 //! resuming are the same thing.
 
 mod apply;
+mod asking;
 mod casting;
 mod completion;
 mod history;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use asking::is_agreement;
 pub(crate) use completion::holds;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
@@ -45,6 +47,7 @@ pub use spending::{Counters, Spending, Spent};
 pub(crate) use task::{Assignment, Attempt, Audit};
 pub use trial::Trial;
 
+use self::asking::Asking;
 use self::history::History;
 use self::providers::Providers;
 use self::screenshots::Screenshots;
@@ -54,7 +57,7 @@ use self::work::{OpenRound, Processes, Work};
 use crate::journal::{End, Entry, Gate, Note, RunStatus, Wait};
 use crate::ledger::{
     Amendment, Assessment, CheckState, Checkpoint, Checks, Contract, Issue, Reading, Requirement, Round, Score,
-    Specification, Stamp,
+    Specification, Stamp, UndoneFile,
 };
 use crate::settings::{Environment, Settings};
 use crate::{RunId, SnapshotId, Timestamp};
@@ -101,6 +104,7 @@ pub struct RunState {
     running: Option<Running>,
     wait: Option<Wait>,
     gate: Option<Gate>,
+    asking: Asking,
     /// An ending that waits for the executor's work to be frozen, or a restore to finish.
     halting: Option<End>,
     end: Option<End>,
@@ -218,6 +222,25 @@ impl RunState {
     /// The workspace as the run last saw it.
     pub fn latest_snapshot(&self) -> Option<&SnapshotId> {
         self.first_snapshot().map(|_| &self.history.present.snapshot.id)
+    }
+
+    /// The workspace that a rollback to `target` returns to, if the run has such a state.
+    pub fn snapshot_for(&self, target: &RollbackTarget) -> Option<SnapshotId> {
+        let mark = match target {
+            RollbackTarget::Round(round) => self.history.return_to(*round),
+            RollbackTarget::Saved(id) => self.history.saved(id),
+        };
+        mark.map(|mark| mark.snapshot.id)
+    }
+
+    /// The files that rollbacks removed or reverted and that have not come back, by path.
+    pub fn undone_files(&self) -> impl ExactSizeIterator<Item = &UndoneFile> + Clone {
+        self.history.undone.iter()
+    }
+
+    /// The branch that the run works on, if it is in a repository.
+    pub fn branch(&self) -> Option<&str> {
+        self.history.present.snapshot.branch.as_deref()
     }
 
     /// The state that a verdict must belong to, to count for completion.

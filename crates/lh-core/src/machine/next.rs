@@ -9,7 +9,7 @@ use crate::agent::{Episode, Role};
 use crate::check::{ProbeRequest, Status};
 use crate::journal::{End, Gate};
 use crate::ledger::{CheckState, RollbackCause, Watch};
-use crate::workspace::Scope;
+use crate::workspace::{Edit, Scope};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 
 /// A check may take this many times as long as it did before, and at least [`SHORTEST_CHECK_LIMIT`].
@@ -53,6 +53,8 @@ pub enum Effect {
         to: SnapshotId,
         /// The paths to cover.
         scope: Scope,
+        /// The user's edits since then, to [merge](crate::workspace::Workspace::merge) afterwards.
+        edits: Vec<Edit>,
     },
     /// End the processes that these episodes left running.
     Sweep(Vec<Leftover>),
@@ -128,13 +130,13 @@ impl RunState {
                 Effect::Checks(self.groups(checks).iter().map(request).collect())
             }
             Task::Episode(assignment) => Effect::Episode(Box::new(self.launch(assignment))),
-            Task::Restore(undo) => Effect::Restore {
-                to: undo.to.snapshot.id.clone(),
-                scope: match undo.cause {
-                    RollbackCause::User => Scope::ALL,
-                    _ => Scope::Except(self.history.outside_edits(&undo.to)),
-                },
-            },
+            Task::Restore(undo) => {
+                let (scope, edits) = match undo.cause {
+                    RollbackCause::User => (Scope::ALL, Vec::new()),
+                    _ => (Scope::Except(self.history.outside_edits(&undo.to)), self.history.edits(&undo.to)),
+                };
+                Effect::Restore { to: undo.to.snapshot.id.clone(), scope, edits }
+            }
             Task::Recall { query } => Effect::Recall(query.clone()),
             Task::Idle => {
                 return Next::Ended(End::Failed { message: "the journal names no next task".into(), hint: None });

@@ -156,6 +156,11 @@ impl<'a> Scene<'a, '_> {
                 Kind::Checkpoint.told(Good, say!("checkpoint", "检查点"), text)
             }
             Event::RolledBack(rollback) => rollback.moment(),
+            Event::FilesRestored { paths, saved } => {
+                let aside = say!("what was there is in snapshot {saved:.12}", "原有内容保存在快照 {saved:.12} 中");
+                let text = say!("at the user's request: {paths}", "应用户要求：{paths}", paths);
+                Moment { aside, ..note(Plain, say!("restored", "已找回"), text) }.with(self.all_of(paths))
+            }
             Event::RoundEnded { round, outcome, reason } => self.round_ended(*round, *outcome, reason)?,
             Event::Noted(note) => self.noted(note)?,
             Event::Escalated => note(

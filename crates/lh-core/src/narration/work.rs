@@ -171,7 +171,7 @@ fn pass(id: &RequirementId, basis: Basis) -> Text {
 impl Rollback {
     /// What it did, what it could not, and how to take it back.
     pub fn moment(&self) -> Moment<'static> {
-        let Self { cause, to_round, saved, reverted, left, lost, commits_rejected, .. } = self;
+        let Self { cause, to_round, saved, reverted, left, lost, commits_rejected, conflicts, .. } = self;
         let text = match to_round {
             0 => say!("to the start of the run, because {cause}", "回到运行开始之前，因为{cause}", cause),
             round => {
@@ -179,6 +179,10 @@ impl Rollback {
             }
         };
         let files = Detail::naming(say!("Reverted", "已还原"), reverted).map(Detail::vital);
+        let mixed = say!(
+            "Your edit overlaps the undone work, so these are as you left them, with that work in them",
+            "你的改动与被撤销的工作重叠，因此这些文件保持你改后的样子，其中仍含有该工作"
+        );
         let commits = commits_rejected.then(|| {
             say!(
                 "Its commits stay in the repository's history, so HEAD no longer matches the files.",
@@ -194,6 +198,7 @@ impl Rollback {
         let command = kept.is_some().then(|| ("rollback", format!("--snapshot {saved:.12}")));
         Moment { command, ..Kind::Rollback.told(Warning, RoundOutcome::RolledBack, text) }
             .with([files.unwrap_or_else(|| Detail::new(say!("No file differed.", "没有文件不同。")))])
+            .with(Detail::naming(mixed, conflicts).map(Detail::vital))
             .with(unrestored(left, lost))
             .with(commits.into_iter().chain(kept).map(Detail::new))
     }

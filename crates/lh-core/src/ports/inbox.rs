@@ -11,7 +11,8 @@ use crate::settings::Budget;
 #[serde(tag = "command", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Command {
-    /// Answers the open gate, or else amends the goal. At an approval gate, a plain "yes" approves.
+    /// Answers the open gate, or else amends the goal. At an approval gate, a plain "yes" approves
+    /// [if it cannot be meant otherwise](crate::machine::RunState::is_approved_by), and is else ignored.
     #[non_exhaustive]
     Message {
         /// The user's words.
@@ -19,6 +20,12 @@ pub enum Command {
     },
     /// Says yes at an approval gate, and "go on" at a stall or a blocker. Elsewhere it is ignored.
     Approve,
+    /// Likewise, but for one gate alone. Use it to pass on a person's answer, which may come late or twice.
+    #[non_exhaustive]
+    ApproveGate {
+        /// The [number](crate::machine::RunState::gate_number) of the gate that they were shown.
+        gate: u32,
+    },
     /// Replaces the budget.
     #[non_exhaustive]
     SetBudget {
@@ -39,6 +46,11 @@ impl Command {
     /// An answer to the open gate, or else an amendment to the goal.
     pub fn message(text: impl Into<String>) -> Self {
         Self::Message { text: text.into() }
+    }
+
+    /// A yes to the gate of this [number](crate::machine::RunState::gate_number), and to no other.
+    pub const fn approve(gate: u32) -> Self {
+        Self::ApproveGate { gate }
     }
 
     /// New totals for the budget.

@@ -218,6 +218,8 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         "cut_short": cut_short(sections),
         "readings": sections.readings(of_note, 6_000),
         "blame": list(state.failing_checks().map(|check| &check.id)),
+        "in_place": state.environment().in_place && !state.pending.is_empty(),
+        "conflicts": state.history.rollback.as_ref().map(|it| room.line(&list(&it.conflicts), 400)),
         "changes": changes.rev().take(6).rev().collect::<Vec<_>>(),
         "findings": state.findings().map(|finding| json!({
             "id": finding.id,

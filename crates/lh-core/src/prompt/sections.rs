@@ -174,12 +174,16 @@ impl Sections<'_> {
     }
 
     pub(super) fn rollback(&self) -> Value {
+        // Until the next round starts, the manager has the auditor's words in a note.
+        let is_noted = self.state.notes.iter().any(|note| matches!(**note, Note::Integrity { .. }));
         json!(self.state.history.rollback.as_ref().map(|rollback| json!({
             "cause": worded(&rollback.cause),
             "to_round": rollback.to_round,
             "reverted": self.room.line(&list(&rollback.reverted), 800),
             "left": self.room.line(&list(&rollback.left), 400),
             "lost": self.room.line(&list(&rollback.lost), 400),
+            "conflicts": self.room.line(&list(&rollback.conflicts), 400),
+            "quote": self.room.text(if is_noted { "" } else { &rollback.quote }, 1_000),
             "commits_rejected": rollback.commits_rejected,
         })))
     }

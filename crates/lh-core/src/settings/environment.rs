@@ -26,6 +26,12 @@ pub struct Environment {
     pub isolation: Isolation,
     /// What earlier runs learned about the project.
     pub lessons: Vec<String>,
+    /// Whether the workspace is the user's own folder, in which they may be working too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_place: bool,
+    /// The branch that is checked out there. To resume with it is to agree that the run goes on there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 impl Default for Environment {
@@ -39,6 +45,8 @@ impl Default for Environment {
             browser: false,
             isolation: Isolation::default(),
             lessons: Vec::new(),
+            in_place: false,
+            branch: None,
         }
     }
 }

@@ -12,6 +12,7 @@ pub use class::Class;
 pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
 
+use crate::ledger::UndoneFile;
 use crate::{PortError, SnapshotId, Timestamp};
 
 /// Takes, compares and restores snapshots.
@@ -30,6 +31,12 @@ pub trait Workspace: Send + Sync {
     ///
     /// It never removes or overwrites what no snapshot holds, and is safe to repeat after a crash.
     async fn restore(&self, to: &SnapshotId, scope: &Scope) -> Result<Restored, PortError>;
+
+    /// Follows a restore to `onto`: makes each file of `edits` what it was there, with those edits alone applied
+    /// in order. It is safe to repeat. The default leaves each file whole, to whoever changed it last.
+    async fn merge(&self, _onto: &SnapshotId, _edits: &[Edit], restored: Restored) -> Result<Restored, PortError> {
+        Ok(restored)
+    }
 
     /// Those of `paths` at or under which the snapshot holds a file. It is asked of what a frozen
     /// episode or check wrote to its overlay. The default, all of them, takes a cache for part of the work.
@@ -70,12 +77,15 @@ pub struct Snapshot {
     /// There was a repository, and no git could read it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unread_repository: bool,
+    /// The branch that was checked out, or `HEAD` if none was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 impl Snapshot {
     /// A snapshot of this content, taken while the repository was at `head`.
     pub fn new(id: SnapshotId, head: Option<String>) -> Self {
-        Self { id, head, has_unread_repository: false }
+        Self { id, head, ..Self::default() }
     }
 
     /// Whether the repository of `earlier` is gone or ruined.
@@ -117,6 +127,25 @@ pub enum ChangeKind {
     Removed,
 }
 
+/// What the user changed between two snapshots.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The workspace before.
+    pub before: SnapshotId,
+    /// The workspace afterwards.
+    pub after: SnapshotId,
+    /// The files. Any other difference is not theirs.
+    pub paths: Vec<WorkPath>,
+}
+
+impl Edit {
+    /// A change to these files.
+    pub fn new(before: SnapshotId, after: SnapshotId, paths: Vec<WorkPath>) -> Self {
+        Self { before, after, paths }
+    }
+}
+
 /// The paths that a restore covers. It will not grow, since a workspace must obey every variant.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Scope {
@@ -132,7 +161,7 @@ impl Scope {
 }
 
 /// What a restore did.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Restored {
     /// The snapshot that keeps what was there before.
@@ -145,11 +174,17 @@ pub struct Restored {
     pub left: Vec<WorkPath>,
     /// Files that are gone and could not be put back, for the same reason.
     pub lost: Vec<WorkPath>,
+    /// Files in which the user's edit could not be parted from undone work. They are as the user left them.
+    pub conflicts: Vec<WorkPath>,
+    /// Those of `reverted` that were missing, so that nothing was taken away. The driver finds them.
+    pub(crate) recreated: Vec<WorkPath>,
+    /// What earlier rollbacks took away, and this one brought back. The driver finds that too.
+    pub(crate) returned: Vec<UndoneFile>,
 }
 
 impl Restored {
     /// A restore that left nothing out.
     pub fn new(saved: SnapshotId, now: Snapshot, reverted: Vec<WorkPath>) -> Self {
-        Self { saved, now, reverted, left: Vec::new(), lost: Vec::new() }
+        Self { saved, now, reverted, ..Self::default() }
     }
 }

@@ -121,6 +121,33 @@ fn a_yes_that_is_sent_twice_approves_only_the_gate_that_was_seen() {
 }
 
 #[test]
+fn an_approval_that_names_a_gate_passes_no_other() {
+    let mut rig = Rig::new();
+    rig.settings.approvals.contract = true;
+    rig.manager([plan("R1").step("irreversible", true), done()]);
+    rig.run();
+    for _ in 0..2 {
+        rig.inbox.post(Command::approve(1));
+        assert_eq!((rig.resume().gate_number(), rig.calls(CliExecutor)), (Some(2), 0));
+    }
+    rig.inbox.post(Command::approve(2));
+    assert!(rig.resume().is_complete());
+}
+
+#[test]
+fn a_yes_does_not_pass_a_gate_that_the_resume_itself_opens() {
+    for yes in [Command::Approve, message("yes")] {
+        let mut rig = Rig::new();
+        rig.settings.budget.max_rounds = 1;
+        rig.manager([plan("R1"), plan("R2").step("irreversible", true)]);
+        assert_eq!(rig.run().left_at().code(), "max_rounds");
+        rig.settings.budget.max_rounds = 2;
+        rig.inbox.post(yes);
+        assert_eq!((rig.resume_with_settings().left_at().code(), rig.calls(CliExecutor)), ("approval", 1));
+    }
+}
+
+#[test]
 fn an_approval_of_completion_does_not_cover_files_that_changed_since() {
     let mut rig = Rig::new();
     rig.settings.approvals.completion = true;

@@ -98,7 +98,10 @@ impl Task {
             Step::Resume(id) => {
                 let runs = self.runs(host)?;
                 let live = session::take(host, &runs, &runs.open(Some(id))?, audience.place)?;
-                let config = self.config.continuing(live.run().state()?.settings())?;
+                let state = live.run().state()?;
+                session::same_branch::check(host, live.run(), &state, None)?;
+                let config = self.config.continuing(state.settings())?;
+                drop(state);
                 session::enter(host, &runs, &live, config, Opening::Resume { command: None }, &audience).await.map(drop)
             }
         }

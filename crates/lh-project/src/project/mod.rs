@@ -158,7 +158,7 @@ impl Project {
     /// The run of this name, or else the latest. It may be live.
     pub fn run(&self, id: Option<&RunId>) -> Result<ProjectRun> {
         let runs = self.runs()?;
-        Ok(ProjectRun { project: self.clone(), records: runs.open(id)?, runs })
+        Ok(ProjectRun { project: self.clone(), records: runs.open(id)?, runs, branch: None })
     }
 
     /// The folders that were named, with the config files' for those that were not.

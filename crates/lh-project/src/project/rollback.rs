@@ -3,20 +3,30 @@
 use lh_core::SnapshotId;
 use lh_core::journal::{End, Event};
 use lh_core::ledger::{Rollback, RollbackCause};
-use lh_core::machine::RollbackTarget;
-use lh_core::workspace::Scope;
-use lh_store::RestorePreview;
+use lh_core::machine::{RollbackTarget, RunState};
+use lh_core::workspace::{Scope, WorkPath, Workspace};
+use lh_store::{Checkpoints, RestorePreview};
 
 use super::ProjectRun;
+use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::notice::Notice;
+use crate::session;
 use crate::site::{Site, checkpoint_options};
 
 impl ProjectRun {
-    /// Puts the workspace back, after saving what is there.
+    /// Puts the workspace back, after saving what is there. With a damaged journal it reaches the
+    /// rounds before the damage, and records nothing.
     pub async fn roll_back(&self, target: RollbackTarget) -> Result<Rollback> {
+        if self.records.state_before_damage()?.1.is_some() {
+            return self.restore_aside(&target, None).await;
+        }
         let live = self.take()?;
-        let (config, seq) = live.run().state().map(|state| (self.saved(&state), state.seq()))?;
-        let site = Site::open(&self.project.host, &self.runs, &live, &config?).await?;
+        let before = live.run().state()?;
+        self.check_branch(&before)?;
+        let (config, seq) = (self.saved(&before)?, before.seq());
+        drop(before);
+        let site = Site::open(&self.project.host, &self.runs, &live, &config).await?;
         let state = site.builder().build().roll_back(target).await?;
         for entry in live.run().entries_after(seq)? {
             for event in entry?.events {
@@ -29,6 +39,93 @@ impl ProjectRun {
             Some(End::Failed { message, hint, .. }) => Error::failed(message).with_hint_if(hint.as_deref()),
             _ => Error::failed("the rollback was stopped before it changed anything"),
         })
+    }
+
+    /// Puts back only these files or folders, after saving what is there. To the run, that is an edit of the user's.
+    ///
+    /// A name is a path from the top of the snapshots, or the [name](lh_core::ledger::UndoneFile::name) of an undone file.
+    pub async fn restore_files(&self, target: RollbackTarget, names: &[String]) -> Result<Rollback> {
+        self.restore_aside(&target, Some(names)).await
+    }
+
+    /// Restores these files, or all, without taking the run up.
+    async fn restore_aside(&self, target: &RollbackTarget, names: Option<&[String]>) -> Result<Rollback> {
+        let (host, run) = (&self.project.host, &self.records);
+        session::refuse_live(host, run, &self.project.place)?;
+        let locked = run.lock_files()?;
+        let (state, damage) = run.state_before_damage()?;
+        let config = if state.seq() > 0 {
+            self.saved(&state)?
+        } else {
+            Config::load(host, &self.project.place, &self.project.options)?
+        };
+        let checkpoints = locked.checkpoints(&checkpoint_options(host, &self.runs, &config))?;
+        let damage = damage.map(Error::from);
+        let to = self.find(&state, target, &checkpoints, damage.as_ref())?;
+        let scope = match names {
+            Some(names) => Scope::Only(self.paths(names, &state, &checkpoints, &to).await?),
+            None => self.check_branch(&state).map(|()| Scope::ALL)?,
+        };
+        let restored = checkpoints.restore(&to, &scope).await?;
+        match damage {
+            Some(damage) => self.project.supervisor.notice(&Notice::JournalDamaged(damage.to_string())),
+            None if restored.reverted.is_empty() => {}
+            None => locked.record(&state, to, restored.clone(), &host.secrets())?,
+        }
+        Ok(Rollback::by_user(if let RollbackTarget::Round(round) = target { *round } else { 0 }, restored))
+    }
+
+    /// The checkpoints know the first snapshot, and any by its id, even where the journal does not.
+    fn find(
+        &self,
+        state: &RunState,
+        target: &RollbackTarget,
+        checkpoints: &Checkpoints,
+        damage: Option<&Error>,
+    ) -> Result<SnapshotId> {
+        if let Some(known) = state.snapshot_for(target) {
+            return Ok(known);
+        }
+        let mut taken = checkpoints.history().taken_by(self.records.id())?.into_iter();
+        let (found, name) = match target {
+            RollbackTarget::Round(round) => (taken.next().filter(|_| *round == 0), format!("round {round}")),
+            RollbackTarget::Saved(id) => {
+                (taken.rfind(|it| !id.is_empty() && it.as_str().starts_with(id)), format!("snapshot {id:?}"))
+            }
+            _ => (None, "state of that kind".into()),
+        };
+        let latest = state.rounds().filter(|round| round.outcome.is_some()).count();
+        let cause = damage.map(|damage| format!(" before the damage: {damage}")).unwrap_or_default();
+        found.ok_or_else(|| {
+            Error::refused(format!("run {} has no {name}{cause}", self.records.id()))
+                .with_hint(format!("name one of the rounds 0 to {latest}, or a snapshot that `status` gives"))
+        })
+    }
+
+    async fn paths(
+        &self,
+        names: &[String],
+        state: &RunState,
+        checkpoints: &Checkpoints,
+        to: &SnapshotId,
+    ) -> Result<Vec<WorkPath>> {
+        let (root, mut paths) = (self.records.root().dir(), Vec::new());
+        for name in names {
+            if let Some(undone) = state.undone_files().find(|file| file.snapshot == *to && file.name() == *name) {
+                paths.push(undone.path.clone());
+                continue;
+            }
+            let given = root.join(name);
+            let parts = given.strip_prefix(root).ok().map(|path| Vec::from_iter(path.iter()));
+            let path = parts.filter(|parts| !parts.is_empty() && !parts.contains(&"..")).map(|parts| parts.join("/"));
+            let path = Vec::from_iter(path.as_deref().map(WorkPath::from));
+            if path.is_empty() || (given.symlink_metadata().is_err() && checkpoints.held(to, &path).await?.is_empty()) {
+                return Err(Error::refused(format!("neither snapshot {to:.12} nor the workspace has a file {name:?}"))
+                    .with_hint(format!("give its path from {root}; nothing was changed")));
+            }
+            paths.extend(path);
+        }
+        Ok(paths)
     }
 
     /// What a rollback to this snapshot would do. It changes nothing.

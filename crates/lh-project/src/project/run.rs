@@ -19,6 +19,8 @@ pub struct ProjectRun {
     pub(super) project: Project,
     pub(super) runs: Runs,
     pub(super) records: Run,
+    /// The branch on which the user has agreed to go on.
+    pub(super) branch: Option<String>,
 }
 
 /// What a run is told as it is resumed.
@@ -27,8 +29,10 @@ pub struct ProjectRun {
 pub enum Answer {
     /// An answer to its open question, or else an addition to its goal.
     Message(String),
-    /// Approves what it is waiting on, if anything.
+    /// Approves what it is waiting on, if anything, unless [that has to be named](RunState::needs_named_approval).
     Yes,
+    /// Approves the gate of this [number](RunState::gate_number), which must be the open one.
+    YesTo(u32),
 }
 
 impl ProjectRun {
@@ -47,6 +51,11 @@ impl ProjectRun {
         CommandLine::new(&self.project.host.command_name, self.records.id(), &self.project.place)
     }
 
+    /// Lets it be resumed or rolled back while this branch is checked out, though it worked on another.
+    pub fn on_branch(self, name: impl Into<String>) -> Self {
+        Self { branch: Some(name.into()), ..self }
+    }
+
     /// Continues it, and drives it to its end. What was set on the project replaces its saved settings,
     /// and no config file is read.
     pub async fn resume(&self, answer: Option<Answer>) -> Result<RunState> {
@@ -55,6 +64,7 @@ impl ProjectRun {
         if state.seq() == 0 {
             return Err(Error::refused(Rejected::NotStarted).with_hint("start it with `lh-harness run`"));
         }
+        self.check_branch(&state)?;
         let mut config = Config::saved(state.settings())?;
         if !config.setup.cast.is_complete() && self.project.options.extras.agent.is_none() {
             return Err(Error::refused(format!("run {} has agents that this command does not know", state.id()))
@@ -69,7 +79,8 @@ impl ProjectRun {
 
         let command = match (answer, state.gate()) {
             (Some(Answer::Message(text)), _) => Some(Command::message(text)),
-            (Some(Answer::Yes), Some(Gate::Approval(_))) => Some(Command::Approve),
+            (Some(Answer::Yes), Some(Gate::Approval(_))) => Some(self.approval(&state, None, "resume", "--yes")?),
+            (Some(Answer::YesTo(gate)), _) => Some(self.approval(&state, Some(gate), "resume", "--yes")?),
             (Some(Answer::Yes), Some(Gate::Question { question, .. })) => {
                 return Err(Error::refused(format!("the run has asked a question: {question}"))
                     .with_hint("answer it with --message"));
@@ -106,6 +117,10 @@ impl ProjectRun {
     /// Takes its locks, unless it is live.
     pub(super) fn take(&self) -> Result<LiveRun> {
         session::take(&self.project.host, &self.runs, &self.records, &self.project.place)
+    }
+
+    pub(super) fn check_branch(&self, state: &RunState) -> Result<()> {
+        session::same_branch::check(&self.project.host, &self.records, state, self.branch.as_deref())
     }
 
     /// Its saved settings, for work that calls no agent.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lh_core::journal::Gate;
-use lh_core::machine::RunState;
+use lh_core::machine::{RunState, is_agreement};
 use lh_core::ports::Command;
 use lh_core::settings::{Budget, Settings};
 use lh_store::Run;
@@ -16,6 +16,10 @@ use crate::standing::Sighting;
 const TIME_TO_READ: Duration = Duration::from_secs(5);
 /// Enough for its processes to end, and for a snapshot of what they leave.
 const TIME_TO_STOP: Duration = Duration::from_secs(120);
+/// After a forced stop, a process that records nothing for this long is hung.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
+/// That of a batch has other runs, which would die with it.
+const TIME_FOR_A_BATCH: Duration = Duration::from_secs(30);
 const GLANCE: Duration = Duration::from_millis(25);
 
 /// What to tell a run.
@@ -26,6 +30,8 @@ pub struct Steering {
     pub message: Option<String>,
     /// Says yes to what awaits approval, or "try again" at a stall or a blocker.
     pub approve: bool,
+    /// The [number](RunState::gate_number) of the gate that `approve` is meant for. Any other is refused.
+    pub gate: Option<u32>,
     /// A new total of rounds.
     pub max_rounds: Option<u32>,
     /// A new total cost, in dollars.
@@ -53,8 +59,8 @@ impl ProjectRun {
         let (run, state) = (&self.records, self.records.state()?);
         // The budget goes last, so that the work which it releases starts with the message in hand.
         let commands = [
-            steering.message.clone().map(Command::message),
-            steering.approve.then(|| approval(run, &state)).transpose()?,
+            steering.message.as_deref().map(|text| self.message(&state, text)).transpose()?,
+            steering.approve.then(|| self.sent_approval(&state, steering.gate)).transpose()?,
             steering.budget(run, &state)?.map(Command::set_budget),
         ];
         commands.iter().flatten().try_for_each(|command| run.send(command))?;
@@ -74,58 +80,93 @@ impl ProjectRun {
         }
     }
 
-    /// Ends the run if it is live, and waits until it has ended. With `force`, its processes get no time to tidy up.
+    /// Ends the run if it is live, and waits until it has ended. With `force`, its processes get no time to tidy up,
+    /// and the process that drives it is killed if it does not answer.
     pub async fn stop(&self, force: bool) -> Result<Sighting> {
         let run = &self.records;
         let Some(holder) = run.holder()? else { return self.status() };
         run.send(&if force { Command::force_stop() } else { Command::stop() })?;
-        #[cfg(unix)]
-        wake(&holder);
+        run.wake();
 
+        // A hung run is stopped whatever state its records are in.
+        let config = run.state().ok().and_then(|state| self.saved(&state).ok());
+        let is_in_batch = config.is_some_and(|config| config.setup.batch_file.is_some());
+        let patience = if is_in_batch { TIME_FOR_A_BATCH } else { TIME_TO_ANSWER };
+        let progress = || run.dir().join("journal.jsonl").metadata().map(|meta| meta.len()).ok();
         let began = Instant::now();
+        let mut latest = (progress(), began);
         while run.holder()?.is_some_and(|now| now.pid == holder.pid) {
             // Its worker was lost in mid-step, and no other may ever come.
             if force && run.holder()?.is_some_and(|now| now.is_between_slices) {
                 run.withdraw()?;
+            } else if progress() != latest.0 {
+                latest = (progress(), Instant::now());
             } else if began.elapsed() > TIME_TO_STOP {
                 let cure =
-                    if force { "killing its process loses nothing" } else { "--force gives its agents no grace" };
+                    if force { "killing its process loses nothing" } else { "--force ends it even if it is hung" };
                 return Err(Error::failed(format!("{holder} has not stopped yet"))
                     .with_hint(format!("the request stands, and {cure}")));
+            } else if force && latest.1.elapsed() > patience {
+                run.kill();
             }
             tokio::time::sleep(GLANCE).await;
         }
         self.status()
     }
-}
 
-/// A suspended process, as after Ctrl-Z, reads no request. To any other this signal means nothing.
-#[cfg(unix)]
-fn wake(holder: &lh_store::Holder) {
-    use rustix::process::{Pid, Signal, kill_process};
-
-    if let Some(pid) = holder.pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?)) {
-        // If it is out of reach, the wait ends with an error that names it.
-        let _ = kill_process(pid, Signal::CONT);
-    }
-}
-
-fn approval(run: &Run, state: &RunState) -> Result<Command> {
-    // Behind another answer, it would approve whatever comes next, unseen.
-    let is_answer = |command: &Command| matches!(command, Command::Approve | Command::Message { .. });
-    if run.letters()?.iter().any(|letter| is_answer(&letter.command)) {
-        return Err(Error::refused(format!("an answer already waits in the inbox of run {}", run.id()))
-            .with_hint("the run reads it once it is live; `resume` makes it so"));
-    }
-    let refusal = Error::refused(format!("nothing in run {} awaits approval", run.id()));
-    match state.gate() {
-        Some(Gate::Approval(_) | Gate::Stall(_) | Gate::Blocked { .. }) => Ok(Command::Approve),
-        Some(gate @ Gate::Budget { .. }) => {
-            let flag = gate.code().replace('_', "-");
-            Err(refusal.with_hint(format!("{gate}; --{flag} gives a higher total")))
+    /// An approval of the open gate and no other. `flag` gives one to `subcommand`.
+    pub(super) fn approval(
+        &self,
+        state: &RunState,
+        named: Option<u32>,
+        subcommand: &str,
+        flag: &str,
+    ) -> Result<Command> {
+        let id = self.records.id();
+        let refusal = Error::refused(format!("nothing in run {id} awaits approval"));
+        let Some((gate, number)) = state.gate().zip(state.gate_number()) else {
+            return Err(refusal.with_hint("an approval cannot be given in advance"));
+        };
+        let unless_named = |fault: String| {
+            let command = self.command_line().command(subcommand, &format!("{flag} --gate {number}"));
+            Error::refused(format!("{fault}; it waits at gate {number}: {gate}"))
+                .with_hint(format!("if you mean that: {command}"))
+        };
+        match (gate, named) {
+            (Gate::Budget { .. }, _) => {
+                Err(refusal.with_hint(format!("{gate}; --{} gives a higher total", gate.code().replace('_', "-"))))
+            }
+            (Gate::Question { .. }, _) => Err(refusal.with_hint(format!("answer with --message; it waits at {gate}"))),
+            (_, Some(named)) if named != number => Err(unless_named(format!("run {id} is not at gate {named}"))),
+            (_, None) if state.needs_named_approval() => {
+                Err(unless_named(format!("this could be meant for an earlier gate of run {id}")))
+            }
+            _ => Ok(Command::approve(number)),
         }
-        Some(gate) => Err(refusal.with_hint(format!("answer with --message; it waits at {gate}"))),
-        None => Err(refusal.with_hint("an approval cannot be given in advance")),
+    }
+
+    fn sent_approval(&self, state: &RunState, named: Option<u32>) -> Result<Command> {
+        let run = &self.records;
+        let is_answer =
+            |it: &Command| matches!(it, Command::Approve | Command::ApproveGate { .. } | Command::Message { .. });
+        if run.letters()?.iter().any(|letter| is_answer(&letter.command)) {
+            return Err(Error::refused(format!("an answer already waits in the inbox of run {}", run.id()))
+                .with_hint("the run reads it once it is live; `resume` makes it so"));
+        }
+        self.approval(state, named, "send", "--approve")
+    }
+
+    /// A plain yes that the run would ignore is refused here, where its sender can be told.
+    fn message(&self, state: &RunState, text: &str) -> Result<Command> {
+        let Some(gate @ Gate::Approval(_)) = state.gate().filter(|_| is_agreement(text)) else {
+            return Ok(Command::message(text));
+        };
+        let has_died = state.end().is_none() && self.records.holder()?.is_none();
+        match state.gate_number().filter(|_| state.is_approved_by(text) && !has_died) {
+            Some(number) => Ok(Command::approve(number)),
+            None => Err(Error::refused(format!("these words could be meant for something else, and {gate}"))
+                .with_hint(format!("if you approve that: {}", self.command_line().reply(gate, state)))),
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lh_core::Cancel;
 use lh_core::journal::{Event, RunStatus};
+use lh_core::ledger::Rollback;
 use lh_core::machine::{Recheck, RunState};
 use lh_core::workspace::{WorkPath, Workspace};
+use lh_core::{Cancel, SnapshotId};
 use lh_store::{Checkpoints, Run};
 
 use super::ProjectRun;
@@ -24,6 +25,14 @@ pub enum Verifying {
         entries: u64,
         /// How many blobs they name.
         blobs: usize,
+    },
+    /// So do the checkpoints, and each can be restored.
+    #[non_exhaustive]
+    Checkpoints {
+        /// How many snapshots the journal names.
+        snapshots: usize,
+        /// How many objects those need.
+        objects: usize,
     },
     /// The workspace differs from the last verified snapshot, so no audit speaks for it.
     #[non_exhaustive]
@@ -55,8 +64,12 @@ impl ProjectRun {
     /// writes do not last. An unfinished run with no check that could show its work to be done is an error.
     pub async fn verify(&self, cancel: &Cancel, mut tell: impl FnMut(Verifying) + Send) -> Result<Verification> {
         let (host, live) = (&self.project.host, self.take()?);
-        let (state, blobs) = read_records(live.run())?;
+        let (state, blobs, snapshots) = read_records(live.run())?;
         tell(Verifying::Records { entries: state.seq(), blobs });
+        // Before any new snapshot, which could store what is missing again and so hide the loss.
+        let objects = live.run().history().and_then(|history| history.verify(state.id(), &snapshots));
+        let objects = objects.map_err(|error| Error::from(error).at("the checkpoints cannot all be restored"))?;
+        tell(Verifying::Checkpoints { snapshots: snapshots.len(), objects });
 
         let config = self.saved(&state)?;
         let screen = Screen::open(config.setup.display, host, live.run().root()).await?;
@@ -94,11 +107,17 @@ async fn later_changes(state: &RunState, checkpoints: &Checkpoints) -> Result<Op
 }
 
 /// Replays the journal, and reads every blob that it names. The store tests each against its hash.
-fn read_records(run: &Run) -> Result<(RunState, usize)> {
-    let (mut state, mut blobs) = (RunState::default(), BTreeSet::new());
+/// It also gives the snapshots that the journal names.
+fn read_records(run: &Run) -> Result<(RunState, usize, BTreeSet<SnapshotId>)> {
+    let (mut state, mut blobs, mut snapshots) = (RunState::default(), BTreeSet::new(), BTreeSet::new());
     for entry in run.entries()? {
         let entry = entry?;
         state.apply(&entry);
+        snapshots.extend(state.latest_snapshot().cloned());
+        snapshots.extend(entry.events.iter().filter_map(|event| match event {
+            Event::RolledBack(Rollback { saved, .. }) | Event::FilesRestored { saved, .. } => Some(saved.clone()),
+            _ => None,
+        }));
         blobs.extend(entry.events.into_iter().filter_map(|event| match event {
             Event::EpisodeStarted { prompt, .. } => Some(prompt),
             Event::EpisodeEnded { reply, .. } => reply,
@@ -108,5 +127,5 @@ fn read_records(run: &Run) -> Result<(RunState, usize)> {
         }));
     }
     blobs.iter().try_for_each(|blob| run.blob(blob).map(drop))?;
-    Ok((state, blobs.len()))
+    Ok((state, blobs.len(), snapshots))
 }

@@ -4,6 +4,7 @@ mod config_watch;
 mod drive;
 mod notify;
 pub(crate) mod preflight;
+pub(crate) mod same_branch;
 
 use std::sync::Arc;
 
@@ -96,13 +97,18 @@ pub(crate) async fn enter(
 
 /// Takes the locks of a run that no process holds.
 pub(crate) fn take(host: &Host, runs: &Runs, run: &Run, place: &Place) -> Result<LiveRun> {
+    refuse_live(host, run, place)?;
+    Ok(runs.resume(run)?)
+}
+
+pub(crate) fn refuse_live(host: &Host, run: &Run, place: &Place) -> Result<()> {
     if run.holder()?.is_some() {
         let line = CommandLine::new(&host.command_name, run.id(), place);
         let (send, stop) = (line.command("send", "--message TEXT"), line.command("stop", ""));
         return Err(Error::refused(format!("run {} is still live", run.id()))
             .with_hint(format!("speak to it with `{send}`, or end it with `{stop}`")));
     }
-    Ok(runs.resume(run)?)
+    Ok(())
 }
 
 fn branch(host: &Host, config: &Config, users_root: &Root, id: &RunId) -> Result<Option<Branch>> {

@@ -28,6 +28,8 @@ pub(crate) struct Site<'a> {
     pub(crate) sandbox: Enclosure,
     pub(crate) secrets: Secrets,
     chores: Arc<Chores>,
+    /// The one that is checked out.
+    branch: Option<String>,
 }
 
 impl<'a> Site<'a> {
@@ -54,7 +56,8 @@ impl<'a> Site<'a> {
         let hidden = [runs.private_dirs(), config.extras.hidden.clone()].concat();
         let sandbox = Enclosure::for_run(host, root, setup, |it| (it.read_only, it.hidden) = (read_only, hidden))?;
         let secrets = agents::secrets(host, config, &sandbox);
-        Ok(Self { live, checkpoints, sandbox, secrets, chores })
+        let branch = root.branch(&host.git(root.dir()));
+        Ok(Self { live, checkpoints, sandbox, secrets, chores, branch })
     }
 
     /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
@@ -76,6 +79,8 @@ impl<'a> Site<'a> {
         environment.isolation = self.sandbox.described(root);
         environment.desktop = config.has_desktop_tools();
         environment.lessons = runs.lessons()?;
+        environment.in_place = !config.setup.worktree && !self.live.run().is_dispatched();
+        environment.branch.clone_from(&self.branch);
         Ok(environment)
     }
 }

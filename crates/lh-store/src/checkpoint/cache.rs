@@ -45,6 +45,8 @@ pub(super) fn load(objects: &Objects, file: &Path) -> Option<Arc<Folder>> {
     fn stamped(objects: &Objects, id: FolderId, stamps: &mut &[[u8; 8]]) -> Option<Arc<Folder>> {
         let mut entries = encoding::read_folder(objects, id).ok()?;
         for entry in &mut entries {
+            // A stamp spares storing the file again, so what is stored must be sound.
+            entry.blob().is_none_or(|id| objects.has_sound(id)).then_some(())?;
             match &mut entry.node {
                 Node::Folder(inner) => *inner = stamped(objects, inner.id, stamps)?,
                 _ => entry.stamp = Stamp(u64::from_le_bytes(*stamps.split_off_first()?)),

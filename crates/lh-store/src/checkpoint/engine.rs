@@ -25,8 +25,8 @@ const EFFORT_WORTH_SAVING: u64 = 500;
 
 /// Its methods must be called inside a thread pool.
 pub(super) struct Engine {
-    objects: Arc<Objects>,
-    policy: Policy,
+    pub(super) objects: Arc<Objects>,
+    pub(super) policy: Policy,
     series: Series,
     cache_file: PathBuf,
     /// The last scan, with its stamps.

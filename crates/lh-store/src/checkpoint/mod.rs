@@ -11,6 +11,7 @@ mod generated;
 mod gitignore;
 mod guarded;
 mod hunks;
+mod merge;
 mod options;
 mod outer_rules;
 mod patch;
@@ -23,12 +24,13 @@ pub(crate) mod scan;
 pub(crate) mod series;
 mod stamp;
 pub(crate) mod tree;
+mod verify;
 
 use std::io::Write;
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use lh_core::workspace::{Change, Class, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
+use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
 use lh_core::{PortError, RunId, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
@@ -155,6 +157,11 @@ impl Workspace for Checkpoints {
     async fn restore(&self, to: &SnapshotId, scope: &Scope) -> Result<Restored, PortError> {
         let (to, scope) = (to.clone(), scope.clone());
         Ok(self.with_engine(move |engine| engine.restore(&to, &scope)).await?)
+    }
+
+    async fn merge(&self, onto: &SnapshotId, edits: &[Edit], restored: Restored) -> Result<Restored, PortError> {
+        let (onto, edits) = (onto.clone(), edits.to_vec());
+        Ok(self.with_engine(move |engine| engine.merge(&onto, &edits, restored)).await?)
     }
 
     async fn held(&self, id: &SnapshotId, paths: &[WorkPath]) -> Result<Vec<WorkPath>, PortError> {

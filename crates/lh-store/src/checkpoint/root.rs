@@ -68,6 +68,20 @@ impl Root {
         Self { dir: dir.to_owned(), workspace, limitation: self.limitation.clone() }
     }
 
+    /// This root, now that the workspace which was at `old` is at `new`. That of a checkout stays.
+    pub(crate) fn following(&self, old: &Utf8Path, new: &Utf8Path) -> Self {
+        let above = new.ancestors().nth(self.prefix().iter().count());
+        let is_top =
+            |dir: &&Utf8Path| *dir == new || (new.ends_with(self.prefix()) && Repo::at(dir.as_ref()).is_some());
+        match above.filter(is_top) {
+            _ if self.workspace != old => self.clone(),
+            Some(dir) => self.moved_to(dir),
+            None if new.starts_with(&self.dir) => Self { workspace: new.into(), ..self.clone() },
+            // It was taken out of its repository, which its snapshots cover.
+            None => self.clone(),
+        }
+    }
+
     fn limit(&mut self, cause: &str) {
         self.limitation = Some(format!(
             "{} {cause}, so checkpoints hold only protected files, and nothing else can be rolled back",

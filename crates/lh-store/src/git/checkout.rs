@@ -43,7 +43,8 @@ impl Checkout {
 
     /// The checkout of `run`, if it has one.
     pub fn of(run: &Run) -> Result<Option<Self>> {
-        Self::open(&run.location().checkout_dir(run.id()))
+        let follow = |it: Self| Self { source: it.source.following(it.source.workspace(), run.workspace()), ..it };
+        Ok(Self::open(&run.location().checkout_dir(run.id()))?.map(follow))
     }
 
     /// Copies `source` to the new folder `dir`, and notes what it copied in `dir` + `.json`.

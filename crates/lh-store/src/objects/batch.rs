@@ -46,7 +46,10 @@ impl<'a> Batch<'a> {
     pub(crate) fn commit(self) -> Result<()> {
         let Some(draft) = self.draft.lock().take() else { return Ok(()) };
         if let Some(pack) = draft.finish(&self.objects.pack_dir)? {
-            self.objects.packs.lock().push(Arc::new(pack));
+            let mut packs = self.objects.packs.lock();
+            // Packs are named by content, so it may have replaced a damaged one.
+            packs.retain(|known| known.path != pack.path);
+            packs.push(Arc::new(pack));
         }
         // The snapshot is safe whether or not there is room to tidy up.
         if let Err(error) = self.objects.merge_small_packs() {
@@ -56,7 +59,7 @@ impl<'a> Batch<'a> {
     }
 
     fn contains(&self, id: Oid) -> bool {
-        self.known.iter().any(|pack| pack.index.find(id).is_some())
+        self.known.iter().any(|pack| pack.has_sound(id))
             || self.draft.lock().as_ref().is_some_and(|draft| draft.contains(id))
     }
 

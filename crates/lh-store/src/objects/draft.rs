@@ -1,6 +1,6 @@
 //! A pack that is being written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -103,7 +103,7 @@ impl Draft {
         os::persist(self.path, &path).at("write", &path)?;
         let index = Index::build(self.slots.into_iter().collect(), &checksum);
         disk::write_durable(path.with_extension("idx"), index.as_bytes())?;
-        Ok(Some(Pack { path, file, size: self.end + checksum.len() as u64, index }))
+        Ok(Some(Pack { path, file, size: self.end + checksum.len() as u64, index, damage: HashSet::new().into() }))
     }
 
     fn begin(&mut self) -> u64 {

@@ -90,6 +90,10 @@ impl Objects {
         self.locate(id).is_ok()
     }
 
+    pub(crate) fn has_sound(&self, id: Oid) -> bool {
+        self.packs.lock().iter().any(|pack| pack.has_sound(id))
+    }
+
     pub(crate) fn size_of(&self, id: Oid) -> Result<u64> {
         let (pack, slot) = self.locate(id)?;
         pack.size_of(slot)
@@ -128,8 +132,12 @@ impl Objects {
         // A listing can miss a pack that another process is merging, but the next one will not.
         for _ in 0..3 {
             let find = |pack: &Arc<Pack>| pack.index.find(id).map(|slot| (pack.clone(), slot));
-            if let Some(found) = self.packs.lock().iter().find_map(find) {
-                return Ok(found);
+            let mut found: Vec<_> = self.packs.lock().iter().filter_map(find).collect();
+            // An object that was damaged has been stored again.
+            while let Some((pack, slot)) = found.pop() {
+                if found.is_empty() || pack.has_sound(id) {
+                    return Ok((pack, slot));
+                }
             }
             self.refresh()?;
         }
@@ -185,8 +193,10 @@ impl Objects {
     }
 
     fn rewrite(&self, old: &[Arc<Pack>], wanted: impl Fn(Oid) -> bool) -> Result<()> {
+        // A damaged pack stays as it is, for what can still be read from it.
+        let old: Vec<_> = old.iter().filter(|pack| pack.damage().is_empty()).collect();
         let mut draft = Draft::new(&self.pack_dir)?;
-        for pack in old {
+        for pack in &old {
             draft.copy_from(pack, &wanted)?;
         }
         // Packs are named by content, so the new one may be one of the old.

@@ -1,8 +1,12 @@
 //! Reading the packs that this crate writes. They hold no deltas.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use zlib_rs::crc32::crc32;
 
 use super::index::{Index, Slot};
 use super::oid::Hasher;
@@ -16,18 +20,37 @@ pub(super) struct Pack {
     pub(super) file: File,
     pub(super) size: u64,
     pub(super) index: Index,
+    /// The objects whose bytes are not those that were written. It is found out when it is first needed.
+    pub(super) damage: OnceLock<HashSet<Oid>>,
 }
 
 impl Pack {
-    /// `None` if it has no index yet, or another process has just merged it away.
+    /// `None` if it has no index yet, or another process has just merged it away. So too if its index is
+    /// damaged: its objects are then missing, and a snapshot that has them stores them again.
     pub(super) fn open(path: &Path) -> Result<Option<Self>> {
         let index_path = path.with_extension("idx");
         let file = File::open(path).if_present("open", path)?;
         let index = fs::read(&index_path).if_present("read", &index_path)?;
         let (Some(file), Some(index)) = (file, index) else { return Ok(None) };
-        let index = Index::parse(index).ok_or_else(|| Error::damaged(&index_path, "its checksum does not match"))?;
+        let Some(index) = Index::parse(index) else { return Ok(None) };
         let size = file.metadata().at("read", path)?.len();
-        Ok(Some(Self { path: path.into(), file, size, index }))
+        Ok(Some(Self { path: path.into(), file, size, index, damage: OnceLock::new() }))
+    }
+
+    /// Whether it has the object, and a new snapshot may count on that.
+    pub(super) fn has_sound(&self, id: Oid) -> bool {
+        self.index.find(id).is_some() && !self.damage().contains(&id)
+    }
+
+    /// It goes by the index's checksums, which takes one pass and no unpacking.
+    pub(super) fn damage(&self) -> &HashSet<Oid> {
+        self.damage.get_or_init(|| {
+            let spans = self.spans();
+            let start = spans.first().map_or(0, |(_, slot, _)| slot.offset);
+            let mut input = BufReader::with_capacity(128 << 10, self.reader(start));
+            let damaged = spans.into_iter().filter(|(_, slot, length)| checksum(&mut input, *length) != Some(slot.crc));
+            damaged.map(|(id, ..)| id).collect()
+        })
     }
 
     /// The index goes first: a pack with no index is invisible, but the reverse is damage.
@@ -77,6 +100,17 @@ impl Pack {
             _ => Err(Error::damaged(&self.path, format!("object {id} does not match its name"))),
         }
     }
+}
+
+fn checksum(input: impl BufRead, length: u64) -> Option<u32> {
+    let (mut input, mut crc) = (input.take(length), 0);
+    while input.limit() > 0 {
+        let chunk = input.fill_buf().ok().filter(|chunk| !chunk.is_empty())?;
+        let read = chunk.len();
+        crc = crc32(crc, chunk);
+        input.consume(read);
+    }
+    Some(crc)
 }
 
 /// The bytes that announce an object in a pack.

@@ -22,6 +22,13 @@ pub(crate) enum Occupant {
     Device,
 }
 
+/// What is done to a process that holds a lock.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Signal {
+    Continue,
+    Kill,
+}
+
 /// The parts of a file's status that an edit changes.
 pub(crate) struct Status {
     pub(crate) fields: [u64; 4],

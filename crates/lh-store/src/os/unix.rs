@@ -102,6 +102,39 @@ pub(crate) fn is_locked(path: &Path) -> io::Result<bool> {
     Ok(fcntl_getlk(open_unfollowed(path)?, &Flock::from(FlockType::WriteLock))?.is_some())
 }
 
+/// Signals the process `pid`, but only if the system says that it holds that lock. An id alone may
+/// have been reused, or come from another namespace or machine.
+pub(crate) fn signal_locker(path: &Path, pid: u32, signal: super::Signal) -> bool {
+    use rustix::process::{Flock, FlockType, Pid, Signal, fcntl_getlk, kill_process};
+    let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) else { return false };
+    let signal = match signal {
+        super::Signal::Continue => Signal::CONT,
+        super::Signal::Kill => Signal::KILL,
+    };
+    let lock = || fcntl_getlk(open_unfollowed(path).ok()?, &Flock::from(FlockType::WriteLock)).ok()?;
+    let holds = || lock().is_some_and(|lock| lock.pid == Some(pid));
+    // A descriptor stays with one process, so not even an exit just after the question misleads it.
+    #[cfg(target_os = "linux")]
+    if let Ok(process) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
+        return holds() && rustix::process::pidfd_send_signal(process, signal).is_ok();
+    }
+    holds() && kill_process(pid, signal).is_ok()
+}
+
+/// A folder's inode, and when it was made if the file system knows. A move within one file system keeps both.
+pub(crate) fn origin(path: &Path) -> Option<(u64, Option<std::time::SystemTime>)> {
+    let meta = path.metadata().ok()?;
+    let born = meta.created().ok();
+    // With musl, the standard library does not ask.
+    #[cfg(target_os = "linux")]
+    let born = born.or_else(|| {
+        let status = at::statx(at::CWD, path, AtFlags::empty(), at::StatxFlags::BTIME).ok()?;
+        let time = Duration::new(status.stx_btime.tv_sec.try_into().ok()?, status.stx_btime.tv_nsec);
+        (status.stx_mask & at::StatxFlags::BTIME.bits() != 0).then_some(std::time::UNIX_EPOCH + time)
+    });
+    Some((meta.ino(), born))
+}
+
 /// Whether no process has this id.
 pub(crate) fn is_gone(pid: u32) -> bool {
     use rustix::process::{Pid, test_kill_process};

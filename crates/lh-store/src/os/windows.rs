@@ -57,6 +57,15 @@ pub(crate) fn is_swapped(_: &io::Error) -> bool {
     false
 }
 
+/// Nothing here tells which process holds a lock.
+pub(crate) fn signal_locker(_: &Path, _: u32, _: super::Signal) -> bool {
+    false
+}
+
+pub(crate) fn origin(path: &Path) -> Option<(u64, Option<std::time::SystemTime>)> {
+    Some((0, path.metadata().ok()?.created().ok()))
+}
+
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     file.seek_read(buffer, offset)
 }

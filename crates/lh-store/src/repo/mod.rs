@@ -1,5 +1,6 @@
 //! Finding the user's repository, and reading it without writing to it.
 
+mod branch;
 mod reader;
 
 use std::io::Read;

@@ -52,6 +52,7 @@ impl Reader {
         if let Err(error) = refresh(&mut known, &repo.head_files(), ask) {
             tracing::warn!(%error, "the commit that is checked out is not known");
         }
+        snapshot.branch = repo.branch(&self.git);
         match &known.1 {
             Some((0, commit)) => snapshot.head = Some(commit.clone()),
             Some((1, _)) => {}

@@ -93,7 +93,7 @@ impl Entries {
             }
         }
         let seq = self.at.seq + 1;
-        let damaged = |reason: String| Error::damaged_at(&self.path, Some(seq), reason);
+        let damaged = |reason: String| Error::damaged_at(&self.path, Some(seq), reason).with_hint(WAY_BACK);
         let line = self.line.trim_ascii();
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let hash = match split(line) {
@@ -129,6 +129,8 @@ impl Entries {
     }
 }
 
+const WAY_BACK: &str =
+    "restore it from a backup, or start a new run; `lh-harness rollback` still reaches the rounds before the damage";
 const NOT_CHAINED: &str = "it was changed, or a line before it was removed";
 
 impl Iterator for Entries {

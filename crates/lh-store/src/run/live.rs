@@ -33,7 +33,7 @@ impl LiveRun {
         let workspace_lock = lock_workspace(location, id, root, fence)?;
         location.create(root.dir())?;
         let (created, workspace) = (SystemTime::now().into(), location.workspace.clone());
-        let header = Header { format: FORMAT, created, workspace, root: root.clone() };
+        let header = Header { format: FORMAT, created, traits: location.traits(), workspace, root: root.clone() };
         let run = Run::new(location, id, header, fence);
         let check_is_free = || {
             let is_ours = run.path(names::HEADER).exists();
@@ -67,13 +67,8 @@ impl LiveRun {
     }
 
     pub(crate) fn resume(run: &Run) -> Result<Self> {
-        if !run.root().workspace().is_dir() {
-            let message = format!("the workspace of run {}, {}, is gone", run.id(), run.root().workspace());
-            return Err(Error::refused(message, "put it back there, or start a new run"));
-        }
         let inherited = run.letters()?;
-        let locks = [run.lock()?, lock_workspace(run.location(), run.id(), run.root(), run.fence())?];
-        Self::hold(run.clone(), locks, inherited)
+        Self::hold(run.clone(), lock_both(run)?, inherited)
     }
 
     fn hold(run: Run, locks: [Lock; 2], inherited: Vec<Letter>) -> Result<Self> {
@@ -116,10 +111,7 @@ impl LiveRun {
 
     /// Opens its checkpoints. They never hold the runs root or the state folder.
     pub fn checkpoints(&self, options: &CheckpointOptions) -> Result<Checkpoints> {
-        let location = self.run.location();
-        let options = location.keep_out_of(options);
-        let checkpoints = Checkpoints::open(&location.checkpoints_dir(), self.run.id(), self.run.root(), &options)?;
-        Ok(checkpoints.behind(self.run.fence()))
+        checkpoints(&self.run, options)
     }
 
     /// Removes the run if its journal is empty, as after a failure to set it up.
@@ -133,6 +125,21 @@ impl LiveRun {
         }
         Ok(())
     }
+}
+
+pub(super) fn checkpoints(run: &Run, options: &CheckpointOptions) -> Result<Checkpoints> {
+    let location = run.location();
+    let options = location.keep_out_of(options);
+    Ok(Checkpoints::open(&location.checkpoints_dir(), run.id(), run.root(), &options)?.behind(run.fence()))
+}
+
+/// The locks of a run that exists, and of its workspace.
+pub(super) fn lock_both(run: &Run) -> Result<[Lock; 2]> {
+    if !run.root().workspace().is_dir() {
+        let message = format!("the workspace of run {}, {}, is gone", run.id(), run.root().workspace());
+        return Err(Error::refused(message, "if it was moved, give this command there; or else start a new run"));
+    }
+    Ok([run.lock()?, lock_workspace(run.location(), run.id(), run.root(), run.fence())?])
 }
 
 fn lock_workspace(location: &Location, id: &RunId, root: &Root, fence: Option<&Fence>) -> Result<Lock> {

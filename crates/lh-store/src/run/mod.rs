@@ -6,6 +6,7 @@ pub(crate) mod heartbeat;
 mod inbox;
 mod journal;
 mod live;
+mod locked;
 mod recording;
 mod stopping;
 mod store;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use follower::Follower;
 pub use journal::Entries;
 pub use live::LiveRun;
+pub use locked::LockedRun;
 
 use self::archive::Archive;
 use self::journal::FORMAT;
@@ -32,7 +34,7 @@ use self::recording::Track;
 use crate::error::{Error, IoContext, Result};
 use crate::fleet::{self, fence::Fence};
 use crate::lock::{self, Holder};
-use crate::runs::Location;
+use crate::runs::{Location, Traits};
 use crate::{History, Root};
 
 /// What the harness puts in a run folder.
@@ -66,6 +68,8 @@ struct Header {
     created: Timestamp,
     workspace: Utf8PathBuf,
     root: Root,
+    #[serde(flatten)]
+    traits: Traits,
 }
 
 /// The records of one run. Nothing here needs its lock, so the run may be live.
@@ -97,7 +101,12 @@ impl Run {
         if found > FORMAT {
             return Err(Error::newer_format(file.as_ref(), found, FORMAT));
         }
-        Ok(Some(Self::new(location, id, serde_json::from_slice(&json).map_err(damaged)?, None)))
+        let mut header: Header = serde_json::from_slice(&json).map_err(damaged)?;
+        if let Some(workspace) = location.new_place_of(&header.workspace, &header.traits) {
+            header.root = header.root.following(&header.workspace, &workspace);
+            header.workspace = workspace;
+        }
+        Ok(Some(Self::new(location, id, header, None)))
     }
 
     fn new(location: &Location, id: &RunId, header: Header, fence: Option<&Fence>) -> Self {
@@ -127,7 +136,7 @@ impl Run {
         &self.0.dir
     }
 
-    /// Where it works, and what its checkpoints cover, as chosen when it started.
+    /// Where it works, and what its checkpoints cover.
     pub fn root(&self) -> &Root {
         &self.0.header.root
     }
@@ -137,7 +146,7 @@ impl Run {
         self.0.header.created
     }
 
-    /// Where the user started it. It works elsewhere if it has a checkout of its own.
+    /// The folder in which the user started it, wherever that is now. It works elsewhere if it has a checkout of its own.
     pub fn workspace(&self) -> &Utf8Path {
         &self.0.header.workspace
     }
@@ -157,6 +166,11 @@ impl Run {
     pub fn holder(&self) -> Result<Option<Holder>> {
         let between_slices = || self.is_dispatched().then(|| Holder::between_slices(self.id()));
         Ok(lock::holder_of(self.dir().join(names::LOCK).as_ref())?.or_else(between_slices))
+    }
+
+    /// When a process last worked on it.
+    pub fn last_alive(&self) -> Option<Timestamp> {
+        heartbeat::last(&self.path(names::HEARTBEAT))
     }
 
     /// Whether it has been handed to workers, and has not ended since.
@@ -202,11 +216,8 @@ impl Run {
 
     /// Replays the whole journal, which also checks its chain.
     pub fn state(&self) -> Result<RunState> {
-        let mut state = RunState::default();
-        for entry in self.entries()? {
-            state.apply(&entry?);
-        }
-        Ok(state)
+        let (state, damage) = self.state_before_damage()?;
+        damage.map_or(Ok(state), Err)
     }
 
     /// A prompt, a reply or a check's output, checked against its name.

@@ -1,16 +1,28 @@
-//! Stopping a dispatched run that no worker has. It might otherwise wait hours for a free one.
+//! Stopping a run that reads no request: its process is suspended or hung, or it waits for a free worker.
 
 use std::time::SystemTime;
 
 use lh_core::Secrets;
 use lh_core::ports::Command;
 
-use super::journal::Appender;
 use super::{Run, inbox, names};
-use crate::error::{ErrorKind, IoContext, Result};
+use crate::error::{ErrorKind, Result};
 use crate::fleet::fence;
+use crate::lock;
+use crate::os::Signal;
 
 impl Run {
+    /// Lets its process go on if that is suspended, as after Ctrl-Z. To any other this means nothing.
+    pub fn wake(&self) {
+        lock::signal_holder(&self.path(names::LOCK), Signal::Continue);
+    }
+
+    /// Kills its process, and with that its agents, and says whether it could. It is never this process,
+    /// nor one that only has the same id.
+    pub fn kill(&self) -> bool {
+        lock::signal_holder(&self.path(names::LOCK), Signal::Kill)
+    }
+
     /// Does nothing if a worker has the run, or if its files have to be saved first.
     pub(super) fn stop_between_slices(&self) -> Result<()> {
         let _lock = match self.lock() {
@@ -25,10 +37,7 @@ impl Run {
             let Some(entry) = state.stop_between_slices(SystemTime::now().into()) else {
                 return Ok(());
             };
-            let json = serde_json::to_vec(&entry).map_err(Into::into).at("write", self.dir())?;
-            Appender::open(&self.path(names::JOURNAL))?.append(entry.seq, &json)?;
-            // The rounds' pages stay as they are, since only the workers know which keys to mask in them.
-            crate::views::rebuild(self, u32::MAX, &Secrets::default())?;
+            self.append_aside(&entry, &Secrets::default())?;
         }
         for letter in self.letters()?.iter().filter(|letter| matches!(letter.command, Command::Stop { .. })) {
             inbox::remove(&self.path(names::INBOX), letter)?;

@@ -10,7 +10,7 @@ use lh_core::{BlobId, EpisodeId, PortError, Timestamp, async_trait};
 use parking_lot::Mutex;
 
 use super::archive::Archive;
-use super::heartbeat::{self, Heartbeat};
+use super::heartbeat::Heartbeat;
 use super::journal::Appender;
 use super::recording::{self, Recording, Track};
 use super::{Run, names};
@@ -50,7 +50,7 @@ impl FileStore {
             archive: archive.into(),
             recordings: Mutex::default(),
             finished: Mutex::default(),
-            last_alive: heartbeat::last(&run.path(names::HEARTBEAT)),
+            last_alive: run.last_alive(),
             heartbeat: OnceLock::new(),
             _locks: locks,
         })))

@@ -1,18 +1,20 @@
 //! Where a workspace's runs are kept, and the link that leads there.
 //!
-//! Agents can write in the workspace, so the link is only a convenience for people. Once the state
-//! folder has a run, nothing that appears in the link's place is believed.
+//! Agents can write in the workspace. So once the state folder has a run of this very folder, nothing
+//! that appears in the link's place is believed.
 
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
+use super::owner::{self, Identity, Owner};
 use crate::checkpoint::policy::STATE_FOLDER;
 use crate::error::{Error, IoContext, Result};
 use crate::{CheckpointOptions, disk, os};
 
 const WORKSPACES: &str = "workspaces";
-const LINK_NAME: &str = "runs";
+pub(super) const LINK_NAME: &str = "runs";
 /// It ignores itself too, so nothing shows in `git status` but the user's settings and prompts.
 const IGNORE_RULES: &str =
     "# Written by lh-harness.\n*\n!/config.toml\n!/config.schema.json\n!/prompts/\n!/prompts/*.md\n";
@@ -35,27 +37,53 @@ enum Kind {
     Elsewhere,
 }
 
+/// What a run notes of its workspace, to know it again at another path.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Traits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    identity: Option<Identity>,
+    /// The way from the workspace to the runs root, if that lies in it and so goes where it goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    runs_within: Option<Utf8PathBuf>,
+}
+
 impl Location {
     pub(super) fn find(workspace: &Utf8Path, state_dir: &Utf8Path, given: Option<&Utf8Path>) -> Result<Self> {
         let (workspace, state_dir) = (crate::Root::real_workspace(workspace)?, disk::resolve(state_dir));
-        let default = workspace.join(STATE_FOLDER).join(LINK_NAME);
         let is_default = |given: &Utf8Path| {
             let above = given.parent().and_then(Utf8Path::parent);
             given.ends_with(Utf8Path::new(STATE_FOLDER).join(LINK_NAME))
                 && above.is_some_and(|above| disk::resolve(&above.join(".")) == workspace)
         };
         let all = state_dir.join(WORKSPACES);
-        let own = disk::resolve(&all.join(disk::key_for(&workspace)).join(LINK_NAME));
-        let has_runs = |dir| Ok::<_, Error>(disk::list(dir)?.iter().any(|path| is_run_name(path)));
-        let (dir, kind) = match (given.filter(|given| !is_default(given)), disk::real_path(&default)) {
-            (Some(given), _) => (disk::resolve(given), Kind::Elsewhere),
-            // A link to another workspace's runs came with a copy of that workspace.
-            (None, Ok(dir)) if dir.is_dir() && !dir.starts_with(disk::resolve(&all)) && !has_runs(&own)? => {
-                (dir, Kind::InWorkspace)
-            }
+        if let Some(given) = given.filter(|given| !is_default(given)) {
+            return Ok(Self { dir: disk::resolve(given), workspace, state_dir, kind: Kind::Elsewhere });
+        }
+        let own = owner::runs_root(&all, &workspace)?;
+        let (dir, kind) = match link_of(&workspace) {
+            Some(dir) if !dir.starts_with(disk::resolve(&all)) && !has_runs(&own)? => (dir, Kind::InWorkspace),
             _ => (own, Kind::Linked),
         };
         Ok(Self { workspace, state_dir, dir, kind })
+    }
+
+    pub(crate) fn traits(&self) -> Traits {
+        let runs_within = self.dir.strip_prefix(&self.workspace).ok().map(Into::into);
+        Traits { identity: Identity::of(&self.workspace), runs_within }
+    }
+
+    /// Where a run's workspace is, if it is no longer at `old`, or if the run came here in a copy of it.
+    pub(crate) fn new_place_of(&self, old: &Utf8Path, traits: &Traits) -> Option<Utf8PathBuf> {
+        let Traits { identity, runs_within } = traits;
+        let is_here = || identity.is_some_and(|it| it.is(&self.workspace));
+        if old == self.workspace {
+            // A runs root that the user named serves whoever has taken the old path too.
+            return identity.filter(|_| self.kind == Kind::Elsewhere && !is_here())?.beside(old);
+        }
+        let has_followed = is_here()
+            || runs_within.as_ref().is_some_and(|way| self.workspace.join(way) == self.dir)
+            || (self.kind == Kind::Linked && Owner::was_at(&self.dir, old));
+        has_followed.then(|| self.workspace.clone())
     }
 
     /// A runs root that belongs to no one workspace. It is made if it is missing.
@@ -69,9 +97,15 @@ impl Location {
         Self { workspace: workspace.into(), ..self.clone() }
     }
 
-    /// Every runs root in the state folder.
-    pub(crate) fn all_in(state_dir: &Utf8Path) -> Result<Vec<std::path::PathBuf>> {
-        Ok(disk::list(state_dir.join(WORKSPACES))?.iter().map(|dir| dir.join(LINK_NAME)).collect())
+    /// The workspace of every runs root in the state folder that has a run.
+    pub(crate) fn workspaces(state_dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        let mut workspaces = Vec::new();
+        for runs in disk::list(state_dir.join(WORKSPACES))?.iter().map(|dir| dir.join(LINK_NAME)) {
+            let named = disk::list(&runs)?.iter().find_map(|dir| crate::run::workspace_of(dir));
+            let owner = Utf8Path::from_path(&runs).and_then(Owner::of);
+            workspaces.extend(named.map(|path| owner.map_or(path, |owner| owner.path)));
+        }
+        Ok(workspaces)
     }
 
     /// Makes the runs root, unless it would hold `covered`.
@@ -93,7 +127,7 @@ impl Location {
         Ok(())
     }
 
-    /// Puts back the link and the ignore file. The run does not depend on them.
+    /// Puts back the link, the ignore file, and the note of whose runs these are. The run does not depend on them.
     pub(crate) fn mend(&self) {
         if let Err(error) = self.try_mend() {
             tracing::warn!(%error, "the link to the runs was not made");
@@ -101,6 +135,9 @@ impl Location {
     }
 
     fn try_mend(&self) -> Result<()> {
+        if self.kind == Kind::Linked && !Owner::claim(&self.dir, &self.workspace)? {
+            return Ok(());
+        }
         let folder = self.workspace.join(STATE_FOLDER);
         match fs::symlink_metadata(&folder).if_present("read", &folder)? {
             _ if self.kind == Kind::Elsewhere => return Ok(()),
@@ -142,6 +179,11 @@ impl Location {
     }
 }
 
-fn is_run_name(path: &std::path::Path) -> bool {
-    path.is_dir() && disk::name_of(path).parse::<lh_core::RunId>().is_ok()
+/// The real folder that is in the link's place, or that the link leads to.
+pub(super) fn link_of(workspace: &Utf8Path) -> Option<Utf8PathBuf> {
+    disk::real_path(&workspace.join(STATE_FOLDER).join(LINK_NAME)).ok().filter(|dir| dir.is_dir())
+}
+
+pub(super) fn has_runs(dir: &Utf8Path) -> Result<bool> {
+    Ok(disk::list(dir)?.iter().any(|path| path.is_dir() && disk::name_of(path).parse::<lh_core::RunId>().is_ok()))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod gc;
 pub(crate) mod lessons;
 mod location;
+mod owner;
 mod summary;
 
 use std::hash::{BuildHasher, RandomState};
@@ -12,7 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::{RunId, Timestamp};
 
 pub use gc::{Collected, Kept, Retention};
-pub(crate) use location::Location;
+pub(crate) use location::{Location, Traits};
 pub use summary::Summary;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -27,11 +28,7 @@ pub struct Runs {
 impl Runs {
     /// The workspaces that have runs in `state_dir`. Runs in any other runs root are not found.
     pub fn workspaces(state_dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-        let mut workspaces = Vec::new();
-        for root in Location::all_in(state_dir)? {
-            workspaces.extend(disk::list(root)?.iter().find_map(|dir| crate::run::workspace_of(dir)));
-        }
-        Ok(workspaces)
+        Location::workspaces(state_dir)
     }
 
     /// Finds the runs of `workspace`, and writes nothing.

@@ -75,3 +75,30 @@ fn a_killed_run_is_dead_at_once_though_its_children_live() {
     assert_eq!((summary.holder, summary.status), (None, Some(RunStatus::Running)));
     append(&site.runs().resume(&site.open("r")).unwrap(), [2]);
 }
+
+#[test]
+fn only_the_process_that_holds_a_run_is_killed_whatever_id_its_lock_gives() {
+    if let Some(base) = child_input() {
+        let _live = Site::at(&base).start("r");
+        write(base.join("ready"), "");
+        return until("the kill", || false);
+    }
+    let site = Site::new();
+    let mut holder = child("", site.base.as_str()).stdout(Stdio::null()).spawn().unwrap();
+    until("the run", || site.base.join("ready").exists());
+    let mut bystander = Command::new("sleep").arg("60").spawn().unwrap();
+    let run = site.open("r");
+    let name = |pid: u32| write(run.dir().join("lock"), format!(r#"{{"run":"r","pid":{pid},"covers":null}}"#));
+
+    name(bystander.id());
+    assert_eq!((run.holder().unwrap().unwrap().pid, run.kill()), (Some(bystander.id()), false));
+    name(holder.id());
+    assert!(run.kill() && !holder.wait().unwrap().success());
+    name(bystander.id());
+    assert!(!run.kill() && bystander.try_wait().unwrap().is_none());
+    bystander.kill().unwrap();
+    bystander.wait().unwrap();
+
+    let _own = site.runs().resume(&run).unwrap();
+    assert!(!run.kill());
+}

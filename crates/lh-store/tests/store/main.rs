@@ -4,12 +4,14 @@
 
 mod collecting;
 mod crashes;
+mod damage;
 mod fencing;
 mod folders;
 mod git;
 mod ignoring;
 mod liveness;
 mod locks;
+mod moving;
 mod play;
 mod property;
 mod records;

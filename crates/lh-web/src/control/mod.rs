@@ -5,6 +5,7 @@ mod receipts;
 
 use lh_core::RunId;
 use lh_core::journal::{BudgetKind, Gate};
+use lh_core::machine::is_agreement;
 use lh_core::ports::Command;
 use lh_core::{narration, say};
 
@@ -16,9 +17,6 @@ use crate::open_runs::{OpenRun, Reading};
 use crate::present::{self, words::names};
 use crate::view::{self, BudgetChange, Instructions, Resolution, Resume, RollbackPreview};
 use crate::{Host, Launcher, Limits, Resumption};
-
-/// What an approval gate takes for a yes when it comes as a message.
-const YES: &str = "yes";
 
 pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
     let launcher = launcher(host)?;
@@ -38,7 +36,17 @@ pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
 
 pub(crate) fn instruct(run: &OpenRun, request: Instructions) -> Result<()> {
     let text = parse::required(request.instructions, "instructions")?;
-    require_live(&run.read()?)?;
+    let reading = run.read()?;
+    require_live(&reading)?;
+    let state = &reading.state;
+    if matches!(state.gate(), Some(Gate::Approval(_))) && is_agreement(&text) && !state.is_approved_by(&text) {
+        return Err(ErrorKind::Conflict
+            .said(say!(
+                "the run waits for an approval, which these words do not name",
+                "运行正在等待批准，而这句话没有指明批准什么"
+            ))
+            .cured_by(say!("answer its gate", "请直接答复该请求")));
+    }
     run.records.send(&Command::message(text))
 }
 
@@ -84,7 +92,10 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
     }
     parse::require_plain_meaning(&how)?;
     let limits = limits_to_go_on(&reading, &how.budget, how.extra_rounds)?;
-    let (message, sets_budget) = (parse::optional(how.user_input), limits != Limits::default());
+    let is_approval = matches!(gate, Gate::Approval(_));
+    // As a message, a plain yes would not say which gate it is for.
+    let message = parse::optional(how.user_input).filter(|text| !(is_approval && is_agreement(text)));
+    let sets_budget = limits != Limits::default();
     let approves = match gate {
         Gate::Question { .. } if message.is_none() => {
             return Err(Error::invalid("the run asks a question").with_hint("answer in user_input"));
@@ -93,15 +104,15 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
         Gate::Budget { .. } => false,
         _ => message.is_none(),
     };
+    let approves = reading.state.gate_number().filter(|_| approves);
     if !reading.live {
-        let yes = (approves && matches!(gate, Gate::Approval(_))).then(|| YES.to_owned());
         drop(reading);
-        let how = Resumption { message: message.or(yes), limits };
+        let how = Resumption { message, approves: approves.filter(|_| is_approval), limits };
         return launcher_for(host, run)?.resume(&run.id, &how);
     }
     let budget = sets_budget.then(|| budget_command(&reading, &limits));
     let answer = message.map(Command::message);
-    let mut commands = [budget, answer.or(approves.then_some(Command::Approve))];
+    let mut commands = [budget, answer.or(approves.map(Command::approve))];
     // Whatever opens the gate goes last, so that the run has the rest by then.
     if matches!(gate, Gate::Budget { .. }) {
         commands.reverse();
@@ -120,7 +131,7 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
         "continue" | "" => {
             let limits = limits_to_go_on(&reading, &request.budget, request.extra_rounds)?;
             drop(reading);
-            launcher.resume(&run.id, &Resumption { message, limits }).map(|()| run.id.clone())
+            launcher.resume(&run.id, &Resumption { message, approves: None, limits }).map(|()| run.id.clone())
         }
         "retry" if message.is_some() => {
             Err(Error::invalid("a retry takes no message").with_hint("start a new run with the task as it should be"))

@@ -112,7 +112,7 @@ fn answering_a_run_that_ended_at_its_gate_resumes_it() {
     approving.approvals.contract = true;
     for (kind, settings, body, message, rounds) in [
         ("question", Settings::default(), json!({"user_input": "blue"}), Some("blue"), None),
-        ("contract", approving, json!({}), Some("yes"), None),
+        ("contract", approving, json!({}), None, None),
         ("budget", with_rounds(1), json!({}), None, Some(2)),
     ] {
         let rig = Rig::new();
@@ -126,6 +126,7 @@ fn answering_a_run_that_ended_at_its_gate_resumes_it() {
         web.post(&gate(&web, kind), body).expect(200);
         let [Order::Resume(how)] = &rig.orders()[..] else { panic!("no single resume") };
         assert_eq!((how.message.as_deref(), how.limits.rounds), (message, rounds), "{kind}");
+        assert_eq!(how.approves, (kind == "contract").then_some(1));
     }
 }
 
@@ -151,9 +152,14 @@ fn a_no_is_never_taken_for_an_approval() {
 
     let pythons =
         json!({"action": "continue", "reason": "fine", "user_input": "", "extra_rounds": null, "expected_revision": 3});
-    for (body, message) in [(json!({"message": "no"}), "no"), (pythons, "yes"), (json!({"max_rounds": 9}), "yes")] {
+    for (body, message) in [
+        (json!({"message": "no"}), Some("no")),
+        (json!({"message": "Yes."}), None),
+        (pythons, None),
+        (json!({"max_rounds": 9}), None),
+    ] {
         web.post(&route, body).expect(200);
         let [Order::Resume(how)] = &rig.orders()[..] else { panic!("no single resume") };
-        assert_eq!(how.message.as_deref(), Some(message));
+        assert_eq!((how.message.as_deref(), how.approves), (message, message.is_none().then_some(1)));
     }
 }

@@ -104,10 +104,12 @@ impl RunState {
                 self.round.iter_mut().for_each(|round| round.excused = true);
             }
             Memo::Restored { snapshot, to } => {
-                self.history.observe(snapshot, &[]);
-                self.history.present.round = to.round;
+                self.history.restore(snapshot, to);
                 self.pending.retain(|work| work.start.index < to.index);
             }
+            Memo::Undone { saved, paths } => self.history.lose(saved, paths),
+            Memo::Returned { files } => self.history.regain(files),
+            Memo::OnBranch { branch } => self.history.present.snapshot.branch = Some(branch.clone()),
             Memo::ClosingPass { disturbed } => {
                 self.turn.closing_passes += 1;
                 self.turn.closing_disturbances += u32::from(*disturbed);

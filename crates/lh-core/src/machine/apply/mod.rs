@@ -19,9 +19,10 @@ const LESSONS_KEPT: usize = 24;
 impl RunState {
     /// Adds a stored entry to the state.
     pub fn apply(&mut self, entry: &Entry) {
+        use Event::{FilesRestored, Placed, Resumed, Started, TakenOver};
         let taken_up = matches!(
             entry.events.first(),
-            Some(Event::Started { .. } | Event::Resumed { .. } | Event::Placed { .. } | Event::TakenOver)
+            Some(Started { .. } | Resumed { .. } | Placed { .. } | TakenOver | FilesRestored { .. })
         );
         self.advance(entry.at, taken_up);
         for event in &entry.events {
@@ -39,6 +40,7 @@ impl RunState {
     }
 
     pub(super) fn apply_event(&mut self, event: &Event) {
+        self.asking.follow(event, self.gate.as_ref(), self.end.as_ref());
         match event {
             Event::Started { run, goal, settings, environment } => {
                 self.id = run.clone();
@@ -119,6 +121,7 @@ impl RunState {
                 self.processes.may_have_written = !self.processes.left.is_empty();
             }
             Event::WritesUndone { saved, .. } => self.history.save(saved),
+            Event::FilesRestored { saved, .. } => self.history.save(saved),
             Event::Checked { check, status, evidence, excerpt, duration, tests } => {
                 self.evidence_count = evidence.id.0;
                 let generation = self.checks.generation;

@@ -4,21 +4,9 @@ use super::Decision;
 use crate::journal::{Approval, End, Event, Gate};
 use crate::ledger::Amendment;
 use crate::machine::task::{Moment, Task};
-use crate::machine::{Memo, Rejected};
+use crate::machine::{Memo, Rejected, is_agreement};
 use crate::ports::Command;
 use crate::text::one_line;
-
-#[cfg(feature = "driver")]
-impl crate::machine::RunState {
-    /// Whether `command` would approve something else than what its sender can have seen.
-    pub(crate) fn would_approve_other_than(&self, seen: Option<&Gate>, command: &Command) -> bool {
-        let agrees = match command {
-            Command::Message { text } => is_yes(text),
-            command => *command == Command::Approve,
-        };
-        agrees && matches!(self.gate(), Some(Gate::Approval(_))) && self.gate() != seen
-    }
-}
 
 impl Decision {
     pub(super) fn open_gate(&mut self, gate: Gate) {
@@ -38,10 +26,22 @@ impl Decision {
             (Command::Message { text }, _) if text.trim().is_empty() => {
                 return Err(Rejected::EmptyText);
             }
-            (Command::Message { text }, Some(Gate::Approval(approval))) if is_yes(&text) => self.approve(approval),
+            (Command::Message { text }, Some(Gate::Approval(approval))) if is_agreement(&text) => {
+                // Such words hold nothing for the manager, so where they are not enough, the gate just stays.
+                if !self.state.is_approved_by(&text) {
+                    return Err(Rejected::Unexpected);
+                }
+                self.approve(approval);
+            }
             (Command::Message { text }, gate) => self.amend(text, gate),
-            (Command::Approve, Some(Gate::Approval(approval))) => self.approve(approval),
-            (Command::Approve, Some(Gate::Stall(_) | Gate::Blocked { .. })) => self.go_on(),
+            (Command::ApproveGate { gate }, _) if self.state.gate_number() != Some(gate) => {
+                return Err(Rejected::Unexpected);
+            }
+            (Command::Approve | Command::ApproveGate { .. }, gate) => match gate {
+                Some(Gate::Approval(approval)) => self.approve(approval),
+                Some(Gate::Stall(_) | Gate::Blocked { .. }) => self.go_on(),
+                _ => return Err(Rejected::Unexpected),
+            },
             (Command::SetBudget { budget }, gate) => {
                 crate::settings::Settings { budget, ..Default::default() }.validate()?;
                 self.emit(Memo::BudgetSet { budget });
@@ -51,7 +51,7 @@ impl Decision {
             }
             (Command::Stop { .. }, _) => self.halt(End::Cancelled),
             (Command::Leave, Some(gate)) => self.emit(Event::Ended(End::Unattended(gate))),
-            (Command::Approve | Command::Leave, _) => return Err(Rejected::Unexpected),
+            (Command::Leave, None) => return Err(Rejected::Unexpected),
         }
         Ok(())
     }
@@ -98,42 +98,5 @@ impl Decision {
     pub(super) fn leave_gate(&mut self) {
         self.emit(Event::GateClosed);
         if self.state.task == Task::Idle { self.pursue_plan() } else { self.look_again(true) }
-    }
-}
-
-/// Only a message made of affirmations approves. "Yes, but not to Bob" is an objection that the
-/// manager must read, and so is "Yes?".
-fn is_yes(text: &str) -> bool {
-    const YES: &str = "y|yes|yep|yeah|ok|okay|sure|approve|approved|i approve|confirm|confirmed|\
-        go ahead|go on|proceed|continue|do it|lgtm|是|是的|好|好的|行|可以|同意|批准|确认|继续";
-    const COURTESIES: [&str; 5] = ["please", "thanks", "thank you", "请", "谢谢"];
-    let text = text.to_lowercase();
-    let words = text.split(|c: char| c.is_whitespace() || ",.;!，。；！、".contains(c));
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let (mut rest, mut affirms) = (&words[..], false);
-    while !rest.is_empty() {
-        let starts_rest = |phrase: &&str| rest.starts_with(&Vec::from_iter(phrase.split(' ')));
-        let yes = YES.split('|').find(starts_rest);
-        let Some(phrase) = yes.or_else(|| COURTESIES.into_iter().find(starts_rest)) else {
-            return false;
-        };
-        affirms |= yes.is_some();
-        rest = &rest[phrase.split(' ').count()..];
-    }
-    affirms
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_yes;
-
-    #[test]
-    fn only_affirmations_approve() {
-        for text in ["y", "Yes, go ahead.", "yes please", "Approved, proceed", "ok, do it!", "好的，确认。"] {
-            assert!(is_yes(text), "{text}");
-        }
-        for text in ["", "...", "no", "Yes?", "please", "go", "yes, but not to Bob", "do it later", "不可以"] {
-            assert!(!is_yes(text), "{text}");
-        }
     }
 }

@@ -36,10 +36,14 @@ impl Decision {
         settings.iter().try_for_each(|settings| settings.validate())?;
         let was_complete = self.state.end == Some(End::Complete);
         let settings = settings.filter(|new| **new != *self.state.settings).map(Arc::from);
+        let knows_branch = environment.is_some();
         let environment = environment.filter(|new| **new != *self.state.environment).map(Arc::from);
         let screen = self.state.environment.screen;
         self.take_up(Event::Resumed { settings, environment });
         self.lose_desktop(screen, was_complete);
+        if knows_branch {
+            self.take_branch();
+        }
 
         if was_complete {
             // It is complete only if it still is: files or settings may have changed since.

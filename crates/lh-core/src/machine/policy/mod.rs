@@ -2,6 +2,7 @@
 
 mod accepting;
 mod amending;
+mod branches;
 mod budgets;
 mod checking;
 mod closing;
@@ -39,7 +40,8 @@ struct Decision {
 }
 
 pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<Entry, Rejected> {
-    let takes_up = matches!(input, Input::Start { .. } | Input::Resume { .. } | Input::Rollback { .. });
+    let is_aside = matches!(input, Input::FilesRestored(..));
+    let takes_up = is_aside || matches!(input, Input::Start { .. } | Input::Resume { .. } | Input::Rollback { .. });
     match (state.seq, &input) {
         (0, Input::Start { .. }) => {}
         (0, _) => return Err(Rejected::NotStarted),
@@ -60,6 +62,7 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
             decision.resume(settings, environment, interrupted)?;
         }
         (Input::Rollback { target, interrupted }, _) => decision.roll_back_for_user(&target, interrupted)?,
+        (Input::FilesRestored(from, restored), _) => decision.files_restored(&from, restored),
         (Input::Place { worker, environment }, _) if is_due => decision.place(worker, environment),
         (Input::TakeOver { interrupted }, _) => decision.take_over(interrupted)?,
         (Input::Command { command, letter }, _) => decision.obey(command, letter)?,
@@ -77,7 +80,11 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
             decision.keep_screenshot(state.running().ok_or(Rejected::Unexpected)?, picture)
         }
         (Input::CaptureFailed(reason), _) if state.running.is_some() => decision.capture_failed(&reason),
-        (Input::Snapshotted(observation), Task::Snapshot(moment)) if is_due => {
+        (Input::Snapshotted(seen), Task::Snapshot(moment)) if is_due && state.is_on_other_branch(moment, &seen) => {
+            decision.stop_for_branch(&seen.snapshot);
+        }
+        (Input::Snapshotted(mut observation), Task::Snapshot(moment)) if is_due => {
+            decision.note_returned(std::mem::take(&mut observation.returned));
             decision.snapshotted(moment.clone(), observation);
         }
         (Input::Checked(outcomes), Task::Check { purpose, checks, rerun }) if is_due => {
@@ -91,7 +98,9 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
         }
         _ => return Err(Rejected::Unexpected),
     }
-    decision.settle();
+    if !is_aside {
+        decision.settle();
+    }
     Ok(Entry { seq: decision.state.seq, at: now, events: decision.events })
 }
 

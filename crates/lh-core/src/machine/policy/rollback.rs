@@ -1,10 +1,13 @@
 //! Undoing work. What is there is always saved first.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 
 use super::Decision;
+use crate::SnapshotId;
 use crate::journal::{End, Event};
-use crate::ledger::{RequirementStatus, Rollback, RollbackCause, RoundOutcome};
+use crate::ledger::{RequirementStatus, Rollback, RollbackCause, RoundOutcome, UndoneFile};
 use crate::machine::task::{Begun, Moment, Purpose, Task, Undo};
 use crate::machine::{EpisodeResult, Memo, Rejected, RollbackTarget, RunState};
 use crate::text::list;
@@ -57,7 +60,7 @@ impl Decision {
 
     pub(super) fn restored(&mut self, undo: Undo, restored: Restored) {
         let Undo { to, cause, begun } = undo;
-        let Restored { mut saved, now, mut reverted, left, lost } = restored;
+        let Restored { mut saved, now, mut reverted, left, lost, conflicts, recreated, returned } = restored;
         // After a restore that was cut short, only the first try saved the whole of the undone work.
         if let Some(begun) = begun.filter(|begun| !begun.reverted.is_empty()) {
             saved = begun.saved;
@@ -72,6 +75,12 @@ impl Decision {
             tests => format!("{cause} ({})", list(tests)),
         };
         let commits_rejected = now.head != to.snapshot.head;
+        let is_refused = matches!(cause, RollbackCause::Violation | RollbackCause::FindingsRefused { .. });
+        let audit = self.state.assessment.as_ref().filter(|_| is_refused);
+        let quote = audit.map(|audit| audit.evidence.summary.clone()).unwrap_or_default();
+        let recreated = BTreeSet::from_iter(recreated);
+        let paths: Vec<_> = reverted.iter().filter(|path| !recreated.contains(path)).cloned().collect();
+        let undone = (!paths.is_empty()).then(|| Memo::Undone { saved: saved.clone(), paths });
         self.emit(Event::RolledBack(Rollback {
             cause,
             broken_tests,
@@ -81,7 +90,11 @@ impl Decision {
             left,
             lost,
             commits_rejected,
+            conflicts,
+            quote,
         }));
+        self.note_returned(returned);
+        undone.into_iter().for_each(|memo| self.emit(memo));
 
         // A pass holds only where the round that earned it is part of what the workspace builds on.
         let lineage = self.state.history.lineage(to.round);
@@ -101,6 +114,22 @@ impl Decision {
         // The next baseline would run most of these anyway, and now need not.
         let read = self.state.deciding_checks().filter(|check| check.latest.is_some());
         self.run_checks(Purpose::Restored, self.state.due(read));
+    }
+
+    /// The run stays where it was, as after any other edit of the user's.
+    pub(super) fn files_restored(&mut self, from: &SnapshotId, restored: Restored) {
+        let Restored { saved, reverted: paths, .. } = restored;
+        let restored = BTreeSet::from_iter(&paths);
+        let is_back = |file: &&UndoneFile| file.snapshot == *from && restored.contains(&file.path);
+        let returned = self.state.undone_files().filter(is_back).cloned().collect();
+        self.emit(Event::FilesRestored { paths, saved });
+        self.note_returned(returned);
+    }
+
+    pub(super) fn note_returned(&mut self, files: Vec<UndoneFile>) {
+        if !files.is_empty() {
+            self.emit(Memo::Returned { files });
+        }
     }
 }
 

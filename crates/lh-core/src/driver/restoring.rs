@@ -1,0 +1,54 @@
+//! A rollback's restore, and which files have come back since.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Ports;
+use crate::ledger::UndoneFile;
+use crate::workspace::{ChangeKind, Edit, Restored, Scope, WorkPath};
+use crate::{PortError, SnapshotId};
+
+impl Ports {
+    pub(super) async fn restore(
+        &self,
+        to: &SnapshotId,
+        scope: &Scope,
+        edits: &[Edit],
+        undone: &BTreeSet<UndoneFile>,
+    ) -> Result<Restored, PortError> {
+        let mut restored = self.workspace.restore(to, scope).await?;
+        if !edits.is_empty() {
+            restored = self.workspace.merge(to, edits, restored).await?;
+        }
+        let changes = self.workspace.changes(&restored.saved, &restored.now.id).await?.into_iter();
+        restored.recreated = changes.filter(|it| it.kind == ChangeKind::Added).map(|it| it.path).collect();
+        restored.returned = self.returned(undone, restored.reverted.iter(), &restored.now.id).await;
+        Ok(restored)
+    }
+
+    /// Those of `undone` that have just `changed`, and are `now` as they were before their rollback.
+    pub(super) async fn returned(
+        &self,
+        undone: &BTreeSet<UndoneFile>,
+        changed: impl Iterator<Item = &WorkPath>,
+        now: &SnapshotId,
+    ) -> Vec<UndoneFile> {
+        /// Each costs a comparison. Beyond them, a file stays listed though it may be back.
+        const SNAPSHOTS_COMPARED: usize = 16;
+        if undone.is_empty() {
+            return Vec::new();
+        }
+        let changed = BTreeSet::from_iter(changed);
+        let mut by_snapshot = BTreeMap::<_, Vec<_>>::new();
+        for file in undone.iter().filter(|file| changed.contains(&file.path)) {
+            by_snapshot.entry(&file.snapshot).or_default().push(file);
+        }
+        let mut returned = Vec::new();
+        for (saved, files) in by_snapshot.into_iter().take(SNAPSHOTS_COMPARED) {
+            // The run does not depend on an old snapshot, and a file that cannot be compared stays listed.
+            let Ok(changes) = self.workspace.changes(saved, now).await else { continue };
+            let differing = BTreeSet::from_iter(changes.iter().map(|change| &change.path));
+            returned.extend(files.into_iter().filter(|file| !differing.contains(&file.path)).cloned());
+        }
+        returned
+    }
+}

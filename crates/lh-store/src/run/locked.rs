@@ -1,0 +1,57 @@
+//! A run whose files are restored without taking it up, which works even if its journal is damaged.
+
+use std::time::SystemTime;
+
+use lh_core::machine::{Input, RunState};
+use lh_core::workspace::Restored;
+use lh_core::{Secrets, SnapshotId};
+
+use super::journal::Appender;
+use super::{Run, live, names};
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::lock::Lock;
+use crate::{CheckpointOptions, Checkpoints};
+
+/// A run and its workspace, locked until this is dropped.
+#[derive(Debug)]
+pub struct LockedRun {
+    run: Run,
+    _locks: [Lock; 2],
+}
+
+impl Run {
+    /// Locks it and its workspace, and reads nothing.
+    pub fn lock_files(&self) -> Result<LockedRun> {
+        Ok(LockedRun { run: self.clone(), _locks: live::lock_both(self)? })
+    }
+
+    /// Replays the journal up to any damage, and gives that too.
+    pub fn state_before_damage(&self) -> Result<(RunState, Option<Error>)> {
+        let mut state = RunState::default();
+        match self.entries()?.try_for_each(|entry| entry.map(|entry| state.apply(&entry))) {
+            Err(error) if error.kind() != ErrorKind::Damaged => Err(error),
+            replayed => Ok((state, replayed.err())),
+        }
+    }
+
+    /// Adds an entry, and leaves the time at which the run was last alive as it is. The caller has its lock.
+    pub(super) fn append_aside(&self, entry: &lh_core::journal::Entry, secrets: &Secrets) -> Result<()> {
+        let json = serde_json::to_vec(entry).map_err(Into::into).at("write", self.dir())?;
+        Appender::open(&self.path(names::JOURNAL))?.append(entry.seq, &json)?;
+        // The rounds' pages stay as they are, since only the run's own process knew which keys to mask in them.
+        crate::views::rebuild(self, u32::MAX, secrets)
+    }
+}
+
+impl LockedRun {
+    /// Opens its checkpoints.
+    pub fn checkpoints(&self, options: &CheckpointOptions) -> Result<Checkpoints> {
+        live::checkpoints(&self.run, options)
+    }
+
+    /// Tells the journal, which comes to `state`, that files were restored `from` a snapshot.
+    pub fn record(&self, state: &RunState, from: SnapshotId, restored: Restored, secrets: &Secrets) -> Result<()> {
+        let entry = state.decide(Input::FilesRestored(from, restored), SystemTime::now().into());
+        self.run.append_aside(&entry.map_err(|why| Error::refused(why, "start a new run"))?, secrets)
+    }
+}
