@@ -38,6 +38,7 @@ mod site;
 mod standing;
 mod supervisor;
 pub mod text;
+mod trust;
 pub mod units;
 #[cfg(feature = "web")]
 pub mod web;
@@ -53,3 +54,4 @@ pub use project::{
 };
 pub use standing::{Sighting, Standing};
 pub use supervisor::{Opened, Supervisor};
+pub use trust::{Consent, Demand};

@@ -67,3 +67,15 @@ async fn a_run_with_an_agent_of_ones_own_is_started_and_resumed_on_any_task() {
     let resumed = tokio::spawn(async move { run.resume(answer).await }).await.unwrap().unwrap();
     assert!(resumed.gate().unwrap().to_string().contains("And then?"));
 }
+
+#[test]
+fn a_config_that_git_cannot_vouch_for_needs_consent() {
+    let scratch = TempDir::new().unwrap();
+    let (project, workspace) = (project(&scratch), scratch.path().join("project"));
+    std::fs::write(workspace.join(".lh-harness/config.toml"), "[run]\nsandbox = 'none'\n").unwrap();
+    assert_eq!(project.missing_consent().unwrap(), None);
+    std::fs::create_dir(workspace.join(".git")).unwrap();
+    assert_eq!(project.preview().unwrap_err().kind(), ErrorKind::Refused);
+    assert_eq!(project.missing_consent().unwrap().unwrap().demands[0].key, "sandbox");
+    assert_eq!(shown(&project.trust().unwrap(), "sandbox").0, "none");
+}

@@ -13,7 +13,7 @@ pub(crate) const VERSION: &str = concat!("lh-harness ", env!("CARGO_PKG_VERSION"
 const GROUPS: [(&str, &[&str]); 4] = [
     ("Work", &["run", "resume", "send", "stop", "rollback", "batch", "worker"]),
     ("Inspect", &["list", "status", "log", "diff", "verify", "export", "web"]),
-    ("Set up", &["demo", "init", "doctor", "plugin", "completions", "check-update"]),
+    ("Set up", &["demo", "init", "trust", "doctor", "plugin", "completions", "check-update"]),
     ("Other", &[]),
 ];
 

@@ -7,7 +7,7 @@ use lh_project::Host;
 
 use crate::commands::{batch, doctor, init, resume, rollback, run, verify};
 use crate::commands::{check_update, completions, demo, diff, export, gc, list, log, send, status, stop};
-use crate::commands::{mcp, plugin};
+use crate::commands::{mcp, plugin, trust};
 use crate::error::{Exit, Result};
 use crate::fleet;
 use crate::workbench::web;
@@ -48,6 +48,8 @@ pub(crate) enum Command {
     Verify(verify::Args),
     /// Write a commented config file
     Init(init::Args),
+    /// Accept this repository's config as it now stands
+    Trust(trust::Args),
     /// Find out whether a run could start here
     Doctor(doctor::Args),
     /// Ask the crate registry for a newer release
@@ -92,6 +94,7 @@ impl Command {
             Self::Rollback(args) => rollback::perform(args, host).await,
             Self::Verify(args) => verify::perform(args, host).await,
             Self::Init(args) => init::perform(&args, host),
+            Self::Trust(args) => trust::perform(&args, host),
             Self::Doctor(args) => doctor::perform(args, host).await,
             Self::CheckUpdate(args) => check_update::perform(&args).await,
             Self::Send(args) => send::perform(&args, host).await,

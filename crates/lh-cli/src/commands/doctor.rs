@@ -9,7 +9,8 @@ use crate::output;
 use crate::place::Place;
 
 const AFTER_HELP: &str = "\
-It takes the settings of `run`, such as --agent, and exits 1 if a run with them could not start.
+It takes the settings of `run`, such as --agent, and exits 1 if a run with them could not start,
+or 2 if the config needs your consent.
 
 Example:
   lh-harness doctor --agent codex --live";
@@ -34,6 +35,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     let project = args.place.project_with(host, args.flags);
+    super::trust::ask(host, || project.missing_consent())?;
     let checkup = if args.live { project.doctor_live().await } else { project.doctor().await };
     let is_ready = checkup.is_ready();
     let printed = if args.json {
@@ -42,7 +44,11 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     } else {
         checkup.checks.iter().try_for_each(print)
     };
-    if is_ready { printed.map(|()| Exit::Success).map_err(From::from) } else { Ok(Exit::Failed) }
+    match is_ready {
+        true => printed.map(|()| Exit::Success).map_err(From::from),
+        false if matches!(project.missing_consent(), Ok(Some(_))) => Ok(Exit::Refused),
+        false => Ok(Exit::Failed),
+    }
 }
 
 fn print(Finding { subject, status, message, hint, .. }: &Finding) -> std::io::Result<()> {

@@ -19,4 +19,5 @@ pub(crate) mod run;
 pub(crate) mod send;
 pub(crate) mod status;
 pub(crate) mod stop;
+pub(crate) mod trust;
 pub(crate) mod verify;

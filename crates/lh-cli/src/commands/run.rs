@@ -64,6 +64,7 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         Some(task) => Some(text::of_argument(host, "--task", task)?),
         None => earlier_goal,
     };
+    super::trust::ask(host, || project.missing_consent())?;
     match goal.filter(|_| !args.dry_run) {
         Some(goal) => terminal.close(args.run_id.into_iter().fold(project, Project::run_id).start(goal).await).await,
         None => dry_run(&project, args.follow.json),

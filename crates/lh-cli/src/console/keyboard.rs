@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, IsTerminal};
 
-pub(super) use self::os::discard_type_ahead;
+pub(crate) use self::os::discard_type_ahead;
 
 /// What the user did at a prompt.
 pub(super) enum Typed {

@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 pub(crate) use self::address::{Address, local_time};
 use self::gate::Question;
 use self::keyboard::Typed;
-pub(crate) use self::keyboard::has_keyboard;
+pub(crate) use self::keyboard::{discard_type_ahead, has_keyboard};
 pub(crate) use self::line::{Line, Painter, fit, style};
 pub(crate) use self::notice::{notice_lines, paint_notices, tone_of};
 pub(crate) use self::screen::Logbook;

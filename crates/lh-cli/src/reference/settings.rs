@@ -8,14 +8,16 @@ use serde_json::json;
 
 use super::table;
 
-/// A table for each heading of the settings, and one of the roles.
+/// A table for each heading of the settings, one of the roles, and one of the keys that need consent.
 pub(super) fn tables() -> Vec<(&'static str, String)> {
     let groups =
         config::keys().chunk_by(|one, next| one.heading == next.heading).filter(|keys| !keys[0].is_for_a_role());
     let of_group =
         |keys: &[Key]| (keys[0].heading, table(["Key", "Flag", "Default", "Meaning"], keys.iter().map(key_row)));
     let roles = table(["Role", "Falls back to", "Timeout"], Role::all().map(role_row));
-    groups.map(of_group).chain([("Roles", roles)]).collect()
+    let risks =
+        config::keys().iter().filter_map(|key| Some([format!("`{}`", key.name), format!("It {}.", key.risk()?)]));
+    groups.map(of_group).chain([("Roles", roles), ("Consent", table(["Key", "Why"], risks))]).collect()
 }
 
 /// Whether this flag is a setting's, which those tables describe.

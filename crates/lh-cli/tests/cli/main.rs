@@ -32,6 +32,7 @@ mod steering;
 mod switching;
 mod tampering;
 mod terminal;
+mod trust;
 mod undoing;
 mod updating;
 mod user_config;

@@ -176,3 +176,12 @@ fn a_batch_shows_what_each_job_does_and_stops_at_ctrl_c() {
     terminal.shows("0 of 3 complete · 2 running · 1 queued").shows("b: round 1 of 25 · executor");
     terminal.types(CTRL_C).shows("stopping").shows("3 tasks: 2 cancelled, 1 pending").exits(130);
 }
+
+#[test]
+fn a_person_is_asked_once_about_a_config_that_came_with_the_repository() {
+    let rig = crate::trust::cloned(crate::trust::NOTIFY);
+    Terminal::open(rig.run_command(&[])).shows("touch notified").shows("[y/N]").types("\n").exits(2);
+    Terminal::open(rig.run_command(&[])).shows("[y/N]").types("y\n").exits(0);
+    assert!(rig.has("notified"));
+    rig.run(&["--dry-run"]).exits(0);
+}

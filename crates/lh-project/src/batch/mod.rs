@@ -29,6 +29,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::project::Project;
+use crate::trust::Consent;
 
 /// The tasks of a batch file.
 #[derive(Debug)]
@@ -41,7 +42,20 @@ impl Batch {
     /// Reads a batch file. A line beats what was set on `project`, which beats the config files.
     /// The error has every [fault](Error::faults) of the file, not only the first.
     pub fn load(project: &Project, path: impl AsRef<Utf8Path>) -> Result<Self> {
-        let (Project { host, place, options, .. }, path) = (project, path.as_ref());
+        let (batch, consents) = Self::read(project, path.as_ref())?;
+        consents.iter().try_for_each(|consent| consent.require(&batch.host))?;
+        Ok(batch)
+    }
+
+    /// The consents without which [`Self::load`] refuses: for the file itself, and for its workspaces' configs.
+    pub fn missing_consent(project: &Project, path: impl AsRef<Utf8Path>) -> Result<Vec<Consent>> {
+        let (batch, mut consents) = Self::read(project, path.as_ref())?;
+        consents.retain(|consent| consent.is_missing(&batch.host));
+        Ok(consents)
+    }
+
+    fn read(project: &Project, path: &Utf8Path) -> Result<(Self, Vec<Consent>)> {
+        let Project { host, place, options, .. } = project;
         // A bad option is no fault of any line.
         Config::default().apply_options(options, host)?;
         let mut faults = Faults::default();
@@ -55,7 +69,11 @@ impl Batch {
         // It steers the next invocation, so agents may no more change it than a config file.
         let real = host.path(path).canonicalize_utf8().ok().filter(|real| real.is_file());
         tasks.iter_mut().for_each(|task| task.config.setup.batch_file.clone_from(&real));
-        Ok(Self { host: host.clone(), tasks })
+        let demands = tasks.iter_mut().flat_map(|task| std::mem::take(&mut task.config.demands)).collect();
+        let own = Consent::new(host, &host.path(path), ("batch", path), demands);
+        let of_configs = tasks.iter_mut().filter_map(|task| task.config.consent.take());
+        let consents = BTreeMap::from_iter(of_configs.chain([own]).map(|consent| (consent.file.clone(), consent)));
+        Ok((Self { host: host.clone(), tasks }, consents.into_values().collect()))
     }
 }
 

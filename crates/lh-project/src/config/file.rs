@@ -13,6 +13,7 @@ use super::value::Base;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::text;
+use crate::trust::{Consent, Demand};
 
 /// The harness's folder in a project.
 pub(crate) const FOLDER: &str = ".lh-harness";
@@ -86,6 +87,19 @@ impl File {
     /// The folder that a key of `[run]` names.
     pub(super) fn folder(&self, key: &str, host: &Host) -> Option<Utf8PathBuf> {
         Some(host.path_from(&self.dir, self.get(key)?.exact_text().ok()?))
+    }
+
+    pub(super) fn consent(&self, host: &Host, demands: Vec<Demand>) -> Consent {
+        Consent::new(host, &self.path, ("workspace", &self.dir), demands)
+    }
+
+    /// Refuses these keys of a project's file if they lack consent, whatever else is wrong with it.
+    pub(super) fn require_consent<'a>(&self, host: &Host, keys: impl Iterator<Item = &'a str>) -> Result<()> {
+        let mut config = Config::default();
+        for (key, raw) in keys.filter_map(|key| Some((key, self.get(key)?))) {
+            config.set(key, raw, Base { host, dir: &self.dir })?;
+        }
+        self.consent(host, config.demands).require(host)
     }
 
     pub(super) fn apply(&self, config: &mut Config, host: &Host) -> Result<()> {

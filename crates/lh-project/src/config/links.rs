@@ -7,15 +7,15 @@ const MOST_LINKS: usize = 40;
 
 /// The way that the system takes along a path.
 #[derive(Debug)]
-pub(super) struct Route {
-    pub(super) links: Vec<Utf8PathBuf>,
+pub(crate) struct Route {
+    pub(crate) links: Vec<Utf8PathBuf>,
     /// It has no link in it, and need not exist.
-    pub(super) end: Utf8PathBuf,
+    pub(crate) end: Utf8PathBuf,
 }
 
 impl Route {
     /// Follows an absolute path. There is no route through a loop.
-    pub(super) fn of(path: &Utf8Path) -> Option<Self> {
+    pub(crate) fn of(path: &Utf8Path) -> Option<Self> {
         let mut route = Self { links: Vec::new(), end: Utf8PathBuf::new() };
         route.follow(path)?;
         Some(route)

@@ -15,6 +15,7 @@ mod options;
 mod place;
 mod protect;
 mod raw;
+mod risk;
 mod setup;
 mod tables;
 #[cfg(feature = "batch")]
@@ -32,6 +33,7 @@ use lh_adapters::{ApiKey, Backend};
 use lh_core::agent::Role;
 use lh_core::settings::Settings;
 use lh_store::Root;
+pub(crate) use links::Route;
 pub(crate) use options::Extras;
 pub use options::Options;
 pub use place::Place;
@@ -54,6 +56,7 @@ use self::raw::same_name;
 use self::value::Machine;
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::trust::{Consent, Demand};
 
 /// The variable with the workbench's token. Agents never get it.
 pub const WEB_TOKEN: &str = "LH_HARNESS_WEB_TOKEN";
@@ -73,6 +76,10 @@ pub(crate) struct Config {
     pub(crate) file: Option<Utf8PathBuf>,
     /// What the `protect` globs that were given find on disk.
     pub(crate) reach: Reach,
+    /// What the project's file asks the user to agree to.
+    pub(crate) consent: Option<Consent>,
+    /// What the lines of the last file that was laid ask of the user.
+    pub(crate) demands: Vec<Demand>,
     machine: Machine,
     /// Whether `--no-api-key` was given.
     #[cfg_attr(not(feature = "batch"), allow(dead_code, reason = "only a batch continues with new settings"))]
@@ -86,6 +93,13 @@ pub(crate) struct Config {
 impl Config {
     /// The settings of a new run.
     pub(crate) fn load(host: &Host, place: &Place, options: &Options) -> Result<Self> {
+        let config = Self::read(host, place, options)?;
+        config.consent.iter().try_for_each(|consent| consent.require(host))?;
+        Ok(config)
+    }
+
+    /// The same, even if a consent is missing. Nothing may be started with them.
+    pub(crate) fn read(host: &Host, place: &Place, options: &Options) -> Result<Self> {
         let mut config = Self::default();
         if !options.ignores_config {
             config.apply_variables(host)?;
@@ -97,9 +111,11 @@ impl Config {
                     config.setup.cast.vacate();
                 }
                 config.user_file = Some(file.path);
+                config.demands.clear();
             }
             if let Some(file) = File::find(host, place.workspace.as_deref())? {
                 file.apply(&mut config, host)?;
+                config.consent = Some(file.consent(host, std::mem::take(&mut config.demands)));
                 config.file = Some(file.path);
             }
         }
@@ -165,7 +181,10 @@ impl Config {
         let Some(key) = KEYS.iter().find(|key| key.name == name) else {
             return self.set_below(&format!("{name}."), raw, base);
         };
+        let before = (key.risk.is_some() && matches!(raw.origin, Origin::Line { .. })).then(|| (key.show)(self));
         (key.set)(self, raw, base)?;
+        let demand = before.and_then(|before| key.demand(raw, &before, (key.show)(self), base));
+        self.demands.extend(demand);
         self.origins.insert(&key.name, raw.origin.clone());
         self.fresh.push(&key.name);
         // After each key, so that the fault has a place.

@@ -17,9 +17,14 @@ pub struct Place {
 }
 
 impl Place {
-    /// This place, with the config files' for what it leaves out. A file that is `broken` is passed over.
+    /// This place, with the config files' for what it leaves out. A file that is `broken`, or that lacks
+    /// the consent to move them, is passed over.
     pub(crate) fn configured(&self, host: &Host, broken: impl Fn(Error)) -> Self {
-        let files = [File::find(host, self.workspace.as_deref()), File::of_user(host)];
+        let open = [("workspace", &self.workspace), ("runs_root", &self.runs_root)];
+        let open = open.into_iter().filter(|(_, named)| named.is_none()).map(|(key, _)| key);
+        let allowed = |file: File| file.require_consent(host, open).map(|()| file);
+        let of_project = File::find(host, self.workspace.as_deref()).and_then(|file| file.map(allowed).transpose());
+        let files = [of_project, File::of_user(host)];
         let files = files.map(|file| file.map_err(&broken).ok().flatten());
         let configured = |key| files.iter().flatten().find_map(|file| file.folder(key, host));
         let workspace = self.workspace.clone().or_else(|| configured("workspace"));

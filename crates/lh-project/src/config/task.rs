@@ -24,6 +24,7 @@ pub(crate) fn task_key(written: &str) -> Result<&'static str> {
 
 impl Config {
     /// The settings of a new run, with a task's `keys`, as [`task_key`] spells them, laid over the flags.
+    /// It is for the caller to require their consents.
     pub(crate) fn for_task(
         place: &Place,
         options: &Options,
@@ -38,10 +39,12 @@ impl Config {
         if let Some((name, raw)) = given.iter().find(|(name, _)| name == "workspace") {
             own.set(name, raw, base)?;
         }
-        let mut config = Self::load(base.host, &own.place, options)?;
+        let mut config = Self::read(base.host, &own.place, options)?;
         for (name, raw) in &given {
             config.set(name, raw, base)?;
         }
+        // The flags lie below a line, and `trust` does not know them.
+        config.demands.retain(|demand| !demand.is_default);
         config.end_source();
         Ok(config)
     }

@@ -33,6 +33,7 @@ use crate::host::Host;
 use crate::notice::Notice;
 use crate::session::{self, Audience};
 use crate::supervisor::{Listener, Supervisor};
+use crate::trust::{self, Consent};
 
 /// A folder to work in, and the settings to lay over its config files.
 ///
@@ -137,12 +138,27 @@ impl Project {
     /// Takes the saved settings of an earlier run in place of the config files, and gives its goal too.
     pub fn like(self, id: &RunId) -> Result<(Self, String)> {
         let place = self.place();
-        let state = place.runs(&self.host)?.open(Some(id))?.state()?;
+        let run = place.runs(&self.host)?.open(Some(id))?;
+        trust::require_own(&self.host, &run)?;
+        let state = run.state()?;
         let mut config = Config::saved(state.settings())?;
         // The earlier run has taken that name, and that place in a batch.
         (config.setup.git_branch, config.setup.batch_file) = (None, None);
         config.place = place;
         Ok((Self { like: Some(config.into()), ..self }, state.goal().into()))
+    }
+
+    /// What a config that came with the repository asks for, if the user has not agreed to it yet.
+    /// Until [it is given](Consent::give), nothing starts.
+    pub fn missing_consent(&self) -> Result<Option<Consent>> {
+        let config = self.like.is_none().then(|| Config::read(&self.host, &self.place, &self.options)).transpose()?;
+        Ok(config.and_then(|config| config.consent).filter(|consent| consent.is_missing(&self.host)))
+    }
+
+    /// Accepts the project's config as it now stands, as `lh-harness trust` does. The consent is stored.
+    pub fn trust(self) -> Result<Self> {
+        self.missing_consent()?.iter().try_for_each(|consent| consent.give(&self.host))?;
+        Ok(self)
     }
 
     /// Starts a run, and drives it to its end. One that fails or runs out of budget is `Ok` too: read its status.

@@ -101,7 +101,9 @@ pub(crate) fn take(host: &Host, runs: &Runs, run: &Run, place: &Place) -> Result
     Ok(runs.resume(run)?)
 }
 
+/// Refuses a run that a process holds, or that is not the user's own.
 pub(crate) fn refuse_live(host: &Host, run: &Run, place: &Place) -> Result<()> {
+    crate::trust::require_own(host, run)?;
     if run.holder()?.is_some() {
         let line = CommandLine::new(&host.command_name, run.id(), place);
         let (send, stop) = (line.command("send", "--message TEXT"), line.command("stop", ""));

@@ -53,7 +53,9 @@ impl<'a> Site<'a> {
             let unstored = checkpoints.unstored_protected().await?;
             read_only.extend(unstored.iter().map(|path| root.dir().join(&*path.to_string_lossy())));
         }
-        let hidden = [runs.private_dirs(), config.extras.hidden.clone()].concat();
+        // Where it cannot be made, no agent can make it either.
+        let consents = Vec::from_iter(crate::trust::make_folder(host));
+        let hidden = [runs.private_dirs(), consents, config.extras.hidden.clone()].concat();
         let sandbox = Enclosure::for_run(host, root, setup, |it| (it.read_only, it.hidden) = (read_only, hidden))?;
         let secrets = agents::secrets(host, config, &sandbox);
         let branch = root.branch(&host.git(root.dir()));

@@ -5,6 +5,7 @@ mod checkout;
 mod publisher;
 mod remote;
 mod stage;
+mod tracking;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};

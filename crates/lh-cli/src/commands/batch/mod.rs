@@ -68,7 +68,9 @@ struct Limits {
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     args.fleet.temporal.iter().try_for_each(|_| fleet::require())?;
     args.output.check(host, &args.file)?;
-    let batch = Batch::load(&args.place.project_with(host, args.flags), &args.file)?;
+    let project = args.place.project_with(host, args.flags);
+    super::trust::ask(host, || Batch::missing_consent(&project, &args.file))?;
+    let batch = Batch::load(&project, &args.file)?;
     if args.fleet.temporal.is_some() {
         let name = args.file.file_stem().unwrap_or_default();
         let (summary, exit) = fleet::submit(host, name, &batch, &args.fleet, args.dry_run).await?;
