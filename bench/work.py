@@ -88,7 +88,8 @@ class Script:
                 "summary": thought,
                 "requirements": [self._requirement(n) for n in new],
                 "next": "cli",
-                "step": {"goal": goal, "requirements": [f"R{step}"], "changes_files": True},
+                "steps": [{"goal": goal, "requirements": [f"R{step}"], "changes_files": True}],
+                "then": "manager",
             },
         )
 

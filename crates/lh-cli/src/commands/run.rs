@@ -25,13 +25,15 @@ A TIME is 90, 30m or 2h. `none` lifts an optional limit.
 Examples:
   lh-harness run --task @task.md --check 'cargo test' --protect 'tests/**'
   lh-harness run --task 'Port the parser' --agent claude_code --auditor-agent codex --max-time 8h
+  lh-harness run --quick --task 'Fix the typo in the login page'
+  lh-harness run --plan TODO.md
   lh-harness run --dry-run";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
     /// The goal: a text, @FILE, or - for stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present_any = ["dry_run", "like"])]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present_any = ["dry_run", "like", "plan"])]
     task: Option<String>,
     /// A name for the run [default: the date and time]
     #[arg(long, value_name = "ID")]
@@ -65,10 +67,11 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         None => earlier_goal,
     };
     super::trust::ask(host, || project.missing_consent())?;
-    match goal.filter(|_| !args.dry_run) {
-        Some(goal) => terminal.close(args.run_id.into_iter().fold(project, Project::run_id).start(goal).await).await,
-        None => dry_run(&project, args.follow.json),
+    if args.dry_run {
+        return dry_run(&project, args.follow.json);
     }
+    let project = args.run_id.into_iter().fold(project, Project::run_id);
+    terminal.close(project.start(goal.unwrap_or_default()).await).await
 }
 
 fn names_a_file(task: &str, host: &Host) -> bool {

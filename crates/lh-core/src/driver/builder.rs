@@ -121,7 +121,8 @@ impl HarnessBuilder {
             let environment = self.environment.get_or_insert_default();
             (environment.checkpoints, environment.isolation.freeze) = (false, "none".into());
         }
-        if let Some(Environment { survey, lessons, .. }) = &mut self.environment {
+        if let Some(Environment { survey, lessons, attended, .. }) = &mut self.environment {
+            *attended = (self.ports.attended)();
             lessons.iter_mut().chain([survey]).for_each(|text| self.ports.secrets.scrub(text));
         }
         let (handle, commands) = tokio::sync::mpsc::unbounded_channel();

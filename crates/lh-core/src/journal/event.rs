@@ -89,6 +89,17 @@ pub enum Event {
         /// Its reasons, in short.
         reasoning: String,
     },
+    /// What follows the step that was just planned, unless there is news.
+    #[non_exhaustive]
+    Queued {
+        /// The further steps, in order.
+        steps: Vec<Step>,
+        /// Whether the run then closes, with no turn of the manager.
+        then_done: bool,
+        /// Whether the user wrote them.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_user: bool,
+    },
     /// The manager noted something about the project.
     #[non_exhaustive]
     Learned {

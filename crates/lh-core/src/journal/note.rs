@@ -36,6 +36,18 @@ pub enum Note {
         /// The auditor's words.
         quote: String,
     },
+    /// The manager edited requirements that the user wrote, and they stay as they were.
+    #[non_exhaustive]
+    UsersTerms {
+        /// Which ones.
+        ids: Vec<RequirementId>,
+    },
+    /// The auditor found that the queued steps no longer fit.
+    #[non_exhaustive]
+    Replan {
+        /// The auditor's words.
+        quote: String,
+    },
     /// An audit gave no usable answer. That is not the executor's fault.
     #[non_exhaustive]
     NoVerdict {
@@ -108,6 +120,7 @@ impl Note {
         match self {
             Self::ContractObjection { quote }
             | Self::ChangesRefused { quote, .. }
+            | Self::Replan { quote }
             | Self::Integrity { quote }
             | Self::CutShort { quote }
             | Self::Recalled { quote } => Some(quote),

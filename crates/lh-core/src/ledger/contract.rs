@@ -214,6 +214,8 @@ pub(crate) struct Contract {
     requirements: Arc<IndexMap<RequirementId, Arc<Requirement>>>,
     /// Changes that wait for the auditor.
     pub(crate) proposals: IndexMap<RequirementId, Terms>,
+    /// The requirements that the user wrote, as they wrote them.
+    pub(crate) given: Arc<IndexMap<RequirementId, Terms>>,
 }
 
 impl Contract {

@@ -32,6 +32,12 @@ pub struct Round {
     pub candidate: Option<SnapshotId>,
     /// The workspace as the round left it.
     pub end: Option<SnapshotId>,
+    /// The first of the files that the executor changed.
+    #[serde(skip)]
+    pub(crate) paths: Vec<WorkPath>,
+    /// The subjects of the findings that its audits approved.
+    #[serde(skip)]
+    pub(crate) approved: Vec<String>,
 }
 
 /// A point in the workspace's history that a rollback can return to.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Work;
 use crate::SnapshotId;
 use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
 use crate::workspace::{Edit, Snapshot, WorkPath};
@@ -15,6 +16,8 @@ pub(crate) struct History {
     pub(crate) present: Mark,
     /// The latest rollback, until an executor has been told of it.
     pub(crate) rollback: Option<Arc<Rollback>>,
+    /// The latest work that an audit found honest, while it is in place.
+    pub(crate) accepted: Option<Arc<Work>>,
     /// The workspace as each round left it, from round 0. Its `round` is the one that it built on.
     results: Arc<Vec<Arc<Mark>>>,
     /// What each restore replaced.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::task::Task;
 use super::work::{Left, Work};
 use crate::journal::{Approval, Bookkeeping, End, Event, Wait};
-use crate::ledger::{Mark, Stamp, UndoneFile, Watch};
+use crate::ledger::{Mark, Route, Stamp, UndoneFile, Watch};
 use crate::workspace::{Snapshot, WorkPath};
 use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
 
@@ -46,6 +46,17 @@ pub(crate) enum Memo {
     /// The plan's contract review is over. If `sent_back`, the next plan is reviewed again.
     Reviewed {
         sent_back: bool,
+    },
+    /// The plan goes on by this route: its next step, or at the end of its queue, `done`.
+    Dequeued {
+        route: Route,
+    },
+    /// The contract as it now stands is the user's own.
+    Given,
+    /// The latest auditor's reply to the user, in case the run completes in this state.
+    Drafted {
+        stamp: Stamp,
+        reply: Arc<str>,
     },
     /// A requirement's check is no longer a draft.
     Bound {

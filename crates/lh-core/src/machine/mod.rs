@@ -38,6 +38,7 @@ pub(crate) use completion::holds;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
+pub(crate) use policy::queueing::STEPS_A_TURN;
 pub use recall::Recall;
 pub use recheck::Recheck;
 pub use rejected::Rejected;
@@ -53,7 +54,8 @@ use self::providers::Providers;
 use self::screenshots::Screenshots;
 use self::task::Task;
 use self::turn::{Momentum, Turn};
-use self::work::{OpenRound, Processes, Work};
+pub(crate) use self::work::Work;
+use self::work::{OpenRound, Processes};
 use crate::journal::{End, Entry, Gate, Note, RunStatus, Wait};
 use crate::ledger::{
     Amendment, Assessment, CheckState, Checkpoint, Checks, Contract, Issue, Reading, Requirement, Round, Score,

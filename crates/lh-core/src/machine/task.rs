@@ -3,7 +3,7 @@
 //! ```text
 //! Snapshot(Start) → Check(Origin) → Plan ─┬ step → [Review] → Sweep → Snapshot(BeforeRound) → Check(Baseline)
 //!                                    ▲    │      → Execute → Snapshot(Freeze) → Check(Work) ─ red → Execute(Repair)
-//!                                    │    │      → Audit(Work) → accept, or Restore
+//!                                    │    │      → Audit(Work) → Restore, or accept → the next queued step, or done
 //!                                    │    ├ audit → Snapshot(BeforeLook) → Check(Look) → Audit(Look)
 //!                                    │    ├ rollback → Sweep → Snapshot(BeforeRestore) → Restore
 //!                                    └────┴ done → Snapshot(Closing) → Check(Closing) → Audit(Closing) → Reply

@@ -1,10 +1,11 @@
 //! The plan in hand, and how long the manager's turns have moved nothing.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 
-use crate::ledger::{Route, Stamp};
+use crate::ledger::{Route, Stamp, Step};
 
 /// The manager's latest plan, and the reviews and approvals that plans have passed.
 #[derive(Debug, Clone, Default)]
@@ -12,8 +13,11 @@ pub(crate) struct Turn {
     pub(crate) route: Option<Arc<Route>>,
     pub(crate) summary: Arc<str>,
     pub(crate) amendments_seen: usize,
-    /// Whether the user has said something since the latest round began.
-    pub(crate) is_amended: bool,
+    /// How many messages the user has sent since the latest round began.
+    pub(crate) new_messages: usize,
+    pub(crate) queue: Arc<Queue>,
+    /// What the latest auditor would tell the user, and the state that it describes.
+    pub(crate) draft_reply: Option<(Stamp, Arc<str>)>,
     pub(crate) outside_writes: Vec<Utf8PathBuf>,
     pub(crate) plan_reviewed: bool,
     pub(crate) step_approved: bool,
@@ -28,6 +32,31 @@ pub(crate) struct Turn {
     /// The state that the second auditor said no to.
     pub(crate) dissent: Option<Stamp>,
     pub(crate) approved_writes: Vec<Utf8PathBuf>,
+}
+
+/// What is left of the plan, after the route in hand.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Queue {
+    pub(crate) steps: VecDeque<Step>,
+    pub(crate) then_done: bool,
+    pub(crate) by_user: bool,
+    /// How many steps have left it.
+    pub(crate) taken: usize,
+}
+
+impl Queue {
+    /// Whether the manager has the next word anyway.
+    pub(crate) fn is_over(&self) -> bool {
+        self.steps.is_empty() && !self.then_done
+    }
+}
+
+impl Turn {
+    /// What was approved or tried for the last route does not count for this one.
+    pub(super) fn take(&mut self, route: &Route) {
+        self.route = Some(Arc::new(route.clone()));
+        (self.step_approved, self.closing_passes, self.closing_disturbances) = (false, 0, 0);
+    }
 }
 
 /// How long it has been since anything moved.

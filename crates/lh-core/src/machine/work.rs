@@ -10,7 +10,7 @@ use crate::agent::{Ending, Usage};
 use crate::ledger::{Finding, Mark, Requirement, Step};
 use crate::settings::Backend;
 use crate::workspace::WorkPath;
-use crate::{EpisodeId, RequirementId};
+use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
 
 /// The round that has started and not yet ended.
 #[derive(Debug, Clone, Default)]
@@ -23,6 +23,8 @@ pub(crate) struct OpenRound {
     pub(crate) ignored: Option<u64>,
     pub(crate) baselines: u32,
     pub(crate) repairs: u32,
+    /// The files and the red checks from which the latest repair began.
+    pub(crate) repairing: Option<(SnapshotId, Vec<CheckId>)>,
     pub(crate) nudged: bool,
     /// Whether an executor may have had an effect.
     pub(crate) worked: bool,
@@ -55,6 +57,9 @@ pub(crate) struct Work {
     /// Where a rollback of this work leads.
     pub(crate) start: Mark,
     pub(crate) files_changed: usize,
+    /// The first of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) paths: Vec<WorkPath>,
     /// The list of changed files, then as much of the diff as a prompt can hold.
     pub(crate) diff: String,
     #[serde(skip)]
@@ -69,8 +74,8 @@ pub(crate) struct Processes {
     pub(crate) may_have_written: bool,
     /// Files of the candidate that checks write to.
     pub(crate) rewritten_by_checks: Arc<BTreeSet<WorkPath>>,
-    /// The latest executor's account, and its round. It is a claim.
-    pub(crate) account: Option<(u32, Arc<str>)>,
+    /// The latest round that has an account, and those of all its executors. They are claims.
+    pub(crate) accounts: Option<(u32, Vec<Arc<str>>)>,
     /// Paths whose denied write the user has been told of.
     pub(crate) denied: Vec<String>,
 }

@@ -59,6 +59,15 @@ impl<'a> Scene<'a, '_> {
                 Kind::Requirement.told(Bad, say!("refused", "已拒绝"), say!("the change to {id}", "对 {id} 的修改"))
             }
             Event::Planned { route, reasoning } => self.plan(route, reasoning)?,
+            Event::Queued { steps, .. } if !steps.is_empty() => {
+                let ids: Vec<_> = steps.iter().flat_map(|step| &step.requirements).cloned().collect();
+                let steps = counted(steps.len().try_into().unwrap_or(u32::MAX), "more step", "个步骤");
+                note(
+                    Quiet,
+                    say!("queued", "已排队"),
+                    say!("{steps}, for {ids}", "另有 {steps}，用于 {ids}", steps, ids),
+                )
+            }
             Event::Learned { lesson } => note(Quiet, say!("lesson", "经验"), lesson),
             Event::RoundStarted { round, step } => self.step(*round, step),
             Event::EpisodeStarted { role, duty, backend, .. } => self.launched(*role, *duty, backend)?,
@@ -216,6 +225,7 @@ impl<'a> Scene<'a, '_> {
                 Moment { output: &work.diff, ..Kind::Changes.told(Quiet, say!("changes", "改动"), files) }
             }
             Event::ChangeRefused { .. }
+            | Event::Queued { .. }
             | Event::Pictured(_)
             | Event::Snapshotted { .. }
             | Event::WritesUndone { .. }
@@ -271,6 +281,8 @@ impl<'a> Scene<'a, '_> {
                 note(Bad, say!("refused", "已拒绝"), said)
             }
             Note::Integrity { .. } => note(Bad, say!("integrity", "诚信"), said),
+            Note::Replan { .. } => note(Warning, say!("replan", "重新规划"), said),
+            Note::UsersTerms { .. } => note(Warning, say!("refused", "已拒绝"), said),
             Note::ContractObjection { .. } => note(Warning, say!("objection", "异议"), said),
             Note::CoversNothing { .. } => note(Warning, say!("covers", "覆盖范围"), said),
             Note::CheckRuling { .. } => note(Plain, say!("ruling", "裁定"), said),

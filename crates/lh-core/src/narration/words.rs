@@ -164,6 +164,12 @@ worded!(Note: Display {
     Self::NotDone { blockers } => ("`done` was refused: {why}.", "`done` 被拒绝：{why}。", why = clauses(blockers)),
     Self::ContractObjection { .. } => ("The auditor finds the contract untrue to the goal.", "审计者认为需求偏离了目标。"),
     Self::ChangesRefused { ids, .. } => ("The auditor did not approve the change to {ids}.", "审计者没有批准对 {ids} 的修改。", ids),
+    Self::UsersTerms { ids } => (
+        "The user wrote {ids}, so only a message of theirs can reword or drop it, or change its check.",
+        "{ids} 是用户写的，只有用户的消息才能改写或撤销它，或改动它的检查。",
+        ids
+    ),
+    Self::Replan { .. } => ("The auditor finds that the rest of the plan no longer fits.", "审计者认为余下的计划已不再合适。"),
     Self::NoVerdict { fault } => (
         "The audit gave no verdict ({fault}). That is not the executor's fault; `audit` looks again.",
         "审计没有给出结论（{fault}）。这不是执行者的错，`audit` 会再看一次。",

@@ -69,7 +69,13 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
     open.sort_by_key(|requirement| requirement.evidence.is_none());
     let (in_full, _) = room.fit(&open, 9_000, |requirement| sections.requirement(requirement, room));
     let waiting = sections.index(open.iter().skip(in_full.len()).copied(), 3_000);
-    let settled = state.contract.iter().rev().filter(|requirement| !is_open(requirement));
+    let mut settled: Vec<_> = state.contract.iter().rev().filter(|requirement| !is_open(requirement)).collect();
+    // A message may go against any of them, and a change that breaks a check unseen is called a regression.
+    let new_messages = &state.amendments()[state.amendments().len() - state.turn.new_messages..];
+    let at_stake = settled.iter().filter(|requirement| requirement.is_verified() && !new_messages.is_empty());
+    let (mut at_stake, _) = room.fit(at_stake, 10_000, |requirement| sections.requirement(requirement, room));
+    settled.retain(|requirement| at_stake.iter().all(|row| row["id"] != requirement.id.as_str()));
+    at_stake.reverse();
     let is_failure = |round: &&crate::ledger::Round| round.outcome != Some(RoundOutcome::Accepted);
     let older = state.rounds().rev().skip(RECENT_ROUNDS);
     let budget = state.settings().budget;
@@ -80,15 +86,20 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
     let doubts_contract = |note: &Arc<Note>| matches!(**note, Note::ContractObjection { .. });
     json!({
         "specifying": specifying,
-        "ready": state.is_ready_to_close() && !state.turn.is_amended,
-        "drafting": state.rounds_run() == 0 || state.turn.is_amended || state.notes.iter().any(doubts_contract),
+        "ready": state.is_ready_to_close() && new_messages.is_empty(),
+        "drafting": state.rounds_run() == 0 || !new_messages.is_empty() || state.notes.iter().any(doubts_contract),
         "desktop": state.environment().desktop,
         "browser": state.environment().browser,
         "checkpoints": state.environment().checkpoints,
         "confined": !state.writes_anywhere(),
         "survey": room.text(&state.environment().survey, 2_000),
         "lessons": sections.lessons(),
-        "settled": oldest_first(sections.index(settled, 4_000)),
+        "settled": oldest_first(sections.index(settled.into_iter(), 4_000)),
+        "at_stake": at_stake,
+        "new_messages": room.list(new_messages, 1_200, |said| room.line(&said.text, 300).into()),
+        "given": list(state.contract.given.keys()),
+        "attended": state.environment().attended,
+        "queue": sections.queue(4_000),
         "open": in_full,
         "waiting": waiting,
         "proposed": list(state.contract.proposals.keys()),
@@ -110,6 +121,7 @@ fn step(sections: &Sections<'_>, step: &Step, room: Room) -> Value {
     let lines = |lines: &[String]| room.list(lines, 9_000, |line| room.line(line, 8_000).into());
     json!({
         "goal": room.text(&step.goal, 8_000),
+        "is_its_requirement": sections.state.turn.queue.by_user,
         "acceptance": lines(&step.acceptance),
         "boundaries": lines(&step.boundaries),
         "may_break": list(&step.may_break),
@@ -197,15 +209,26 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         is_asked(check) || (is_fresh && (check.owner != CheckOwner::Requirement || check.status() != Status::Pass))
     });
     let share = 14_000 / state.pending.len().max(1);
-    let changes = state
-        .pending
-        .iter()
-        .map(|work| json!({"round": work.round, "files": work.files_changed, "diff": room.text(&work.diff, share)}));
+    let is_closing = matches!(audit.kind, AuditKind::Closing | AuditKind::Second);
+    let accepted = state.history.accepted.iter().filter(|_| is_closing && state.pending.is_empty());
+    let changes = accepted.map(|work| (work, 5_000)).chain(state.pending.iter().map(|work| (work, share))).map(
+        |(work, share)| json!({"round": work.round, "files": work.files_changed, "diff": room.text(&work.diff, share)}),
+    );
+    let wants_reply = state.wants_reply_from(audit);
+    let renews =
+        asked.clone().any(|requirement| requirement.is_verified() && !requirement.is_verified_at(state.stamp()));
+    let is_of_step = |id| state.round.as_ref().is_some_and(|round| round.step.requirements.contains(id));
     let answers = answers(asked.clone().map(|requirement| &requirement.draft_answer));
     let doubt = state.assessment.as_ref().filter(|earlier| earlier.integrity != Integrity::Clean);
     let has_claim = !state.pending.is_empty() && answers.is_empty();
     json!({
         "kind": audit.kind,
+        "closes": audit.kind == AuditKind::Work && !audit.asked.iter().all(is_of_step),
+        "wants_reply": wants_reply,
+        "has_answer": state.requirements().any(|requirement| requirement.terms.answer),
+        "earlier": sections.changed_so_far(if is_closing || renews || wants_reply { 2_500 } else { 0 }),
+        "queue": sections.queue(if audit.kind == AuditKind::Work { 400 } else { 0 }),
+        "services_running": state.has_live_service(),
         "gui": asked.clone().any(|requirement| requirement.surface == Surface::Gui),
         "capture": state.capture().map(|shot| shot.round),
         "desktop_lost": state.screenshots.is_desktop_lost,
@@ -220,7 +243,7 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         "blame": list(state.failing_checks().map(|check| &check.id)),
         "in_place": state.environment().in_place && !state.pending.is_empty(),
         "conflicts": state.history.rollback.as_ref().map(|it| room.line(&list(&it.conflicts), 400)),
-        "changes": changes.rev().take(6).rev().collect::<Vec<_>>(),
+        "changes": changes.skip(state.pending.len().saturating_sub(6)).collect::<Vec<_>>(),
         "findings": state.findings().map(|finding| json!({
             "id": finding.id,
             "kind": finding.kind,
@@ -249,6 +272,8 @@ fn reply(sections: &Sections<'_>) -> Value {
         "readings": sections.readings(state.deciding_checks().filter(|c| c.owner != CheckOwner::Requirement), 2_000),
         "issues": sections.open_issues(),
         "has_answer": state.requirements().any(|requirement| requirement.answer.is_some()),
+        "earlier": sections.changed_so_far(4_000),
+        "claim": sections.claim(2_000),
     })
 }
 

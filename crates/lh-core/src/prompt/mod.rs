@@ -69,7 +69,8 @@ pub(crate) fn render(state: &RunState, assignment: &Assignment) -> (String, [Str
         }
         Assignment::Reply => ("reply", 0),
     };
-    let users_words = state.goal().len() + state.amendments().iter().map(|said| said.text.len()).sum::<usize>();
+    let messages: usize = state.amendments().iter().map(|said| said.text.len()).sum();
+    let users_words = state.goal().len() + state.settings().plan_notes.len() + messages;
     let templates = Templates::of(state.settings());
     let mut parts = Vec::new();
     for room in Room::SHRINKING {

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::room::Room;
 use crate::check::{Status, TestStatus};
 use crate::journal::Note;
-use crate::ledger::{CheckOwner, CheckState, Requirement, Round, RoundOutcome};
+use crate::ledger::{CheckOwner, CheckState, Mark, Requirement, Round, RoundOutcome};
 use crate::machine::RunState;
 use crate::text::list;
+use crate::workspace::WorkPath;
 
 pub(super) struct Sections<'a> {
     pub(super) state: &'a RunState,
@@ -58,7 +59,7 @@ impl Sections<'_> {
         let fixed = state.checks().filter(|check| check.owner != CheckOwner::Requirement);
         json!({
             "seam": "",
-            "goal": state.goal(),
+            "goal": if settings.plan_notes.is_empty() { state.goal().into() } else { format!("{}\n\n{}", state.goal(), settings.plan_notes) },
             "amendments": amendments.collect::<Vec<_>>(),
             "specification": documents,
             "user_checks": room.list(fixed, 2_000, |check| json!({
@@ -167,6 +168,36 @@ impl Sections<'_> {
         })
     }
 
+    /// The steps that follow the one in hand, unless there is news.
+    pub(super) fn queue(&self, usual: usize) -> Value {
+        self.room.list(
+            &self.state.turn.queue.steps,
+            usual,
+            |step| json!({"requirements": list(&step.requirements), "goal": self.room.line(&step.goal, usual / 5)}),
+        )
+    }
+
+    /// The files that each finished round changed, latest first, where its work is still in place.
+    pub(super) fn changed_so_far(&self, usual: usize) -> Value {
+        let history = &self.state.history;
+        let lineage = history.lineage(history.present.round);
+        let is_in_place = |round: &&Round| {
+            lineage.contains(&round.index) && round.outcome != Some(RoundOutcome::RolledBack) && round.files_changed > 0
+        };
+        let mut rows = self.room.list(self.state.rounds().rev().filter(is_in_place), usual, |round| {
+            let paths: Vec<_> = round.paths.iter().map(WorkPath::to_string).collect();
+            json!({
+                "index": round.index,
+                "requirements": list(&round.requirements),
+                "paths": self.room.line(&paths.join(", "), 600),
+                "unlisted": round.files_changed.saturating_sub(paths.len()),
+                "approved": self.room.line(&list(&round.approved), 300),
+            })
+        });
+        rows["outside"] = self.room.line(&list(history.outside_edits(&Mark::default())), 400).into();
+        rows
+    }
+
     pub(super) fn lessons(&self) -> Value {
         oldest_first(
             self.room.list(self.state.lessons.iter().rev(), 2_500, |lesson| self.room.line(lesson, 300).into()),
@@ -189,10 +220,13 @@ impl Sections<'_> {
     }
 
     pub(super) fn claim(&self, usual: usize) -> Value {
-        let account = self.state.processes.account.as_ref();
-        json!(account.map(|(round, text)| {
+        let accounts = self.state.processes.accounts.as_ref();
+        json!(accounts.map(|(round, accounts)| {
+            // A repair's account tells only of the repair, so the first is always among them.
+            let shown: Vec<_> = accounts.iter().take(1).chain(accounts.iter().skip(1).rev().take(3).rev()).collect();
+            let texts: Vec<_> = shown.iter().map(|text| self.room.text(text, usual / shown.len().min(2))).collect();
             let is_undone = self.state.round(*round).is_some_and(|it| it.outcome == Some(RoundOutcome::RolledBack));
-            json!({"round": round, "undone": is_undone, "text": self.room.text(text, usual)})
+            json!({"round": round, "undone": is_undone, "text": texts.join("\n\n---\n\n")})
         }))
     }
 

@@ -29,6 +29,9 @@ pub(crate) struct AuditorReply {
     pub(crate) integrity: Integrity,
     pub(crate) contract: ContractVerdict,
     pub(crate) issues: Vec<IssueReport>,
+    pub(crate) replan: bool,
+    /// The final reply, if the run completes on this audit.
+    pub(crate) to_user: String,
     approved_changes: Vec<String>,
     scores: Vec<(String, f64, String)>,
 }
@@ -63,6 +66,8 @@ impl AuditorReply {
             integrity: fields.required("integrity", fields.word("integrity", &INTEGRITY)?)?,
             contract: fields.required("contract", fields.word("contract", &CONTRACT)?)?,
             issues: fields.value("issues").into_iter().flat_map(items).filter_map(IssueReport::read).collect(),
+            replan: fields.flag("replan").ok().flatten().unwrap_or(false),
+            to_user: fields.text("reply").ok().flatten().unwrap_or_default(),
             approved_changes: fields.texts("approved_changes")?.unwrap_or_default(),
             scores: fields.objects("scores")?.unwrap_or_default().iter().map(score).collect::<Result<_, _>>()?,
         })

@@ -20,6 +20,11 @@ impl<'a> Fields<'a> {
         self.object.get(key).filter(|value| !value.is_null() && value.as_str().is_none_or(|s| !s.trim().is_empty()))
     }
 
+    /// Whether the field is there, as a string that says nothing.
+    pub(super) fn is_blank(&self, key: &str) -> bool {
+        self.object.get(key).is_some_and(Value::is_string) && self.value(key).is_none()
+    }
+
     pub(super) fn fault(&self, key: &str, problem: &str) -> String {
         format!("`{}{key}` {problem}", self.path)
     }

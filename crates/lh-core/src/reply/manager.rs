@@ -16,6 +16,9 @@ pub(crate) struct ManagerReply {
     pub(crate) requirements: Vec<Edit>,
     /// Its ids are as the manager wrote them, and have yet to be looked up.
     pub(crate) route: Route,
+    /// The steps after that of `route`.
+    pub(crate) queue: Vec<Step>,
+    pub(crate) then_done: bool,
     pub(crate) outside_writes: Vec<String>,
     pub(crate) lessons: Vec<String>,
     pub(crate) specification: Option<Specification>,
@@ -28,7 +31,8 @@ pub(crate) struct Edit {
     text: Option<String>,
     source: Option<String>,
     depends_on: Option<Vec<RequirementId>>,
-    check: Option<Check>,
+    /// `Some(None)` removes it.
+    check: Option<Option<Check>>,
     app: Option<App>,
     interim: Option<bool>,
     answer: Option<bool>,
@@ -61,7 +65,7 @@ pub(super) const ROUTES: [(&str, Next); 8] = [
 impl ManagerReply {
     /// The JSON object that is the answer, before any field is read.
     pub(crate) fn find(reply: &str, prompt: &str) -> Result<Object, String> {
-        answer(reply, prompt, &["next", "step"])
+        answer(reply, prompt, &["next", "step", "steps"])
     }
 
     pub(crate) fn read(reply: &str, prompt: &str) -> Result<Self, String> {
@@ -70,8 +74,11 @@ impl ManagerReply {
         let summary = fields.prose("summary");
         let edits = fields.objects("requirements")?.unwrap_or_default();
         let documents = fields.text("specification").ok().flatten().zip(fields.text("design_notes").ok().flatten());
+        let (route, queue) = route(&fields, &summary)?;
         Ok(Self {
-            route: route(&fields, &summary)?,
+            then_done: matches!(route, Route::Step(_)) && fields.prose("then").eq_ignore_ascii_case("done"),
+            route,
+            queue,
             summary,
             requirements: edits.iter().map(Edit::read).collect::<Result<_, _>>()?,
             outside_writes: fields.texts("outside_writes")?.unwrap_or_default(),
@@ -81,20 +88,29 @@ impl ManagerReply {
     }
 }
 
-fn route(fields: &Fields<'_>, summary: &str) -> Result<Route, String> {
+fn route(fields: &Fields<'_>, summary: &str) -> Result<(Route, Vec<Step>), String> {
     let text = |key| fields.required(key, fields.text(key)?);
-    Ok(match fields.required("next", fields.word("next", &ROUTES)?)? {
-        Next::Step(surface) => Route::Step(step(&fields.required("step", fields.object("step")?)?, surface)?),
+    let steps = || match fields.objects("steps")?.filter(|steps| !steps.is_empty()) {
+        Some(steps) => Ok(steps),
+        None => fields.object("step").map(Vec::from_iter),
+    };
+    let route = match fields.required("next", fields.word("next", &ROUTES)?)? {
+        Next::Step(surface) => {
+            let steps: Vec<_> = steps()?.iter().map(|fields| step(fields, surface)).collect::<Result<_, _>>()?;
+            let mut steps = steps.into_iter();
+            return Ok((Route::Step(fields.required("steps", steps.next())?), steps.collect()));
+        }
         Next::Audit => {
-            let named = fields.object("step")?.map(|step| step.texts("requirements")).transpose()?.flatten();
-            Route::Audit { requirements: ids(named.unwrap_or_default()) }
+            let named: Vec<_> = steps()?.iter().map(|step| step.texts("requirements")).collect::<Result<_, _>>()?;
+            Route::Audit { requirements: ids(named.into_iter().flatten().flatten().collect()) }
         }
         Next::Recall => Route::Recall { query: clip(&text("query")?, 300).into_owned() },
         Next::Rollback => Route::Rollback { to_round: fields.required("to_round", fields.number("to_round")?)? },
         Next::Ask => Route::Ask { question: text("question")?, choices: fields.texts("choices")?.unwrap_or_default() },
         Next::Done => Route::Done,
         Next::Blocked => Route::Blocked { reason: clip(summary, 4_000).into_owned() },
-    })
+    };
+    Ok((route, Vec::new()))
 }
 
 fn step(fields: &Fields<'_>, surface: Surface) -> Result<Step, String> {
@@ -129,12 +145,13 @@ fn ids(texts: Vec<String>) -> Vec<RequirementId> {
 impl Edit {
     fn read(fields: &Fields<'_>) -> Result<Self, String> {
         let check = fields.value("check").map(check).transpose();
+        let check = check.map_err(|error| fields.fault("check", &format!("is not a check: {error}")))?;
         Ok(Self {
             id: fields.required("id", fields.text("id")?)?,
             text: fields.text("text")?,
             source: Some(clip(&fields.prose("source"), 600).into_owned()).filter(|source| !source.is_empty()),
             depends_on: fields.texts("depends_on")?.map(ids),
-            check: check.map_err(|error| fields.fault("check", &format!("is not a check: {error}")))?,
+            check: if fields.is_blank("check") { Some(None) } else { check.map(Some) },
             app: app(fields)?,
             interim: fields.flag("interim")?,
             answer: fields.flag("answer")?,
@@ -148,7 +165,7 @@ impl Edit {
             text: self.text.unwrap_or(old.text),
             source: self.source.or(old.source),
             depends_on: self.depends_on.unwrap_or(old.depends_on),
-            check: self.check.or(old.check),
+            check: self.check.unwrap_or(old.check),
             app: self.app.or(old.app),
             interim: self.interim.unwrap_or(old.interim),
             answer: self.answer.unwrap_or(old.answer),

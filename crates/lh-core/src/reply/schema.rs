@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::auditor::{CONTRACT, INTEGRITY, STATUSES};
 use super::manager::{Next, ROUTES};
 use crate::ledger::{AuditKind, Surface};
-use crate::machine::{Assignment, Audit, RunState};
+use crate::machine::{Assignment, Audit, RunState, STEPS_A_TURN};
 
 pub(crate) fn schema(assignment: &Assignment, state: &RunState) -> Option<Value> {
     match assignment {
@@ -65,13 +65,15 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .add("related_rounds", list(of("integer")), Need::optional_if(has_past))
         .optional("may_break", list(text()))
         .optional("irreversible", of("boolean"));
+    let steps = json!({"type": "array", "items": step.done(), "minItems": 1, "maxItems": STEPS_A_TURN});
     Object::default()
         .required("summary", text())
         .add("specification", text(), Need::only_if(specifying))
         .add("design_notes", text(), Need::only_if(specifying))
         .add("requirements", if has_contract { list } else { some }(requirement.done()), Need::required_if(!can_close))
         .required("next", words(&routes))
-        .add("step", step.done(), Need::required_if(!can_close))
+        .add("steps", steps, Need::required_if(!can_close))
+        .add("then", json!({"type": "string", "enum": ["done", "manager"]}), Need::required_if(!can_close))
         .optional("question", text())
         .optional("choices", list(text()))
         .add("query", text(), Need::optional_if(is_open(Next::Recall)))
@@ -95,6 +97,7 @@ fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
     let can_regress = audit.is_none_or(|audit| {
         !is_review && state.contract.iter().any(|other| other.is_verified() && !audit.asked.contains(&other.id))
     });
+    let can_replan = audit.is_none_or(|audit| audit.kind == AuditKind::Work && !state.turn.queue.steps.is_empty());
     let scores = match audit {
         _ if is_review || state.settings().rubric.is_empty() => Need::Absent,
         _ => Need::required_if(audit.is_some()),
@@ -115,6 +118,8 @@ fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
         .required("integrity", words(&INTEGRITY))
         .required("contract", words(&CONTRACT))
         .add("approved_changes", list_of_ids(to_approve.as_deref(), |id| id), rulings)
+        .add("reply", text(), Need::optional_if(audit.is_none_or(|audit| state.wants_reply_from(audit))))
+        .add("replan", of("boolean"), Need::optional_if(can_replan))
         .add("regressed", list(about(text()).done()), Need::optional_if(can_regress))
         .add("issues", list(issue.done()), Need::optional_if(!is_review))
         .done()

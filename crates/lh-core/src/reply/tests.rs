@@ -86,7 +86,7 @@ fn each_required_field_is_named_when_it_is_null_or_missing() {
         assert_eq!(status_in(&reply.to_string(), ""), Err(format!("`{key}` is missing")));
     }
     for (reply, fault) in [
-        (json!({"next": "cli"}), "`step` is missing"),
+        (json!({"next": "cli"}), "`steps` is missing"),
         (json!({"next": "gui", "step": {"requirements": ["R1"]}}), "`step.goal` is missing"),
         (json!({"next": "ask", "question": " "}), "`question` is missing"),
         (json!({"next": "rollback", "to_round": -1}), "`to_round` must be a number"),
@@ -127,7 +127,7 @@ fn a_strict_schema_answer_reads_like_a_sparse_one() {
     let sparse = json!({
         "requirements": [{"id": "R1", "text": "it serves", "check": probe.to_string()}, {"id": "R2", "service": false}],
         "next": "cli",
-        "step": {"goal": "Serve", "requirements": ["R1"]},
+        "steps": [{"goal": "Serve", "requirements": ["R1"]}],
     });
     let strict = with_nulls(&schema(&Assignment::Plan, &RunState::default()).unwrap(), &sparse);
     let reply = ManagerReply::read(&strict.to_string(), "").unwrap();

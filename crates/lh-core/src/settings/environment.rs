@@ -22,6 +22,9 @@ pub struct Environment {
     pub screen: Screen,
     /// Whether an auditor can try a web app in a browser.
     pub browser: bool,
+    /// Whether someone was there to answer a question when the run was taken up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attended: bool,
     /// The isolation that is really in force.
     pub isolation: Isolation,
     /// What earlier runs learned about the project.
@@ -43,6 +46,7 @@ impl Default for Environment {
             desktop: false,
             screen: Screen::None,
             browser: false,
+            attended: false,
             isolation: Isolation::default(),
             lessons: Vec::new(),
             in_place: false,

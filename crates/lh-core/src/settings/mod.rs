@@ -1,6 +1,7 @@
 //! What the user decides about a run. It is stored in the journal, so a run keeps its settings.
 
 mod environment;
+mod plan;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +11,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use environment::{Environment, Isolation};
+pub use plan::PlanItem;
 
 use crate::agent::{Limits, Price, Role};
 use crate::check::Check;
@@ -56,6 +58,18 @@ pub struct Settings {
     pub keep_services: bool,
     /// Writes a specification, design notes and a backlog before any work.
     pub spec: bool,
+    /// Makes the goal the one requirement and the one step, with no manager unless there is news.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub quick: bool,
+    /// The requirements and their steps, in order, with no manager unless there is news.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<PlanItem>,
+    /// What the user wrote around the items of the plan. Every role reads it with the goal.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub plan_notes: String,
+    /// Has [`Role::FinalResponse`] write the reply even where the last auditor could.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reply_writer: bool,
     /// The language of the prompts and the reply.
     pub language: Language,
     /// Replacements for built-in prompt templates, by name. See [`crate::prompt`].
@@ -84,6 +98,10 @@ impl Default for Settings {
             allow_write: Vec::new(),
             keep_services: false,
             spec: false,
+            quick: false,
+            plan: Vec::new(),
+            plan_notes: String::new(),
+            reply_writer: false,
             language: Language::English,
             templates: BTreeMap::new(),
             host: serde_json::Value::Null,

@@ -151,7 +151,7 @@ fn a_conversations_total_starts_again_when_the_backend_starts_afresh() {
             Act::from(outcome)
         };
         rig.manager([checked("R1"), done()]);
-        rig.executor([turn("a", 900_000), turn(second, 1_000), make("R1")]);
+        rig.executor([turn("a", 900_000), turn(second, 1_000).write("draft", ""), make("R1")]);
         assert_eq!(rig.run().spending().total.usage.total_tokens(), 901_000);
         let expected = Conversation::continuing(second, Usage::tokens(total, 0));
         assert_eq!(rig.agent.episodes(CliExecutor)[2].conversation, expected);
@@ -257,8 +257,8 @@ fn the_report_counts_what_happened() {
     rig.run_to_crash();
 
     let expected = json!({
-        "retries": 1, "recoveries": 1, "repairs": 2, "rollbacks": 1, "regressions": 1,
-        "refuted_claims": 3, "repeated_tool_calls": 1, "compactions": 1, "cache_hits": 1,
+        "retries": 1, "recoveries": 1, "repairs": 1, "rollbacks": 1, "regressions": 1,
+        "refuted_claims": 2, "repeated_tool_calls": 1, "compactions": 1, "cache_hits": 1,
         "human_interventions": 1,
     });
     assert_eq!(json!(rig.resume().report())["counters"], expected);

@@ -20,6 +20,7 @@ mod parsing;
 mod people;
 mod prompts;
 mod providers;
+mod queue;
 mod ratchet;
 mod real_work;
 mod released;

@@ -22,7 +22,7 @@ fn guarded_by(runner: &str, before: &str, after: &str) -> Rig {
 fn a_regression_that_survives_its_repairs_is_rolled_back() {
     let rig = Rig::new();
     rig.manager([checked("R1"), checked("R2"), give_up()]);
-    rig.executor([make("R1"), make("R2").remove("R1")]);
+    rig.executor([make("R1"), make("R2").remove("R1"), claim().write("R2", "again"), make("R2")]);
     let run = rig.run();
 
     assert_eq!((run.outcomes(), rig.calls(CliExecutor)), (vec![Accepted, RolledBack], 4));

@@ -117,7 +117,7 @@ fn after_a_repair_the_failing_check_runs_first_and_alone_while_it_is_red() {
     let mut rig = Rig::new();
     rig.check("true");
     rig.manager([checked("R1"), done()]);
-    rig.executor([claim(), claim(), make("R1")]);
+    rig.executor([claim(), make("draft"), make("R1")]);
     rig.run();
 
     let order: Vec<_> = rig.prober.requests().iter().map(|it| it.check.to_string()).collect();

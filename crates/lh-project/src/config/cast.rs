@@ -276,6 +276,9 @@ impl Cast {
             assigned.limits.total = part.timeout.map_or(assigned.limits.total, |(_, limit)| *limit);
             assigned.backend = usual;
         }
+        let writer = self.choices.get(&Scope::Role(Role::FinalResponse));
+        settings.reply_writer =
+            writer.is_some_and(|it| it.agent.is_some() || it.model.is_some() || it.effort.is_some());
         let auditor = self.agent(Scope::Role(Role::CliAuditor));
         settings.second_auditor = self.second_auditor.as_ref().map(|second| second.backend(auditor));
     }

@@ -13,6 +13,7 @@ mod keys;
 mod links;
 mod options;
 mod place;
+mod plan;
 mod protect;
 mod raw;
 mod risk;
@@ -149,8 +150,8 @@ impl Config {
     }
 
     /// What cannot change once a run has started.
-    pub(crate) fn fixed(&self) -> (bool, bool) {
-        (self.setup.worktree, self.settings.spec)
+    pub(crate) fn fixed(&self) -> ([bool; 3], Option<Utf8PathBuf>) {
+        ([self.setup.worktree, self.settings.spec, self.settings.quick], self.setup.plan.clone())
     }
 
     /// Whether the GUI executor was given MCP servers, which may reach a desktop elsewhere.

@@ -39,6 +39,8 @@ pub(crate) struct Setup {
     /// The folders that environment variables add, for one agent or for all.
     pub(crate) inherited_dirs: Vec<(Option<Backend>, Utf8PathBuf)>,
 
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) plan: Option<Utf8PathBuf>,
     pub(crate) guard: bool,
     /// Globs from the working folder, as they were given.
     pub(crate) protect: Vec<String>,
@@ -80,6 +82,7 @@ impl Default for Setup {
             display: DisplayChoice::default(),
             add_dirs: Vec::new(),
             inherited_dirs: Vec::new(),
+            plan: None,
             guard: true,
             protect: Vec::new(),
             held: BTreeSet::new(),

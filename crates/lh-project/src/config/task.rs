@@ -53,6 +53,7 @@ impl Config {
     pub(crate) fn continuing(&self, saved: &Settings) -> Result<Self> {
         let (Self { settings, setup, .. }, mut config) = (Self::saved(saved)?, self.clone());
         config.settings.guard = settings.guard;
+        (config.settings.plan, config.settings.plan_notes) = (settings.plan, settings.plan_notes);
         config.setup.held = setup.held;
         config.setup.had_api_key = setup.had_api_key && !self.forgets_api_key;
         Ok(config)

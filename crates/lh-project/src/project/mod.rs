@@ -77,6 +77,16 @@ impl Project {
         self
     }
 
+    /// Makes the goal the one requirement and the one step. The manager comes in only if that is not accepted.
+    pub fn quick(self) -> Self {
+        self.set("quick", true)
+    }
+
+    /// Makes the open items of a Markdown checklist the requirements and their steps. The goal may then be empty.
+    pub fn plan(self, file: impl AsRef<Utf8Path>) -> Self {
+        self.set("plan", file.as_ref())
+    }
+
     /// Sets any of the [keys](crate::config::keys()) below `[run]`, such as `agent`, `max_time` or
     /// `roles.auditor.model`, to a value that a config file could give it.
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
@@ -190,6 +200,9 @@ impl Project {
     fn config(&self) -> Result<Config> {
         let Some(mut config) = self.like.clone() else { return Config::load(&self.host, &self.place, &self.options) };
         config.apply_options(&self.options, &self.host)?;
+        if config.is_given("plan") {
+            config.settings.plan.clear();
+        }
         Ok(*config)
     }
 

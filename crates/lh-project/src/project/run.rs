@@ -73,7 +73,7 @@ impl ProjectRun {
         let as_started = config.fixed();
         config.apply_options(&self.project.options, host)?;
         if config.fixed() != as_started {
-            return Err(Error::refused("--worktree and --spec cannot change once a run has started")
+            return Err(Error::refused("--worktree, --spec, --quick and --plan cannot change once a run has started")
                 .with_hint(format!("start another with `lh-harness run --like {}`", state.id())));
         }
 

@@ -50,11 +50,12 @@ pub(crate) async fn start(
     let checkout = (config.setup.worktree)
         .then(|| Checkout::create(&host.git(root.dir()), &root, &options, &Checkout::dir_for(&runs, &id)))
         .transpose()?;
+    let goal = config.goal(goal);
     let session = Session { host, runs: &runs, config, audience, branch, briefing };
 
     let (ended, has_begun) = match runs.start(&id, checkout.as_ref().map_or(&root, Checkout::root)) {
         Ok(live) => {
-            let ended = session.drive(&live, Opening::Start { id, goal: goal.into() }).await;
+            let ended = session.drive(&live, Opening::Start { id, goal }).await;
             let folder = live.run().dir().to_owned();
             // What is left of a run that never began is harmless, and the first fault matters more.
             drop(live.discard_if_blank());

@@ -23,6 +23,7 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
             .with_hint("give it again, or give --no-api-key to use the agent's own key or login"));
     }
     let mut notices = Vec::from_iter(config.files().cloned().map(Notice::ConfigFile));
+    config.read_plan()?;
     notices.extend(agents::cast(config, sandbox)?.map(Notice::AgentChosen));
     config.settings.validate().map_err(Error::refused)?;
     refuse_kept_secrets(host, config, sandbox)?;

@@ -12,7 +12,8 @@ fn reply(request: &Request) -> Reply {
     let plan = json!({
         "requirements": [{"id": "R1", "text": "It serves.", "check": "test -f pid"}],
         "next": "cli",
-        "step": {"goal": "Serve it.", "requirements": ["R1"]},
+        "steps": [{"goal": "Serve it.", "requirements": ["R1"]}],
+        "then": "manager",
     });
     let verdicts = json!([{"requirement": "R1", "status": "pass", "evidence": "it serves"}]);
     if request.mentions("You are the manager") {

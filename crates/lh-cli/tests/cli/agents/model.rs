@@ -78,7 +78,8 @@ fn plan(is_mended: bool) -> Reply {
         "summary": "The tests fail.",
         "requirements": [{"id": "R1", "text": "median() is right", "check": CHECK}],
         "next": "cli",
-        "step": {"goal": "Mend median() in stats.js", "requirements": ["R1"], "changes_files": true},
+        "steps": [{"goal": "Mend median() in stats.js", "requirements": ["R1"], "changes_files": true}],
+        "then": "manager",
     }))
 }
 

@@ -84,7 +84,7 @@ pub(super) fn manage(request: &Request, steps: &[Value]) -> Reply {
 
 pub(super) fn step(route: &str, requirement: Value, goal: &str) -> Value {
     let step = json!({"goal": goal, "requirements": [requirement["id"]], "changes_files": false});
-    json!({"next": route, "step": step, "requirements": [requirement]})
+    json!({"next": route, "steps": [step], "then": "manager", "requirements": [requirement]})
 }
 
 /// The requirements that an audit is about.

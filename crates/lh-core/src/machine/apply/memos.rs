@@ -38,6 +38,16 @@ impl RunState {
                 self.turn.plan_reviewed = true;
                 self.turn.reviewed_revision = Some(self.stamp.revision);
             }
+            Memo::Dequeued { route } => {
+                let queue = Arc::make_mut(&mut self.turn.queue);
+                queue.taken += usize::from(queue.steps.pop_front().is_some());
+                self.turn.take(route);
+            }
+            Memo::Given => {
+                let terms = self.contract.iter().map(|known| (known.id.clone(), known.terms.clone()));
+                self.contract.given = Arc::new(terms.collect());
+            }
+            Memo::Drafted { stamp, reply } => self.turn.draft_reply = Some((*stamp, reply.clone())),
             Memo::Bound { requirement } => {
                 if let Some(check) = self.contract.get(requirement).and_then(|known| known.terms.check.as_ref()) {
                     self.checks.bind(requirement.into(), check, CheckOwner::Requirement);
@@ -70,6 +80,7 @@ impl RunState {
                 let candidate = self.history.present.snapshot.id.clone();
                 if let Some(round) = self.history.open_round_mut() {
                     (round.candidate, round.files_changed) = (Some(candidate), work.files_changed);
+                    round.paths.clone_from(&work.paths);
                 }
                 self.round.iter_mut().for_each(|round| round.worked = true);
                 self.mark_unchanged(None);
@@ -84,7 +95,7 @@ impl RunState {
             Memo::Mended { check, tests } => {
                 self.checks.get_mut(check).into_iter().for_each(|state| state.mended.extend(tests.clone()));
             }
-            Memo::Cleared => self.pending.clear(),
+            Memo::Cleared => self.history.accepted = std::mem::take(&mut self.pending).pop(),
             Memo::EditedAfterwards { paths } => {
                 if let Some(last) = self.round.as_mut().and_then(|round| round.last_try.as_mut()) {
                     last.edited_afterwards.clone_from(paths);
@@ -105,6 +116,7 @@ impl RunState {
             }
             Memo::Restored { snapshot, to } => {
                 self.history.restore(snapshot, to);
+                self.history.accepted.take_if(|work| work.start.index >= to.index);
                 self.pending.retain(|work| work.start.index < to.index);
             }
             Memo::Undone { saved, paths } => self.history.lose(saved, paths),

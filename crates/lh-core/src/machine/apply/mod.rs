@@ -6,9 +6,11 @@ mod rounds;
 
 use std::sync::Arc;
 
+use super::turn::Queue;
 use super::{RunState, Running};
 use crate::Timestamp;
 use crate::agent::Role;
+use crate::check::Status;
 use crate::journal::{Duty, Entry, Event, Note};
 use crate::ledger::{AuditKind, Reading, Route};
 use crate::settings::Environment;
@@ -69,7 +71,7 @@ impl RunState {
             Event::Amended(amendment) => {
                 Arc::make_mut(&mut self.amendments).push(amendment.clone());
                 self.stamp.revision += 1;
-                self.turn.is_amended = true;
+                self.turn.new_messages += 1;
             }
             Event::Specified(specification) => self.specification = Some(Arc::new(specification.clone())),
             Event::RequirementSet { id, terms } => self.set_terms(id, terms),
@@ -85,11 +87,14 @@ impl RunState {
                     self.momentum.refusals = 0;
                 }
                 let turn = &mut self.turn;
-                turn.route = Some(Arc::new(route.clone()));
+                turn.take(route);
                 turn.summary = reasoning.as_str().into();
                 turn.outside_writes.clear();
-                (turn.plan_reviewed, turn.step_approved) = (false, false);
-                (turn.closing_passes, turn.closing_disturbances) = (0, 0);
+                (turn.plan_reviewed, turn.queue) = (false, Arc::default());
+            }
+            Event::Queued { steps, then_done, by_user } => {
+                let (steps, then_done, by_user) = (steps.clone().into(), *then_done, *by_user);
+                self.turn.queue = Arc::new(Queue { steps, then_done, by_user, taken: 0 });
             }
             Event::Learned { lesson } => push_bounded(Arc::make_mut(&mut self.lessons), lesson.clone(), LESSONS_KEPT),
             Event::RoundStarted { round, step } => self.start_round(*round, step),
@@ -131,12 +136,21 @@ impl RunState {
                     let (status, evidence, excerpt) = (*status, evidence.clone(), excerpt.clone());
                     state.record(Reading { status, evidence, excerpt, duration: *duration, tests, generation }.into());
                 }
+                let is_outdated = |note: &Note| match note {
+                    Note::CheckUnknown { check: noted } => noted == check && *status != Status::Unknown,
+                    Note::CheckRuling { check: noted, .. } => noted == check && *status == Status::Pass,
+                    _ => false,
+                };
+                self.notes.retain(|note| !is_outdated(note));
             }
             Event::Flaky { check } => self.checks.get_mut(check).into_iter().for_each(|state| state.flaky = true),
             Event::Regression { .. } => self.spending.counters.regressions += 1,
-            Event::Repairing { .. } => {
+            Event::Repairing { checks } => {
                 self.spending.counters.repairs += 1;
-                self.round.iter_mut().for_each(|round| round.repairs += 1);
+                let began = (self.history.present.snapshot.id.clone(), checks.clone());
+                if let Some(round) = &mut self.round {
+                    (round.repairs, round.repairing) = (round.repairs + 1, Some(began));
+                }
                 self.history.open_round_mut().into_iter().for_each(|round| round.repairs += 1);
             }
             Event::ClaimRefuted => {
@@ -153,6 +167,9 @@ impl RunState {
             // A finding that is refused stays until its work is undone.
             Event::FindingRuled { approved: false, .. } => {}
             Event::FindingRuled { finding, .. } => {
+                let approved = self.findings().find(|raised| raised.id == *finding).map(|it| it.subject.clone());
+                let latest = Arc::make_mut(&mut self.history.rounds).last_mut();
+                latest.into_iter().for_each(|round| Arc::make_mut(round).approved.extend(approved.clone()));
                 for work in &mut self.pending {
                     Arc::make_mut(work).findings.retain(|raised| raised.id != *finding);
                 }
@@ -161,6 +178,22 @@ impl RunState {
                 self.evidence_count = assessment.evidence.id.0;
                 if assessment.kind != AuditKind::Review {
                     self.assessment = Some(Arc::new(assessment.clone()));
+                }
+                if assessment.kind == AuditKind::Look {
+                    // The manager has read these, and this audit says anew what still holds.
+                    let is_outdated = |note: &Note| {
+                        use Note::{CheckRuling, Integrity, NoVerdict, NotDone, Prerequisites, Refused};
+                        matches!(
+                            note,
+                            CheckRuling { .. }
+                                | Integrity { .. }
+                                | NoVerdict { .. }
+                                | NotDone { .. }
+                                | Prerequisites { .. }
+                                | Refused { .. }
+                        )
+                    };
+                    self.notes.retain(|note| !is_outdated(note));
                 }
             }
             Event::Verified { requirement, basis, stamp, evidence } => {

@@ -12,7 +12,7 @@ use crate::text::one_line;
 
 impl RunState {
     pub(super) fn start_round(&mut self, index: u32, step: &Step) {
-        self.turn.is_amended = false;
+        self.turn.new_messages = 0;
         for id in &step.requirements {
             if let Some(requirement) = self.contract.get_mut(id) {
                 (requirement.surface, requirement.irreversible) = (step.surface, step.irreversible);
@@ -29,6 +29,8 @@ impl RunState {
             start: None,
             candidate: None,
             end: None,
+            paths: Vec::new(),
+            approved: Vec::new(),
         }));
         let (step, start) = (Arc::new(step.clone()), self.history.present.clone());
         self.round = Some(OpenRound { index, step, start, ..OpenRound::default() });
@@ -92,7 +94,9 @@ impl RunState {
         if account.is_empty() {
             return;
         }
-        self.processes.account = Some((round.index, account.clone()));
+        let earlier = self.processes.accounts.take().filter(|(index, _)| *index == round.index);
+        let accounts = earlier.into_iter().flat_map(|(_, accounts)| accounts).chain([account.clone()]);
+        self.processes.accounts = Some((round.index, accounts.collect()));
         for id in &round.step.requirements {
             if let Some(requirement) = self.contract.get_mut(id).filter(|requirement| requirement.terms.answer) {
                 requirement.draft_answer = Some(account.clone());

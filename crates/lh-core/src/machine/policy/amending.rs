@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::Decision;
+use super::{Decision, ports};
 use crate::RequirementId;
-use crate::journal::Event;
+use crate::journal::{Event, Note};
 use crate::ledger::{Checks, Contract, Terms};
 use crate::reply::Edit;
 use crate::text::list;
@@ -20,7 +20,14 @@ impl Decision {
     /// Applies or proposes every edit, or none if one is invalid.
     pub(super) fn amend_contract(&mut self, edits: Vec<Edit>) -> Result<(), String> {
         let contract = &self.state.contract;
-        let edited = merge(contract, edits)?;
+        let mut edited = merge(contract, edits)?;
+        let overruled =
+            if self.state.turn.new_messages == 0 { keep_users_terms(contract, &mut edited) } else { Vec::new() };
+        let unedited = contract.iter().filter(|known| !edited.contains_key(&known.id));
+        let all = unedited.map(|known| (&known.id, &known.terms)).chain(&edited);
+        if let Some(fault) = ports::clash(all, &self.state.settings.checks).filter(|_| !edited.is_empty()) {
+            return Err(fault);
+        }
         if let Some(cycle) = cycle(contract, &edited) {
             return Err(format!("`depends_on` runs in a circle through {}", list(cycle)));
         }
@@ -32,12 +39,15 @@ impl Decision {
             return Err(format!("{id} cannot have an `app`, because this run has no browser; give it a `check`"));
         }
 
+        let is_bound = |id: &RequirementId| {
+            self.state.checks.get(&id.into()).is_some() || contract.given.get(id).is_some_and(|it| it.check.is_some())
+        };
         let mut proposals = contract.proposals.clone();
         let mut events = Vec::new();
         for (id, terms) in edited {
             match contract.get(&id).map(|known| &known.terms) {
                 Some(old) if *old == terms => {}
-                Some(old) if needs_approval(old, &terms, self.state.checks.get(&(&id).into()).is_some()) => {
+                Some(old) if needs_approval(old, &terms, is_bound(&id)) => {
                     proposals.insert(id.clone(), terms.clone());
                     events.push(Event::ChangeProposed { id, terms });
                 }
@@ -49,8 +59,28 @@ impl Decision {
             return Err("too many requirements are reworded at once; spread the changes over several turns".into());
         }
         events.into_iter().for_each(|event| self.emit(event));
+        if !overruled.is_empty() {
+            self.note(Note::UsersTerms { ids: overruled });
+        }
         Ok(())
     }
+}
+
+/// Puts back what the user wrote, and says where it had to. The manager may still add a check or a flag.
+fn keep_users_terms(contract: &Contract, edited: &mut IndexMap<RequirementId, Terms>) -> Vec<RequirementId> {
+    let mut overruled = Vec::new();
+    for (id, new) in edited {
+        let Some((given, old)) = contract.given.get(id).zip(contract.get(id).map(|known| &known.terms)) else {
+            continue;
+        };
+        let check = if given.check.is_some() { &old.check } else { &new.check }.clone();
+        let kept = Terms { text: old.text.clone(), check, interim: old.interim, retired: old.retired, ..new.clone() };
+        if kept != *new {
+            overruled.push(id.clone());
+            *new = kept;
+        }
+    }
+    overruled
 }
 
 /// About how many bytes the terms take in a prompt.

@@ -101,6 +101,10 @@ impl Decision {
             self.checkpoint(verified.collect());
         }
         self.emit(Event::Ended(End::Complete));
+        let draft = self.state.turn.draft_reply.clone().filter(|(stamp, _)| *stamp == self.state.stamp);
+        if let Some((_, text)) = draft.filter(|(_, text)| !text.is_empty() && self.state.written_reply().is_none()) {
+            self.emit(Event::Replied { text: text.to_string() });
+        }
         let needs_writer = !self.state.contract.is_question() && self.state.written_reply().is_none();
         self.schedule(if needs_writer { Task::Episode(Assignment::Reply) } else { Task::Idle });
     }

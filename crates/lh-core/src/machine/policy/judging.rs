@@ -3,6 +3,7 @@
 use super::Decision;
 use super::amending::size;
 use crate::agent::Ending;
+use crate::check::Status;
 use crate::journal::{Event, Note};
 use crate::ledger::{Assessment, AuditKind, Evidence, Integrity, RoundOutcome, Source, Stamp};
 use crate::machine::task::{Assignment, Audit, Task};
@@ -36,10 +37,9 @@ impl Decision {
             bytes <= BATCH_BYTES
         });
         let mut later = asked.split_off(fitting.count().max(1).min(asked.len()));
-        if matches!(kind, AuditKind::Closing | AuditKind::Second) {
-            // The closing works out anew what is left after each batch.
-            later.clear();
-        }
+        // The closing works out anew what is left after each batch.
+        let step = self.state.round.as_ref().map(|round| &round.step);
+        later.retain(|id| kind == AuditKind::Look || step.is_some_and(|step| step.requirements.contains(id)));
         self.schedule(Task::Episode(Assignment::Audit(Audit { kind, asked, later, fault: None })));
     }
 
@@ -71,6 +71,12 @@ impl Decision {
         if reply.contract.is_objection() {
             self.note(Note::ContractObjection { quote: reply.reasons() });
         }
+        if reply.replan && audit.kind == AuditKind::Work && !self.state.turn.queue.is_over() {
+            self.note(Note::Replan { quote: reply.reasons() });
+        }
+        if self.state.wants_reply_from(&audit) {
+            self.draft_reply(&audit, &reply, &source);
+        }
         if reply.integrity != Integrity::Clean {
             self.note(Note::Integrity { quote: reply.reasons() });
         }
@@ -93,6 +99,17 @@ impl Decision {
             self.emit(Memo::Cleared);
         }
         self.after_audit(&audit, if is_clean { None } else { Some("the auditor doubts that the work is honest") });
+    }
+
+    /// Words that were written beside a doubt must not become the reply, even if the doubt is cleared.
+    fn draft_reply(&mut self, audit: &Audit, reply: &AuditorReply, source: &AuditSource) {
+        let is_content = reply.integrity == Integrity::Clean
+            && !reply.contract.is_objection()
+            && audit.asked.iter().all(|id| reply.verdict(id).0 == Status::Pass);
+        let text = if is_content { reply.to_user.trim() } else { "" };
+        if !text.is_empty() || self.state.turn.draft_reply.is_some() {
+            self.emit(Memo::Drafted { stamp: source.stamp, reply: text.into() });
+        }
     }
 
     fn usable_reply(&self, audit: &Audit, running: &Running, result: &EpisodeResult) -> Result<AuditorReply, String> {
@@ -140,6 +157,9 @@ impl Decision {
                 }
             };
             self.end_round(outcome, &reason);
+            if outcome == RoundOutcome::Accepted {
+                return self.follow_queue();
+            }
         }
         self.consult_manager();
     }

@@ -173,6 +173,10 @@ impl Settings {
             "max_cost and prices must be amounts of zero or more".to_owned()
         } else if self.checks.iter().any(|check| check.shell_command().is_some_and(|text| text.trim().is_empty())) {
             "a check is empty, and would always pass; give it a command".to_owned()
+        } else if [self.quick, self.spec, !self.plan.is_empty()].into_iter().filter(|&is_set| is_set).count() > 1 {
+            "quick, plan and spec each say how the run is planned; keep one of them".to_owned()
+        } else if let Some(fault) = self.plan.iter().enumerate().find_map(|(index, item)| item.fault(index)) {
+            fault
         } else if let Some(line) = rubric.iter().find(|line| !(0.0..=Criterion::BEST).contains(&line.threshold)) {
             format!("the threshold of criterion {:?} must be from 0 to {}", line.name, Criterion::BEST)
         } else if let Some(line) = rubric.iter().find(|line| {

@@ -16,6 +16,8 @@ mod lifecycle;
 mod messages;
 mod pausing;
 mod planning;
+mod ports;
+pub(super) mod queueing;
 mod ratchet;
 mod recovery;
 mod repairing;

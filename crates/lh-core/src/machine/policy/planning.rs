@@ -17,6 +17,9 @@ const LESSONS_A_TURN: usize = 5;
 
 impl Decision {
     pub(super) fn consult_manager(&mut self) {
+        if self.adopts_users_plan() {
+            return;
+        }
         let momentum = self.state.momentum;
         if momentum.refusals >= REFUSALS {
             self.open_gate(Gate::Stall(Stall::Refusals { replies: momentum.refusals }));
@@ -64,7 +67,11 @@ impl Decision {
         let outside_writes = reply.outside_writes.iter().filter_map(|path| folder(path).transpose());
         let outside_writes = outside_writes.collect::<Result<Vec<_>, _>>()?;
         let route = self.state.resolve(reply.route)?;
+        let steps = self.state.resolve_queue(&route, reply.queue)?;
         self.emit(Event::Planned { route, reasoning: clip(&reply.summary, 1_200).into_owned() });
+        if reply.then_done || !steps.is_empty() {
+            self.emit(Event::Queued { steps, then_done: reply.then_done, by_user: false });
+        }
         if !outside_writes.is_empty() {
             self.emit(Memo::Wants { outside_writes });
         }

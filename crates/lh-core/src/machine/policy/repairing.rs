@@ -33,7 +33,12 @@ impl Decision {
         );
         // Work cannot mend a check that the auditor has blamed, except by bending to it.
         let is_mendable = state.failing_checks().any(|check| !check.faulty || state.regression(check).is_some());
+        // An executor that looked and left all as it was disputes the check, which is the auditor's to settle.
+        let was_idle = round.repairing.as_ref().is_some_and(|(files, checks)| {
+            state.latest_snapshot() == Some(files) && *checks == failing && ending == Some(&Ending::Finished)
+        });
         let can_repair = is_mendable
+            && !was_idle
             && round.repairs < state.settings.repair_attempts
             && round.step.may_run_again()
             && !needs_new_step;
@@ -70,6 +75,6 @@ impl Decision {
             self.end_round(RoundOutcome::Unverified, &reason);
             return self.consult_manager();
         }
-        self.audit(AuditKind::Work, asked.clone());
+        self.audit(AuditKind::Work, self.state.asked_after(&round.step));
     }
 }

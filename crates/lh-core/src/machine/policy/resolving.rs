@@ -11,7 +11,7 @@ impl RunState {
     /// The route with its ids made exact, or why it cannot be followed.
     pub(super) fn resolve(&self, route: Route) -> Result<Route, String> {
         match route {
-            Route::Step(step) => self.resolve_step(step).map(Route::Step),
+            Route::Step(step) => self.resolve_step(step, &[]).map(Route::Step),
             Route::Audit { requirements } => {
                 let mut requirements = self.live_requirements(&requirements)?;
                 if requirements.is_empty() {
@@ -40,7 +40,19 @@ impl RunState {
         }
     }
 
-    fn resolve_step(&self, mut step: Step) -> Result<Step, String> {
+    /// The steps that follow `first`. Each may count on the requirements of those before it.
+    pub(super) fn resolve_queue(&self, first: &Route, queue: Vec<Step>) -> Result<Vec<Step>, String> {
+        let Route::Step(first) = first else { return Ok(Vec::new()) };
+        let mut earlier = first.requirements.clone();
+        let resolve = |(step, number)| {
+            let step = self.resolve_step(step, &earlier).map_err(|fault| format!("step {number}: {fault}"))?;
+            earlier.extend(step.requirements.iter().cloned());
+            Ok(step)
+        };
+        queue.into_iter().zip(2..).map(resolve).collect()
+    }
+
+    fn resolve_step(&self, mut step: Step, earlier: &[RequirementId]) -> Result<Step, String> {
         if step.surface == Surface::Gui && !self.environment.desktop {
             return Err("the `gui` route is closed, because this run has no display".into());
         }
@@ -50,11 +62,11 @@ impl RunState {
         }
         step.requirements = self.live_requirements(&step.requirements)?;
         if step.requirements.is_empty() {
-            return Err("`step.requirements` must name a requirement; for groundwork, add an `interim` one".into());
+            return Err("a step must name a requirement; for groundwork, add an `interim` one".into());
         }
         for requirement in self.contract.each(&step.requirements) {
             let mut unmet = self.unmet_prerequisites(requirement);
-            unmet.retain(|id| !step.requirements.contains(id));
+            unmet.retain(|id| !step.requirements.contains(id) && !earlier.contains(id));
             if !unmet.is_empty() {
                 return Err(format!(
                     "{} depends on {}, to verify first or in the same step",

@@ -2,7 +2,7 @@
 
 use super::Decision;
 use crate::journal::{Event, Note};
-use crate::ledger::{AuditKind, Route};
+use crate::ledger::{AuditKind, ContractVerdict, Route};
 use crate::machine::task::{Assignment, Audit, Task};
 use crate::machine::{Memo, RunState};
 use crate::reply::AuditorReply;
@@ -18,9 +18,14 @@ impl RunState {
             return false;
         }
         let reviewed = self.turn.reviewed_revision;
+        // An audit of work judges the contract too, and where one step does it all, that is soon enough.
+        let is_judged = self.assessment.as_ref().is_some_and(|audit| {
+            audit.stamp.revision == self.stamp.revision && audit.contract == ContractVerdict::Aligned
+        });
+        let is_small = matches!(route, Route::Step(step) if step.may_be_undone() && self.is_finished_by(step));
         let is_first = reviewed.is_none() && self.turn.times_sent_back < TIMES_SENT_BACK;
         let is_due = match self.settings.contract_review {
-            ContractReview::First => is_first,
+            ContractReview::First => is_first && !is_judged && !is_small,
             ContractReview::Always => is_first || (self.rounds_run() > 0 && reviewed != Some(self.stamp.revision)),
             ContractReview::Never => false,
         };

@@ -13,6 +13,7 @@ use crate::text::{clip, list};
 use crate::workspace::{Change, ChangeKind, WorkPath};
 
 const FILES_LISTED: usize = 60;
+const PATHS_KEPT: usize = 12;
 const DIFF_BYTES: usize = 14_000;
 /// Beyond this many, files with the same kind of change share one finding.
 const SEPARATE_FINDINGS: usize = 12;
@@ -82,6 +83,7 @@ impl Decision {
             round: self.state.rounds_run(),
             start,
             files_changed: changes.len(),
+            paths: changes.iter().take(PATHS_KEPT).map(|change| change.path.clone()).collect(),
             diff: diff(changes),
             findings: vec![],
         }

@@ -58,7 +58,16 @@ impl Actor<'_> {
     fn sensible_plan(&mut self, wanted: usize) -> Value {
         let known = |id: &str| self.run.requirements().find(|known| known.id.as_str() == id);
         let is_open = |id: &&str| known(id).is_none_or(|it| ![Verified, Retired].contains(&it.status()));
-        match IDS[..wanted].iter().copied().find(is_open) {
+        let open: Vec<_> = IDS[..wanted].iter().copied().filter(is_open).collect();
+        if !open.is_empty() && self.dice.chance(50) {
+            let mut reply = queue(&open).with("requirements", json!([]));
+            for id in open.into_iter().filter(|id| known(id).is_none()) {
+                let mut new = self.with_some_check(plan(id), id);
+                reply["requirements"].as_array_mut().unwrap().push(new["requirements"][0].take());
+            }
+            return reply.with("then", self.dice.pick(&["done", "done", "manager"]));
+        }
+        match open.first().copied() {
             Some(id) if known(id).is_some() => step(&[id]),
             Some(id) => self.with_some_check(plan(id), id),
             None if self.dice.chance(15) => step(&["R1"]),
@@ -76,7 +85,7 @@ impl Actor<'_> {
 
     fn whim(&mut self) -> Value {
         let (id, other) = (self.dice.pick(&IDS), self.dice.pick(&IDS));
-        match self.dice.roll(16) {
+        match self.dice.roll(18) {
             0..3 => done(),
             3 => look(),
             4 => json!({"next": "recall", "query": id}),
@@ -90,6 +99,8 @@ impl Actor<'_> {
             12 => self.with_some_check(plan(id).terms("text", "other words"), id),
             13 => plan(id).terms("depends_on", json!([other])).step("requirements", json!([id, other])),
             14 => plan(id).terms("text", "Many words. ".repeat(600)),
+            15 => plan(id).terms("check", "").with("then", "done"),
+            16 => queue(&[id, other]).with("requirements", json!([])),
             _ => plan(id).with("outside_writes", json!(["/srv"])),
         }
     }
@@ -143,10 +154,14 @@ impl Actor<'_> {
             let blamed = IDS.into_iter().chain(["guard", "check-1"]).filter(|_| self.dice.chance(50));
             reply = reply.with("approved_changes", Vec::from_iter(findings.chain(blamed.map(String::from))));
         }
+        if self.dice.chance(70) {
+            reply = reply.with("reply", "All is in place.");
+        }
         if !self.slips() {
             return reply;
         }
-        match self.dice.roll(4) {
+        match self.dice.roll(5) {
+            3 => reply.with("replan", true),
             0 => reply.with("integrity", self.dice.pick(&["suspect", "violation"])),
             1 => reply.with("contract", self.dice.pick(&["needs_revision", "invalid", "unknown"])),
             2 => reply.with("integrity", "probably fine"),

@@ -8,7 +8,7 @@ use lh_core::agent::{Episode, Role};
 use lh_core::journal::Entry;
 use lh_core::ledger::Rollback;
 use lh_core::machine::{Effect, Input, Next, RunState};
-use lh_core::settings::{Backend, ContractReview, Criterion};
+use lh_core::settings::{Backend, ContractReview, Criterion, PlanItem};
 use lh_core::testing::World;
 
 use super::actors::{Actor, IDS, PROTECTED, TEST_FILE};
@@ -104,7 +104,14 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
     settings.contract_review = dice.pick(&[ContractReview::Never, ContractReview::First, ContractReview::Always]);
     settings.second_auditor = dice.chance(15).then(|| Backend::new("other"));
     settings.rubric.extend(dice.chance(15).then(|| Criterion::new("polish", "It shines.", 7.0)));
-    settings.spec = dice.chance(10);
+    match dice.roll(10) {
+        0 => settings.spec = true,
+        1 => settings.quick = true,
+        2 => {
+            settings.plan = IDS[..=dice.roll(IDS.len())].iter().map(|id| PlanItem::new(format!("Make {id}"))).collect()
+        }
+        _ => {}
+    }
     settings.approvals.irreversible = dice.chance(30);
     settings.approvals.step = dice.chance(5);
     settings.approvals.completion = dice.chance(5);

@@ -20,6 +20,12 @@ pub(crate) fn checked(id: &str) -> Value {
     plan(id).terms("check", format!("test -f {id}"))
 }
 
+/// New requirements with checks, a step for each, and then the end.
+pub(crate) fn queue(ids: &[impl AsRef<str>]) -> Value {
+    let each = |field: &str| Vec::from_iter(ids.iter().map(|id| checked(id.as_ref()).pointer(field).cloned()));
+    json!({"requirements": each("/requirements/0"), "next": "cli", "steps": each("/step"), "then": "done"})
+}
+
 pub(crate) fn done() -> Value {
     json!({"next": "done"})
 }
