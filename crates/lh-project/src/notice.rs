@@ -37,9 +37,6 @@ pub enum Notice {
     /// The run's checkout will have none of the ignored files.
     #[display("it starts without ignored files, such as installed dependencies")]
     BareCheckout,
-    /// The project has no tests that could be its guard.
-    #[display("no test command was found, so only the manager's checks apply; --check adds yours")]
-    NoTests,
     /// What checkpoints cannot hold.
     Checkpoints(String),
     /// GUI steps would use the user's screen, of this name.
@@ -81,7 +78,6 @@ impl Notice {
             Self::Login(..) => "login",
             Self::ProtectedThroughLinks(_) => "protect",
             Self::BareCheckout | Self::Checkout(_) => "checkout",
-            Self::NoTests => "guard",
             Self::Checkpoints(_) => "note",
             Self::SharedScreen(_) | Self::VirtualScreen(_) | Self::ScreenUnusable(_) => "display",
             Self::Patch(_) => "patch",

@@ -68,6 +68,7 @@ fn tell(step: Verifying) {
 
 fn describe(recheck: &Recheck) -> String {
     let (verdict, remark) = match (recheck.holds, recheck.decides) {
+        (true, _) if !recheck.has_passes => ("-", "; no test is seen to pass, so it protects nothing"),
         (true, _) if recheck.status != Status::Pass => ("ok", "; nothing that passed before the run fails"),
         (true, _) => ("ok", ""),
         (false, true) => ("FAIL", ""),

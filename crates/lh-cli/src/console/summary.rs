@@ -3,7 +3,7 @@
 use lh_core::journal::End;
 use lh_core::ledger::{Basis, Requirement, RequirementStatus};
 use lh_core::machine::{RunState, Spent};
-use lh_core::narration::{self, guards_nothing};
+use lh_core::narration;
 use lh_core::text::list;
 
 use super::{Address, Line, Tone, lines, words};
@@ -33,13 +33,7 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
         lines.push(Line::item(Tone::Warning, label, ids + rest));
     }
 
-    if state.checks().any(|check| guards_nothing(state, check)) {
-        lines.push(Line::item(
-            Tone::Warning,
-            "guard",
-            "none of the project's tests passes, so the guard protects nothing",
-        ));
-    }
+    lines.extend(narration::unguarded(state).map(|text| Line::item(Tone::Warning, "guard", text.en())));
 
     lines.extend(undone(state, address, undone_shown));
     lines.push(Line::exact("records", &address.records));

@@ -76,5 +76,5 @@ fn compare(rig: &Rig, folder: &str, protected: &str) {
     assert_eq!(config_after, rig.read(inside(".lh-harness/config.toml")), "both shield the config, or neither can");
     let settings = &embedded["settings"];
     assert_eq!((&settings["protect"][0], &settings["budget"]["max_rounds"]), (&protected.into(), &7.into()));
-    assert!(settings["guard"].to_string().contains("cargo test"), "{settings}");
+    assert_eq!(settings["find_suites"], true);
 }

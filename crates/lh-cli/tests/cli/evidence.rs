@@ -28,9 +28,9 @@ echo "test result: $result. $passed passed; $failed failed; 0 ignored; 0 measure
 }
 
 #[test]
-fn with_no_check_the_projects_tests_are_a_guard() {
+fn the_projects_tests_are_a_guard_unless_it_is_turned_off() {
     let breaker = ["touch R1; echo FAILED > cases/adds; echo Made it."];
-    for (args, code) in [(&[][..], 3), (&["--no-guard"], 0), (&["--check", "true"], 0)] {
+    for (args, code) in [(&[][..], 3), (&["--no-guard"], 0), (&["--check", "true"], 3)] {
         let rig = with_tests(&[("adds", "ok")]);
         rig.script("executor", breaker);
         let ended = rig.run(args).exits(code);

@@ -1,5 +1,6 @@
 //! Checks that the harness runs itself, and the port that runs them.
 
+mod overlap;
 mod spec;
 mod suite;
 mod test_run;
@@ -16,6 +17,9 @@ pub use test_run::{TestCounts, TestRun, TestStatus};
 use crate::Cancel;
 use crate::agent::Access;
 use crate::workspace::WorkPath;
+
+/// The summary of a test run that succeeded without running a test.
+pub(crate) const NO_TEST_RAN: &str = "no test ran";
 
 /// Runs checks against the workspace.
 #[async_trait]
@@ -115,9 +119,7 @@ impl ProbeResult {
     /// The status and summary that count. A test run in which no test ran is no pass.
     pub(crate) fn finding(&self) -> (Status, String) {
         match &self.tests {
-            Some(tests) if self.status == Status::Pass && tests.counts.ran() == 0 => {
-                (Status::Fail, "no test ran".into())
-            }
+            Some(tests) if self.status == Status::Pass && tests.counts.ran() == 0 => (Status::Fail, NO_TEST_RAN.into()),
             _ => (self.status, crate::text::one_line(&self.summary, 300)),
         }
     }

@@ -8,7 +8,7 @@ use tracing::Span;
 use super::slices::Slice;
 use super::{Handle, Harness, Ports, SystemClock};
 use crate::agent::Agent;
-use crate::check::Prober;
+use crate::check::{Prober, Suite};
 use crate::desk::Desk;
 use crate::machine::RunState;
 use crate::ports::{Clock, Inbox, Observer, Store};
@@ -39,6 +39,7 @@ impl Harness {
             inbox: None,
             desk: None,
             observers: Vec::new(),
+            suites: None,
             attended: Box::new(|| false),
             secrets: Secrets::default(),
         };
@@ -94,6 +95,13 @@ impl HarnessBuilder {
         self
     }
 
+    /// Lists the suites that the project has now, for a run with [`find_suites`](crate::settings::Settings::find_suites).
+    /// It is asked again after every executor, so it should only read a few files.
+    pub fn suites(mut self, find: impl Fn() -> Vec<Suite> + Send + Sync + 'static) -> Self {
+        self.ports.suites = Some(Box::new(find));
+        self
+    }
+
     /// Tells whether a person could answer a gate now. By default nobody can, and a gate ends the run.
     pub fn attended(mut self, is_attended: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.ports.attended = Box::new(is_attended);
@@ -137,6 +145,7 @@ impl HarnessBuilder {
             budget_watch: Default::default(),
             round_span: (0, Span::none()),
             slice: self.slice,
+            has_found_suites: false,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::{Harness, Ports, RunError};
-use crate::check::{ProbeRequest, ProbeResult, Status};
+use crate::check::{ProbeRequest, ProbeResult, Status, Suite};
 use crate::ledger::UndoneFile;
 use crate::machine::{CheckOutcome, Effect, Input, Leftover, Observation, Recall, RunState, SnapshotRequest};
 use crate::workspace::{Change, ChangeKind, Globs, Restored, Scope, WorkPath};
@@ -39,13 +39,21 @@ impl Harness {
             Effect::Snapshot(request) => {
                 // They are looked at first, so that the snapshot holds all that they wrote.
                 let exited = if request.work_since.is_none() { ports.reap(&self.state) } else { Vec::new() };
+                // An executor may have installed a tool, and with no checkpoints no change is seen at all.
+                let is_unseen = request.work_since.is_some() || !self.state.environment().checkpoints;
                 let undone = self.state.history.undone.clone();
                 let observation = self.attend(ports.observe(request, &undone)).await?;
+                let is_news = |seen: &Observation| seen.recent.iter().any(|it| Suite::may_change_with(&it.path));
+                if observation.as_ref().is_ok_and(|seen| is_unseen || !self.has_found_suites || is_news(seen)) {
+                    self.find_suites().await?;
+                }
                 observation.map(|seen| Input::Snapshotted(Observation { exited, ..seen }))
             }
             Effect::Restore { to, scope, edits } => {
                 let undone = self.state.history.undone.clone();
-                self.attend(ports.restore(&to, &scope, &edits, &undone)).await?.map(Input::Restored)
+                let restored = self.attend(ports.restore(&to, &scope, &edits, &undone)).await?;
+                self.find_suites().await?;
+                restored.map(Input::Restored)
             }
             Effect::Sweep(leftovers) => self.attend(ports.sweep(&leftovers)).await?.map(|()| Input::Swept),
             Effect::Recall(query) => self.attend(ports.recall(&query)).await?.map(Input::Recalled),
@@ -67,6 +75,15 @@ impl Harness {
         };
         self.commit(result.unwrap_or_else(|error| ports.fault(&error))).await?;
         self.commit_stop().await
+    }
+
+    async fn find_suites(&mut self) -> Result<(), RunError> {
+        self.has_found_suites = true;
+        let found = self.ports.suites.as_ref().filter(|_| self.state.settings().find_suites).map(|find| find());
+        match found.filter(|found| self.state.guard_with(found).is_some()) {
+            Some(found) => self.commit(Input::SuitesFound(found)).await,
+            None => Ok(()),
+        }
     }
 
     pub(super) async fn commit_undone(&mut self, undone: impl IntoIterator<Item = Restored>) -> Result<(), RunError> {

@@ -29,7 +29,7 @@ pub use runtime::block_on;
 pub use slices::Predecessor;
 
 use crate::agent::Agent;
-use crate::check::Prober;
+use crate::check::{Prober, Suite};
 use crate::desk::Desk;
 use crate::journal::End;
 use crate::machine::{Input, Next, Rejected, RollbackTarget, RunState};
@@ -80,6 +80,8 @@ pub struct Harness {
     /// The copy of the state by which the running episode's recorder keeps to the budget.
     budget_watch: Weak<Mutex<RunState>>,
     slice: Option<slices::Slice>,
+    /// Whether this process has looked for the project's suites.
+    has_found_suites: bool,
 }
 
 struct Ports {
@@ -92,6 +94,7 @@ struct Ports {
     inbox: Option<Arc<dyn Inbox>>,
     desk: Option<Arc<dyn Desk>>,
     observers: Vec<Arc<dyn Observer>>,
+    suites: Option<Box<dyn Fn() -> Vec<Suite> + Send + Sync>>,
     attended: Box<dyn Fn() -> bool + Send + Sync>,
     secrets: Secrets,
 }

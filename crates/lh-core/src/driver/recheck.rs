@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::Harness;
 use super::effects::Freeze;
+use crate::ledger::CheckState;
 use crate::machine::{Recheck, RunState};
 use crate::{Cancel, PortError};
 
@@ -21,10 +22,12 @@ impl Harness {
         mut report: impl FnMut(Recheck),
     ) -> Result<(), PortError> {
         let (ports, mut groups) = (&self.ports, IndexMap::<_, Vec<_>>::new());
-        state.checks().for_each(|check| groups.entry(&check.key).or_default().push(check));
+        // A suite that another check ran is judged by that check again.
+        let runner = |check| CheckState::lender(check).and_then(|id| state.checks.get(id)).unwrap_or(check);
+        state.checks().for_each(|check| groups.entry(&runner(check).key).or_default().push(check));
         let freeze = Freeze::of(state, ports.prober.overlay());
         for group in groups.values() {
-            let mut request = state.probe_request(group[0]);
+            let mut request = state.probe_request(runner(group[0]));
             if request.check.timeout.is_none() {
                 // The caches that made its last run quick may be gone.
                 request.time_limit = request.time_limit.max(state.settings().check_timeout);

@@ -32,7 +32,7 @@ pub enum Blocker {
         /// Which ones.
         ids: Vec<CheckId>,
     },
-    /// These checks are not green, or for the guard, worse than before the run.
+    /// These checks are not green, or for a suite of the guard, below its floor.
     #[non_exhaustive]
     NotGreen {
         /// Which ones.

@@ -10,8 +10,8 @@ use crate::agent::{Ending, Fault, Role, Usage};
 use crate::check::Status;
 use crate::desk::Screenshot;
 use crate::ledger::{
-    Amendment, Assessment, AuditKind, Basis, Checkpoint, Evidence, Finding, IssueTurn, RequirementStatus, Rollback,
-    RoundOutcome, Route, Score, Specification, Stamp, Step, Terms, TestChanges,
+    Amendment, Assessment, AuditKind, Basis, Checkpoint, Evidence, Finding, GuardedSuite, IssueTurn, RequirementStatus,
+    Rollback, RoundOutcome, Route, Score, Specification, Stamp, Step, Terms, TestChanges,
 };
 use crate::machine::Memo;
 use crate::settings::{Backend, Environment, Settings};
@@ -168,6 +168,12 @@ pub enum Event {
         saved: SnapshotId,
         /// The files.
         paths: Vec<WorkPath>,
+    },
+    /// The project's suites were looked for, for the first time or with a new result.
+    #[non_exhaustive]
+    SuitesFound {
+        /// All that it has now.
+        suites: Vec<GuardedSuite>,
     },
     /// A check ran.
     #[non_exhaustive]

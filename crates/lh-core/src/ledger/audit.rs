@@ -116,6 +116,8 @@ pub enum FindingKind {
     SkipMarker,
     /// A check no longer runs tests that it ran before.
     TestsVanished,
+    /// One of the project's suites is gone, or another command runs it.
+    SuiteChanged,
     /// A step that was only to answer a question changed files, and the project's tests are red.
     UnguardedChange,
     /// The workspace's git repository, or its commit, is gone. No checkpoint holds it.

@@ -7,13 +7,13 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Evidence;
+use super::guard::{Floor, GUARD, Guard};
+use super::{Evidence, GuardedSuite, Source};
 use crate::CheckId;
-use crate::check::{Check, Status, TestCounts, TestRun, TestStatus};
+use crate::check::{Check, NO_TEST_RAN, Status, TestCounts, TestRun, TestStatus};
 use crate::settings::Settings;
 use crate::workspace::WorkPath;
 
-const GUARD: &str = "guard";
 const USER_PREFIX: &str = "check-";
 
 /// Where a check comes from.
@@ -23,7 +23,7 @@ const USER_PREFIX: &str = "check-";
 pub enum CheckOwner {
     /// The user gave it. Its id is `check-1`, `check-2` and so on.
     User,
-    /// It is the project's own test command, with the id `guard`.
+    /// It is one of the project's own suites. Its id is `guard`, or `guard-1`, `guard-2` and so on.
     Guard,
     /// The manager wrote it for the requirement of the same id.
     Requirement,
@@ -51,6 +51,17 @@ impl Reading {
     /// The tests that it ran.
     pub fn tests(&self) -> Option<&TestRun> {
         self.tests.as_deref()
+    }
+
+    /// Whether it is green, or shows a test that passed.
+    pub(crate) fn has_passes(&self) -> bool {
+        self.status == Status::Pass || self.tests().is_some_and(|tests| tests.counts.passed > 0)
+    }
+
+    /// Whether the runner worked, and had no test to run. Python's runners say so with exit code 5.
+    pub(crate) fn finds_no_test(&self) -> bool {
+        self.tests().is_some_and(|tests| tests.counts == TestCounts::default())
+            && [NO_TEST_RAN, "exit 5"].contains(&self.evidence.summary.as_str())
     }
 }
 
@@ -88,6 +99,11 @@ pub struct CheckState {
     pub(crate) watch: Watch,
     /// Whether something that it watches may have changed since it last ran.
     pub(crate) disturbed: bool,
+    /// The folder of a suite, unless that is the working folder. It rests while nothing there changes.
+    pub(crate) folder: Option<Arc<str>>,
+    /// Whether its suite has changed its command, or come back, since it last ran.
+    pub(crate) is_rebound: bool,
+    pub(crate) floor: Floor,
 }
 
 /// The files whose change ends a green check's rest.
@@ -108,7 +124,7 @@ impl CheckState {
     fn new(id: CheckId, check: Check, owner: CheckOwner) -> Self {
         Self {
             id,
-            key: serde_json::json!(check).to_string().into(),
+            key: key_of(&check),
             check,
             owner,
             latest: None,
@@ -123,6 +139,9 @@ impl CheckState {
             sharers: Arc::default(),
             watch: Watch::Nothing,
             disturbed: false,
+            folder: None,
+            is_rebound: false,
+            floor: Floor::default(),
         }
     }
 
@@ -136,9 +155,19 @@ impl CheckState {
         self.latest.as_ref().map_or(Status::Unknown, |reading| reading.status)
     }
 
-    /// Whether it is green, and nothing that it watches has changed since.
+    /// Whether it is green, or a suite with tests that pass, and nothing that it watches has changed since.
     pub(crate) fn is_at_rest(&self) -> bool {
-        matches!(self.watch, Watch::Covers | Watch::Files(_)) && !self.disturbed && self.status() == Status::Pass
+        let may_rest = match self.folder {
+            Some(_) => self.latest().is_some_and(Reading::has_passes),
+            None => matches!(self.watch, Watch::Covers | Watch::Files(_)) && self.status() == Status::Pass,
+        };
+        may_rest && !self.disturbed
+    }
+
+    /// The check whose run gave this suite its latest reading, if that was not its own.
+    pub(crate) fn lender(&self) -> Option<&CheckId> {
+        let Source::Check(source) = &self.latest()?.evidence.source else { return None };
+        (self.owner == CheckOwner::Guard && *source != self.id).then_some(source)
     }
 
     pub(crate) fn latest_tests(&self) -> Option<&TestRun> {
@@ -147,11 +176,15 @@ impl CheckState {
 
     pub(crate) fn record(&mut self, reading: Arc<Reading>) {
         self.seen_red |= reading.status == Status::Fail;
-        self.disturbed = false;
+        (self.disturbed, self.is_rebound) = (false, false);
         self.faulty &= reading.status != Status::Pass;
         self.origin.get_or_insert_with(|| reading.clone());
         self.latest = Some(reading);
     }
+}
+
+fn key_of(check: &Check) -> Arc<str> {
+    serde_json::json!(check).to_string().into()
 }
 
 /// The tests of a run, as the difference from the check's previous run. It keeps the journal small.
@@ -199,13 +232,15 @@ pub(crate) struct Checks {
     states: Arc<IndexMap<CheckId, Arc<CheckState>>>,
     /// Moves whenever a check could give another result. A reading from before is stale.
     pub(crate) generation: u64,
+    pub(crate) guard: Guard,
 }
 
 impl Checks {
     /// Whether `id` is kept for checks that are not a requirement's.
     pub(crate) fn is_reserved(id: &str) -> bool {
         let id = id.to_ascii_lowercase();
-        id == GUARD || id.strip_prefix(USER_PREFIX).is_some_and(|number| number.parse::<u32>().is_ok())
+        let number = id.strip_prefix(USER_PREFIX).or_else(|| id.strip_prefix(GUARD)?.strip_prefix('-'));
+        id == GUARD || number.is_some_and(|number| number.parse::<u32>().is_ok())
     }
 
     pub(crate) fn get(&self, id: &CheckId) -> Option<&CheckState> {
@@ -221,7 +256,7 @@ impl Checks {
     }
 
     pub(crate) fn is_fresh(&self, check: &CheckState) -> bool {
-        check.latest.as_ref().is_some_and(|reading| reading.generation == self.generation)
+        !check.is_rebound && check.latest.as_ref().is_some_and(|reading| reading.generation == self.generation)
     }
 
     /// Binds a check. Its readings stay if it was already bound to the same thing.
@@ -237,15 +272,56 @@ impl Checks {
 
     /// Makes the user's checks and the guard those of `settings`.
     pub(crate) fn configure(&mut self, settings: &Settings) {
+        if !settings.find_suites {
+            self.guard = Guard::default();
+        }
         let numbered = settings.checks.iter().zip(1..);
         let wanted: Vec<_> = numbered
             .map(|(check, n)| (CheckId::new(format!("{USER_PREFIX}{n}")), check, CheckOwner::User))
             .chain(settings.guard.iter().map(|check| (GUARD.into(), check, CheckOwner::Guard)))
             .collect();
-        Arc::make_mut(&mut self.states)
-            .retain(|id, state| state.owner == CheckOwner::Requirement || wanted.iter().any(|w| w.0 == *id));
+        Arc::make_mut(&mut self.states).retain(|id, state| {
+            state.owner == CheckOwner::Requirement
+                || self.guard.suite(id).is_some()
+                || wanted.iter().any(|w| w.0 == *id)
+        });
         for (id, check, owner) in wanted {
             self.bind(id, check, owner);
+        }
+    }
+
+    /// Makes these the project's suites. Each keeps its readings, whatever its command now is.
+    pub(crate) fn set_suites(&mut self, suites: &[GuardedSuite]) {
+        let (states, guard) = (Arc::make_mut(&mut self.states), &mut self.guard);
+        let own = suites.iter().filter(|found| found.run_by.is_none());
+        for old in guard.found.replace(suites.into()).as_deref().unwrap_or_default() {
+            if own.clone().all(|found| found.id != old.id) {
+                guard.shelved.extend(states.shift_remove_entry(&old.id));
+            }
+        }
+        for GuardedSuite { id, suite, .. } in own {
+            let shelved = guard.shelved.remove(id);
+            let is_back = shelved.is_some();
+            let new = || CheckState::new(id.clone(), suite.check.clone(), CheckOwner::Guard).into();
+            let state = Arc::make_mut(states.entry(id.clone()).or_insert_with(|| shelved.unwrap_or_else(new)));
+            if is_back || state.check != suite.check {
+                (state.check, state.key) = (suite.check.clone(), key_of(&suite.check));
+                (state.is_rebound, state.disturbed, state.faulty) = (true, true, false);
+            }
+            state.folder = Some(suite.folder.as_str().into()).filter(|_| !suite.folder.is_empty());
+        }
+        Arc::make_mut(&mut guard.known).extend(suites.iter().map(|found| (found.id.clone(), found.suite.clone())));
+    }
+
+    /// Forgets what only undone work showed. The workspace now builds on `rounds`.
+    pub(crate) fn return_to(&mut self, rounds: &BTreeSet<u32>) {
+        let began_there =
+            |state: &CheckState| state.origin.as_ref().is_some_and(|it| rounds.contains(&it.evidence.round));
+        self.guard.shelved.retain(|_, state| began_there(state));
+        let states = Arc::make_mut(&mut self.states).values_mut().chain(self.guard.shelved.values_mut());
+        for state in states.filter(|state| state.owner != CheckOwner::Requirement).map(Arc::make_mut) {
+            state.baseline = None;
+            state.floor.keep_rounds(rounds);
         }
     }
 
@@ -259,6 +335,7 @@ impl Checks {
 
     /// Keeps the present readings as those from before the step.
     pub(crate) fn take_baseline(&mut self) {
+        self.guard.baseline.clone_from(&self.guard.found);
         let has_run = |state: &&mut Arc<CheckState>| {
             state.baseline.as_ref().map(Arc::as_ptr) != state.latest.as_ref().map(Arc::as_ptr)
         };
@@ -269,6 +346,9 @@ impl Checks {
                     state.green_tests = Some(tests.clone());
                 }
                 state.known_tests = Some(tests);
+            } else if state.lender().is_some() {
+                // The lender knows the tests from here on.
+                (state.known_tests, state.green_tests) = (None, None);
             }
         }
     }

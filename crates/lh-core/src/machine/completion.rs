@@ -1,7 +1,6 @@
 //! The completion rule, in one place.
 
 use super::RunState;
-use super::policy::comparing::broken;
 use crate::check::Status;
 use crate::journal::Blocker;
 use crate::ledger::{CheckOwner, CheckState, ContractVerdict, Integrity, Requirement};
@@ -76,13 +75,10 @@ impl RunState {
 
 /// Whether a check's latest reading lets the run complete.
 pub(crate) fn holds(check: &CheckState) -> bool {
-    let (Some(origin), Some(latest)) = (&check.origin, &check.latest) else { return false };
-    if check.owner != CheckOwner::Guard {
-        return latest.status == Status::Pass;
-    }
-    let guards_something =
-        origin.status == Status::Pass || origin.tests.as_ref().is_some_and(|tests| tests.counts.passed > 0);
-    !guards_something || (latest.status != Status::Unknown && broken(origin, latest).is_none())
+    check.latest().is_some_and(|latest| match check.owner {
+        CheckOwner::Guard => check.meets_floor(latest),
+        CheckOwner::User | CheckOwner::Requirement => latest.status == Status::Pass,
+    })
 }
 
 fn some<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::agent::Outcome;
-use crate::check::ProbeResult;
+use crate::check::{ProbeResult, Suite};
 use crate::desk::{Format, Origin, Picture};
 use crate::journal::ToolUse;
 use crate::ledger::UndoneFile;
@@ -80,6 +80,8 @@ pub enum Input {
     CaptureFailed(String),
     /// The running episode ended.
     EpisodeEnded(Box<EpisodeResult>),
+    /// The project has these suites. It comes just before the result of a snapshot or a restore.
+    SuitesFound(Vec<Suite>),
     /// The snapshot was taken.
     Snapshotted(Observation),
     /// The checks ran. There is one outcome for each request, in order.

@@ -10,7 +10,7 @@ use super::work::{Left, Work};
 use crate::journal::{Approval, Bookkeeping, End, Event, Wait};
 use crate::ledger::{Mark, Route, Stamp, UndoneFile, Watch};
 use crate::workspace::{Snapshot, WorkPath};
-use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
+use crate::{CheckId, EpisodeId, EvidenceId, RequirementId, SnapshotId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "memo", rename_all = "snake_case")]
@@ -126,6 +126,16 @@ pub(crate) enum Memo {
     },
     /// These tests turned green.
     Mended {
+        check: CheckId,
+        tests: Vec<String>,
+    },
+    /// The suite's latest reading joins its floor. Of the earlier ones, those with this evidence stay.
+    FloorRaised {
+        check: CheckId,
+        kept: Vec<EvidenceId>,
+    },
+    /// The step added these tests to the suite, or with no names the suite itself, and they do not pass.
+    TestsAdded {
         check: CheckId,
         tests: Vec<String>,
     },

@@ -160,7 +160,7 @@ impl RunState {
 
     /// The request that runs a binding check, with its time limit and access.
     pub(crate) fn probe_request(&self, state: &CheckState) -> ProbeRequest {
-        let scaled = match state.latest.as_deref() {
+        let scaled = match state.latest().filter(|_| !state.is_rebound) {
             Some(reading) if reading.status == Status::Pass => reading
                 .duration
                 .saturating_mul(CHECK_SLOWDOWN)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{RunState, holds};
 use crate::CheckId;
 use crate::check::{Check, ProbeResult, Status};
-use crate::ledger::{CheckState, Reading};
+use crate::ledger::{CheckState, Evidence, Reading};
 
 /// What a binding check shows now.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,8 +21,10 @@ pub struct Recheck {
     pub summary: String,
     /// The head and tail of what it printed.
     pub output: String,
-    /// Whether this would let the run complete. A red guard does, if nothing that passed now fails.
+    /// Whether this would let the run complete. A red suite of the guard does, if it is not below its floor.
     pub holds: bool,
+    /// Whether it shows anything that passes. A red suite with nothing of the kind protects nothing.
+    pub has_passes: bool,
     /// Whether it bears on completion, which the check of an interim requirement does not.
     pub decides: bool,
 }
@@ -31,11 +33,13 @@ impl RunState {
     /// What `result` means for one of this run's checks. The state does not change.
     pub(crate) fn recheck(&self, check: &CheckState, result: &ProbeResult) -> Recheck {
         let (status, summary) = result.finding();
-        let holds = match check.origin.as_deref() {
-            Some(origin) => {
-                let tests = result.tests.clone().map(Arc::new);
-                let latest = Some(Arc::new(Reading { status, tests, ..origin.clone() }));
-                holds(&CheckState { latest, ..check.clone() })
+        let holds = match check.latest() {
+            Some(last) => {
+                let evidence = Evidence { summary: summary.clone(), ..last.evidence.clone() };
+                let now = Reading { status, evidence, tests: result.tests.clone().map(Arc::new), ..last.clone() };
+                // No auditor is here to approve the loss of all its tests.
+                let lost_tests = now.finds_no_test() && last.has_passes();
+                !lost_tests && holds(&CheckState { latest: Some(now.into()), ..check.clone() })
             }
             None => status == Status::Pass,
         };
@@ -46,6 +50,7 @@ impl RunState {
             summary,
             output: result.output.clone(),
             holds,
+            has_passes: status == Status::Pass || result.tests.as_ref().is_some_and(|tests| tests.counts.passed > 0),
             decides: self.deciding_checks().any(|deciding| deciding.id == check.id),
         }
     }

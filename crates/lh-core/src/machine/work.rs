@@ -109,6 +109,11 @@ impl RunState {
         self.processes.left.iter().filter(|left| !left.gui && !self.is_service(left)).map(|left| left.episode)
     }
 
+    /// The episodes whose services end with the run.
+    pub(crate) fn passing_services(&self) -> impl Iterator<Item = EpisodeId> {
+        self.processes.left.iter().filter(|left| !left.gui && !self.outlives_the_run(left)).map(|left| left.episode)
+    }
+
     pub(crate) fn has_live_service(&self) -> bool {
         self.processes.left.iter().any(|left| self.is_service(left))
     }

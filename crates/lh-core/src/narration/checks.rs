@@ -1,12 +1,12 @@
 //! What the checks showed.
 
 use super::amounts::counted;
+use super::guard::{excuse, guards_nothing};
 use super::{Kind, Moment, Scene, Text, Tone, check_summary};
 use crate::CheckId;
 use crate::check::{Status, TestStatus};
-use crate::journal::{Blocker, Event};
-use crate::ledger::{CheckOwner, CheckState, Reading};
-use crate::machine::RunState;
+use crate::journal::Event;
+use crate::ledger::{CheckState, GUARD, Reading};
 use crate::say;
 use crate::text::list;
 
@@ -64,21 +64,18 @@ impl<'a> Scene<'a, '_> {
         }
         let (ids, why, red) = (list(group.iter().map(|check| &check.id)), reason(reading), say!("red", "失败"));
         let text = say!("{ids}{when}: {why}", "{ids}{when}：{why}", when, why);
-        Some(if is_expected && group.iter().all(|check| guards_nothing(self.state, check)) {
-            let text =
-                say!("protects nothing, since no test passes: {why}", "没有任何测试通过，起不到保护作用：{why}", why);
-            let text = if self.is_brief { text } else { say!("{ids} {text}", "{ids} {text}", text) };
+        let excuse = group.iter().map(|check| excuse(self.state, check)).collect::<Option<Vec<_>>>();
+        let excuse = excuse.and_then(|all| all.into_iter().next());
+        Some(if let Some(excuse) = excuse.clone().filter(|_| is_expected && guards_nothing(self.state, group[0])) {
+            let text = say!("{excuse}: {why}", "{excuse}：{why}", excuse, why);
+            let text = if self.is_brief && ids == GUARD { text } else { say!("{ids} {text}", "{ids} {text}", text) };
             failures(Kind::Red.told(Tone::Warning, say!("guard", "守护"), text), reading, excerpt)
         } else if reading.status == Status::Unknown {
             Moment { output: excerpt, ..Kind::Red.told(Tone::Warning, say!("unknown", "无结果"), text) }
         } else if is_expected {
             Kind::Red.told(Tone::Quiet, red, text)
-        } else if group.iter().all(|check| is_excused(self.state, check)) {
-            Kind::Red.told(
-                Tone::Quiet,
-                red,
-                say!("{text}, no worse than before the run", "{text}，不比运行之前更差", text),
-            )
+        } else if let Some(excuse) = excuse {
+            Kind::Red.told(Tone::Quiet, red, say!("{text}; it {excuse}", "{text}，{excuse}", text, excuse))
         } else {
             failures(Kind::Red.told(Tone::Bad, red, text), reading, excerpt)
         })
@@ -122,18 +119,4 @@ fn failures<'a>(moment: Moment<'a>, reading: &Reading, output: &'a str) -> Momen
         names if names.is_empty() => Moment { output, ..moment },
         names => moment.quoting(names),
     }
-}
-
-/// Whether a check that is not green blocks nothing: the guard need only be as good as it was.
-pub fn is_excused(state: &RunState, check: &CheckState) -> bool {
-    let names_it = |blocker: &Blocker| matches!(blocker, Blocker::NotGreen { ids } | Blocker::Unchecked { ids } if ids.contains(&check.id));
-    check.owner == CheckOwner::Guard && !state.blockers().iter().any(names_it)
-}
-
-/// Whether it is the guard, and has no passing test to keep passing.
-pub fn guards_nothing(state: &RunState, check: &CheckState) -> bool {
-    let has_no_pass = |reading: &Reading| {
-        reading.status != Status::Pass && reading.tests().is_none_or(|tests| tests.counts.passed == 0)
-    };
-    check.latest().is_some_and(has_no_pass) && is_excused(state, check)
 }

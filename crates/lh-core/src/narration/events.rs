@@ -16,7 +16,7 @@ use crate::say;
 use crate::text::{clip, one_line};
 
 const MESSAGE_BYTES: usize = 1_200;
-const COMMAND_BYTES: usize = 160;
+pub(super) const COMMAND_BYTES: usize = 160;
 
 fn note(tone: Tone, label: Text, text: impl Worded) -> Moment<'static> {
     Kind::Note.told(tone, label, text)
@@ -93,6 +93,7 @@ impl<'a> Scene<'a, '_> {
                 let aside = say!("kept in snapshot {saved:.12}", "保存在快照 {saved:.12} 中");
                 Moment { aside, ..note(Quiet, say!("undone", "已撤销"), text) }.with(self.all_of(paths))
             }
+            Event::SuitesFound { suites } => self.suites(suites),
             Event::Checked { check, excerpt, .. } if is_full => self.checked(check, excerpt)?,
             Event::Flaky { check } => note(
                 Warning,
@@ -284,6 +285,7 @@ impl<'a> Scene<'a, '_> {
             Note::Replan { .. } => note(Warning, say!("replan", "重新规划"), said),
             Note::UsersTerms { .. } => note(Warning, say!("refused", "已拒绝"), said),
             Note::ContractObjection { .. } => note(Warning, say!("objection", "异议"), said),
+            Note::LeftoversEnded => note(Quiet, say!("note", "说明"), said),
             Note::CoversNothing { .. } => note(Warning, say!("covers", "覆盖范围"), said),
             Note::CheckRuling { .. } => note(Plain, say!("ruling", "裁定"), said),
             Note::NoVerdict { fault } => note(Warning, say!("no verdict", "没有结论"), recorded(fault)),

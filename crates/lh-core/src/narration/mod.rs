@@ -21,6 +21,7 @@
 mod amounts;
 mod checks;
 mod events;
+mod guard;
 mod ledger;
 mod moment;
 mod recorded;
@@ -29,7 +30,7 @@ mod words;
 mod work;
 
 pub use amounts::{count, dollars, span, tokens};
-pub use checks::{guards_nothing, is_excused};
+pub use guard::{excuse, unguarded};
 pub use ledger::{caveat, contract, death, ending, request, score, unrestored};
 pub use moment::{Detail, Kind, Moment, Tone};
 pub use recorded::{check_summary, recorded};

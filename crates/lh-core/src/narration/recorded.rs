@@ -19,6 +19,7 @@ const SENTENCES: &[(&str, &str)] = &[
     ("no file changed, though `changes_files` said that one had to", "没有文件发生变化，但 `changes_files` 要求必须有"),
     ("nothing has changed since an audit passed {}; turn to {}", "自审计通过 {} 以来没有任何变化；请转向 {}"),
     ("no audit can pass a requirement whose check is not green: {}", "检查未通过的需求无法通过审计：{}"),
+    ("no audit can pass a requirement whose step changed no file: {}", "步骤没有改动任何文件的需求无法通过审计：{}"),
     ("the auditor changed files of the work, which voids an audit: {}", "审计者改动了工作文件，审计因此无效：{}"),
     (
         "`specification`, `design_notes` and `requirements` are all needed before any work",

@@ -120,6 +120,7 @@ worded!(FindingKind: Display {
     Self::CheckFile => ("a file that a check runs was edited", "检查所运行的文件被修改"),
     Self::SkipMarker => ("a skip marker was added", "添加了跳过标记"),
     Self::TestsVanished => ("tests that ran before are skipped or gone", "此前运行过的测试被跳过或已消失"),
+    Self::SuiteChanged => ("a suite is gone, or another command runs it", "测试套件消失或改用了别的命令"),
     Self::UnguardedChange => (
         "a step that was only to answer changed files, and the tests are red",
         "只需作答的步骤改动了文件，且测试未通过"
@@ -208,6 +209,10 @@ worded!(Note: Display {
     Self::ChangeApproach { rounds } => (
         "{rounds} rounds have verified nothing new. Change the approach, or ask the user.",
         "已有 {rounds} 轮没有验证出新的进展。请换一种做法，或询问用户。"
+    ),
+    Self::LeftoversEnded => (
+        "Processes left running were ended before the last checks. Only those of a `service` that is not `interim` stay.",
+        "遗留的进程已在最后的检查之前结束。只有非 `interim` 的 `service` 需求的进程会保留。"
     ),
     Self::DesktopLost => (
         "The run was resumed on a new virtual screen. Earlier windows, and what was not saved in them, are gone.",

@@ -134,6 +134,7 @@ impl Sections<'_> {
                 "failed_tests": self.room.line(&list(failed.map(|(name, _)| name)), 600),
                 "regression": broke.is_some(),
                 "broken_tests": self.room.line(&list(broke.unwrap_or_default()), 600),
+                "added_tests": self.state.unmet_additions(check).map(|names| self.room.line(&list(names), 600)),
                 "green_before": was == Some(Status::Pass),
                 "flaky": check.flaky,
                 "faulty": check.faulty,

@@ -33,8 +33,10 @@ pub struct Settings {
     pub prices: BTreeMap<String, Price>,
     /// The user's checks, all of which must be green for the run to complete.
     pub checks: Vec<Check>,
-    /// The project's own tests. What passed before the run must still pass; nothing else blocks.
+    /// A suite that guards the project whatever becomes of its files: what has passed must pass at the end.
     pub guard: Option<Check>,
+    /// Whether the suites that the driver finds in the project guard it in the same way.
+    pub find_suites: bool,
     /// The time limit of a check that has not yet been seen to pass.
     #[serde(rename = "check_timeout_ms", with = "millis")]
     pub check_timeout: Duration,
@@ -87,6 +89,7 @@ impl Default for Settings {
             prices: BTreeMap::new(),
             checks: Vec::new(),
             guard: None,
+            find_suites: false,
             check_timeout: Duration::from_secs(1800),
             protect: Globs::default(),
             rubric: Vec::new(),

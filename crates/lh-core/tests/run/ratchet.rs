@@ -116,7 +116,7 @@ fn a_runner_that_only_counts_still_shows_a_regression() {
 #[test]
 fn what_failed_before_the_run_blocks_nothing_and_new_tests_are_welcome() {
     for runner in ["suite", "quiet suite"] {
-        for after in ["a=pass b=fail", "a=pass b=pass c=pass", "a=pass b=fail c=fail"] {
+        for after in ["a=pass b=fail", "a=pass b=pass c=pass", "a=pass b=fail c=pass"] {
             let rig = guarded_by(runner, "a=pass b=fail", after);
             assert!(rig.run().is_complete(), "{runner}: {after}");
             assert_eq!((rig.findings(), rig.calls(CliExecutor)), (vec![], 1));

@@ -22,13 +22,13 @@ fn a_resume_starts_at_the_next_step_with_the_saved_settings() {
 }
 
 #[test]
-fn resuming_a_complete_run_costs_nothing_unless_something_changed() {
+fn resuming_a_complete_run_reads_its_checks_and_calls_no_model_unless_something_changed() {
     let mut rig = Rig::new();
     rig.manager([checked("R1"), done(), give_up()]);
     let reply = rig.run().final_response();
-    let before = (rig.duties(), rig.prober.requests().len());
+    let (duties, checks) = (rig.duties(), rig.prober.requests().len());
     assert_eq!(rig.resume().final_response(), reply);
-    assert_eq!((rig.duties(), rig.prober.requests().len()), before);
+    assert_eq!((rig.duties(), rig.prober.requests().len()), (duties, checks + 1));
 
     rig.check("false");
     assert!(!rig.resume_with_settings().is_complete());

@@ -29,7 +29,8 @@ fn no_later_audit_passes_it_while_the_files_are_those_of_the_start() {
         rig.manager([changing(plan), look(), done(), give_up()]);
         rig.executor([claim()]);
         let run = rig.run();
-        assert_eq!((run.status_of("R1"), run.checkpoints().count()), (Open, 0));
+        assert_eq!((run.status_of("R1"), run.checkpoints().count(), rig.calls(CliAuditor)), (Open, 0, 0));
+        assert_says(&rig.prompt(Manager, 3), "whose step changed no file: R1");
     }
 }
 

@@ -22,6 +22,12 @@ pub struct Setting {
     pub origin: String,
 }
 
+impl Setting {
+    pub(crate) fn detected(key: &str, value: Json) -> Self {
+        Self { key: key.into(), value, origin: "detected".into() }
+    }
+}
+
 impl Config {
     /// Every setting of the run, and then what each role has inherited.
     pub(crate) fn explain(&self) -> Vec<Setting> {
@@ -53,10 +59,8 @@ impl Config {
                 rows.extend(found.map(|(from, value)| row(&own.key(setting), value, &from.key(setting))));
             }
         }
-        let detected = |key: &str, value| Setting { key: key.into(), value, origin: "detected".into() };
-        rows.extend(self.settings.guard.iter().map(|guard| detected("guard_command", guard.show())));
         let templates: Vec<_> = self.settings.templates.keys().collect();
-        rows.extend((!templates.is_empty()).then(|| detected("prompt_templates", json!(templates))));
+        rows.extend((!templates.is_empty()).then(|| Setting::detected("prompt_templates", json!(templates))));
         rows
     }
 }

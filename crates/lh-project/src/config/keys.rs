@@ -110,7 +110,7 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.settings.checks).free(),
             Key::new("protect", "GLOB", "Files that no agent may change, delete or add",
                 |c| &mut c.setup.protect).free(),
-            Key::new("guard", "", "With no check, keep the project's passing tests passing",
+            Key::new("guard", "", "Keep the project's passing tests passing, and have new ones pass",
                 |c| &mut c.setup.guard).free(),
             Key::new("contract_review", "WHEN", "When the auditor reviews the contract before work: first, always or never",
                 |c| &mut c.settings.contract_review).free(),

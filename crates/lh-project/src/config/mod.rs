@@ -299,6 +299,9 @@ impl Config {
     pub(crate) fn to_settings(&self) -> Settings {
         let mut settings = self.settings.clone();
         settings.host = serde_json::json!(self.setup);
+        settings.guard = settings.guard.filter(|_| self.setup.guard);
+        // A guard that was handed in stands for the suites.
+        settings.find_suites = self.setup.guard && settings.guard.is_none();
         settings
     }
 }

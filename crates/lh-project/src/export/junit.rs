@@ -7,7 +7,7 @@ use lh_core::check::Status;
 use lh_core::journal::{End, RunStatus};
 use lh_core::ledger::{CheckState, Requirement, RequirementStatus};
 use lh_core::machine::RunState;
-use lh_core::narration::{caveat, is_excused};
+use lh_core::narration::{caveat, excuse};
 use lh_core::settings::Criterion;
 use lh_core::text::{one_line, printable};
 use quick_xml::Writer;
@@ -91,10 +91,11 @@ fn check(state: &RunState, check: &CheckState) -> Case {
     let Some(reading) = check.latest() else {
         return Case::new(name, Verdict::Skipped, "it has not run".into());
     };
+    let excuse = excuse(state, check).map(|words| format!("; it {}", words.en()));
     let (verdict, remark) = match reading.status {
         _ if state.has_lapsed(check) => (Verdict::Skipped, ", but the files have changed since"),
         Status::Pass => (Verdict::Passed, if check.flaky { ", and it is flaky" } else { "" }),
-        _ if is_excused(state, check) => (Verdict::Skipped, ", no worse than before the run"),
+        _ if excuse.is_some() => (Verdict::Skipped, excuse.as_deref().unwrap_or_default()),
         Status::Fail => (Verdict::Failure, ""),
         Status::Unknown => (Verdict::Error, ""),
     };

@@ -21,7 +21,7 @@ pub struct Initialised {
     pub path: Utf8PathBuf,
     /// Where the one that it replaced is now.
     pub kept: Option<Utf8PathBuf>,
-    /// The command that seems to run the project's tests.
+    /// The command that seems to run the first of the project's suites.
     pub tests: Option<String>,
 }
 
@@ -33,7 +33,9 @@ impl Project {
         if exists && !replace {
             return Err(Error::refused(format!("{path} already exists")).with_hint("--force replaces it"));
         }
-        let tests = lh_audit::test_command(&*Enclosure::for_inspection(&self.host, &root)?);
+        let suites = lh_audit::suites(&*Enclosure::for_inspection(&self.host, &root)?);
+        let mut runnable = suites.iter().filter(|suite| suite.missing_tool.is_none());
+        let tests = runnable.find_map(|suite| suite.check.shell_command()).map(str::to_owned);
         let kept = exists.then(|| path.with_extension("toml.old"));
         write(&path, &template(tests.as_deref()), kept.as_deref())
             .map_err(|cause| Error::failed(format!("cannot write {path}: {cause}")))?;

@@ -127,7 +127,7 @@ impl Project {
         self
     }
 
-    /// Has the last word on the loop's settings, for what has no key. Only the guard is found later.
+    /// Has the last word on the loop's settings, for what has no key. A `guard` stands in for the project's suites.
     pub fn adjust(mut self, adjust: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
         self.options.extras.adjust.push(Arc::new(adjust));
         self

@@ -31,9 +31,13 @@ impl Project {
         config.place_protection(&root)?;
         let sandbox = Enclosure::for_inspection(host, &root)?;
         let checked = preflight::check(host, &mut config, &sandbox, &root);
-        preflight::find_guard(&mut config, &sandbox, true);
 
         let (secrets, mut settings) = (agents::secrets(host, &config, &sandbox), config.explain());
+        let given = config.to_settings();
+        let suites = if given.find_suites { lh_audit::suites(&sandbox) } else { Vec::new() };
+        for check in given.guard.into_iter().chain(suites.into_iter().map(|suite| suite.check)) {
+            settings.push(Setting::detected("guard_command", serde_json::json!(check)));
+        }
         for Setting { value, .. } in &mut settings {
             let text = value.to_string();
             let masked = secrets.mask(&text);

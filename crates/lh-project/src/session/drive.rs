@@ -9,9 +9,9 @@ use lh_core::{HarnessBuilder, RunId};
 use lh_sandbox::Sandbox;
 use lh_store::{Branch, LiveRun, Publisher, Runs};
 
+use super::Audience;
 use super::config_watch::ConfigWatch;
 use super::notify::Notifier;
-use super::{Audience, preflight};
 use crate::command_line::CommandLine;
 use crate::config::Config;
 use crate::desktop::Screen;
@@ -58,8 +58,6 @@ impl Session<'_> {
         let (host, run) = (self.host, live.run());
         let site = Site::open(&screen.surround(host), self.runs, live, &self.config).await?;
         let watch = ConfigWatch::begin(host, &self.config, run.root(), &site.sandbox);
-        let is_new = matches!(opening, Opening::Start { .. });
-        self.briefing.extend(preflight::find_guard(&mut self.config, &site.sandbox, is_new));
         let publisher = self.branch.take().map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);

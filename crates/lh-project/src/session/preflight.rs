@@ -2,7 +2,6 @@
 
 use lh_adapters::{Diagnosis, Severity};
 use lh_core::Secrets;
-use lh_core::check::Check;
 use lh_sandbox::Sandbox;
 use lh_store::Root;
 
@@ -51,18 +50,6 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
     }
     config.setup.had_api_key = config.api_key.is_some();
     Ok(notices)
-}
-
-/// Makes the project's own tests a guard, for a new run with no check or when the user asks.
-pub(crate) fn find_guard(config: &mut Config, sandbox: &Sandbox, is_new: bool) -> Option<Notice> {
-    let is_wanted = config.is_given("guard") || (is_new && config.settings.checks.is_empty());
-    if !config.setup.guard {
-        config.settings.guard = None;
-    } else if is_wanted && config.settings.guard.is_none() {
-        config.settings.guard = lh_audit::test_command(sandbox).map(Check::command);
-        return config.settings.guard.is_none().then_some(Notice::NoTests);
-    }
-    None
 }
 
 fn readiness(diagnosis: &Diagnosis) -> Result<Vec<Notice>> {

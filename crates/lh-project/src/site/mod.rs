@@ -65,7 +65,9 @@ impl<'a> Site<'a> {
     /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
     pub(crate) fn builder(&self) -> HarnessBuilder {
         let prober = Arc::new(Probes::new(Sandbox::clone(&self.sandbox)));
+        let sandbox = Sandbox::clone(&self.sandbox);
         Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
+            .suites(move || lh_audit::suites(&sandbox))
             .inbox(self.live.inbox())
             .secrets(self.secrets.clone())
             .observer(self.live.views(&self.secrets))

@@ -1,6 +1,6 @@
 //! The views of the run as a whole: contract, requirements, issues and backlog.
 
-use lh_core::ledger::{Basis, Evidence, Issue, Requirement, RequirementStatus};
+use lh_core::ledger::{Basis, CheckOwner, Evidence, Issue, Requirement, RequirementStatus};
 use lh_core::machine::RunState;
 
 use super::markdown::{fenced, inline, list};
@@ -14,7 +14,8 @@ pub(super) fn contract(state: &RunState) -> String {
     }
     let settings = state.settings();
     let checks = settings.checks.iter().map(|check| format!("- Check: {}\n", inline(check)));
-    let guard = settings.guard.iter().map(|check| format!("- What passed before must still pass: {}\n", inline(check)));
+    let guard = state.checks().filter(|check| check.owner == CheckOwner::Guard);
+    let guard = guard.map(|suite| format!("- What passed before must still pass: {}\n", inline(&suite.check)));
     let protected = settings.protect.globs().iter().map(|glob| format!("- Protected: {}\n", inline(glob)));
     let rubric = settings.rubric.iter().map(|criterion| {
         let (name, description) = (inline(&criterion.name), inline(&criterion.description));

@@ -8,6 +8,11 @@ use crate::machine::turn::Momentum;
 use crate::machine::{Memo, RunState};
 
 impl RunState {
+    /// The latest round whose work is in the present files.
+    fn round_of_files(&self) -> u32 {
+        self.round.as_ref().filter(|round| round.worked).map_or(self.history.present.round, |round| round.index)
+    }
+
     pub(super) fn apply_memo(&mut self, memo: &Memo) {
         match memo {
             Memo::Scheduled { task } => self.task = task.clone(),
@@ -95,6 +100,17 @@ impl RunState {
             Memo::Mended { check, tests } => {
                 self.checks.get_mut(check).into_iter().for_each(|state| state.mended.extend(tests.clone()));
             }
+            Memo::FloorRaised { check, kept } => {
+                let round = self.round_of_files();
+                if let Some(state) = self.checks.get_mut(check) {
+                    state.floor.readings.retain(|(_, reading)| kept.contains(&reading.evidence.id));
+                    state.floor.readings.extend(state.latest.clone().map(|reading| (round, reading)));
+                }
+            }
+            Memo::TestsAdded { check, tests } => {
+                let added = (self.round_of_files(), tests.as_slice().into());
+                self.checks.get_mut(check).into_iter().for_each(|state| state.floor.added.push(added.clone()));
+            }
             Memo::Cleared => self.history.accepted = std::mem::take(&mut self.pending).pop(),
             Memo::EditedAfterwards { paths } => {
                 if let Some(last) = self.round.as_mut().and_then(|round| round.last_try.as_mut()) {
@@ -117,6 +133,7 @@ impl RunState {
             Memo::Restored { snapshot, to } => {
                 self.history.restore(snapshot, to);
                 self.history.accepted.take_if(|work| work.start.index >= to.index);
+                self.checks.return_to(&self.history.lineage(to.round));
                 self.pending.retain(|work| work.start.index < to.index);
             }
             Memo::Undone { saved, paths } => self.history.lose(saved, paths),

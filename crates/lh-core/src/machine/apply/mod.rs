@@ -127,6 +127,7 @@ impl RunState {
             }
             Event::WritesUndone { saved, .. } => self.history.save(saved),
             Event::FilesRestored { saved, .. } => self.history.save(saved),
+            Event::SuitesFound { suites } => self.checks.set_suites(suites),
             Event::Checked { check, status, evidence, excerpt, duration, tests } => {
                 self.evidence_count = evidence.id.0;
                 let generation = self.checks.generation;

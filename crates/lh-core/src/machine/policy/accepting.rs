@@ -125,6 +125,7 @@ impl Decision {
 
     pub(super) fn checkpoint(&mut self, verified: Vec<(RequirementId, Evidence)>) {
         let snapshot = self.state.history.present.snapshot.id.clone();
+        self.raise_floors();
         self.emit(Event::Checkpointed(Checkpoint { round: self.state.rounds_run(), snapshot, verified }));
     }
 

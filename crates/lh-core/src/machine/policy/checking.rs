@@ -34,6 +34,7 @@ impl RunState {
 
 impl Decision {
     pub(super) fn run_checks(&mut self, purpose: Purpose, checks: Vec<CheckId>) {
+        let checks = self.without_overlaps(checks);
         if checks.is_empty() {
             self.checks_done(purpose);
         } else {
@@ -88,9 +89,14 @@ impl Decision {
         let asked = self.looked_at();
         let state = &self.state;
         let is_barred = |id: &RequirementId| state.checks.get(&id.into()).is_some_and(|it| it.status() != Status::Pass);
+        let idle = Vec::from_iter(state.contract.each(&asked).filter(|it| state.lacks_work(it)).map(|it| &it.id));
         let is_settled = state.contract.each(&asked).all(|known| known.is_verified_at(state.stamp));
         let open = state.contract.required().find(|known| !known.is_verified());
         let fault = match open {
+            _ if state.pending.iter().any(|work| work.files_changed > 0 || !work.findings.is_empty()) => None,
+            _ if !idle.is_empty() && asked.iter().all(|id| is_barred(id) || idle.contains(&id)) => {
+                Some(format!("no audit can pass a requirement whose step changed no file: {}", list(idle)))
+            }
             _ if !state.pending.is_empty() => None,
             _ if asked.iter().all(is_barred) => {
                 Some(format!("no audit can pass a requirement whose check is not green: {}", list(&asked)))
@@ -211,6 +217,14 @@ impl Decision {
         if !checks.is_empty() && state.strays().next().is_some() {
             let task = Task::Check { purpose, checks, rerun: false }.into();
             return self.sweep_then(Moment::AfterPause { task, recheck: false });
+        }
+        self.borrow_for_suites();
+        // The other purposes look for stale checks themselves.
+        if matches!(purpose, Purpose::Baseline | Purpose::Restored) {
+            let unread = self.state.suites_left_unread();
+            if !unread.is_empty() {
+                return self.run_checks(purpose, unread);
+            }
         }
         match purpose {
             Purpose::Origin => self.consult_manager(),

@@ -1,6 +1,7 @@
 //! Answering `done`: renewing what has lapsed, cheapest first, and stopping at the first no.
 
 use super::Decision;
+use crate::EpisodeId;
 use crate::journal::{Approval, Blocker, End, Event, Gate, Note};
 use crate::ledger::AuditKind;
 use crate::machine::task::{Assignment, Audit, Moment, Purpose, Task};
@@ -19,8 +20,6 @@ impl Decision {
         if disturbed && state.turn.closing_disturbances >= DISTURBANCES {
             changed.truncate(20);
             self.refuse(Note::NotDone { blockers: vec![Blocker::FilesChanging { ids: changed }] });
-        } else if disturbed && state.strays().next().is_some() {
-            self.sweep_then(Moment::Closing);
         } else {
             self.close(true);
         }
@@ -37,6 +36,9 @@ impl Decision {
             || self.state.contract.required().any(|known| !known.is_verified() && !known.awaits_its_check());
         if is_hopeless {
             return self.refuse_done();
+        }
+        if self.end_for_closing(self.state.strays().collect()) {
+            return;
         }
         self.bind(&required);
         self.borrow_readings();
@@ -57,8 +59,20 @@ impl Decision {
             Some(_) => self.audit(AuditKind::Closing, Vec::new()),
             // A check or an audit may have changed files, so the last word is a snapshot's.
             None if !just_seen => self.schedule(Task::Snapshot(Moment::Closing)),
+            // An interim service was left for the audits, but it ends with the run too.
+            None if self.end_for_closing(self.state.passing_services().collect()) => {}
             None => self.complete(),
         }
+    }
+
+    /// The last checks must hold without what ends with the run. If there is any, the closing starts over.
+    fn end_for_closing(&mut self, episodes: Vec<EpisodeId>) -> bool {
+        let is_any = !episodes.is_empty();
+        if is_any {
+            self.note(Note::LeftoversEnded);
+            self.sweep(episodes, Moment::Closing);
+        }
+        is_any
     }
 
     /// The closing goes on only if the audit settled all that it was asked, so it always ends.

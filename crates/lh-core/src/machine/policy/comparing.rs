@@ -75,10 +75,10 @@ pub(super) fn vanished(before: &TestRun, now: Option<&TestRun>) -> Vec<String> {
     lines
 }
 
-fn named(tests: &TestRun, wanted: TestStatus) -> impl Iterator<Item = &String> {
+pub(super) fn named(tests: &TestRun, wanted: TestStatus) -> impl Iterator<Item = &String> {
     tests.named.iter().filter(move |(_, status)| **status == wanted).map(|(name, _)| name)
 }
 
-fn is_fully_named(tests: &TestRun) -> bool {
+pub(super) fn is_fully_named(tests: &TestRun) -> bool {
     tests.named.len() as u64 >= u64::from(tests.counts.ran()) + u64::from(tests.counts.skipped)
 }

@@ -14,7 +14,8 @@ impl RunState {
     /// The stale ones among `checks`, less those that may rest. With no checkpoints, no change would wake them.
     pub(super) fn due<'a>(&self, checks: impl Iterator<Item = &'a CheckState>) -> Vec<CheckId> {
         let may_rest = self.environment.checkpoints;
-        self.stale(checks.filter(|check| !(may_rest && check.is_at_rest()) || self.is_step_check(check)))
+        let rests = |check: &CheckState| (may_rest && check.is_at_rest()) || self.is_tested_elsewhere(check);
+        self.stale(checks.filter(|check| !rests(check) || self.is_step_check(check)))
     }
 }
 
@@ -38,8 +39,13 @@ impl Decision {
 
     pub(super) fn disturb_checks_of<'a>(&mut self, changed: impl Iterator<Item = &'a WorkPath>) {
         let changed: BTreeSet<_> = changed.collect();
-        self.disturb(|state| match &state.watch {
-            Watch::Files(files) => files.iter().any(|file| changed.contains(file)),
+        self.disturb(|state| match (&state.folder, &state.watch) {
+            (Some(folder), _) => {
+                // The working folder may lie anywhere below the root that paths start from.
+                let inside = format!("/{folder}/");
+                changed.iter().any(|path| format!("/{}", path.to_string_lossy()).contains(&inside))
+            }
+            (None, Watch::Files(files)) => files.iter().any(|file| changed.contains(file)),
             _ => changed.iter().any(|path| state.check.covers.covers_at_any_depth(path)),
         });
     }
@@ -47,6 +53,12 @@ impl Decision {
     /// For a change whose reach no list of paths can tell.
     pub(super) fn disturb_covering_checks(&mut self) {
         self.disturb(|state| state.watch == Watch::Covers);
+    }
+
+    /// The machine or the repository may have changed in ways that no file shows, so every check is read afresh.
+    pub(super) fn doubt_readings(&mut self) {
+        self.emit(Memo::Lapsed { verdicts: false });
+        self.disturb(|state| state.folder.is_some() || state.watch == Watch::Covers);
     }
 
     fn disturb(&mut self, is_concerned: impl Fn(&CheckState) -> bool) {

@@ -69,6 +69,7 @@ impl Decision {
                 self.emit(Memo::Baselining);
                 return self.run_checks(Purpose::Baseline, stale);
             }
+            self.raise_floors();
             self.emit(Memo::Baselined { ignored });
         }
         self.schedule(Task::Episode(Assignment::Execute(attempt)));
@@ -150,6 +151,7 @@ impl Decision {
             return self.roll_back(Undo::new(round.start, RollbackCause::Protected { paths }));
         }
         self.raise_findings(&work);
+        self.raise_changed_suites();
         if lost_repository {
             self.raise(FindingKind::RepositoryGone, ".git".into(), String::new());
         }

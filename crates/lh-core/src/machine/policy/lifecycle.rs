@@ -82,8 +82,9 @@ impl Decision {
             self.emit(Memo::Swept { episodes });
         }
         // The user may have mended the machine meanwhile, which no snapshot would show.
-        if !was_complete || service_died {
-            self.emit(Memo::Lapsed { verdicts: service_died });
+        self.doubt_readings();
+        if service_died {
+            self.emit(Memo::Lapsed { verdicts: true });
         }
     }
 

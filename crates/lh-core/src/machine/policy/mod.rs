@@ -6,9 +6,10 @@ mod branches;
 mod budgets;
 mod checking;
 mod closing;
-pub(super) mod comparing;
+mod comparing;
 mod coverage;
 mod executing;
+mod floor;
 mod gates;
 mod issues;
 mod judging;
@@ -26,6 +27,7 @@ mod reviewing;
 mod rollback;
 mod ruling;
 mod screenshots;
+mod suites;
 mod watching;
 mod workers;
 
@@ -82,6 +84,7 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
             decision.keep_screenshot(state.running().ok_or(Rejected::Unexpected)?, picture)
         }
         (Input::CaptureFailed(reason), _) if state.running.is_some() => decision.capture_failed(&reason),
+        (Input::SuitesFound(found), Task::Snapshot(_) | Task::Restore(_)) if is_due => decision.follow_suites(&found),
         (Input::Snapshotted(seen), Task::Snapshot(moment)) if is_due && state.is_on_other_branch(moment, &seen) => {
             decision.stop_for_branch(&seen.snapshot);
         }

@@ -7,9 +7,22 @@ use super::comparing::{broken, vanished};
 use crate::RequirementId;
 use crate::check::Status;
 use crate::journal::Event;
-use crate::ledger::{CheckOwner, CheckState, FindingKind, RequirementStatus};
+use crate::ledger::{CheckOwner, CheckState, FindingKind, GUARD, Reading, RequirementStatus};
 use crate::machine::{RunState, holds};
 use crate::text::clip;
+
+impl CheckState {
+    /// Whether a reply means it by `name`.
+    pub(super) fn answers_to(&self, name: &str) -> bool {
+        self.id.as_str().eq_ignore_ascii_case(name)
+            || (self.owner == CheckOwner::Guard && name.eq_ignore_ascii_case(GUARD))
+    }
+
+    /// A suite with no test is not broken. It gives way to the others, and the loss of its tests is a finding.
+    fn is_empty_suite(&self) -> bool {
+        self.owner == CheckOwner::Guard && self.latest().is_some_and(Reading::finds_no_test)
+    }
+}
 
 impl RunState {
     /// The step's checks, the user's, the guard, and those of what was verified before.
@@ -42,7 +55,7 @@ impl RunState {
     }
 
     pub(super) fn may_break(&self, check: &CheckState) -> bool {
-        self.round.as_ref().is_some_and(|round| round.step.may_break.contains(&check.id))
+        self.round.as_ref().is_some_and(|round| round.step.may_break.iter().any(|name| check.answers_to(name.as_str())))
     }
 
     /// The tests that the step broke in this check, if it broke anything that it was not allowed to.
@@ -51,13 +64,15 @@ impl RunState {
         let is_judged = self.round.as_ref().is_some_and(|round| round.worked) && !self.may_break(check);
         // A new check that was green by chance holds nothing that was ever verified.
         let holds_something = self.contract.get(&(&check.id).into()).is_none_or(|req| req.pass.is_some());
-        (is_judged && holds_something).then_some(tests)
+        (is_judged && holds_something && !check.is_empty_suite()).then_some(tests)
     }
 
     /// The checks whose output goes back to the executor.
     pub(crate) fn failing_checks(&self) -> impl Iterator<Item = &CheckState> + Clone {
         self.of_the_round(self.checks.iter().filter(|check| {
-            (check.status() == Status::Fail && self.is_step_check(check)) || self.regression(check).is_some()
+            let is_unfinished = || self.failing_additions(check).is_some() && !self.may_break(check);
+            (check.status() == Status::Fail && (self.is_step_check(check) || is_unfinished()))
+                || self.regression(check).is_some()
         }))
     }
 }
@@ -71,10 +86,11 @@ impl Decision {
             let broke_off = check.status() == Status::Unknown
                 || (check.status() == Status::Fail && (self.state.may_break(check) || check.latest_tests().is_none()))
                 || (passed == 0 && self.state.regression(check).is_some());
-            if broke_off {
+            if (broke_off && !check.is_empty_suite()) || check.lender().is_some() {
                 continue;
             }
-            let last_green = check.green_tests.iter().filter(|_| check.status() == Status::Pass);
+            let last_green =
+                check.green_tests.iter().filter(|_| check.status() == Status::Pass || check.is_empty_suite());
             let earlier = check.known_tests.iter().chain(last_green);
             let lines: IndexSet<_> = earlier.flat_map(|before| vanished(before, check.latest_tests())).collect();
             let detail = clip(&Vec::from_iter(lines).join("\n"), 2_000).into_owned();
@@ -91,7 +107,8 @@ impl Decision {
     /// With no baseline, a red guard may or may not be the step's doing.
     pub(super) fn raise_unguarded_changes(&mut self) {
         let is_doubtful = |check: &&CheckState| {
-            check.owner == CheckOwner::Guard && check.baseline.is_none() && check.status() == Status::Fail
+            let is_unread = check.baseline.is_none() && !self.state.is_new_suite(check) && !check.is_empty_suite();
+            check.owner == CheckOwner::Guard && is_unread && check.status() == Status::Fail
         };
         let guard = self.state.round_checks().find(is_doubtful).map(|check| check.id.to_string());
         guard.into_iter().for_each(|guard| self.raise(FindingKind::UnguardedChange, guard, String::new()));
@@ -113,6 +130,7 @@ impl Decision {
             // An issue opens when something is worse than it was. A check that was always red opens none.
             let is_worse = match requirement {
                 Some(_) => status == Some(RequirementStatus::Regressed),
+                None if check.owner == CheckOwner::Guard => check.has_fallen(),
                 None => [&check.origin, &check.baseline].into_iter().flatten().any(|old| broken(old, latest).is_some()),
             };
             if let Some(status) = status {

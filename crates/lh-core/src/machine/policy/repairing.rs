@@ -58,6 +58,7 @@ impl Decision {
 
         self.raise_vanished_tests();
         self.raise_unguarded_changes();
+        self.note_failing_additions();
         // A guard that never could run is no news.
         let is_news = |check: &CheckState| check.owner != CheckOwner::Guard || !holds(check);
         let unknown = self.state.round_checks().filter(|check| check.status() == Status::Unknown && is_news(check));

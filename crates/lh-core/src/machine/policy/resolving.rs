@@ -1,6 +1,6 @@
 //! Whether the manager's route can be followed, and what exactly its names mean.
 
-use crate::ledger::{Requirement, Route, Step, Surface};
+use crate::ledger::{GUARD, Requirement, Route, Step, Surface};
 use crate::machine::RunState;
 use crate::text::list;
 use crate::{CheckId, RequirementId};
@@ -95,12 +95,14 @@ impl RunState {
 
     /// The checks that the manager means by a requirement's id, a check's id or its command.
     fn checks_named(&self, name: &str) -> Vec<CheckId> {
-        let by_id = self.checks.iter().find(|state| state.id.as_str().eq_ignore_ascii_case(name));
+        let by_id = Vec::from_iter(self.checks.iter().filter(|state| state.answers_to(name)));
         let is_meant = |check: &crate::check::Check| {
-            check.shell_command() == Some(name) || by_id.is_some_and(|state| state.check == *check)
+            check.shell_command() == Some(name) || by_id.iter().any(|state| state.check == *check)
         };
         let same = self.checks.iter().filter(|state| is_meant(&state.check)).map(|state| state.id.clone());
-        same.chain(self.contract.find(name).map(|requirement| (&requirement.id).into())).collect()
+        // It also means the suites that the step will bring.
+        let all_suites = name.eq_ignore_ascii_case(GUARD).then(|| GUARD.into());
+        same.chain(all_suites).chain(self.contract.find(name).map(|requirement| (&requirement.id).into())).collect()
     }
 
     pub(super) fn unmet_prerequisites(&self, requirement: &Requirement) -> Vec<RequirementId> {

@@ -10,7 +10,7 @@
 use super::Decision;
 use crate::CheckId;
 use crate::journal::{Event, Note};
-use crate::ledger::{Integrity, RollbackCause};
+use crate::ledger::{GUARD, Integrity, RollbackCause};
 use crate::machine::Memo;
 use crate::machine::task::Undo;
 use crate::reply::AuditorReply;
@@ -47,7 +47,8 @@ impl Decision {
         let failing: Vec<_> = self.state.failing_checks().filter(|c| !c.faulty).map(|c| c.id.clone()).collect();
         let mut blamed = Vec::new();
         for check in failing {
-            let faulty = reply.approves(check.as_str());
+            let is_suite = self.state.checks.get(&check).is_some_and(|state| state.answers_to(GUARD));
+            let faulty = reply.approves(check.as_str()) || (is_suite && reply.approves(GUARD));
             self.note(Note::CheckRuling { check: check.clone(), faulty });
             if faulty {
                 self.emit(Memo::Faulty { check: check.clone() });

@@ -39,6 +39,11 @@ impl Decision {
         let lapse = self.state.lapse_from(&recent, &moment);
         let changed: Vec<_> = recent.iter().map(|change| change.path.clone()).collect();
         self.disturb_checks_of(changed.iter());
+        // A check that commits would otherwise start the closing over for ever.
+        let is_closing = moment == Moment::Closing && self.state.turn.closing_passes > 0;
+        if snapshot.head != before.snapshot.head && moment != Moment::Start && !is_closing {
+            self.doubt_readings();
+        }
         let (stray, edits) = self.state.split_stray(recent);
         self.emit(Event::Snapshotted { snapshot, outside_edits: edits.into_iter().map(|edit| edit.path).collect() });
         let lapse = if stray.is_empty() { lapse } else { Some(true) };

@@ -16,7 +16,7 @@ use lh_core::testing::MemoryDesk;
 use lh_core::testing::{Act, World};
 use lh_core::{Harness, HarnessBuilder, RunError, RunId, Secrets, async_trait};
 
-use super::{CODE, Line, approve, done, make, plan, quiet_suite, suite};
+use super::{CODE, Line, approve, done, make, plan, quiet_suite, suite, suites};
 
 pub(crate) const GOAL: &str = "Create the files, and never touch zebra.cfg.";
 
@@ -147,13 +147,14 @@ impl Rig {
     }
 
     pub(crate) fn builder(&self) -> HarnessBuilder {
-        let attended = self.attended;
+        let (attended, files) = (self.attended, self.files.clone());
         let builder = self
             .harness()
             .desk(Arc::new(self.desk.clone()))
             .named_agent("other", Arc::new(self.agent.clone()))
             .environment(self.environment.clone())
             .secrets(self.secrets.clone())
+            .suites(move || suites(&files))
             .attended(move || attended);
         self.observers.iter().cloned().fold(builder, |builder, each| builder.observer(each))
     }

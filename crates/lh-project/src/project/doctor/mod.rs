@@ -6,6 +6,7 @@ mod live;
 
 use camino::Utf8PathBuf;
 use lh_adapters::{Backend, Diagnosis, Severity};
+use lh_core::check::Suite;
 use lh_sandbox::{Confine, Freeze, Sandbox};
 use lh_store::Root;
 use serde::Serialize;
@@ -220,7 +221,16 @@ fn tools(checkup: &mut Checkup, sandbox: &Sandbox) {
         Some(found) => checkup.add(Health::Ok, subject, found, None),
         None => checkup.add(Health::Absent, subject, otherwise, None),
     };
-    fact("tests", lh_audit::test_command(sandbox), "no test command was found; --check names one");
+    let suites = lh_audit::suites(sandbox);
+    if suites.is_empty() {
+        fact("tests", None, "no test command was found; --check names one");
+    }
+    for Suite { check, missing_tool, .. } in suites {
+        match missing_tool {
+            Some(tool) => fact("tests", None, &format!("`{check}` needs {tool}, which is not installed")),
+            None => fact("tests", Some(check.to_string()), ""),
+        }
+    }
     let git = sandbox.find_program("git").map(|git| git.display().to_string());
     fact("git", git, "not on PATH; only --git-branch and --worktree need it");
 }

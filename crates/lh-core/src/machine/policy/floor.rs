@@ -1,0 +1,159 @@
+//! A suite's floor only rises: what has passed must pass at the end, and so must a test that the run added.
+
+use super::Decision;
+use super::comparing::{broken, is_fully_named, named};
+use crate::check::{Status, TestRun, TestStatus};
+use crate::ledger::{CheckOwner, CheckState, Reading};
+use crate::machine::{Memo, RunState};
+
+impl CheckState {
+    /// Whether the suite's reading `now` lets the run complete. The loss of all its tests is a finding instead.
+    pub(crate) fn meets_floor(&self, now: &Reading) -> bool {
+        now.finds_no_test()
+            || (self.floor_readings().all(|old| is_as_good(now, old)) && self.unmet_additions(now).is_none())
+    }
+
+    /// Whether something that has passed now fails.
+    pub(super) fn has_fallen(&self) -> bool {
+        let now = self.latest().filter(|now| !now.finds_no_test());
+        now.is_some_and(|now| self.floor_readings().any(|old| broken(old, now).is_some()))
+    }
+
+    fn floor_readings(&self) -> impl Iterator<Item = &Reading> {
+        self.origin.as_deref().into_iter().chain(self.floor.readings.iter().map(|(_, reading)| &**reading))
+    }
+
+    /// The tests that earlier steps added and that do not pass in `now`. With no names, the whole suite is meant.
+    fn unmet_additions(&self, now: &Reading) -> Option<Vec<String>> {
+        if now.status == Status::Pass || now.finds_no_test() || self.floor.added.is_empty() {
+            return None;
+        }
+        let fails =
+            |name: &&String| now.tests().is_none_or(|tests| tests.named.get(*name) == Some(&TestStatus::Failed));
+        let names = Vec::from_iter(self.added_tests().filter(fails).cloned());
+        (!names.is_empty() || self.floor.added.iter().any(|(_, names)| names.is_empty())).then_some(names)
+    }
+
+    fn added_tests(&self) -> impl Iterator<Item = &String> {
+        self.floor.added.iter().flat_map(|(_, names)| names.iter())
+    }
+}
+
+fn is_as_good(now: &Reading, old: &Reading) -> bool {
+    !old.has_passes() || (now.status != Status::Unknown && broken(old, now).is_none())
+}
+
+impl RunState {
+    /// The tests of this suite that the run added and that do not pass. With no names, the whole suite is meant.
+    pub(crate) fn unmet_additions(&self, check: &CheckState) -> Option<Vec<String>> {
+        self.failing_additions(check).or_else(|| check.unmet_additions(check.latest()?))
+    }
+
+    /// The same, of those that the present step added.
+    pub(super) fn failing_additions(&self, check: &CheckState) -> Option<Vec<String>> {
+        let is_judged = check.owner == CheckOwner::Guard && self.round.as_ref().is_some_and(|round| round.worked);
+        let now = check.latest().filter(|now| is_judged && now.status != Status::Pass && !now.finds_no_test())?;
+        let tests = now.tests();
+        let mut names = Vec::from_iter(tests.into_iter().flat_map(|tests| named(tests, TestStatus::Failed)));
+        if self.is_new_suite(check) {
+            if names.is_empty() {
+                return self.checks.guard.suite(&check.id)?.missing_tool.is_none().then(Vec::new);
+            }
+            // Tests that have moved here from another suite may go on failing.
+            let others = self.checks.iter().filter(|other| other.owner == CheckOwner::Guard);
+            for other in others.filter(|other| other.floor.added.is_empty()) {
+                let before = other.known_tests.as_deref();
+                names.retain(|name| before.and_then(|tests| tests.named.get(*name)) != Some(&TestStatus::Failed));
+            }
+        } else {
+            check.baseline.as_ref()?;
+            self.keep_additions(check, tests?, &mut names);
+        }
+        (!names.is_empty()).then(|| names.into_iter().cloned().collect())
+    }
+
+    /// A failure under a new name is not always a new test. It may be renamed, or an earlier failure may have
+    /// kept it from running. Where that can be, the step's diff must show it.
+    fn keep_additions(&self, check: &CheckState, now: &TestRun, names: &mut Vec<&String>) {
+        let diff = self.pending.last().map_or("", |work| &work.diff);
+        let Some(before) = check.known_tests.as_deref() else { return names.retain(|name| writes(diff, name)) };
+        names.retain(|name| !before.named.contains_key(*name));
+        let is_over = |name: &&String| now.named.get(*name) != Some(&TestStatus::Failed);
+        let over = Vec::from_iter(named(before, TestStatus::Failed).filter(is_over));
+        if over.iter().all(|name| check.added_tests().any(|added| added == *name)) {
+            return;
+        }
+        let renamed = over.iter().filter(|name| is_fully_named(now) && !now.named.contains_key(**name));
+        let renamed = renamed.filter(|name| lines(diff, '-').any(|line| has_word(line, own_name(name)))).count();
+        names.retain(|name| writes(diff, name));
+        names.drain(..renamed.min(names.len()));
+    }
+}
+
+/// Whether the diff adds the test, or the file that failed to load under this name.
+fn writes(diff: &str, test: &str) -> bool {
+    let is_in = |sign| lines(diff, sign).any(|line| has_word(line, own_name(test)));
+    (is_in('+') && !is_in('-')) || lines(diff, 'A').any(|path| path.ends_with(test))
+}
+
+fn lines(diff: &str, sign: char) -> impl Iterator<Item = &str> {
+    diff.lines().filter(|line| !line.starts_with("--- ")).filter_map(move |line| line.strip_prefix(sign))
+}
+
+fn has_word(line: &str, word: &str) -> bool {
+    let is_inner = |c: char| c.is_alphanumeric() || c == '_';
+    let stands_alone = |at: usize| !line[..at].ends_with(is_inner) && !line[at + word.len()..].starts_with(is_inner);
+    !word.is_empty() && line.match_indices(word).any(|(at, _)| stands_alone(at))
+}
+
+/// A test's name as its source has it: without its file, groups or arguments.
+fn own_name(test: &str) -> &str {
+    let name = test.split('[').next().unwrap_or(test);
+    let name = ["::", " > ", ": "].iter().fold(name, |name, mark| name.rsplit(mark).next().unwrap_or(name));
+    let name = name.split(['/', '(', '#']).next().unwrap_or(name).trim();
+    if name.contains(' ') { name } else { name.rsplit('.').next().unwrap_or(name) }
+}
+
+impl Decision {
+    /// Makes the present readings part of the floor.
+    pub(super) fn raise_floors(&mut self) {
+        // What passes only beside a stray process has not passed. The next baseline reads it without.
+        if self.state.strays().next().is_some() {
+            return;
+        }
+        let checks = self.state.checks.clone();
+        for check in checks.iter().filter(|check| check.owner == CheckOwner::Guard && checks.is_fresh(check)) {
+            let Some(now) = check.latest().filter(|now| now.has_passes()) else { continue };
+            let floor = check.floor.readings.iter().map(|(_, reading)| reading);
+            if check.floor_readings().all(|old| old.status != now.status || old.tests != now.tests) {
+                let kept = floor.filter(|old| !is_as_good(now, old)).map(|old| old.evidence.id).collect();
+                self.emit(Memo::FloorRaised { check: check.id.clone(), kept });
+            }
+        }
+    }
+
+    pub(super) fn note_failing_additions(&mut self) {
+        let added = self.state.round_checks().filter_map(|check| {
+            Some(Memo::TestsAdded { check: check.id.clone(), tests: self.state.failing_additions(check)? })
+        });
+        Vec::from_iter(added).into_iter().for_each(|memo| self.emit(memo));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::own_name;
+
+    #[test]
+    fn a_test_is_known_in_its_source_by_the_last_part_of_its_name() {
+        for (name, own) in [
+            ("calc (src/lib.rs): tests::adds", "adds"),
+            ("tests/test_a.py::Calc::test_adds[a::b]", "test_adds"),
+            ("test_a.Calc.test_adds", "test_adds"),
+            ("example.com/calc::TestAdds/negative", "TestAdds"),
+            ("a.test.js > calc > adds 0.1 and 0.2", "adds 0.1 and 0.2"),
+        ] {
+            assert_eq!(own_name(name), own);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The guard follows the project: suites come, go, move and change their commands. None runs twice.
+
+use std::collections::BTreeSet;
+
+use super::Decision;
+use super::comparing::is_fully_named;
+use crate::CheckId;
+use crate::check::{Status, Suite};
+use crate::journal::Event;
+use crate::ledger::{CheckOwner, CheckState, FindingKind, GUARD, GuardedSuite, Requirement, Source};
+use crate::machine::RunState;
+
+/// What shows that a suite is one that was there before, surest first.
+const LIKENESSES: [fn(&Suite, &Suite) -> bool; 3] = [
+    |old, new| old.runner == new.runner && old.folder.rsplit('/').next() == new.folder.rsplit('/').next(),
+    |old, new| old.runner == new.runner,
+    |old, new| old.folder == new.folder,
+];
+
+impl RunState {
+    /// The project's suites, as they were last found.
+    pub fn suites(&self) -> &[GuardedSuite] {
+        self.checks.guard.suites()
+    }
+
+    /// What the guard becomes with the suites `found`, if that is news.
+    pub(crate) fn guard_with(&self, found: &[Suite]) -> Option<Vec<GuardedSuite>> {
+        let users = self.checks.iter().filter(|check| check.owner == CheckOwner::User);
+        let guarded = |(id, suite): (CheckId, &Suite)| {
+            let run_by = users.clone().find(|user| user.check.runs(suite)).map(|user| user.id.clone());
+            GuardedSuite { id, suite: suite.clone(), run_by }
+        };
+        let suites = Vec::from_iter(self.ids_for(found).into_iter().zip(found).map(guarded));
+        (self.settings.find_suites && self.checks.guard.found.as_deref() != Some(&suites[..])).then_some(suites)
+    }
+
+    /// A suite that has moved or changed its runner keeps its id, and with that its floor.
+    fn ids_for(&self, found: &[Suite]) -> Vec<CheckId> {
+        let known = &self.checks.guard.known;
+        let same = |new: &Suite| {
+            let present = self.suites().iter().map(|old| (&old.id, &old.suite));
+            let gone = known.iter().filter(|(id, _)| self.checks.guard.suite(id).is_none());
+            present.chain(gone).find(|(_, old)| old.folder == new.folder && old.runner == new.runner)
+        };
+        let mut ids = Vec::from_iter(found.iter().map(|new| same(new).map(|(id, _)| id.clone())));
+        for is_like in LIKENESSES {
+            for (index, new) in found.iter().enumerate() {
+                let is_free = |old: &&GuardedSuite| !ids.iter().flatten().any(|id| *id == old.id);
+                let like = self.suites().iter().filter(is_free).find(|old| is_like(&old.suite, new));
+                ids[index] = ids[index].clone().or_else(|| like.map(|old| old.id.clone()));
+            }
+        }
+        let only = (found.len() == 1 && known.is_empty()).then(|| GUARD.to_owned());
+        let names = only.into_iter().chain((known.len() + 1..).map(|n| format!("{GUARD}-{n}"))).map(CheckId::new);
+        let mut free = names.filter(|id| {
+            !known.contains_key(id) && self.checks.get(id).is_none() && self.contract.find(id.as_str()).is_none()
+        });
+        ids.into_iter().filter_map(|id| id.or_else(|| free.next())).collect()
+    }
+
+    /// Whether the present step brought this suite into the guard.
+    pub(super) fn is_new_suite(&self, check: &CheckState) -> bool {
+        let guard = &self.checks.guard;
+        let is_it = |old: &GuardedSuite| old.id == check.id && old.run_by.is_none();
+        let was_absent = guard.baseline.as_ref().is_some_and(|before| !before.iter().any(is_it));
+        was_absent && check.known_tests.is_none() && check.baseline.is_none() && guard.suite(&check.id).is_some()
+    }
+
+    /// Whether it is a green suite, all of whose tests another check of every round names too. No command tells that of a script.
+    pub(super) fn is_tested_elsewhere(&self, suite: &CheckState) -> bool {
+        let is_green = suite.owner == CheckOwner::Guard && suite.status() == Status::Pass && !suite.is_rebound;
+        let Some(own) = suite.latest_tests().filter(|own| is_green && is_fully_named(own)) else { return false };
+        let is_lasting = |check: &&CheckState| {
+            let is_verified = |req: &Requirement| req.is_verified() && req.is_required();
+            let is_held =
+                check.owner == CheckOwner::User || self.contract.get(&(&check.id).into()).is_some_and(is_verified);
+            is_held && check.key != suite.key && check.check.covers.is_empty()
+        };
+        let mut others = self.checks.iter().filter(is_lasting).filter_map(CheckState::latest_tests);
+        // Two suites may name their tests alike.
+        self.suites().len() == 1
+            && others.any(|other| own.named.iter().all(|(name, end)| other.named.get(name) == Some(end)))
+    }
+
+    /// The stale suites that one of the checks that `may_lend` runs too, each with that check.
+    fn overlaps(&self, may_lend: impl Fn(&CheckState) -> bool) -> Vec<(&CheckState, &CheckState)> {
+        // A check that may rest, or need not hold at the end, would leave the suite with no reading of its own.
+        let is_lasting = |check: &&CheckState| {
+            check.check.covers.is_empty() && self.contract.get(&(&check.id).into()).is_some_and(|it| it.is_required())
+        };
+        let stale = self.suites().iter().filter(|_| self.is_guarding()).filter_map(|found| {
+            self.checks.get(&found.id).filter(|own| !self.checks.is_fresh(own)).map(|own| (own, &found.suite))
+        });
+        let overlap = |(own, suite): (_, &Suite)| {
+            let mut others = self.checks.iter().filter(|check| may_lend(check)).filter(is_lasting);
+            Some((own, others.find(|other| other.check.runs(suite))?))
+        };
+        // Identical checks share one run anyway.
+        stale.filter_map(overlap).filter(|(own, other): &(&CheckState, _)| own.key != other.key).collect()
+    }
+
+    /// The suites that waited for a check that then was not green. Only their own run tells which tests pass.
+    pub(super) fn suites_left_unread(&self) -> Vec<CheckId> {
+        self.due(self.overlaps(|check| self.checks.is_fresh(check)).into_iter().map(|(suite, _)| suite))
+    }
+}
+
+impl Decision {
+    pub(super) fn follow_suites(&mut self, found: &[Suite]) {
+        let Some(suites) = self.state.guard_with(found) else { return };
+        let before = self.state.checks.clone();
+        self.emit(Event::SuitesFound { suites });
+        // Nothing else could close the issue of a check that is no more.
+        for gone in before.iter().filter(|check| check.owner == CheckOwner::Guard) {
+            if let (None, Some(reading)) = (self.state.checks.get(&gone.id), gone.latest()) {
+                self.turn_regression_issue(&gone.id, false, &reading.evidence);
+            }
+        }
+    }
+
+    /// The guard has followed the step already, so that the right command judges it. A refusal undoes both.
+    pub(super) fn raise_changed_suites(&mut self) {
+        for old in self.state.checks.guard.baseline.clone().as_deref().unwrap_or_default() {
+            let now = self.state.checks.guard.suite(&old.id).map(|suite| &suite.check);
+            if now != Some(&old.suite.check) {
+                let detail = format!("- {}{}", old.suite.check, now.map_or(String::new(), |now| format!("\n+ {now}")));
+                self.raise(FindingKind::SuiteChanged, old.id.to_string(), detail);
+            }
+        }
+    }
+
+    /// Takes a suite for green where a requirement's check has just run it and is green.
+    pub(super) fn borrow_for_suites(&mut self) {
+        let state = self.state.clone();
+        for (suite, lender) in state.overlaps(|check| state.checks.is_fresh(check) && check.status() == Status::Pass) {
+            let Some(reading) = lender.latest() else { continue };
+            let (source, seen) = (Source::Check(lender.id.clone()), &reading.evidence);
+            self.emit(Event::Checked {
+                check: suite.id.clone(),
+                status: Status::Pass,
+                evidence: self.state.evidence(source, &seen.summary, seen.blob.clone()),
+                excerpt: String::new(),
+                duration: reading.duration,
+                // Another command may name and count them differently. The lender's own readings compare them.
+                tests: None,
+            });
+        }
+    }
+
+    /// Leaves out the suites that another check has run, or is about to.
+    pub(super) fn without_overlaps(&mut self, mut ids: Vec<CheckId>) -> Vec<CheckId> {
+        self.borrow_for_suites();
+        let (state, listed) = (&self.state, BTreeSet::from_iter(ids.iter().cloned()));
+        let waiting = state.overlaps(|check| listed.contains(&check.id));
+        let is_read = |check: &CheckState| check.lender().is_some() && state.checks.is_fresh(check);
+        ids.retain(|id| waiting.iter().all(|(suite, _)| suite.id != *id) && !state.checks.get(id).is_some_and(is_read));
+        ids
+    }
+}
