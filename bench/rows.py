@@ -16,7 +16,7 @@ from bench import BenchmarkError, cache, model, stand_in
 from bench.programs import Programs
 from bench.results import Figure, Results
 from bench.run import MODEL, Run, cleared_environment
-from bench.work import Tool, Work
+from bench.work import Planner, Renaming, Tool, Work
 
 MB = 1_000_000
 FILES_IN_A_FOLDER = 100
@@ -77,6 +77,30 @@ class Benchmark:
         self.python = python
         self.timed_python = python and size.timed_peers
 
+    def episodes(self) -> None:
+        def played(tool: Tool, steps: int, planner: Planner) -> Run:
+            work = Work(steps, whole_contract=True, own_checks=True, planner=planner)
+            run = Run(self.programs, self.scratch, tool, work)
+            stand_in.measure(run, self.programs.stand_in)
+            return run
+
+        steps = self.size.model_steps
+        # Each step takes an executor and an audit. The targets allow this many episodes beside those.
+        jobs: list[tuple[str, int, Planner, int, int]] = [
+            ("one small fix", 1, "quick", 1, 0),
+            (f"{steps} steps", steps, "plan", 2 + -(-steps // 8), 1),
+        ]
+        for name, count, planner, spare, spare_unmanaged in jobs:
+            python = len(played("python", count, "each").script.episodes) if self.python else None
+            unmanaged, queued = played("ours", count, planner), played("ours", count, "queue")
+            for flag, run, beside in (("", queued, spare), (f", with `--{planner}`", unmanaged, spare_unmanaged)):
+                ours = len(run.script.episodes)
+                self._add(Figure(f"Episodes for {name}{flag}", "count", python, ours, limit=2 * count + beside))
+        queued.script = Renaming(queued.script.work)
+        stand_in.measure(queued, self.programs.stand_in)
+        label = "Episodes for a follow-up that renames what a verified check names"
+        self._add(Figure(label, "count", None, len(queued.script.episodes), limit=4))
+
     def bytes_sent(self) -> None:
         steps, claude = self.size.model_steps, self.programs.claude
         assert claude
@@ -86,7 +110,8 @@ class Benchmark:
 
         def play(arm: str) -> list[model.Request]:
             tool, flags = arms[arm]
-            run = Run(self.programs, self.scratch, tool, Work(steps, whole_contract=True, own_checks=True))
+            work = Work(steps, whole_contract=True, own_checks=True, planner="queue" if tool == "ours" else "each")
+            run = Run(self.programs, self.scratch, tool, work)
             requests = model.requests_of(run, self.programs.model, claude, flags)
             (run.base / "requests.json").write_text(json.dumps([request.body for request in requests]))
             return requests
@@ -96,7 +121,7 @@ class Benchmark:
             self.results.requests = dict(zip(arms, map(cache.reuse, pool.map(play, arms)), strict=True))
         sent = {arm: sum(request.sent for request in requests) for arm, requests in self.results.requests.items()}
         label, python = f"Bytes sent to the model in {steps} steps", sent.get("Python tool")
-        self._add(Figure(f"{label}, through Claude Code", "bytes", python, sent["Ours"], ratio=0.40))
+        self._add(Figure(f"{label}, through Claude Code", "bytes", python, sent["Ours"], ratio=0.30))
         self._add(Figure(f"{label}, with `api` as manager and auditor", "bytes", python, sent["Ours with `api`"], 0.30))
 
     def short_run(self) -> None:
@@ -214,6 +239,7 @@ class Benchmark:
 
 
 ROWS: dict[str, Callable[[Benchmark], None]] = {
+    "episodes": Benchmark.episodes,
     "bytes": Benchmark.bytes_sent,
     "rounds": Benchmark.short_run,
     "files": Benchmark.rounds_on_files,

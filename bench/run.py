@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench import BenchmarkError, linux
 from bench.programs import Programs
-from bench.work import GOAL, USER_CHECK, Script, Tool, Work
+from bench.work import GOAL, USER_CHECK, Renaming, Script, Tool, Work
 
 MODEL = "claude-opus-5"
 REPORTS: dict[Tool, str] = {"ours": "logs/report.json", "python": "lh_harness/report.json"}
@@ -31,13 +31,21 @@ class Run:
             folder.mkdir(exist_ok=True)
 
     def start(self, claude: Path, variables: Mapping[str, str], flags: Sequence[str] = ()) -> linux.Process:
+        if isinstance(self.script, Renaming):
+            return self._launch(["resume", "--no-dashboard", "--message", self.script.message], variables)
         self.claude.symlink_to(claude)
         # The Python tool counts its manager's last turn as a round.
         command = ["run", "--task", GOAL, "--run-id", "bench", "--max-rounds", str(self.script.work.steps + 1)]
         command += ["--agent", "claude_code", "--model", MODEL, "--no-dashboard", *flags]
         if self.script.tool == "ours":
-            command += ["--check", USER_CHECK]
+            command += ["--check", USER_CHECK, *self._planning()]
         return self._launch(command, variables)
+
+    def _planning(self) -> list[str]:
+        if self.script.work.planner == "plan":
+            (self.base / "plan.md").write_text(self.script.checklist())
+            return ["--plan", str(self.base / "plan.md")]
+        return ["--quick"] if self.script.work.planner == "quick" else []
 
     def resume(self) -> linux.Process:
         return self._launch(["resume", "--no-dashboard"], {})
@@ -70,15 +78,15 @@ class Run:
             return f"ended as {report['status']}"
         # More plans would be retries of a reply that the tool could not read.
         plans, steps, audits = (episodes.count(role) for role in ("manager", "executor", "auditor"))
-        if steps != work.steps or plans > steps + 1 or audits < steps:
-            return f"had {plans} plans, {steps} steps and {audits} audits, for {work.steps} steps of work"
-        if {path.name: path.read_text() for path in self.workspace.glob("part-*.txt")} != work.files():
+        if steps != self.script.steps() or plans > steps + 1 or audits < steps:
+            return f"had {plans} plans, {steps} steps and {audits} audits, for {self.script.steps()} steps of work"
+        if {path.name: path.read_text() for path in self.workspace.glob("part-*.txt")} != self.script.files():
             return "left the wrong files"
         if self.script.tool == "python":
             return None if audits == steps else f"had {audits} audits for {steps} steps"
         if {key: report["isolation"][key] for key in SAFEGUARDS} != SAFEGUARDS:
             return f"lacked a safeguard: {report['isolation']}"
-        if sum(requirement["status"] == "verified" for requirement in report["requirements"]) != steps:
+        if sum(requirement["status"] == "verified" for requirement in report["requirements"]) != work.steps:
             return "did not verify every requirement"
         return None if self.checks_run() >= steps else f"ran only {self.checks_run()} checks"
 

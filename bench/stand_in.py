@@ -37,6 +37,7 @@ class Overhead:
 
 def measure(run: Run, stand_in: Path) -> Overhead:
     log = run.temp / "episodes"
+    log.unlink(missing_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         process = run.start(stand_in, {"STAND_IN_PORT": str(listener.getsockname()[1]), "STAND_IN_LOG": str(log)})
         serving = pool.submit(_serve, listener, run, process)

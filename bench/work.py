@@ -7,9 +7,12 @@ from typing import Literal
 
 Tool = Literal["python", "ours"]
 Role = Literal["manager", "executor", "auditor", "reply"]
+#: Who plans for our harness: a manager at each step, a manager who queues, `--quick` or `--plan`.
+Planner = Literal["each", "queue", "quick", "plan"]
 
 GOAL = "Write the numbered parts, one in each step. Each goes in its own text file, and holds one line with its number."
 USER_CHECK = 'echo >>"$CHECK_LOG"; test -s part-1.txt'
+STEPS_A_TURN = 8
 FILLER = " The other files stay as they were, and nothing here needs a decision from the user."
 
 
@@ -24,6 +27,7 @@ class Work:
     covers: bool = False
     #: Bytes of tool output that the first executor prints.
     flood: int = 0
+    planner: Planner = "each"
 
     def planned_at(self, step: int) -> list[int]:
         """The requirements that the plan of this step adds."""
@@ -57,6 +61,16 @@ class Script:
         self.steps_done = 0
         self.episodes: list[Role] = []
 
+    def steps(self) -> int:
+        """How many executors the work takes."""
+        return self.work.steps
+
+    def files(self) -> dict[str, str]:
+        return self.work.files()
+
+    def checklist(self) -> str:
+        return "".join(f"- [ ] {self._text(n)} (check: `{self._check(n)}`)\n" for n in range(1, self.work.steps + 1))
+
     def turn(self, role: Role, prompt: str) -> Turn:
         self.episodes.append(role)
         match role:
@@ -68,7 +82,10 @@ class Script:
             case "auditor":
                 return self._audit(prompt)
             case "reply":
-                return Turn(f"All {self.work.steps} parts are written, and each was read back.")
+                return Turn(self._reply())
+
+    def _reply(self) -> str:
+        return f"All {self.work.steps} parts are written, and each was read back."
 
     def _plan(self) -> str:
         step = self.steps_done + 1
@@ -81,17 +98,22 @@ class Script:
         new = self.work.planned_at(step)
         lines = "".join(f"- R{n}: {self._text(n)} {self._check(n) if self.work.own_checks else ''}\n" for n in new)
         contract = f"Task contract:\n{lines}" if new else ""
-        goal = f"Write part {step} to {self.work.file(step)}."
+        goal = self._step(step)["goal"]
+        queues = self.work.planner == "queue"
+        last = min(step + STEPS_A_TURN - 1, self.work.steps) if queues else step
         return self._either(
             f"Current task state:\n{thought}\n{contract}Dependency assessment:\nNone.\nNext: cli\nTask: {goal}",
             {
                 "summary": thought,
                 "requirements": [self._requirement(n) for n in new],
                 "next": "cli",
-                "steps": [{"goal": goal, "requirements": [f"R{step}"], "changes_files": True}],
-                "then": "manager",
+                "steps": [self._step(n) for n in range(step, last + 1)],
+                "then": "done" if queues and last == self.work.steps else "manager",
             },
         )
+
+    def _step(self, n: int) -> dict[str, object]:
+        return {"goal": f"Write part {n} to {self.work.file(n)}.", "requirements": [f"R{n}"], "changes_files": True}
 
     def _execute(self, step: int) -> Turn:
         file = self.work.file(step)
@@ -107,6 +129,8 @@ class Script:
             for name in re.findall(r"^- (R\d+)\b", asked, re.MULTILINE)
         ]
         answer: dict[str, object] = {"summary": thought, "integrity": "clean", "contract": "aligned"}
+        if self.tool == "ours" and "`reply`" in prompt:
+            answer["reply"] = self._reply()
         one_verdict = [{"requirement": f"R{self.steps_done}", "evidence": evidence, "status": "pass"}]
         reply = self._either(
             f"Status: complete\nIntegrity: clean\nContract audit: aligned\n\n{thought} {evidence}",
@@ -136,6 +160,35 @@ class Script:
         if self.tool == "python":
             return prose + _filler(size - len(prose))
         return json.dumps({**answer, "summary": f"{answer['summary']}{_filler(len(prose) - size)}"})
+
+
+class Renaming(Script):
+    """Plays a follow-up to finished work: it renames the last part, whose verified check names the file."""
+
+    NEW = "part-last.txt"
+
+    def __init__(self, work: Work) -> None:
+        super().__init__(work, "ours")
+        self.old, self.id = work.file(work.steps), f"R{work.steps}"
+        self.message = f"Rename {self.old} to {self.NEW}."
+
+    def steps(self) -> int:
+        return 1
+
+    def files(self) -> dict[str, str]:
+        return {name.replace(self.old, self.NEW): text for name, text in self.work.files().items()}
+
+    def _plan(self) -> str:
+        amended = json.loads(json.dumps(self._requirement(self.work.steps)).replace(self.old, self.NEW))
+        step = {"goal": self.message, "requirements": [self.id], "changes_files": True}
+        plan = {"summary": self.message, "requirements": [amended], "next": "cli", "steps": [step], "then": "done"}
+        return json.dumps(plan)
+
+    def _execute(self, step: int) -> Turn:
+        return Turn(f"I renamed it.{FILLER * 2}", f"mv {self.old} {self.NEW}")
+
+    def _audit(self, prompt: str) -> Turn:
+        return Turn(json.dumps(json.loads(super()._audit(prompt).reply) | {"approved_changes": [self.id]}), "ls")
 
 
 def _filler(size: int) -> str:
