@@ -2,6 +2,7 @@
 
 mod decode;
 mod skills;
+mod subagents;
 
 use camino::Utf8PathBuf;
 use lh_core::agent::{PromptParts, Role};
@@ -98,7 +99,7 @@ impl Cli for ClaudeCode {
         }
 
         let (mut settings, option, opening) = if episode.role.is_executor() {
-            (self.equip_executor(&mut plan, options), "--append-system-prompt-file", GIT_RULE)
+            (self.equip_executor(&mut plan, options, &episode.prompt), "--append-system-prompt-file", GIT_RULE)
         } else {
             (shut_out_workspace(&mut plan, episode.role), "--system-prompt-file", BRIEF_SYSTEM_PROMPT)
         };
@@ -139,8 +140,9 @@ impl Cli for ClaudeCode {
 
 impl ClaudeCode {
     /// Leaves an executor all that it has in a terminal and can use without one. Gives its settings.
-    fn equip_executor(&self, plan: &mut Plan, options: &Options) -> Value {
-        plan.option("--disallowedTools", Some(NOT_HEADLESS));
+    fn equip_executor(&self, plan: &mut Plan, options: &Options, prompt: &str) -> Value {
+        let unused = if subagents::may_be_asked_for(prompt, &self.skill_homes) { "" } else { ",Agent,SendMessage" };
+        plan.option("--disallowedTools", Some(format!("{NOT_HEADLESS}{unused}")));
         // Its one agent type would only repeat the general one.
         plan.set("CLAUDE_CODE_DISABLE_AGENT_VIEW", 1);
         // What differs between folders and days then comes after the cached system prompt.
