@@ -98,7 +98,7 @@ impl Diagnosis {
 async fn stated_version(program: PathBuf, sandbox: &Sandbox) -> Result<String, Error> {
     // Some CLIs make their state folders before they look at their arguments.
     let home = sandbox.temp_dir()?;
-    let mut launch = Launch::new(&program).arg("--version").access(Access::frozen()).merge_stderr();
+    let mut launch = Launch::new(&program).arg("--version").access(Access::frozen()).aside().merge_stderr();
     for variable in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"] {
         launch = launch.env(variable, home.path().join(variable));
     }

@@ -1,11 +1,12 @@
-//! What every backend does alike as an [`Agent`]: it keeps leftovers, and has its sandbox's overlay.
+//! What every backend does alike as an [`Agent`]: it keeps leftovers, and has its sandbox's overlay or checkout.
 
 use std::sync::Arc;
 
-use lh_core::agent::{Agent, Capabilities, Episode, Outcome, Recorder};
+use lh_core::agent::{Agent, Capabilities, Ending, Episode, Outcome, Recorder};
 use lh_core::{Cancel, EpisodeId, PortError, async_trait};
 use lh_sandbox::{Freeze, Sandbox};
 
+use crate::Error;
 use crate::runner::Runner;
 
 /// The part of an [`Agent`] that differs between backends.
@@ -33,12 +34,25 @@ struct Sandboxed<P> {
 #[async_trait]
 impl<P: Player> Agent for Sandboxed<P> {
     async fn run(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        self.player.play(&self.runner, episode, recorder, cancel).await
+        let sandbox = &self.runner.sandbox;
+        let prepared = tokio::select! {
+            biased;
+            prepared = sandbox.prepare(&episode.access) => prepared,
+            () = cancel.requested() => return Outcome::ended(Ending::Interrupted),
+        };
+        let _checkout = match prepared {
+            Ok(view) => view,
+            Err(error) => return Outcome::ended(Error::from(error).into()),
+        };
+        let mut outcome = self.player.play(&self.runner, episode, recorder, cancel).await;
+        // A reply may come in a file, or in pieces that part a path.
+        outcome.reply = sandbox.paths_for_user(&outcome.reply);
+        outcome
     }
 
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = self.player.capabilities();
-        capabilities.overlay = self.runner.sandbox.isolation().freeze == Freeze::Overlay;
+        capabilities.overlay = self.runner.sandbox.isolation().freeze != Freeze::None;
         capabilities
     }
 

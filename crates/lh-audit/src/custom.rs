@@ -63,7 +63,7 @@ impl ProbeContext {
 
     /// Gives a launch the rights of the check, and its service's view of the files.
     pub fn confine(&self, launch: Launch) -> Launch {
-        match &self.files.view {
+        match self.files.view.as_ref().filter(|_| self.request.check.service.is_some()) {
             Some(view) => launch.within(view),
             None => launch.access(self.request.access.clone()).offline(self.request.check.offline),
         }

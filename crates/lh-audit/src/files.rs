@@ -14,7 +14,7 @@ use lh_sandbox::{Sandbox, View};
 
 use crate::probes::{fail, unknown};
 
-/// The files as one check sees them: through its overlay, if a command or service has made one.
+/// The files as one check sees them: through its overlay or checkout, if it has one.
 #[derive(Debug, Clone)]
 pub(crate) struct Files {
     pub(crate) sandbox: Sandbox,

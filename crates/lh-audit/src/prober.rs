@@ -35,6 +35,7 @@ pub struct Probes {
 struct Started {
     service: Option<Running>,
     command: Option<Shell>,
+    checkout: Option<View>,
 }
 
 impl Probes {
@@ -50,9 +51,18 @@ impl Probes {
         self
     }
 
+    /// A check that starts no program reads the workspace itself.
+    async fn checkout_for(&self, request: &ProbeRequest) -> Result<Option<View>, lh_sandbox::Error> {
+        let runs = matches!(
+            request.check.probe,
+            Probe::Command { .. } | Probe::TestReport { command: Some(_), .. } | Probe::Custom { .. }
+        );
+        if runs || request.check.service.is_some() { self.sandbox.prepare(&request.access).await } else { Ok(None) }
+    }
+
     async fn run(&self, request: &ProbeRequest, started: &mut Started) -> Probed {
         let Some(service) = &request.check.service else {
-            return self.look(request, None, None, &mut started.command).await;
+            return self.look(request, started.checkout.clone(), None, &mut started.command).await;
         };
         let service = started.service.insert(Running::start(&self.sandbox, service, request).await?);
         service.ready(&self.sandbox).await?;
@@ -144,6 +154,26 @@ impl Probes {
         }
     }
 
+    /// Hides that a check ran in a checkout at another path, unless that is why it failed.
+    fn tell_of_checkout(&self, started: &Started, result: &mut ProbeResult) {
+        if started.checkout.is_none() {
+            return;
+        }
+        if let Some(tests) = &mut result.tests {
+            let named = std::mem::take(&mut tests.named).into_iter();
+            tests.named = named.map(|(name, end)| (self.sandbox.paths_for_user(&name), end)).collect();
+        }
+        let mut shells = started.command.iter().chain(started.service.as_ref().map(|service| &service.shell));
+        if result.status == Status::Fail && shells.any(|shell| shell.was_shut_out(&self.sandbox)) {
+            result.summary += "; it ran in a checkout, and wrote to the workspace by a fixed path: \
+                make that path relative, or run with --no-checkout";
+            // Failed tests stay failed, whatever else went wrong.
+            if result.tests.is_none() {
+                result.status = Status::Unknown;
+            }
+        }
+    }
+
     /// Why the programs of an offline check had the network after all.
     fn offline_fault(&self, started: &Started) -> Option<&'static str> {
         if !self.sandbox.isolation().offline {
@@ -159,7 +189,15 @@ impl Probes {
 #[async_trait]
 impl Prober for Probes {
     async fn probe(&self, request: &ProbeRequest, cancel: &Cancel) -> ProbeResult {
-        let mut started = Started::default();
+        let checkout = tokio::select! {
+            biased;
+            () = cancel.requested() => return unknown("cancelled"),
+            checkout = self.checkout_for(request) => checkout,
+        };
+        let mut started = match checkout {
+            Ok(checkout) => Started { checkout, ..Started::default() },
+            Err(error) => return unknown(error.to_string()).with_output(error.hint().unwrap_or_default()),
+        };
         let found = tokio::select! {
             biased;
             () = cancel.requested() => Some(Err(unknown("cancelled"))),
@@ -176,6 +214,7 @@ impl Prober for Probes {
         {
             result.depends_on.extend(Files::new(&self.sandbox, None).direct_name(path));
         }
+        self.tell_of_checkout(&started, &mut result);
         result.summary = one_line(&printable(&result.summary), SUMMARY_BYTES);
         if let Some(reason) = self.offline_fault(&started).filter(|_| request.check.offline) {
             result.summary += &format!(" (not offline: {reason})");
@@ -184,7 +223,7 @@ impl Prober for Probes {
     }
 
     fn overlay(&self) -> bool {
-        self.sandbox.isolation().freeze == Freeze::Overlay
+        self.sandbox.isolation().freeze != Freeze::None
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Shell {
 impl Shell {
     /// How `command` is launched for this request, before its network or view is chosen.
     pub(crate) fn launch(command: &str, request: &ProbeRequest) -> Launch {
-        Launch::shell(command).access(request.access.clone()).merge_stderr()
+        Launch::shell(command).access(request.access.clone()).keep_output().merge_stderr()
     }
 
     pub(crate) fn start(sandbox: &Sandbox, command: &str, launch: Launch) -> Result<Self, ProbeResult> {
@@ -49,6 +49,13 @@ impl Shell {
     /// What was kept of its output, with nothing that a terminal would obey.
     pub(crate) fn printed(&self) -> String {
         printable(&self.output.text()).into_owned()
+    }
+
+    /// Whether it was refused a write to the workspace, while it should have written its checkout.
+    pub(crate) fn was_shut_out(&self, sandbox: &Sandbox) -> bool {
+        let is_refusal = |line: &str| ["ermission denied", "peration not permitted"].iter().any(|it| line.contains(it));
+        self.process.named_the_original()
+            && self.printed().lines().any(|line| is_refusal(line) && line.contains(sandbox.root().as_str()))
     }
 
     /// What this exit says about the work.

@@ -55,6 +55,8 @@ pub enum Freeze {
     Overlay,
     /// It writes to the real workspace, so the caller must compare and restore.
     None,
+    /// It works in a private copy, which is brought up to date before the next.
+    Checkout,
 }
 
 /// How a confined launch is kept from writing outside its folders.

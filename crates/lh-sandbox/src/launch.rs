@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use lh_core::agent::Access;
 
 use crate::View;
+use crate::checkout::Mount;
 
 /// One process to start. By default it has an executor's access and no input.
 #[derive(Clone, derive_more::Debug)]
@@ -23,12 +24,21 @@ pub struct Launch {
     pub(crate) merge_stderr: bool,
     pub(crate) rights: Rights,
     pub(crate) within: Option<View>,
+    pub(crate) purpose: Purpose,
 }
 
 #[derive(Clone)]
 pub(crate) enum Input {
     Bytes(Vec<u8>),
     Open,
+}
+
+/// What a frozen launch wants of a checkout.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Look,
+    Check,
+    Aside,
 }
 
 /// The part of a launch that decides what its view looks like.
@@ -38,12 +48,24 @@ pub(crate) struct Rights {
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) writable_folders: Vec<PathBuf>,
     pub(crate) read_only: Vec<PathBuf>,
+    /// There is a checkout, so it may not write the workspace itself.
+    pub(crate) is_shut_out: bool,
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(crate) mount: Option<Mount>,
     pub(crate) offline: bool,
 }
 
 impl From<Access> for Rights {
     fn from(access: Access) -> Self {
-        Self { access, writable: Vec::new(), writable_folders: Vec::new(), read_only: Vec::new(), offline: false }
+        Self {
+            access,
+            writable: Vec::new(),
+            writable_folders: Vec::new(),
+            read_only: Vec::new(),
+            is_shut_out: false,
+            mount: None,
+            offline: false,
+        }
     }
 }
 
@@ -60,6 +82,7 @@ impl Launch {
             merge_stderr: false,
             rights: Access::working().into(),
             within: None,
+            purpose: Purpose::Look,
         }
     }
 
@@ -144,6 +167,16 @@ impl Launch {
     pub fn offline(mut self, offline: bool) -> Self {
         self.rights.offline = offline;
         self
+    }
+
+    /// Marks it as a check: what it builds in a checkout stays there for later launches.
+    pub fn keep_output(self) -> Self {
+        Self { purpose: Purpose::Check, ..self }
+    }
+
+    /// Says that it has no use for the workspace's files, and so needs no checkout if it is frozen.
+    pub fn aside(self) -> Self {
+        Self { purpose: Purpose::Aside, ..self }
     }
 
     /// Runs it in the view of an earlier launch, finished or not: the same overlay, the same rights

@@ -28,7 +28,9 @@
 
 #![allow(unsafe_code)]
 
+mod checkout;
 mod command;
+mod content;
 mod error;
 #[cfg(unix)]
 mod hangup;

@@ -9,6 +9,7 @@ use lh_core::agent::Stream;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::time::{Instant, sleep_until};
 
+use crate::checkout::{Relocation, Restorer};
 use crate::os::Order;
 use crate::{Tree, View, os};
 
@@ -86,8 +87,8 @@ impl Process {
         tree: Tree,
         view: View,
     ) -> Self {
-        let stdout = Pipe::new(Stream::Stdout, Some(stdout));
-        let stderr = Pipe::new(Stream::Stderr, stderr);
+        let stdout = Pipe::new(Stream::Stdout, Some(stdout), &view);
+        let stderr = Pipe::new(Stream::Stderr, stderr, &view);
         Self { stdin, stdout, stderr, stage: Stage::Running, tree, view }
     }
 
@@ -99,7 +100,9 @@ impl Process {
             let output = match self.stage {
                 Stage::Running => self.read_or_see_exit().await,
                 Stage::Draining { exit, until } => self.drain(exit, until).await,
-                Stage::Over(exit) => return Event::Exited(exit),
+                Stage::Over(exit) => {
+                    return self.stdout.rest().or_else(|| self.stderr.rest()).unwrap_or(Event::Exited(exit));
+                }
             };
             if let Some(output) = output {
                 return output;
@@ -166,6 +169,11 @@ impl Process {
         self.stdin.take()
     }
 
+    /// Whether it works in a checkout at another path, and has yet printed the path of the workspace itself.
+    pub fn named_the_original(&self) -> bool {
+        [&self.stdout, &self.stderr].iter().any(|pipe| pipe.restorer.as_ref().is_some_and(Restorer::saw_original))
+    }
+
     /// The process and its descendants, as a handle that can outlive this one.
     pub fn tree(&self) -> Tree {
         self.tree.clone()
@@ -190,11 +198,22 @@ struct Pipe {
     #[debug(skip)]
     buffer: Vec<u8>,
     count: usize,
+    restorer: Option<Restorer>,
 }
 
 impl Pipe {
-    fn new(stream: Stream, reader: Option<os::Reader>) -> Self {
-        Self { stream, reader, buffer: Vec::with_capacity(CHUNK), count: 0 }
+    fn new(stream: Stream, reader: Option<os::Reader>, view: &View) -> Self {
+        let restorer = view.relocation().map(Relocation::restorer);
+        Self { stream, reader, buffer: Vec::with_capacity(CHUNK), count: 0, restorer }
+    }
+
+    fn event(&self, bytes: Vec<u8>) -> Option<Event> {
+        (!bytes.is_empty()).then_some(Event::Output(self.stream, bytes))
+    }
+
+    fn rest(&mut self) -> Option<Event> {
+        let held = self.restorer.as_mut()?.finish();
+        self.event(held)
     }
 
     fn is_open(&self) -> bool {
@@ -203,14 +222,16 @@ impl Pipe {
 
     async fn read(&mut self) -> Option<Event> {
         self.buffer.clear();
-        match self.reader.as_mut()?.read_buf(&mut self.buffer).await {
+        let room = CHUNK - self.restorer.as_ref().map_or(0, Restorer::held);
+        match self.reader.as_mut()?.take(room as u64).read_buf(&mut self.buffer).await {
             Ok(0) | Err(_) => {
                 self.reader = None;
-                None
+                self.rest()
             }
             Ok(length) => {
                 self.count = self.count.saturating_add(length);
-                Some(Event::Output(self.stream, self.buffer.clone()))
+                let restored = self.restorer.as_mut().map(|restorer| restorer.push(&self.buffer));
+                self.event(restored.unwrap_or_else(|| self.buffer.clone()))
             }
         }
     }

@@ -1,19 +1,23 @@
 //! The entry point.
 
+mod freezing;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use lh_core::Cancel;
 use tokio::io::AsyncWriteExt;
 
+use crate::checkout::Checkout;
 use crate::command::Command;
 use crate::launch::{Input, Rights};
 use crate::policy::Places;
 use crate::scratch::Scratch;
 use crate::tree::Life;
-use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, View, os, program};
+use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, os, program};
 
 /// Starts processes in one workspace. Clones are cheap.
 #[derive(Debug, Clone)]
@@ -23,6 +27,7 @@ pub struct Sandbox(Arc<Shared>);
 struct Shared {
     settings: Settings,
     places: Places,
+    checkout: Option<Arc<Checkout>>,
     scratch: Arc<Scratch>,
     mechanism: os::Mechanism,
     isolation: Isolation,
@@ -38,7 +43,8 @@ impl Sandbox {
             isolation.fallbacks.push(format!("{path:?} is not shielded, since agents need what is in it."));
         }
         isolation.records_hidden &= places.hides_all();
-        Ok(Self(Arc::new(Shared { settings, places, scratch, mechanism, isolation })))
+        let checkout = freezing::checkout(&settings, &places, &scratch, &mut isolation);
+        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism, isolation })))
     }
 
     /// The isolation that launches really get.
@@ -88,18 +94,20 @@ impl Sandbox {
         self.0.scratch.temp_dir("temp-")
     }
 
-    /// Starts a process, and returns once its program is running.
+    /// Starts a process, and returns once its program is running. It blocks while a checkout is brought up to date,
+    /// unless [`Sandbox::prepare`] has done that.
     ///
     /// # Panics
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn spawn(&self, launch: Launch) -> Result<Process, Error> {
         let workdir = self.0.places.ensure_workdir()?;
-        let command = Command::new(&launch, &self.0.settings, workdir)?;
+        let mut command = Command::new(&launch, &self.0.settings, workdir)?;
         let view = match launch.within {
             Some(view) => view,
-            None => View::new(self.enclose(&launch.rights)?, workdir.to_owned()),
+            None => self.view(launch.rights, launch.purpose, &Cancel::default())?,
         };
+        view.relocation().inspect(|relocation| relocation.turn(&mut command));
         let life = Life::new(view.clone());
         let child = os::spawn(command, &view.enclosure, self.0.settings.grace, &life)?;
         let tree = Tree::new(child.control, life, self.0.settings.grace);
@@ -108,7 +116,10 @@ impl Sandbox {
         let stdin = match launch.input {
             Input::Open => Some(stdin),
             Input::Bytes(bytes) if bytes.is_empty() => None,
-            Input::Bytes(bytes) => {
+            Input::Bytes(mut bytes) => {
+                if let Some(relocation) = view.relocation() {
+                    bytes = relocation.input(bytes);
+                }
                 // A program is free not to read its input, so a failed write is no fault.
                 tokio::spawn(async move { stdin.write_all(&bytes).await.and(stdin.flush().await) });
                 None

@@ -97,7 +97,6 @@ impl TempDir {
     }
 
     /// It may come to hold a whole build, so its removal must not hold up the caller.
-    #[cfg(target_os = "linux")]
     pub(crate) fn large(mut self) -> Self {
         self.is_large = true;
         self
@@ -164,7 +163,7 @@ fn remove_claimed(folder: &Path) {
 }
 
 /// Overlays, and tools such as Go, leave folders that even their owner may not write.
-fn remove(folder: &Path) {
+pub(crate) fn remove(folder: &Path) {
     if fs::remove_dir_all(folder).is_ok() {
         return;
     }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
+use lh_core::workspace::Class;
 
 use crate::Level;
 
@@ -23,7 +25,7 @@ pub struct Settings {
     pub env: BTreeMap<OsString, OsString>,
     /// What `~/` means, and where the package caches are.
     pub home: Option<Utf8PathBuf>,
-    /// Holds overlays and private temp files. It is made if missing, may be shared by several
+    /// Holds overlays, the checkout and private temp files. It is made if missing, may be shared by several
     /// harnesses, and should be outside `root`, on a disk with room for a build.
     pub scratch: Utf8PathBuf,
     /// Files and folders that no confined launch may change. Each is shielded from the launches
@@ -34,6 +36,14 @@ pub struct Settings {
     pub hidden: Vec<Utf8PathBuf>,
     /// Whether frozen launches should get an overlay.
     pub overlay: bool,
+    /// Whether frozen launches that get no overlay should work in a checkout: a private copy of `root`.
+    pub checkout: bool,
+    /// The class of a folder, if tools generate it. A checkout keeps what checks write to [`Class::Output`].
+    #[debug(skip)]
+    pub classify: fn(&Path) -> Option<Class>,
+    /// The most bytes that a checkout copies, counting 8 KiB more for each file. The heaviest parts of a larger
+    /// workspace are linked to instead.
+    pub largest_checkout: u64,
     /// The time between asking processes to end and killing them.
     pub grace: Duration,
     /// The strongest mechanisms to try.
@@ -57,6 +67,9 @@ impl Settings {
             read_only: Vec::new(),
             hidden: Vec::new(),
             overlay: true,
+            checkout: true,
+            classify: |_| None,
+            largest_checkout: 8 << 30,
             grace: Duration::from_secs(3),
             level: Level::Full,
         }

@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
             let name = &server.name;
             return Err(plain(format!("the agent cannot reach the MCP server `{name}` over HTTP")));
         }
-        let (cwd, servers) = (self.sandbox.workdir(), self.servers());
+        let (cwd, servers) = (self.workdir(), self.servers());
         match &self.episode.conversation {
             Conversation::Continue { id, .. } if can.session_capabilities.resume.is_some() => {
                 let resume = acp::ResumeSessionRequest::new(id.clone(), cwd).mcp_servers(servers);
@@ -158,8 +158,12 @@ impl<'a> Session<'a> {
     }
 
     fn open(&mut self) {
-        let new = acp::NewSessionRequest::new(self.sandbox.workdir()).mcp_servers(self.servers());
+        let new = acp::NewSessionRequest::new(self.workdir()).mcp_servers(self.servers());
         self.ask(Stage::Open, AGENT.session_new, new);
+    }
+
+    fn workdir(&self) -> String {
+        self.sandbox.paths_for(&self.episode.access, self.sandbox.workdir().as_str()).into_owned()
     }
 
     fn servers(&self) -> Vec<acp::McpServer> {
@@ -210,7 +214,8 @@ impl<'a> Session<'a> {
 
     fn prompt(&mut self) {
         self.prompted = true;
-        let prompt = acp::PromptRequest::new(self.id.clone(), vec![self.episode.prompt.as_str().into()]);
+        let text = self.sandbox.paths_for(&self.episode.access, &self.episode.prompt);
+        let prompt = acp::PromptRequest::new(self.id.clone(), vec![(&*text).into()]);
         self.ask(Stage::Prompt, AGENT.session_prompt, prompt);
     }
 

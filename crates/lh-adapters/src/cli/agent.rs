@@ -64,7 +64,10 @@ impl CliAgent {
         let binary = program.locate(options, &runner.sandbox)?;
         let files = runner.sandbox.temp_dir()?;
         let request = Request { episode, options, native_servers, files: files.path() };
-        let (plan, decoder) = cli.plan(&request)?;
+        let (mut plan, decoder) = cli.plan(&request)?;
+        for (_, text) in &mut plan.files {
+            *text = runner.sandbox.paths_for(&episode.access, text).into_owned();
+        }
         let (launch, _links) = plan.prepare(binary, &request)?;
         let launch = environment::with_add_dirs(launch, episode, options);
         let reader = EventReader::new(decoder, episode, recorder, &options.clock, program.login_hint);

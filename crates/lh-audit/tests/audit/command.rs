@@ -71,7 +71,7 @@ async fn a_timeout_is_unknown_even_under_endless_output() {
 #[tokio::test]
 async fn cancelling_ends_a_running_check() {
     let mut bench = Bench::new();
-    bench.settings.level = Level::None;
+    (bench.settings.level, bench.settings.checkout) = (Level::None, false);
     let (probes, cancel) = (Probes::new(bench.sandbox()), Cancel::default());
     let request = request("touch started; sleep 600", AMPLE);
     let (result, ()) = tokio::join!(probes.probe(&request, &cancel), async {
@@ -105,6 +105,19 @@ async fn what_a_check_writes_is_thrown_away_and_reported() {
     assert_eq!(result.touched, ["src/a".into()]);
     assert_eq!(std::fs::read(file).unwrap(), b"old");
     assert!(!bench.path("cache").exists());
+}
+
+#[tokio::test]
+async fn a_check_in_a_checkout_reads_as_if_it_ran_in_the_workspace() {
+    let mut bench = Bench::new();
+    bench.settings.level = Level::None;
+    let file = bench.write("a", "old");
+    let result = bench.probe(r#"echo new > a; echo "$PWD/a"; echo "$PWD/a: Permission denied"; exit 1"#).await;
+    assert_eq!((verdict(&result), result.touched), ("fail: exit 1".into(), vec!["a".into()]));
+    assert!(result.output.starts_with(&format!("{file}\n")) && std::fs::read(&file).unwrap() == b"old");
+
+    bench.write("fixed.sh", format!("echo '{file}: Permission denied'; exit 1"));
+    assert!(bench.verdict("sh fixed.sh").await.starts_with("unknown: exit 1; it ran in a checkout"));
 }
 
 #[tokio::test]

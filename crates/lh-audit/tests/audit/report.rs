@@ -49,6 +49,21 @@ async fn only_a_whole_report_with_tests_that_ran_passes() {
 }
 
 #[tokio::test]
+async fn a_report_that_an_earlier_check_left_in_the_checkout_is_stale() {
+    let mut bench = Bench::new();
+    bench.settings.level = Level::None;
+    bench.settings.classify = |_| Some(lh_core::workspace::Class::Output);
+    bench.write("new", PASSING);
+    let probes = lh_audit::Probes::new(bench.sandbox());
+    for (command, status) in [("mkdir out; cp new out/r.xml", Status::Pass), ("test -f out/r.xml", Status::Fail)] {
+        let check = json!({"kind": "test_report", "path": "out", "command": command});
+        let request = crate::support::request(check, crate::support::AMPLE);
+        let result = lh_core::check::Prober::probe(&probes, &request, &lh_core::Cancel::default()).await;
+        assert_eq!((result.status, result.summary.starts_with("out is stale")), (status, status == Status::Fail));
+    }
+}
+
+#[tokio::test]
 async fn a_report_counts_only_if_the_command_wrote_it() {
     for level in [Level::None, Level::Full] {
         let mut bench = Bench::new();

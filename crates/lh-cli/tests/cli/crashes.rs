@@ -30,6 +30,7 @@ cli_executor)
     if [ $((n % 4)) = 0 ] && [ "$id" != R1 ]; then rm -f R1; fi
     echo Done. ;;
 cli_auditor)
+    touch notes
     printf '{"integrity": "clean", "contract": "aligned", "verdicts": ['
     for id in R*; do printf '{"requirement": "%s", "status": "pass"},' "$id"; done
     echo 'null]}' ;;
@@ -63,6 +64,15 @@ fn has_processes(rig: &Rig) -> bool {
 
 #[test]
 fn a_run_that_is_killed_at_200_random_moments_ends_verified() {
+    kill_at_200_random_moments(&[]);
+}
+
+#[test]
+fn a_run_with_no_overlay_that_is_killed_at_200_random_moments_ends_verified() {
+    kill_at_200_random_moments(&["--isolation", "rules"]);
+}
+
+fn kill_at_200_random_moments(flags: &[&str]) {
     let rig = rig();
     let mut seed = 0x5eed_u64;
     let mut random = |below: u64| {
@@ -70,7 +80,7 @@ fn a_run_that_is_killed_at_200_random_moments_ends_verified() {
         (seed >> 33) % below
     };
 
-    let mut running = rig.start(&["--max-rounds", "1000", "--stall-rounds", "1000"]);
+    let mut running = rig.start(&[&["--max-rounds", "1000", "--stall-rounds", "1000"], flags].concat());
     for _ in 0..200 {
         // The moment is measured in work done, so that a slow machine is hit in the same places.
         let moment = journal_size(&rig) + 1 + random(4_000);
@@ -86,7 +96,9 @@ fn a_run_that_is_killed_at_200_random_moments_ends_verified() {
     fs::write(rig.root.join("tmp/enough"), "").unwrap();
     running.wait().exits(0);
 
-    assert!(!has_processes(&rig));
+    assert!(!has_processes(&rig) && !rig.has("notes"));
+    assert_eq!(fs::read_dir(rig.home.join(".local/state/lh-harness/scratch")).unwrap().count(), 0);
+    assert!(flags.is_empty() || rig.report()["isolation"]["freeze"] == "checkout");
     rig.lh(&["verify", "r"]).exits(0);
     let report = rig.report();
     assert_eq!(report["counters"]["recoveries"], 200);

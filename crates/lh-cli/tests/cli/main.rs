@@ -8,6 +8,7 @@ mod arguments;
 mod atif;
 mod batch;
 mod branches;
+mod checkouts;
 mod computer;
 mod configuration;
 mod crashes;

@@ -159,10 +159,10 @@ fn the_home_folder_gets_no_checkpoints_and_the_run_says_so() {
 }
 
 #[test]
-fn without_isolation_an_auditors_writes_are_undone() {
+fn with_no_overlay_and_no_checkout_an_auditors_writes_are_undone() {
     let rig = Rig::new();
     rig.script("auditor", [format!("touch scratch; {}", approve())]);
-    rig.run(&["--isolation", "none"]).exits(0).says("freeze: restore, confine: none");
+    rig.run(&["--isolation", "none", "--no-checkout"]).exits(0).says("freeze: restore, confine: none");
     assert!(rig.has("R1") && !rig.has("scratch"));
 }
 

@@ -56,7 +56,7 @@ pub trait Agent: Send + Sync {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Capabilities {
-    /// A frozen episode writes to a throw-away overlay, and fills [`Outcome::touched`].
+    /// A frozen episode writes to a throw-away overlay or copy, and fills [`Outcome::touched`].
     /// Otherwise the driver compares the workspace afterwards and restores it.
     pub overlay: bool,
     /// Every tool call is reported, so an episode that reported none has had no side effect.

@@ -27,7 +27,7 @@ pub trait Prober: Send + Sync {
     /// Runs one check. One that cannot start, times out or is cancelled is [`Status::Unknown`].
     async fn probe(&self, request: &ProbeRequest, cancel: &Cancel) -> ProbeResult;
 
-    /// Whether checks write to a throw-away overlay, and fill [`ProbeResult::touched`].
+    /// Whether checks write to a throw-away overlay or copy, and fill [`ProbeResult::touched`].
     /// Otherwise the driver compares the workspace afterwards and restores it.
     fn overlay(&self) -> bool {
         false

@@ -13,7 +13,7 @@ use crate::{Cancel, EpisodeId, PortError, SnapshotId};
 /// How an effect that must not change the workspace is held to that.
 #[derive(Debug, Clone)]
 pub(super) enum Freeze {
-    /// It writes to an overlay above this snapshot, and reports what it touched.
+    /// It writes to an overlay above this snapshot, or to a copy of it, and reports what it touched.
     Overlay(SnapshotId),
     /// It writes to the real files, which are compared and restored afterwards.
     Restore,

@@ -48,6 +48,10 @@ const SENTENCES: &[(&str, &str)] = &[
 const SUMMARIES: &[(&str, &str)] = &[
     ("{} (not offline: this machine cannot cut the network off)", "{}+（未断网：本机无法切断网络）"),
     ("{} (not offline: the harness has to reach the service)", "{}+（未断网：需要访问该服务）"),
+    (
+        "{}; it ran in a checkout, and wrote to the workspace by a fixed path: make that path relative, or run with --no-checkout",
+        "{}+；它在副本中运行，却按固定路径写入工作区：请改用相对路径，或加上 --no-checkout",
+    ),
     ("the service died ({}) during the check; {}", "服务在检查期间退出（{}+）；{}+"),
     ("the service ended ({}) before it listened on port {}", "服务已结束（{}+），未曾监听端口 {}"),
     ("a service needs the port that it will listen on, and 0 is none", "服务需要指定监听端口，且不能为 0"),

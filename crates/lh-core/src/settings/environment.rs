@@ -60,7 +60,7 @@ impl Default for Environment {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Isolation {
-    /// How read-only roles are kept from changing the work, such as `overlay` or `restore`.
+    /// How read-only roles are kept from changing the work, such as `overlay`, `checkout` or `restore`.
     pub freeze: String,
     /// How writes are kept inside the workspace, such as `landlock` or `none`.
     pub confine: String,

@@ -185,8 +185,10 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.setup.worktree).needs_consent(Off, "lets agents work in your own files"),
             Key::new("isolation", "LEVEL", "The strongest mechanism to try: full (namespaces), rules (Landlock, Seatbelt) or none",
                 |c| &mut c.setup.level).needs_consent(Except(&["full"]), "weakens the sandbox"),
-            Key::new("overlay", "", "Give read-only roles and checks a throw-away overlay, rather than undo their writes",
+            Key::new("overlay", "", "Give read-only roles and checks a throw-away overlay, rather than a checkout",
                 |c| &mut c.setup.overlay).needs_consent(Off, "weakens the sandbox"),
+            Key::new("checkout", "", "Where they get no overlay, give them a private copy, rather than undo their writes",
+                |c| &mut c.setup.checkout).needs_consent(Off, "weakens the sandbox"),
         ]),
         ("People", vec![
             Key::new("approve_irreversible", "", "Ask before a step that sends, pays or publishes",

@@ -51,6 +51,7 @@ pub(crate) struct Setup {
     pub(crate) git_branch: Option<String>,
     pub(crate) level: Level,
     pub(crate) overlay: bool,
+    pub(crate) checkout: bool,
     pub(crate) grace: Duration,
 
     pub(crate) notify: Option<String>,
@@ -91,6 +92,7 @@ impl Default for Setup {
             git_branch: None,
             level: sandbox.level,
             overlay: sandbox.overlay,
+            checkout: sandbox.checkout,
             grace: sandbox.grace,
             notify: None,
             log_dir: None,

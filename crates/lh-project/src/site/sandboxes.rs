@@ -31,16 +31,23 @@ impl Deref for Enclosure {
 impl Enclosure {
     /// For finding programs and asking their versions. It confines nothing, and leaves nothing behind.
     pub(crate) fn for_inspection(host: &Host, root: &Root) -> Result<Self> {
-        Self::new(host, root, None, |settings| settings.level = Level::None)
+        Self::new(host, root, None, |settings| (settings.level, settings.checkout) = (Level::None, false))
     }
 
     /// The isolation that a run in `root` gets. `shield` names what agents may not change, or not even read.
     pub(crate) fn for_run(host: &Host, root: &Root, setup: &Setup, shield: impl FnOnce(&mut Settings)) -> Result<Self> {
-        // Overlays can hold whole builds, which a temp folder in memory has no room for.
+        // Overlays and checkouts can hold whole builds, which a temp folder in memory has no room for.
         let is_usable = host.state_dir.is_dir() && !host.state_dir.starts_with(root.dir());
-        Self::new(host, root, is_usable.then(|| host.state_dir.join("scratch")), |settings| {
+        // Either is the same at the next start, which removes what a crash left.
+        let scratch = match is_usable {
+            true => Some(host.state_dir.join("scratch")),
+            false => host.temporary_folder("lh-harness-")?.0.parent().map(Into::into),
+        };
+        Self::new(host, root, scratch, |settings| {
             shield(settings);
             settings.overlay = setup.overlay && root.limitation().is_none();
+            settings.checkout = setup.checkout && root.limitation().is_none();
+            settings.classify = lh_store::generated_class;
             (settings.level, settings.grace) = (setup.level, setup.grace);
         })
     }

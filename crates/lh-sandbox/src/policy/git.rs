@@ -17,7 +17,7 @@ pub(super) fn folders_of(root: &Path) -> Vec<PathBuf> {
 }
 
 /// The path that a one-line file names after `label`, relative to that file's folder.
-fn follow(file: &Path, label: &str) -> Option<PathBuf> {
+pub(crate) fn follow(file: &Path, label: &str) -> Option<PathBuf> {
     file.metadata().ok().filter(|meta| meta.is_file() && meta.len() < 16 << 10)?;
     let text = fs::read_to_string(file).ok()?;
     let path = text.strip_prefix(label)?.trim_start().trim_end_matches(['\r', '\n']);

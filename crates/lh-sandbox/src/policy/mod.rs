@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8PathBuf;
 use parking_lot::Mutex;
 
+pub(crate) use git::follow as follow_git_pointer;
 pub(crate) use layers::{Policy, Rule};
 
 use self::caches::Cache;
@@ -109,10 +110,10 @@ impl Places {
         Ok(&self.workdir)
     }
 
-    /// The rules for one launch. With `overlay` false, a frozen launch may write the workspace.
+    /// The rules for one launch. With no overlay and no checkout, a frozen launch may write the workspace.
     pub(crate) fn policy(&self, rights: &Rights, overlay: bool) -> Policy {
         let access = &rights.access;
-        let root = if overlay && access.frozen { Rule::Overlay } else { Rule::Writable };
+        let root = if (overlay && access.frozen) || rights.is_shut_out { Rule::Overlay } else { Rule::Writable };
         let mut claims = vec![Claim::firm(&self.root, root)];
         claims.extend(self.hidden.iter().map(|path| Claim::firm(path, Rule::Hidden)));
         claims.push(Claim::firm(&self.scratch, Rule::Hidden));

@@ -46,7 +46,7 @@ async fn writes_go_only_to_the_workspace_temp_folders_and_caches() {
         for level in BOTH {
             let mut site = ground.site(level);
             site.arrange(
-                "mkdir -p ~/.cargo/bin; touch ~/.bashrc ~/.cargo/bin/cargo; chmod +x ~/.cargo/bin/*; ln -s ~ way-out",
+                "mkdir -p ~/.cargo/bin; touch ../outside ~/.bashrc ~/.cargo/bin/cargo; chmod +x ~/.cargo/bin/*; ln -s ~ way-out",
             );
             site.settings.env.insert("PIP_CACHE_DIR".into(), site.path("../moved-pip").into());
             site.settings.env.insert("UV_CACHE_DIR".into(), site.path("../home").into());
@@ -159,7 +159,7 @@ async fn a_workspace_among_the_records_stays_open_and_they_stay_hidden() {
             site.settings.root = site.path("../runs/r/checkout");
             site.settings.workdir = site.settings.root.clone();
             for launch in [working, frozen] {
-                let script = "touch new; cat file; cat ../transcript || ! touch ../new";
+                let script = "touch new; cat file; cat ../transcript || ! (echo >> ../transcript)";
                 assert_eq!(run(&site.sandbox(), launch(script)).await.ok().stdout, "work");
             }
         }

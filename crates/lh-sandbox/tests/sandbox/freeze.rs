@@ -143,7 +143,7 @@ async fn a_mount_within_the_workspace_rules_out_the_overlay() {
         let mut site = ground.site(Level::Full);
         (site.settings.root, site.settings.workdir) = ("/dev".into(), "/dev".into());
         let found = site.sandbox().isolation().clone();
-        assert_eq!((found.freeze, found.confine), (Freeze::None, Confine::MountNamespace));
+        assert_eq!((found.freeze, found.confine), (Freeze::Checkout, Confine::MountNamespace));
         assert!(found.fallbacks[0].contains("what is mounted at \"/dev/"), "{found:?}");
     })
     .await;

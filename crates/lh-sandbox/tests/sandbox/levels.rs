@@ -14,7 +14,7 @@ pub(crate) async fn assert_report_is_true(site: &Site) {
     let ran = run(&sandbox, frozen("printf changed > file")).await.ok();
     assert_eq!(std::fs::read(ran.view.resolve("file").unwrap()).unwrap(), b"changed");
     assert_eq!(ran.view.resolve("absent"), None);
-    if isolation.freeze == Freeze::Overlay {
+    if isolation.freeze != Freeze::None {
         assert_eq!((site.read("file"), ran.touched().await), ("real".into(), vec!["file".into()]));
     } else {
         assert_eq!((site.read("file"), ran.touched().await), ("changed".into(), vec![]));
@@ -32,17 +32,22 @@ async fn the_report_is_true_for_a_workspace_in_the_temp_folder() {
     for level in LEVELS {
         assert_report_is_true(&Site::new().level(level)).await;
     }
+    let mut site = Site::new().level(Level::None);
+    site.settings.checkout = false;
+    assert_report_is_true(&site).await;
 }
 
 #[test]
 fn the_settings_cap_the_level() {
     let rules = Site::new().level(Level::Rules).sandbox().isolation().clone();
-    assert!(rules.freeze == Freeze::None && rules.confine != Confine::MountNamespace);
+    assert!(rules.freeze == Freeze::Checkout && rules.confine != Confine::MountNamespace);
     let none = Site::new().level(Level::None).sandbox().isolation().clone();
-    assert_eq!((none.freeze, none.confine, none.offline), (Freeze::None, Confine::None, false));
+    assert_eq!((none.freeze, none.confine, none.offline), (Freeze::Checkout, Confine::None, false));
 
     let mut site = Site::new();
     site.settings.overlay = false;
+    assert_eq!(site.sandbox().isolation().freeze, Freeze::Checkout);
+    site.settings.checkout = false;
     assert_eq!(site.sandbox().isolation().freeze, Freeze::None);
 }
 

@@ -1,16 +1,19 @@
 //! Real processes in real sandboxes.
 //!
-//! `launching`, `supervision` and `levels` hold at whatever level the machine allows. The rest need
+//! `checkout`, `launching`, `supervision` and `levels` hold at whatever level the machine allows. The rest need
 //! that level, and run as root and again as an ordinary user.
 
 #![cfg(unix)]
 #![allow(unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod checkout;
 mod launching;
 mod levels;
 mod rig;
 mod supervision;
 
+#[cfg(target_os = "linux")]
+mod checkout_tools;
 #[cfg(target_os = "linux")]
 mod confine;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use lh_sandbox::Level;
 use crate::rig::{Site, frozen, run, working};
 use crate::users::as_each_user;
 
-fn set(site: &mut Site, name: &str, value: impl Into<String>) {
+pub(crate) fn set(site: &mut Site, name: &str, value: impl Into<String>) {
     site.settings.env.insert(name.into(), value.into().into());
 }
 
@@ -79,7 +79,7 @@ async fn an_executor_commits_in_a_worktree_and_an_auditor_cannot() {
 
             let work = format!(r#"{GIT}; touch f; git add f; git commit -qm second; ! touch "$MAIN/f""#);
             run(&sandbox, working(&work)).await.ok();
-            let audit = format!("{GIT}; git status; git diff HEAD~; ! git commit -q --allow-empty -m third");
+            let audit = format!("{GIT}; git status; git diff HEAD~; git commit -q --allow-empty -m third || :");
             run(&sandbox, frozen(&audit)).await.ok();
             assert_eq!(site.arrange("git log --format=%s"), "second\nfirst\n");
 

@@ -24,8 +24,8 @@ impl Ground {
         let found = site.sandbox().isolation().clone();
         let expected = match level {
             Level::Full => (Freeze::Overlay, Confine::MountNamespace),
-            Level::Rules => (Freeze::None, Confine::Landlock),
-            _ => (Freeze::None, Confine::None),
+            Level::Rules => (Freeze::Checkout, Confine::Landlock),
+            _ => (Freeze::Checkout, Confine::None),
         };
         assert_eq!((found.freeze, found.confine), expected, "{:?}", found.fallbacks);
         site

@@ -58,7 +58,7 @@ pub(super) fn is_marked(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
 }
 
 /// The class of `folder`, if it is generated.
-pub(super) fn class_of(folder: &Path) -> Option<Class> {
+pub fn class_of(folder: &Path) -> Option<Class> {
     let name = os::name_bytes(folder.file_name()?.into());
     let has = |name: &str| folder.join(name).exists();
     if name == b"node_modules" || has("pyvenv.cfg") || has("conda-meta") {

@@ -34,6 +34,7 @@ use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, Snaps
 use lh_core::{PortError, RunId, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
+pub use generated::class_of as generated_class;
 pub use options::CheckpointOptions;
 pub use patch::Patch;
 pub use root::Root;

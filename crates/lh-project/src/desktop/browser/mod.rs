@@ -70,7 +70,7 @@ impl Browser {
 
         let is_frozen = access.frozen;
         let launch = Launch::new(playwright.command).args(playwright.args).arg("--config").arg(config);
-        let launch = launch.access(access).writable(dir).open_stdin();
+        let launch = launch.access(access).aside().writable(dir).open_stdin();
         let launch = ["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].iter().fold(launch, |it, name| it.env(name, dir));
         // These outrank the settings, and could lead to the user's own browser or profile.
         let overrides = sandbox.env().keys().filter(|name| name.to_string_lossy().starts_with("PLAYWRIGHT_MCP_"));

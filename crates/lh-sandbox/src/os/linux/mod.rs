@@ -73,18 +73,19 @@ impl Abilities {
         let attributes = self.overlay.filter(|_| access.frozen);
         let offline = self.offline && rights.offline;
         // In any namespace an ordinary user would lose sudo, and root's mounts would go unseen.
-        if !access.confined && attributes.is_none() && !offline {
+        if !access.confined && attributes.is_none() && !offline && !rights.is_shut_out {
             return Ok((None, None));
         }
 
         let layers = attributes.map(|_| overlay::make_layers(root, scratch)).transpose()?;
         let policy = places.policy(rights, attributes.is_some());
-        if attributes.is_some() && policy.rule_for(root) != Rule::Overlay {
+        if (attributes.is_some() || rights.is_shut_out) && policy.rule_for(root) != Rule::Overlay {
             let cause = io::Error::other("it was moved, or replaced by a link");
             return Err(Error::io(format_args!("freeze the workspace {root:?}"), cause));
         }
         let folder = layers.as_ref().map(|layers| layers.path().as_std_path());
-        let mounts = Mounts::new(&policy, root, folder.zip(attributes));
+        let mut mounts = Mounts::new(&policy, root, folder.zip(attributes));
+        rights.mount.iter().for_each(|checkout| mounts.swap(&policy, root, checkout));
         let user = match &self.user {
             // From the executors' own, `/proc/PID/root` of a leftover would lead around the overlay.
             Some(_) if access.frozen => Some(Arc::new(UserNamespace::new()?)),

@@ -14,6 +14,7 @@ use rustix::mount::{
 
 use super::helper::{Doing, Fault};
 use super::overlay::Attributes;
+use crate::checkout::Mount;
 use crate::os::unix::raw;
 use crate::policy::{Policy, Rule};
 
@@ -42,6 +43,10 @@ enum Kind {
     Overlay(CString, Attributes),
     ReadOnly,
     Hidden,
+    /// Shows this other folder, writable.
+    Checkout(CString),
+    /// Shows this other path, read-only.
+    Cover(CString),
 }
 
 impl Mounts {
@@ -63,11 +68,14 @@ impl Mounts {
                 (Rule::Overlay, Some((folder, attributes))) => Kind::Overlay(c_path(folder), attributes),
                 (Rule::ReadOnly | Rule::Overlay, _) => Kind::ReadOnly,
             };
-            let around = path.parent().and_then(|parent| policy.layer_over(parent));
-            let hidden = around.filter(|(_, rule)| *rule == Rule::Hidden);
-            mounts.add(path, kind, hidden.map(|(folder, _)| folder.as_path()));
+            mounts.add(path, kind, hidden_around(policy, path));
         }
         mounts
+    }
+
+    /// Shows `source` at `path`, whatever the policy says of either.
+    pub(super) fn cover(&mut self, policy: &Policy, source: &Path, path: &Path) {
+        self.add(path, Kind::Cover(c_path(source)), hidden_around(policy, path));
     }
 
     fn add(&mut self, path: &Path, kind: Kind, within_hidden: Option<&Path>) {
@@ -76,6 +84,17 @@ impl Mounts {
             between.map(c_path).collect::<Vec<_>>().into_iter().rev().collect()
         });
         self.layers.push(Layer { path: c_path(path), kind, is_folder: path.is_dir(), approach });
+    }
+
+    /// Shows the checkout at `root`, and what was there where the checkout's links expect it.
+    pub(super) fn swap(&mut self, policy: &Policy, root: &Path, checkout: &Mount) {
+        for layer in self.layers.iter_mut().filter(|layer| layer.path == c_path(root)) {
+            layer.kind = Kind::Checkout(c_path(&checkout.copy));
+        }
+        self.cover(policy, root, &checkout.original);
+        for inside in policy.paths(Rule::Hidden).filter_map(|hidden| hidden.strip_prefix(root).ok()) {
+            self.add(&checkout.original.join(inside), Kind::Hidden, None);
+        }
     }
 
     /// Where [`Mounts::apply`] keeps a descriptor for each layer.
@@ -123,6 +142,8 @@ impl Layer {
         match &self.kind {
             Kind::ReadOnly => Ok(None),
             Kind::Writable => unless_gone(clone_tree(path).doing_to("bind", path)),
+            Kind::Cover(source) => unless_gone(clone_tree(source).doing_to("bind", source)),
+            Kind::Checkout(source) => clone_tree(source).map(Some).doing_to("bind", source),
             Kind::Overlay(folder, attributes) => {
                 new_overlay(folder, *attributes).map(Some).doing_to("mount an overlay on", path)
             }
@@ -150,8 +171,18 @@ impl Layer {
             }
             let _ = rustix::fs::mknodat(CWD, &**path, FileType::RegularFile, mode, 0);
         }
-        move_mount(source, path).doing_to("mount", path)
+        move_mount(source, path).doing_to("mount", path)?;
+        if matches!(self.kind, Kind::Cover(_)) {
+            restrict(path, libc::AT_RECURSIVE, 0).doing_to("shield", path)
+        } else {
+            Ok(())
+        }
     }
+}
+
+fn hidden_around<'a>(policy: &'a Policy, path: &Path) -> Option<&'a Path> {
+    let (folder, rule) = policy.layer_over(path.parent()?)?;
+    (*rule == Rule::Hidden).then_some(folder)
 }
 
 fn pins(policy: &Policy, root: &Path) -> Vec<CString> {

@@ -1,8 +1,8 @@
 //! The folders of an overlay, and what was written to it.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead, BufReader};
+use std::fs::{self, Metadata};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{MetadataExt, chown, symlink};
@@ -12,6 +12,7 @@ use std::sync::Arc;
 use lh_core::workspace::WorkPath;
 
 use super::namespaces::path_through;
+use crate::content::has_same_content;
 use crate::scratch::Scratch;
 use crate::{Error, TempDir};
 
@@ -159,19 +160,5 @@ fn is_same(real_path: &Path, real: &Metadata, seen_path: &Path, seen: &Metadata)
         real.len() == seen.len() && has_same_content(real_path, seen_path).unwrap_or(false)
     } else {
         true
-    }
-}
-
-fn has_same_content(a: &Path, b: &Path) -> io::Result<bool> {
-    let open = |path| File::open(path).map(|file| BufReader::with_capacity(64 << 10, file));
-    let (mut a, mut b) = (open(a)?, open(b)?);
-    loop {
-        let (left, right) = (a.fill_buf()?, b.fill_buf()?);
-        let length = left.len().min(right.len());
-        if length == 0 || left[..length] != right[..length] {
-            return Ok(left.is_empty() && right.is_empty());
-        }
-        a.consume(length);
-        b.consume(length);
     }
 }

@@ -65,7 +65,11 @@ fn build(policy: &Policy) -> Result<Option<OwnedFd>, RulesetError> {
     let own_entries = (!rustix::process::geteuid().is_root()).then_some(Path::new("/proc"));
     let writable = policy.paths(Rule::Writable).chain(top).chain(own_entries);
     let hidden = policy.paths(Rule::Hidden).filter(|path| !is_exposed(policy, path));
-    let readable = beside(&hidden.collect::<Vec<_>>());
+    let hidden: Vec<_> = hidden.collect();
+    let mut readable = beside(&hidden);
+    // A workspace that is closed to writes may be kept among the records.
+    let closed = policy.paths(Rule::Overlay).filter(|root| hidden.iter().any(|records| root.starts_with(records)));
+    readable.extend(closed.map(Path::to_owned));
     let grants = writable.map(|path| (path, write)).chain(readable.iter().map(|path| (&**path, read)));
     for (path, rights) in grants {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;

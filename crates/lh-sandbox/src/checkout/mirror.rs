@@ -1,0 +1,206 @@
+//! A copy of a folder that is brought up to date by what changed on either side.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use lh_core::Cancel;
+use lh_core::workspace::{Class, WorkPath};
+
+use super::paths::Relocation;
+use super::scan::{Cut, Scan, Side};
+use super::system;
+use super::tree::{Kind, Node, Origin, differing};
+use super::update::{Update, Versions};
+use crate::content::has_same_content;
+
+/// More threads than this only queue up in the kernel.
+const MOST_THREADS: usize = 8;
+/// Walks recurse once a folder, and paths can be two thousand folders deep.
+const STACK_BYTES: usize = 64 << 20;
+/// A larger file is no script or setting.
+const LARGEST_RELOCATED: u64 = 4 << 20;
+
+/// Where things are, and what is copied.
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub(super) root: PathBuf,
+    /// Holds all of the checkout.
+    pub(super) folder: PathBuf,
+    pub(super) copy: PathBuf,
+    /// Where a launch in the copy finds `root`.
+    pub(super) original: PathBuf,
+    pub(super) relocation: Option<Relocation>,
+    pub(super) hidden: Vec<PathBuf>,
+    pub(super) classify: fn(&Path) -> Option<Class>,
+    pub(super) largest: u64,
+}
+
+impl Layout {
+    /// Where a launch in the copy finds the real `path`.
+    pub(super) fn as_original(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or_else(|_| path.to_owned(), |inside| self.original.join(inside))
+    }
+
+    /// The same content, naming the copy if it is a text that names the workspace.
+    pub(super) fn relocated(&self, content: Vec<u8>) -> Vec<u8> {
+        match (&self.relocation, String::from_utf8(content)) {
+            (Some(relocation), Ok(text)) if !text.contains('\0') => relocation.text(&text).into_owned().into(),
+            (_, text) => text.map_or_else(|bytes| bytes.into_bytes(), String::into_bytes),
+        }
+    }
+
+    /// What the copy of `node` holds, if that is not simply what `source` does.
+    pub(super) fn content(&self, node: &Node, source: &Path) -> io::Result<Option<Vec<u8>>> {
+        if let Some(Origin::Text(text)) = node.origin.as_deref() {
+            return Ok(Some(text.clone()));
+        }
+        let changes = node.kind == Kind::Relocated && self.relocation.is_some();
+        if !changes || fs::metadata(source)?.len() > LARGEST_RELOCATED {
+            return Ok(None);
+        }
+        Ok(Some(self.relocated(fs::read(source)?)))
+    }
+
+    /// Where the copy of the link `node` points.
+    pub(super) fn target(&self, node: &Node, source: &Path) -> io::Result<PathBuf> {
+        if node.origin.is_some() {
+            return Ok(source.to_owned());
+        }
+        let target = fs::read_link(source)?;
+        Ok(match &self.relocation {
+            Some(relocation) if target.is_absolute() => relocation.path(&target),
+            _ => target,
+        })
+    }
+}
+
+/// What is known of the launches since the last update.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct LastUse {
+    pub(super) ended: SystemTime,
+    pub(super) keeps_output: bool,
+}
+
+#[derive(Default, derive_more::Debug)]
+pub(super) struct Mirror {
+    /// The workspace and the copy, as they were after the last update.
+    #[debug(skip)]
+    last: Option<(Node, Node)>,
+    cuts: HashMap<PathBuf, Cut>,
+}
+
+impl Mirror {
+    /// After an error nothing is known of the copy, and the next update trusts none of it.
+    pub(super) fn update(&mut self, layout: &Layout, used: LastUse, cancel: &Cancel) -> io::Result<()> {
+        let last = self.last.take();
+        with_threads(|| {
+            let (real, copy) = rayon_core::join(|| self.look_at_workspace(layout), || Scan::run(layout, Side::Copy));
+            let (real, copy) = (real?, copy?);
+            let (was_real, was_copy) = last.as_ref().map(|(real, copy)| (real, copy)).unzip();
+            // Copies have the workspace's modification times, so a build tool cannot tell that these are newer than
+            // what it built from their earlier content.
+            let (mut reverted, mut backdated) = (Vec::new(), Vec::new());
+            if let Some((was_real, was_copy)) = &last {
+                reverted = differing(was_real, was_copy, &copy);
+                backdated = differing(was_real, was_real, &real);
+                let modified = |path: &Path| layout.root.join(path).symlink_metadata().and_then(|it| it.modified());
+                backdated.retain(|(path, _)| modified(path).is_ok_and(|time| time <= used.ended));
+            }
+            let update = Update {
+                layout,
+                cancel,
+                keeps_new_output: used.keeps_output,
+                misdated: reverted.iter().chain(&backdated).map(|(_, node)| &*node.name).collect(),
+                knows_copy: last.is_some(),
+            };
+            let versions = Versions { real: Some(&real), was_real, was_copy };
+            let copy = update.folder(versions, Some(copy), &layout.root, &layout.copy, false)?;
+            self.last = copy.map(|copy| (real, copy));
+            Ok(())
+        })
+    }
+
+    /// Looks at what is copied of the workspace: all of it, less its heaviest parts for as long as it is too large.
+    fn look_at_workspace(&mut self, layout: &Layout) -> io::Result<Node> {
+        let device = |path| fs::metadata(path).map(|meta| system::identity(&meta).0);
+        let clones = cfg!(target_os = "macos") && device(&layout.root)? == device(&layout.copy)?;
+        loop {
+            let mut real = Scan::run(layout, Side::Workspace { cuts: &self.cuts, clones })?;
+            let known = self.cuts.len();
+            while real.weight > layout.largest
+                && let Some((path, cut, _)) = cut_heaviest(&mut real, &layout.root)
+            {
+                self.cuts.insert(path, cut);
+            }
+            if self.cuts.len() == known {
+                return Ok(real);
+            }
+        }
+    }
+
+    /// The paths of the workspace whose content, mode or existence was changed in the copy since the last update.
+    pub(super) fn touched(&self, layout: &Layout) -> io::Result<Vec<WorkPath>> {
+        let (was_real, was_copy) = self.last.as_ref().ok_or_else(|| io::Error::other("its update failed"))?;
+        let copy = with_threads(|| Scan::run(layout, Side::WorkOfCopy(was_real)))?;
+        let is_unchanged = |path: &Path, node: &Node| -> io::Result<bool> {
+            let (source, copy) = (layout.root.join(path), layout.copy.join(path));
+            let seen = copy.symlink_metadata()?;
+            Ok(match node.kind {
+                Kind::Link => {
+                    fs::read_link(copy)? == layout.target(node, &node.source(source.parent().unwrap_or(path)))?
+                }
+                _ if !seen.is_file() || system::mode(&seen) != node.mode => false,
+                _ => match layout.content(node, &source)? {
+                    Some(content) => fs::read(copy)? == content,
+                    None => has_same_content(&source, &copy)?,
+                },
+            })
+        };
+        let changed = differing(was_real, was_copy, &copy).into_iter();
+        let changed = changed.filter(|(path, node)| !is_unchanged(path, node).unwrap_or(false));
+        let mut touched: Vec<_> = changed.map(|(path, _)| path.into_os_string().into_encoded_bytes().into()).collect();
+        touched.sort();
+        Ok(touched)
+    }
+}
+
+/// Takes out the smallest part that holds much of the weight of `folder`, and gives its path and weight.
+fn cut_heaviest(folder: &mut Node, path: &Path) -> Option<(PathBuf, Cut, u64)> {
+    let is_cuttable = |node: &Node| node.origin.is_none() && node.kind != Kind::Link;
+    let heaviest = |node: &Node| {
+        let children = node.children.iter().enumerate().filter(|(_, child)| is_cuttable(child));
+        children.map(|(at, child)| (child.weight, at)).max()
+    };
+    let (weight, at) = heaviest(folder)?;
+    let is_output = [&*folder, &folder.children[at]].iter().any(|node| node.class() == Some(Class::Output));
+    let child = &mut folder.children[at];
+    let path = path.join(&*child.name);
+    let cut = if heaviest(child).is_some_and(|(part, _)| part >= weight / 4) {
+        cut_heaviest(child, &path)?
+    } else {
+        folder.children.remove(at);
+        (path, if is_output { Cut::LeftOut } else { Cut::Linked }, weight)
+    };
+    folder.weight = folder.weight.saturating_sub(cut.2);
+    Some(cut)
+}
+
+fn with_threads<T: Send>(work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = rayon_core::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).stack_size(STACK_BYTES);
+    threads.thread_name(|n| format!("lh-copy-{n}")).build().map_err(io::Error::other)?.install(work)
+}
+
+/// Maps `items` in order, on the threads of an update.
+pub(super) fn in_parallel<T: Send, U: Send>(mut items: Vec<T>, map: &(impl Fn(T) -> U + Sync)) -> Vec<U> {
+    if items.len() <= 1 {
+        return items.into_iter().map(map).collect();
+    }
+    let right = items.split_off(items.len() / 2);
+    let (mut all, right) = rayon_core::join(|| in_parallel(items, map), || in_parallel(right, map));
+    all.extend(right);
+    all
+}

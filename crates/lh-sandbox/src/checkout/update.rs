@@ -1,0 +1,208 @@
+//! Making the copy what the workspace is, but for the output that may stay warm.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use lh_core::Cancel;
+use lh_core::workspace::Class;
+
+use super::mirror::{Layout, in_parallel};
+use super::scan::CARGO_FOLDERS;
+use super::system;
+use super::tree::{Kind, Node, Origin, is_same};
+use crate::scratch;
+
+pub(super) struct Update<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) cancel: &'a Cancel,
+    /// Whether what the last launches built may stay.
+    pub(super) keeps_new_output: bool,
+    /// The names of the files whose content changes without their looking newer than the output.
+    pub(super) misdated: Vec<&'a OsStr>,
+    /// Whether the copy was left by an update that finished.
+    pub(super) knows_copy: bool,
+}
+
+/// One path in the workspace, and on both sides after the last update.
+#[derive(Clone, Copy)]
+pub(super) struct Versions<'a> {
+    pub(super) real: Option<&'a Node>,
+    pub(super) was_real: Option<&'a Node>,
+    pub(super) was_copy: Option<&'a Node>,
+}
+
+impl Versions<'_> {
+    fn child(self, name: &OsStr) -> Self {
+        let [real, was_real, was_copy] =
+            [self.real, self.was_real, self.was_copy].map(|node| node.and_then(|node| node.child(name)));
+        Self { real, was_real, was_copy }
+    }
+
+    fn are_unchanged(self, copy: Option<&Node>) -> bool {
+        is_same(self.real, self.was_real) && is_same(copy, self.was_copy)
+    }
+}
+
+impl Update<'_> {
+    /// Brings a folder up to date, and gives what it then holds. In output that is being `reset`, the last update may
+    /// have kept what a check wrote, so the two sides are compared with each other.
+    pub(super) fn folder(
+        &self,
+        versions: Versions<'_>,
+        copy: Option<Node>,
+        source: &Path,
+        path: &Path,
+        reset: bool,
+    ) -> io::Result<Option<Node>> {
+        match &copy {
+            Some(copy) if copy.mode & 0o700 == 0o700 => {}
+            Some(_) => system::set_mode(path, 0o700)?,
+            None => fs::create_dir(path)?,
+        }
+        let mut entries = BTreeMap::<Box<OsStr>, Option<Node>>::new();
+        entries.extend(versions.real.iter().flat_map(|real| &real.children).map(|node| (node.name.clone(), None)));
+        entries.extend(copy.into_iter().flat_map(|copy| copy.children).map(|node| (node.name.clone(), Some(node))));
+        // Python tells a changed source only by its size and the second of its time.
+        let has_new_source = entries.iter().any(|(name, copy)| {
+            name.as_encoded_bytes().ends_with(b".py") && !versions.child(name).are_unchanged(copy.as_ref())
+        });
+        // What goes is first, since on some file systems its name may be a new entry's in another case.
+        let (gone, others): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|(name, _)| versions.child(name).real.is_none());
+        let mut children = Vec::new();
+        for entries in [gone, others] {
+            let updated = in_parallel(entries, &|(name, copy)| {
+                let is_stale = has_new_source && *name == *"__pycache__";
+                self.entry(versions.child(&name), copy, source, &path.join(&*name), reset || is_stale)
+            });
+            for node in updated {
+                children.extend(node?);
+            }
+        }
+        if versions.real.is_none() && children.is_empty() {
+            return fs::remove_dir(path).map(|()| None);
+        }
+        // A folder of another user's, which root may enter, becomes this user's.
+        let mode = versions.real.map_or(0o755, |real| real.mode | 0o500);
+        system::set_mode(path, mode)?;
+        let mode = system::mode(&fs::metadata(path)?);
+        let class = versions.real.and_then(Node::class).unwrap_or(Class::Output);
+        Ok(Some(Node::folder(path.file_name().unwrap_or_default(), class, mode, children)))
+    }
+
+    fn entry(
+        &self,
+        versions: Versions<'_>,
+        mut copy: Option<Node>,
+        above: &Path,
+        path: &Path,
+        mut reset: bool,
+    ) -> io::Result<Option<Node>> {
+        if self.cancel.is_requested() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let Versions { real, was_real, was_copy } = versions;
+        let class = real.or(copy.as_ref()).and_then(Node::class);
+        if copy.as_ref().is_some_and(|copy| copy.kind == Kind::Cargo) && real.is_none() && self.knows_copy {
+            if path.ends_with(CARGO_FOLDERS[0]) {
+                self.forget_fingerprints(path)?;
+            }
+            return Ok(copy);
+        }
+        let is_kept = if reset {
+            false
+        } else if class == Some(Class::Output) {
+            let is_trusted = self.knows_copy
+                && self.misdated.is_empty()
+                && (self.keeps_new_output || is_same(copy.as_ref(), was_copy));
+            let is_there = copy.as_ref().is_some_and(|copy| copy.class().is_some());
+            reset = !(is_trusted && is_there && is_same(real, was_real));
+            !reset
+        } else {
+            let has_doubtful_output = !self.misdated.is_empty() && copy.as_ref().is_some_and(|copy| copy.has_output);
+            versions.are_unchanged(copy.as_ref()) && !was_real.is_some_and(|was| was.is_fresh) && !has_doubtful_output
+        };
+        if is_kept {
+            return Ok(copy);
+        }
+
+        let source = real.map(|real| real.source(above)).unwrap_or_default();
+        if reset && real.is_some_and(|real| real.kind == Kind::File) && is_copy_of(&source, path) {
+            return Ok(copy);
+        }
+        // Output that only the copy has is emptied, so that Cargo's folders stay.
+        let stays_folder = class.is_some() && (real.is_some() || (class == Some(Class::Output) && was_real.is_none()));
+        if copy.take_if(|copy| !stays_folder || copy.class().is_none()).is_some() {
+            remove(path)?;
+        }
+        match real {
+            _ if stays_folder => self.folder(versions, copy, &source, path, reset),
+            Some(real) => self
+                .copy(real, &source, path)
+                .map_err(|cause| io::Error::new(cause.kind(), format!("{source:?}: {cause}"))),
+            None => Ok(None),
+        }
+    }
+
+    fn copy(&self, node: &Node, source: &Path, path: &Path) -> io::Result<Option<Node>> {
+        let write = || {
+            if node.kind == Kind::Link {
+                return system::link(&self.layout.target(node, source)?, path);
+            }
+            let modified = fs::metadata(source).and_then(|meta| meta.modified());
+            match self.layout.content(node, source)? {
+                Some(content) => fs::write(path, content)?,
+                // This clones where the file system can.
+                None => drop(fs::copy(source, path)?),
+            }
+            if !matches!(node.origin.as_deref(), Some(Origin::Text(_))) {
+                File::open(path)?.set_modified(modified?)?;
+                system::set_mode(path, node.mode)?;
+            }
+            Ok(())
+        };
+        match write() {
+            Ok(()) => {}
+            Err(gone) if gone.kind() == io::ErrorKind::NotFound => return Ok(None),
+            // It is then refused as it would be in the workspace.
+            Err(denied) if denied.kind() == io::ErrorKind::PermissionDenied => {
+                let _ = fs::remove_file(path);
+                system::link(&self.layout.as_original(source), path)?;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(Some(Node::leaf(&node.name, &path.symlink_metadata()?)))
+    }
+
+    /// Makes Cargo build again all that it built from a misdated file, which its fingerprints name.
+    fn forget_fingerprints(&self, folder: &Path) -> io::Result<()> {
+        let names_one = |file: fs::DirEntry| {
+            let content = fs::read(file.path()).unwrap_or_default();
+            self.misdated.iter().any(|name| memchr::memmem::find(&content, name.as_encoded_bytes()).is_some())
+        };
+        for unit in fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| !self.misdated.is_empty()) {
+            if fs::read_dir(unit.path()).into_iter().flatten().flatten().any(names_one) {
+                remove(&unit.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_copy_of(source: &Path, path: &Path) -> bool {
+    let status = |path: &Path| {
+        let meta = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+        Some((meta.len(), meta.modified().ok()?, system::mode(&meta)))
+    };
+    status(path).is_some_and(|copy| Some(copy) == status(source))
+}
+
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    if fs::remove_file(path).is_err() {
+        scratch::remove(path);
+    }
+    if path.symlink_metadata().is_ok() { Err(io::Error::other(format!("cannot remove {path:?}"))) } else { Ok(()) }
+}
