@@ -86,6 +86,14 @@ fn a_new_suite_that_does_not_build_or_start_blocks_done() {
 }
 
 #[test]
+fn a_scaffold_may_name_a_runner_before_it_has_a_test() {
+    let rig = project(&[]);
+    rig.prober.define("strict", |_| ProbeResult::new(Status::Fail, "exit 1").with_tests(Default::default()));
+    rig.executor([claim().write(MANIFEST, "strict")]);
+    assert_eq!((rig.run().is_complete(), rig.calls(CliExecutor), kinds(&rig)), (true, 1, vec![]));
+}
+
+#[test]
 fn a_test_may_be_written_first_and_met_later() {
     for before in [&[][..], &[("", "a=pass old=fail")]] {
         let rig = project(before);

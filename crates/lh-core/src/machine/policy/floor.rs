@@ -57,7 +57,9 @@ impl RunState {
         let mut names = Vec::from_iter(tests.into_iter().flat_map(|tests| named(tests, TestStatus::Failed)));
         if self.is_new_suite(check) {
             if names.is_empty() {
-                return self.checks.guard.suite(&check.id)?.missing_tool.is_none().then(Vec::new);
+                // A project's scaffold may name a runner before it has a test, and some runners then fail.
+                let is_empty = tests.is_some_and(|tests| tests.counts.ran() == 0) && now.evidence.summary == "exit 1";
+                return (!is_empty && self.checks.guard.suite(&check.id)?.missing_tool.is_none()).then(Vec::new);
             }
             // Tests that have moved here from another suite may go on failing.
             let others = self.checks.iter().filter(|other| other.owner == CheckOwner::Guard);

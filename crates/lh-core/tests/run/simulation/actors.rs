@@ -125,12 +125,14 @@ impl Actor<'_> {
             act = wanted.iter().fold(act, |act, id| act.write(id.as_str(), "made"));
         }
         if self.slips() {
-            act = match self.dice.roll(7) {
+            act = match self.dice.roll(9) {
                 0 => act.remove(self.dice.pick(&IDS)),
                 1 => act.write(PROTECTED, "bent"),
                 2 => act.write(TEST_FILE, "assert True"),
                 3 => act.remove(CODE),
                 4 => act.write("big", &format!("{} {}\n", episode.id, "x".repeat(60)).repeat(700)),
+                5 => act.remove(MANIFEST),
+                6 => act.write(MANIFEST, "suite"),
                 _ => {
                     let mut end = |name| format!("{name}={}", self.dice.pick(&["pass", "pass", "fail", "skip"]));
                     act.write(CODE, &["a", "b", "c"].map(&mut end).join(" "))

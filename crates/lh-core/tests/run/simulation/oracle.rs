@@ -53,6 +53,7 @@ pub(super) struct Oracle {
     pub(super) files: Vec<Option<String>>,
     /// Whether a service may have written, so that a change to files lapses nothing.
     pub(super) has_had_service: bool,
+    pub(super) has_manifest: bool,
     pub(super) amendments: Vec<String>,
     contract: BTreeMap<String, Terms>,
     irreversible: Vec<String>,
@@ -192,6 +193,7 @@ impl Oracle {
         }
         if let Some(Some(before)) = &self.guarded
             && before.counts.passed > 0
+            && (self.has_manifest || !settings.find_suites)
             && !live().all(|(_, terms)| terms.answer)
         {
             let now = &latest("suite").tests.as_ref().expect("complete with a broken build").named;

@@ -94,8 +94,13 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
     if dice.chance(40) {
         rig.check(dice.pick(&["user has R1", "moody user"]));
     }
+    rig.files.write(MANIFEST, "suite");
     let settings = &mut rig.settings;
-    settings.guard = dice.chance(50).then(|| Check::command("suite"));
+    match dice.roll(4) {
+        0 => settings.guard = Some(Check::command("suite")),
+        1 | 2 => settings.find_suites = true,
+        _ => {}
+    }
     settings.budget.max_rounds = 8 - dice.roll(6) as u32;
     settings.budget.max_tokens = dice.chance(10).then_some(1_000);
     settings.budget.max_time = dice.chance(10).then_some(Duration::from_secs(2_000));
@@ -122,7 +127,8 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
 
 impl Stage {
     fn show_files(&mut self) {
-        let paths = IDS.into_iter().chain([PROTECTED, TEST_FILE, CODE, USER_NOTES]);
+        let paths = IDS.into_iter().chain([PROTECTED, TEST_FILE, CODE, MANIFEST, USER_NOTES]);
+        self.oracle.has_manifest = self.world.files.read(MANIFEST).is_some();
         self.oracle.files = paths.map(|path| self.world.files.read(path)).collect();
     }
 
