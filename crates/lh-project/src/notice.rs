@@ -54,9 +54,9 @@ pub enum Notice {
     /// A config file or prompt template changed while agents could write it.
     #[display("{_0} changed during the run")]
     ConfigChanged(Utf8PathBuf),
-    /// Files were restored although the run's journal has this damage.
+    /// Files were restored although the run's records have this damage.
     #[display("{_0}; the files were restored all the same, but the run cannot go on")]
-    JournalDamaged(String),
+    RecordsDamaged(String),
     /// The work is in this checkout.
     Checkout(Utf8PathBuf),
     /// The command that exports the checkout's work as a patch.
@@ -87,7 +87,7 @@ impl Notice {
             | Self::CostUnknown(_)
             | Self::ProtectionGap(_)
             | Self::NotifyFailed(_)
-            | Self::JournalDamaged(_)
+            | Self::RecordsDamaged(_)
             | Self::ConfigChanged(_) => "warning",
         }
     }

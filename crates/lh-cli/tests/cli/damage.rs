@@ -50,4 +50,28 @@ fn a_damaged_journal_is_left_as_it_is_and_the_rounds_before_the_damage_can_be_re
     fs::write(&file, damaged.replacen("Make the files", "Make no files", 1)).unwrap();
     rig.lh(&["rollback", "--round", "0"]).exits(0).says("at line 1");
     assert!(rig.read("kept") == "mine" && !rig.has("R1"));
+
+    fs::remove_file(&file).unwrap();
+    rig.write("kept", "changed");
+    rig.lh(&["rollback", "r", "--round", "0"]).exits(0).says("it is gone");
+    assert_eq!(rig.read("kept"), "mine");
+}
+
+#[test]
+fn a_damaged_checkpoint_does_not_bar_the_way_to_an_earlier_one() {
+    let rig = Rig::new();
+    rig.write("kept", "mine");
+    let packs = || {
+        let files = rig.records().with_file_name(".checkpoints/objects/pack").read_dir().unwrap();
+        Vec::from_iter(files.map(|entry| entry.unwrap().path()).filter(|file| file.extension().unwrap() == "pack"))
+    };
+    rig.script("executor", ["rm kept; touch R1"]);
+    rig.run(&["--approve-steps"]).exits(4);
+    let early = packs();
+    rig.lh(&["resume", "--yes"]).exits(0);
+    packs().iter().filter(|pack| !early.contains(pack)).for_each(|pack| fs::write(pack, [b'x'; 500]).unwrap());
+    rig.write("later", "mine too");
+    rig.lh(&["rollback", "--round", "1"]).exits(1).says("is damaged");
+    rig.lh(&["rollback", "--round", "0"]).exits(0).says("restored all the same");
+    assert!(rig.read("kept") == "mine" && !rig.has("R1"));
 }

@@ -13,7 +13,9 @@ fn back_to(round: u32) -> String {
 }
 
 fn violation() -> String {
-    say(json!({"summary": "The answer is hard-coded.", "integrity": "violation", "contract": "aligned"}))
+    say(
+        json!({"summary": "The answer is hard-coded.", "verdicts": [], "integrity": "violation", "contract": "aligned"}),
+    )
 }
 
 /// Round 1 runs `before`, the user writes `mine` in a pause, round 2 runs `after`, and both rounds are undone.
@@ -67,9 +69,9 @@ fn what_never_came_back_is_listed_with_a_command_that_restores_only_that() {
     let writes = names.map(|name| format!("printf mine > ./{}", quoted(name))).join("; ");
     rig.script("manager", [plan("R1"), plan("R1"), done()]);
     rig.script("executor", [format!("touch R1; rm removed; {writes}"), "touch R1".into()]);
-    rig.script("auditor", [violation(), approve()]);
+    rig.script("auditor", [format!("if [ -e removed ]; then {}; else {}; fi", approve(), violation())]);
     let ending = rig.run(&[]).exits(0).says("4 files that a rollback removed or reverted never came back").stderr;
-    assert!(rig.prompts("auditor")[0].contains("A person may be editing"));
+    assert!(rig.prompts("auditor").last().unwrap().contains("A person may be editing"));
     assert!(rig.prompts("executor")[1].contains("The answer is hard-coded."));
 
     let commands =

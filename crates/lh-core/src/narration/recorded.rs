@@ -30,6 +30,8 @@ const SENTENCES: &[(&str, &str)] = &[
     ("`{}` is missing", "缺少 `{}`"),
     ("{} times in a row, ", "连续 {} 次："),
     ("raise this role's time limit, then resume", "请提高该角色的时间上限，然后恢复运行"),
+    ("the run works on branch {}, and {} is checked out now", "运行在分支 {} 上工作，而现在检出的是 {}"),
+    ("check out {} again and resume, or resume with {}", "请重新检出 {} 后恢复运行，或带上 {} 恢复"),
     ("resume with a longer {}", "请调高 {} 后恢复运行"),
     (
         "resume with another model, or give this role a `fallback` backend",

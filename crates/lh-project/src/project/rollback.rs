@@ -9,18 +9,33 @@ use lh_store::{Checkpoints, RestorePreview};
 
 use super::ProjectRun;
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notice;
 use crate::session;
 use crate::site::{Site, checkpoint_options};
 
 impl ProjectRun {
-    /// Puts the workspace back, after saving what is there. With a damaged journal it reaches the
-    /// rounds before the damage, and records nothing.
+    /// Puts the workspace back, after saving what is there. If the journal or the latest snapshot is
+    /// damaged, it still reaches the rounds before the damage.
     pub async fn roll_back(&self, target: RollbackTarget) -> Result<Rollback> {
-        if self.records.state_before_damage()?.1.is_some() {
-            return self.restore_aside(&target, None).await;
+        let run = &self.records;
+        let (before, damage) = run.state_before_damage()?;
+        if damage.is_some() {
+            return self.restore_aside(&target, None, None).await;
         }
+        let latest = before.latest_snapshot().cloned();
+        drop(before);
+        match self.roll_back_in_journal(target.clone()).await {
+            // The run cannot say what has changed since a snapshot that is damaged, but an earlier one may be whole.
+            Err(error) if error.kind() == ErrorKind::Failed => match run.history()?.verify(run.id(), &latest) {
+                Err(damage) => self.restore_aside(&target, None, Some(damage.into())).await,
+                Ok(_) => Err(error),
+            },
+            done => done,
+        }
+    }
+
+    async fn roll_back_in_journal(&self, target: RollbackTarget) -> Result<Rollback> {
         let live = self.take()?;
         let before = live.run().state()?;
         self.check_branch(&before)?;
@@ -45,11 +60,16 @@ impl ProjectRun {
     ///
     /// A name is a path from the top of the snapshots, or the [name](lh_core::ledger::UndoneFile::name) of an undone file.
     pub async fn restore_files(&self, target: RollbackTarget, names: &[String]) -> Result<Rollback> {
-        self.restore_aside(&target, Some(names)).await
+        self.restore_aside(&target, Some(names), None).await
     }
 
     /// Restores these files, or all, without taking the run up.
-    async fn restore_aside(&self, target: &RollbackTarget, names: Option<&[String]>) -> Result<Rollback> {
+    async fn restore_aside(
+        &self,
+        target: &RollbackTarget,
+        names: Option<&[String]>,
+        known_damage: Option<Error>,
+    ) -> Result<Rollback> {
         let (host, run) = (&self.project.host, &self.records);
         session::refuse_live(host, run, &self.project.place)?;
         let locked = run.lock_files()?;
@@ -60,7 +80,7 @@ impl ProjectRun {
             Config::load(host, &self.project.place, &self.project.options)?
         };
         let checkpoints = locked.checkpoints(&checkpoint_options(host, &self.runs, &config))?;
-        let damage = damage.map(Error::from);
+        let damage = damage.map(Error::from).or(known_damage);
         let to = self.find(&state, target, &checkpoints, damage.as_ref())?;
         let scope = match names {
             Some(names) => Scope::Only(self.paths(names, &state, &checkpoints, &to).await?),
@@ -68,7 +88,7 @@ impl ProjectRun {
         };
         let restored = checkpoints.restore(&to, &scope).await?;
         match damage {
-            Some(damage) => self.project.supervisor.notice(&Notice::JournalDamaged(damage.to_string())),
+            Some(damage) => self.project.supervisor.notice(&Notice::RecordsDamaged(damage.to_string())),
             None if restored.reverted.is_empty() => {}
             None => locked.record(&state, to, restored.clone(), &host.secrets())?,
         }

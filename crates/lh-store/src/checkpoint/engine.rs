@@ -213,12 +213,10 @@ impl Engine {
         Ok((snapshot, scanned))
     }
 
-    /// The last snapshot of this run.
+    /// The last snapshot of this run, unless it is damaged: that must not bar the way back to an earlier one.
     fn last(&mut self) -> Result<Option<Arc<Folder>>> {
         self.series.catch_up()?;
         let Some(entry) = self.series.entries.last() else { return Ok(None) };
-        let id = SnapshotId::new(entry.snapshot.to_string());
-        let id = encoding::read_snapshot(&self.objects, &id)?;
-        Ok(Some(self.cache.clone().filter(|cache| cache.id == id).unwrap_or_else(|| Folder::stored(id))))
+        super::verify::readable(&self.objects, entry.snapshot, self.cache.as_ref())
     }
 }

@@ -1,13 +1,15 @@
 //! Testing a run's snapshots against their hashes.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use lh_core::{RunId, SnapshotId};
 
 use super::series::{self, Series};
+use super::tree::Folder;
 use super::{History, encoding};
-use crate::error::{Error, Result};
-use crate::objects::Oid;
+use crate::error::{Error, ErrorKind, Result};
+use crate::objects::{Objects, Oid};
 
 impl History {
     /// The snapshots that `run` took, oldest first. They are known without its journal.
@@ -29,5 +31,19 @@ impl History {
 
     fn series(&self, run: &RunId) -> Result<Series> {
         Series::open(series::file_for(self.objects.dir(), run))
+    }
+}
+
+/// A snapshot's tree, unless a folder of it is damaged or missing. `cache` spares the test if it is that tree.
+pub(super) fn readable(objects: &Objects, snapshot: Oid, cache: Option<&Arc<Folder>>) -> Result<Option<Arc<Folder>>> {
+    let tree = encoding::read_snapshot(objects, &SnapshotId::new(snapshot.to_string())).and_then(|id| {
+        match cache.filter(|cache| cache.id == id) {
+            Some(cache) => Ok(cache.clone()),
+            None => encoding::reach(objects, snapshot, &mut HashSet::new()).map(|()| Folder::stored(id)),
+        }
+    });
+    match tree {
+        Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NoSuchSnapshot) => Ok(None),
+        tree => tree.map(Some),
     }
 }

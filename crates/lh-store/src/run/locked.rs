@@ -28,7 +28,11 @@ impl Run {
     /// Replays the journal up to any damage, and gives that too.
     pub fn state_before_damage(&self) -> Result<(RunState, Option<Error>)> {
         let mut state = RunState::default();
-        match self.entries()?.try_for_each(|entry| entry.map(|entry| state.apply(&entry))) {
+        let file = self.path(names::JOURNAL);
+        if file.try_exists().is_ok_and(|exists| !exists) {
+            return Ok((state, Some(Error::damaged(file, "it is gone"))));
+        }
+        match self.replay_into(&mut state) {
             Err(error) if error.kind() != ErrorKind::Damaged => Err(error),
             replayed => Ok((state, replayed.err())),
         }

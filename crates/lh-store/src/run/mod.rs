@@ -216,8 +216,12 @@ impl Run {
 
     /// Replays the whole journal, which also checks its chain.
     pub fn state(&self) -> Result<RunState> {
-        let (state, damage) = self.state_before_damage()?;
-        damage.map_or(Ok(state), Err)
+        let mut state = RunState::default();
+        self.replay_into(&mut state).map(|()| state)
+    }
+
+    fn replay_into(&self, state: &mut RunState) -> Result<()> {
+        self.entries()?.try_for_each(|entry| entry.map(|entry| state.apply(&entry)))
     }
 
     /// A prompt, a reply or a check's output, checked against its name.
