@@ -127,14 +127,13 @@ impl Backend {
     /// in the options, in its MCP config, and in variables that are named like a key or a token.
     pub fn secrets(self, options: &Options, sandbox: &Sandbox) -> Vec<String> {
         let variables = sandbox.env().keys().filter_map(|name| name.to_str());
-        let inherited = variables.filter(|name| crate::holds_secret(name));
-        let inherited = inherited.filter_map(|name| sandbox.var(name).map(str::to_owned));
+        let inherited = variables.filter_map(|name| Some(lh_core::Secrets::in_variable(name, sandbox.var(name)?)));
         let resolved = options.clone().resolve(sandbox);
         let in_files = resolved.map(|options| self.driver().secrets(&options));
         let headers = header::for_anthropic(&|name| sandbox.var(name).map(str::to_owned)).unwrap_or_default();
         options
             .secrets()
-            .chain(inherited)
+            .chain(inherited.flatten())
             .chain(headers.iter().flat_map(Header::secrets))
             .chain(in_files.unwrap_or_default())
             .collect()

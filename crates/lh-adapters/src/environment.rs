@@ -1,4 +1,4 @@
-//! The variables that an agent process gets, and those that hold secrets.
+//! The variables that an agent process gets.
 
 use lh_core::agent::Episode;
 use lh_sandbox::Launch;
@@ -62,31 +62,4 @@ pub(crate) fn with_add_dirs(launch: Launch, episode: &Episode, options: &Options
 
 pub(crate) fn without_markers(launch: Launch) -> Launch {
     WITHHELD.iter().fold(launch, Launch::env_remove)
-}
-
-/// Whether a variable or header of this name holds a secret, whose value should be masked.
-///
-/// That is so for the keys of every backend, for `LH_HARNESS_WEB_TOKEN`, and for other names that
-/// end as theirs do.
-///
-/// ```
-/// assert!(lh_adapters::holds_secret("ANTHROPIC_API_KEY"));
-/// assert!(!lh_adapters::holds_secret("MAX_THINKING_TOKENS"));
-/// ```
-pub fn holds_secret(name: &str) -> bool {
-    const LAST_WORDS: &[&str] = &[
-        "APIKEY",
-        "API_KEY",
-        "ACCESS_KEY",
-        "AUTHORIZATION",
-        "BEARER_TOKEN_BEDROCK",
-        "COOKIE",
-        "PASSWORD",
-        "PRIVATE_KEY",
-        "SECRET",
-        "SECRET_KEY",
-        "TOKEN",
-    ];
-    let name = name.to_ascii_uppercase().replace('-', "_");
-    LAST_WORDS.iter().filter_map(|words| name.strip_suffix(words)).any(|start| start.is_empty() || start.ends_with('_'))
 }

@@ -65,7 +65,6 @@ mod stream;
 pub use backend::Backend;
 pub use clock::Clock;
 pub use diagnosis::{Diagnosis, Finding, Severity};
-pub use environment::holds_secret;
 pub use error::Error;
 pub use header::Header;
 pub use mcp::McpServer;

@@ -19,7 +19,11 @@ pub(crate) fn line(text: impl Display) -> io::Result<()> {
 
 /// Writes a value to stdout as one line of JSON.
 pub(crate) fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    data((escape_controls(serde_json::to_string(value)?) + "\n").as_bytes())
+    json_text(serde_json::to_string(value)?)
+}
+
+pub(crate) fn json_text(json: String) -> io::Result<()> {
+    data((escape_controls(json) + "\n").as_bytes())
 }
 
 /// JSON allows some controls unescaped, and some terminals obey them.

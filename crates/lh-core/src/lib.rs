@@ -87,5 +87,5 @@ pub use driver::{
 };
 pub use ids::{BlobId, CheckId, EpisodeId, EvidenceId, InvalidRunId, RequirementId, RunId, SnapshotId};
 pub use port_error::PortError;
-pub use secrets::{Secrets, StreamMask};
+pub use secrets::{FoundSecret, SecretSource, Secrets, StreamMask};
 pub use time::Timestamp;

@@ -95,8 +95,7 @@ impl Host {
     /// The keys and tokens in the environment.
     pub fn secrets(&self) -> Secrets {
         let variables = self.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        let secret = variables.filter(|(name, _)| lh_adapters::holds_secret(name));
-        Secrets::new(secret.map(|(_, value)| value.to_owned()))
+        Secrets::new(variables.flat_map(|(name, value)| Secrets::in_variable(name, value)))
     }
 
     /// A variable, if it is set to text that is not blank.

@@ -33,6 +33,7 @@ mod host;
 mod manifest;
 mod notice;
 mod project;
+mod secrets;
 mod session;
 mod site;
 mod standing;

@@ -64,6 +64,9 @@ pub enum Notice {
     /// The work is on the branch of this name, at this commit.
     #[display("{_0} at {_1:.12}")]
     Branch(String, String),
+    /// These files hold a key, so a branch or a patch does not give them as they are.
+    #[display("keys were kept out of what is shared, in {}", one_line(&lh_core::text::list(_0), 600))]
+    KeysWithheld(Vec<lh_core::workspace::WorkPath>),
     /// The branch could not be published.
     BranchFailed(Error),
 }
@@ -86,6 +89,7 @@ impl Notice {
             | Self::AgentWarning(..)
             | Self::CostUnknown(_)
             | Self::ProtectionGap(_)
+            | Self::KeysWithheld(_)
             | Self::NotifyFailed(_)
             | Self::RecordsDamaged(_)
             | Self::ConfigChanged(_) => "warning",
@@ -108,6 +112,9 @@ impl Notice {
             Self::CostUnknown(player) => {
                 format!("Give its prices in [prices.{}], or use --max-tokens or --max-time.", player.agent)
             }
+            Self::KeysWithheld(_) => "Each key became [secret], or its file was left out. \
+                The workspace still has it: read it from a variable there instead."
+                .into(),
             Self::BareCheckout => "Checks that need them fail until they are installed there.".into(),
             Self::ConfigChanged(_) => "Agents could write there at this isolation level. \
                 If the edit is not yours, read it before the next run."

@@ -13,12 +13,12 @@ use lh_web::{Entries, Error, Records};
 struct Stored {
     run: Run,
     /// The journal is masked when it is written, but checkpoints hold files as they were.
-    secrets: Arc<Secrets>,
+    secrets: Secrets,
 }
 
-/// A run's records for `lh-web`, with `secrets` masked in its diffs and messages.
+/// A run's records for `lh-web`, with `secrets` and those of its project masked in its diffs and messages.
 pub fn records(run: Run, secrets: Arc<Secrets>) -> Box<dyn Records> {
-    Box::new(Stored { run, secrets })
+    Box::new(Stored { secrets: crate::secrets::of_run(&secrets, &run), run })
 }
 
 /// An error of the store, as the workbench answers with it.
@@ -68,7 +68,8 @@ impl Records for Stored {
         let changes = self.run.history().and_then(|history| history.changes(from, to));
         let mut changes = changes.map_err(fault)?;
         let hunks = changes.iter_mut().filter_map(|change| change.hunks.as_mut());
-        hunks.for_each(|hunks| self.secrets.scrub(hunks));
+        let secrets = self.secrets.refresh();
+        hunks.for_each(|hunks| secrets.scrub(hunks));
         Ok(changes)
     }
 
@@ -79,7 +80,7 @@ impl Records for Stored {
     fn send(&self, command: &Command) -> Result<(), Error> {
         let mut command = command.clone();
         if let Command::Message { text, .. } = &mut command {
-            self.secrets.scrub(text);
+            self.secrets.refresh().scrub(text);
         }
         self.run.send(&command).map_err(fault)
     }

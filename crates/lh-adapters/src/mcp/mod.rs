@@ -4,9 +4,10 @@ pub(crate) mod native;
 
 use std::collections::BTreeMap;
 
+use lh_core::Secrets;
 use lh_core::agent::{Role, ToolServer};
 
-use crate::{Error, holds_secret};
+use crate::Error;
 
 /// One MCP server, and the roles that get it: by default, executors and auditors.
 ///
@@ -115,5 +116,5 @@ pub(crate) fn is_http_url(url: &str) -> bool {
 fn secret_in(name: &str, value: &str) -> Option<String> {
     let scheme = |word: &str| ["bearer", "basic", "token"].contains(&&*word.to_ascii_lowercase());
     let bare = value.split_once(' ').filter(|(word, _)| scheme(word)).map_or(value, |(_, rest)| rest);
-    holds_secret(name).then(|| bare.to_owned())
+    Secrets::is_secret_name(name).then(|| bare.to_owned()).or_else(|| Secrets::in_variable(name, value).pop())
 }

@@ -13,8 +13,8 @@ use crate::output;
 use crate::place::WhichRun;
 
 const AFTER_HELP: &str = "\
-This is for reading: binary, very large and secret-looking files are only named, and keys
-in the environment are masked. `export --format patch` gives every byte, for `git apply`.
+This is for reading: binary, very large and secret-looking files are only named, and secrets
+are masked. `export --format patch` is for `git apply`.
 
 Examples:
   lh-harness diff              all that the run has changed

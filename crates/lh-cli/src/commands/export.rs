@@ -32,7 +32,7 @@ enum Format {
     Junit,
     /// The workbench's page of the run, as one read-only file to share
     Html,
-    /// All that the run changed, binary and secret files included, for `git apply`
+    /// All that the run changed, binary files included and new keys left out, for `git apply`
     Patch,
 }
 
@@ -53,7 +53,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
         })?,
         // A patch holds whatever bytes an agent wrote.
         None if args.format == Format::Patch && std::io::stdout().is_terminal() => {
-            diff::show(&host.secrets().mask(&String::from_utf8_lossy(&bytes)))?
+            diff::show(&run.secrets().mask(&String::from_utf8_lossy(&bytes)))?
         }
         None => output::data(&bytes)?,
     }

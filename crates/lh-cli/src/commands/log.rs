@@ -32,13 +32,18 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-    let (address, run) = (Address::of(&run), run.records());
+    // The journal was masked as it was written, but more may be known now.
+    let (address, secrets, run) = (Address::of(&run), run.secrets(), run.records());
     let (mut state, mut narrator) = (RunState::default(), Narrator::new(address.clone()));
     let (mut logbook, painter) = (Logbook::new(address.clone()), Painter::for_stdout());
-    let mut print = |at, lines: &[Line]| anstream::stdout().write_all(logbook.paint(painter, at, lines).as_bytes());
+    let mut print =
+        |at, lines: &[Line]| anstream::stdout().write_all(secrets.mask(&logbook.paint(painter, at, lines)).as_bytes());
     let mut read = |state: &mut RunState, entry: &Entry| {
         state.apply(entry);
-        if args.json { output::json(entry) } else { print(state.updated_at(), &narrator.tell(entry, state)) }
+        match args.json {
+            true => output::json_text(secrets.mask(&serde_json::to_string(entry)?).into()),
+            false => print(state.updated_at(), &narrator.tell(entry, state)),
+        }
     };
     let mut was_live = run.holder()?.is_some();
     for entry in run.entries()? {

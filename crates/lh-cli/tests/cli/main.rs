@@ -28,6 +28,7 @@ mod released;
 mod resuming;
 mod rig;
 mod running;
+mod secrets;
 mod signals;
 mod steering;
 mod switching;

@@ -115,7 +115,8 @@ fn no_secret_reaches_the_records_or_the_terminal() {
     let mut rig = Rig::new();
     rig.set_var("SOME_API_KEY", SECRETS[1]);
     let all = SECRETS.join(" ");
-    rig.script("executor", [format!("echo {all} > R1; echo {all}")]);
+    rig.write("R1", &all);
+    rig.script("executor", [format!("echo >> R1; echo {all}")]);
     rig.script("final_response", [format!("echo Finished, {all}")]);
     let ended =
         rig.run(&["--task", &format!("Use {all}."), "--api-key", SECRETS[0], "--dashboard-auth-token", SECRETS[2]]);

@@ -116,7 +116,11 @@ impl Ports {
     async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {
         let Some(from) = from.filter(|from| *from != to) else { return Ok(Vec::new()) };
         let mut changes = self.workspace.changes(from, to).await?;
-        changes.iter_mut().filter_map(|change| change.hunks.as_mut()).for_each(|hunks| self.secrets.scrub(hunks));
+        let with_keys = BTreeSet::from_iter(self.workspace.new_keys(from, to, self.secrets.refresh()).await?);
+        for change in &mut changes {
+            change.adds_key = with_keys.contains(&change.path);
+            change.hunks.iter_mut().for_each(|hunks| self.secrets.scrub(hunks));
+        }
         Ok(changes)
     }
 
@@ -169,7 +173,7 @@ impl Ports {
     }
 
     pub(super) fn mask_result(&self, result: &mut ProbeResult) {
-        self.secrets.scrub(&mut result.output);
+        self.secrets.refresh().scrub(&mut result.output);
         self.secrets.scrub(&mut result.summary);
         if let Some(tests) = &mut result.tests {
             // A parametrised test has its arguments in its name.

@@ -32,7 +32,7 @@ impl Harness {
             Ok(equipped) => equipped,
             Err(error) => return self.commit(ports.fault(&error)).await,
         };
-        ports.secrets.scrub(&mut episode.prompt);
+        ports.secrets.refresh().scrub(&mut episode.prompt);
         let prompt = ports.store.put_blob(episode.prompt.as_bytes()).await?;
         self.commit(Input::Launching { prompt }).await?;
         debug_assert!(matches!(self.state.next(), Next::Running(id) if id == episode.id));
@@ -119,7 +119,7 @@ impl Ports {
         if saw_more && (outcome.ending != Ending::Finished || outcome.usage == Usage::default()) {
             outcome.usage = tally.usage;
         }
-        self.secrets.scrub(&mut outcome.reply);
+        self.secrets.refresh().scrub(&mut outcome.reply);
         outcome.warnings.iter_mut().for_each(|warning| self.secrets.scrub(warning));
         match &mut outcome.ending {
             Ending::Provider(Fault { message, hint, .. }) | Ending::Setup { message, hint } => {

@@ -312,7 +312,7 @@ impl Harness {
                 self.stop = Some(command);
                 return Ok(());
             }
-            Command::Message { text } => self.ports.secrets.scrub(text),
+            Command::Message { text } => self.ports.secrets.refresh().scrub(text),
             _ => {}
         }
         self.commit_command(command, letter).await

@@ -128,7 +128,7 @@ impl Recorder for EpisodeRecorder<'_> {
         | Activity::Retry { reason: text }
         | Activity::Unknown { event: text } = &mut activity
         {
-            *text = clip(&self.ports.secrets.mask(text), ACTIVITY_BYTES).into_owned();
+            *text = clip(&self.ports.secrets.glance().mask(text), ACTIVITY_BYTES).into_owned();
         }
         if let Activity::ToolCall { id, .. } | Activity::ToolResult { id, .. } = &mut activity {
             self.ports.secrets.scrub(id);
@@ -143,6 +143,7 @@ impl Recorder for EpisodeRecorder<'_> {
     }
 
     fn raw(&self, stream: Stream, bytes: &[u8]) {
+        self.ports.secrets.glance();
         let masked = self.mask(stream).push(bytes);
         if stream == Stream::Stderr {
             self.look_for_denial(&self.error_lines.lock().push(&masked));

@@ -122,4 +122,6 @@ pub enum FindingKind {
     UnguardedChange,
     /// The workspace's git repository, or its commit, is gone. No checkpoint holds it.
     RepositoryGone,
+    /// A key or password that the work did not have was written into a file.
+    KeyWritten,
 }

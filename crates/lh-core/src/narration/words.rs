@@ -125,6 +125,7 @@ worded!(FindingKind: Display {
         "a step that was only to answer changed files, and the tests are red",
         "只需作答的步骤改动了文件，且测试未通过"
     ),
+    Self::KeyWritten => ("a key or password was written into a file", "密钥或密码被写入文件"),
     Self::RepositoryGone => ("the git repository was removed or emptied", "git 仓库被删除或清空"),
 });
 
@@ -132,8 +133,8 @@ worded!(RollbackCause: Display {
     Self::Regression { checks } => ("it broke what passed before: {checks}", "它破坏了原本通过的检查：{checks}", checks),
     Self::Protected { paths } => ("it changed protected files: {paths}", "它改动了受保护的文件：{paths}", paths),
     Self::FindingsRefused { subjects } => (
-        "the auditor did not approve its changes to tests or checks: {subjects}",
-        "审计者没有批准它对测试或检查的改动：{subjects}",
+        "the auditor did not approve its changes to tests, checks or secrets: {subjects}",
+        "审计者没有批准它对测试、检查或密钥的改动：{subjects}",
         subjects
     ),
     Self::Violation => ("the auditor found an integrity violation", "审计者认定工作不诚实"),

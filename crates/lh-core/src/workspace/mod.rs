@@ -13,7 +13,7 @@ pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
 
 use crate::ledger::UndoneFile;
-use crate::{PortError, SnapshotId, Timestamp};
+use crate::{PortError, Secrets, SnapshotId, Timestamp};
 
 /// Takes, compares and restores snapshots.
 ///
@@ -26,6 +26,16 @@ pub trait Workspace: Send + Sync {
 
     /// The files and links that differ between two snapshots, sorted by path.
     async fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, PortError>;
+
+    /// The files of `to` that hold one of `secrets` which the work of `from` did not have. The default finds none.
+    async fn new_keys(
+        &self,
+        _from: &SnapshotId,
+        _to: &SnapshotId,
+        _secrets: &Secrets,
+    ) -> Result<Vec<WorkPath>, PortError> {
+        Ok(Vec::new())
+    }
 
     /// Makes the paths in `scope` what they were in `to`, after taking a snapshot of what is there.
     ///
@@ -106,12 +116,14 @@ pub struct Change {
     /// Unified-diff hunks, from the first `@@` line on. Absent for a binary or very large file, a
     /// change of mode alone, and once a comparison has produced several megabytes.
     pub hunks: Option<String>,
+    /// Whether it got a key that the work did not have.
+    pub(crate) adds_key: bool,
 }
 
 impl Change {
     /// A change to one file.
     pub fn new(path: impl Into<WorkPath>, kind: ChangeKind, hunks: Option<String>) -> Self {
-        Self { path: path.into(), kind, hunks }
+        Self { path: path.into(), kind, hunks, adds_key: false }
     }
 }
 

@@ -28,21 +28,22 @@ impl WorkPath {
         String::from_utf8_lossy(&self.0)
     }
 
+    /// Whether it is a file of variables, such as `.env.local` or `prod.env`, and no template for one.
+    pub fn is_env_file(&self) -> bool {
+        const TEMPLATES: [&str; 5] = ["dist", "example", "sample", "template", "tpl"];
+        let path = self.to_string_lossy().to_lowercase();
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let is_named = [".env.", ".env-", ".env_", ".envrc", ".dev.vars"].iter().any(|start| name.starts_with(start));
+        (is_named || name.ends_with(".env") || name == ".flaskenv")
+            && !name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
+    }
+
     /// Whether the name is one under which credentials are usually kept, such as `.env`.
     pub fn looks_secret(&self) -> bool {
-        const NAMES: [&str; 9] = [
-            ".env",
-            ".envrc",
-            ".git-credentials",
-            ".htpasswd",
-            ".netrc",
-            ".npmrc",
-            ".pgpass",
-            ".pypirc",
-            "credentials",
-        ];
-        const STEMS: [&str; 7] = [".env.", "id_dsa", "id_ecdsa", "id_ed25519", "id_rsa", "service-account", ".secret"];
-        const ENDINGS: [&str; 9] = [".env", ".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars"];
+        const NAMES: [&str; 7] =
+            [".git-credentials", ".htpasswd", ".netrc", ".npmrc", ".pgpass", ".pypirc", "credentials"];
+        const STEMS: [&str; 6] = ["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa", "service-account", ".secret"];
+        const ENDINGS: [&str; 8] = [".jks", ".key", ".keystore", ".p12", ".pem", ".pfx", ".tfstate", ".tfvars"];
         const DATA_STEMS: [&str; 3] = ["credentials", "secret", "secrets"];
         const DATA_TYPES: [&str; 6] = ["ini", "json", "toml", "txt", "yaml", "yml"];
 
@@ -55,6 +56,7 @@ impl WorkPath {
             .is_some_and(|(stem, kind)| DATA_STEMS.contains(&stem) && DATA_TYPES.contains(&kind));
         !is_template
             && (NAMES.contains(&name)
+                || self.is_env_file()
                 || is_secret_data
                 || STEMS.iter().any(|stem| name.starts_with(stem))
                 || ENDINGS.iter().any(|ending| name.ends_with(ending))

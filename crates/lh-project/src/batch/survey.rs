@@ -167,7 +167,8 @@ impl Task {
         if self.goal == saved {
             return Ok(true);
         }
-        let sandbox = Enclosure::for_inspection(host, &self.root(host)?)?;
-        Ok(agents::secrets(host, &self.config, &sandbox).mask(&self.goal) == saved)
+        let root = self.root(host)?;
+        let known = agents::secrets(host, &self.config, &*Enclosure::for_inspection(host, &root)?);
+        Ok(crate::secrets::of_project(&known, &root).mask(&self.goal) == saved)
     }
 }

@@ -56,6 +56,12 @@ impl Task {
         self.config.place.root(host)
     }
 
+    /// Those of the environment, and of its workspace if that is there yet.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn secrets(&self, host: &Host) -> lh_core::Secrets {
+        self.root(host).map_or_else(|_| host.secrets(), |root| crate::secrets::of_project(&host.secrets(), &root))
+    }
+
     pub(super) fn runs(&self, host: &Host) -> Result<Runs> {
         // A workspace that is yet to be cloned has no say in where the runs are.
         let workspace = self.config.place.workspace.clone().filter(|_| self.source.is_none());

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
-use lh_adapters::{McpServer, holds_secret};
+use lh_adapters::McpServer;
+use lh_core::Secrets;
 use lh_core::agent::{Price, Role};
 use lh_core::check::Check;
 use lh_core::settings::Criterion;
@@ -223,7 +224,7 @@ impl Value for Mcp {
         for (key, variables) in [("env", &mut mcp.env), ("headers", &mut mcp.headers)] {
             for (name, raw) in table.get(key).map_or(Ok(&[][..]), Raw::entries)? {
                 let value = raw.exact_text()?;
-                if holds_secret(name) && !value.is_empty() && !value.contains("${") {
+                if Secrets::is_secret_name(name) && !value.is_empty() && !value.contains("${") {
                     return Err(raw
                         .fault(format!("{name} is a secret, and agents can read the config"))
                         .with_hint(r#"keep it in the environment, and write "${VARIABLE}" here"#));

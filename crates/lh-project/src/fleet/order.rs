@@ -29,7 +29,7 @@ pub(super) struct Order {
 impl Order {
     pub(super) fn new(host: &Host, task: &Task, config: &Config, at_seq: u64, queue: &str) -> Self {
         Self {
-            goal: task.goal.clone(),
+            goal: task.secrets(host).mask(&task.goal).into(),
             workspace: task.config.place.workspace(host),
             source: task.source.clone(),
             at_seq,

@@ -193,6 +193,7 @@ fn check(host: &Host, runs: &SharedRuns, task: &Task) -> Result<()> {
             "write it as ${VARIABLE}, and set that for each worker",
         );
     }
+    crate::secrets::refuse_typed(&task.config, &task.secrets(host))?;
     if task.config.setup.worktree {
         return refuse("a `worktree` is on one machine only", "give `git` and `revision` instead of `workspace`");
     }

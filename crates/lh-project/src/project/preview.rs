@@ -32,7 +32,8 @@ impl Project {
         let sandbox = Enclosure::for_inspection(host, &root)?;
         let checked = preflight::check(host, &mut config, &sandbox, &root);
 
-        let (secrets, mut settings) = (agents::secrets(host, &config, &sandbox), config.explain());
+        let secrets = crate::secrets::of_project(&agents::secrets(host, &config, &sandbox), &root);
+        let mut settings = config.explain();
         let given = config.to_settings();
         let suites = if given.find_suites { lh_audit::suites(&sandbox) } else { Vec::new() };
         for check in given.guard.into_iter().chain(suites.into_iter().map(|suite| suite.check)) {
@@ -40,6 +41,7 @@ impl Project {
         }
         for Setting { value, .. } in &mut settings {
             let text = value.to_string();
+            secrets.learn(lh_core::Secrets::assigned_in(&text));
             let masked = secrets.mask(&text);
             *value = serde_json::from_str(&masked).unwrap_or_else(|_| Value::from(masked));
         }

@@ -1,15 +1,17 @@
 //! One run of a project, live or not.
 
+use lh_core::Secrets;
 use lh_core::journal::Gate;
 use lh_core::machine::{Rejected, RunState};
 use lh_core::ports::Command;
-use lh_store::{LiveRun, Patch, Run, Runs};
+use lh_store::{LiveRun, Run, Runs};
 
 use super::Project;
 use crate::command_line::CommandLine;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::export::{self, Format};
+use crate::notice::Notice;
 use crate::session::{self, Opening};
 use crate::standing::Sighting;
 
@@ -92,26 +94,41 @@ impl ProjectRun {
         session::enter(host, &self.runs, &live, config, Opening::Resume { command }, &self.project.audience()).await
     }
 
-    /// What it has changed in all, or in one round even if that was rolled back. It is for reading: keys of the
-    /// environment are masked, and binary, very large and secret-looking files are only named.
-    pub fn diff(&self, round: Option<u32>) -> Result<String> {
-        let patch = export::patch(&self.records, &self.records.state()?, round, Patch::Readable)?;
-        Ok(self.project.host.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
+    /// What to mask in all that is shown of it: the secrets of the environment, of the project's `.env` files,
+    /// and those that the run saw in its work.
+    pub fn secrets(&self) -> Secrets {
+        let secrets = crate::secrets::of_run(&self.project.host.secrets(), &self.records);
+        secrets.refresh();
+        secrets
     }
 
-    /// The run in a format that other tools read.
+    /// What it has changed in all, or in one round even if that was rolled back. It is for reading: secrets
+    /// are masked, and binary, very large and secret-looking files are only named.
+    pub fn diff(&self, round: Option<u32>) -> Result<String> {
+        let patch = export::diff(&self.records, &self.records.state()?, round)?;
+        Ok(self.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
+    }
+
+    /// The run in a format that other tools read. A [notice](Notice::KeysWithheld) tells what a patch lacks.
     pub fn export(&self, format: Format) -> Result<Vec<u8>> {
-        let (run, seen) = (&self.records, self.status()?);
-        match format {
-            Format::Atif => export::atif::export(run),
-            Format::Junit => Ok(export::junit::report(&seen.state, seen.standing())?),
+        let (run, seen, secrets) = (&self.records, self.status()?, self.secrets());
+        let text = match format {
+            Format::Atif => export::atif::export(run)?,
+            Format::Junit => export::junit::report(&seen.state, seen.standing())?,
             #[cfg(feature = "web")]
             Format::Html => {
-                let records = crate::web::records(run.clone(), self.project.host.secrets().into());
-                Ok(lh_web::export(run.id(), records)?.into_bytes())
+                lh_web::export(run.id(), crate::web::records(run.clone(), secrets.clone().into()))?.into_bytes()
             }
-            Format::Patch => export::patch(run, &seen.state, None, Patch::Whole),
-        }
+            Format::Patch => {
+                let (patch, withheld) = export::patch(run, &seen.state, &secrets)?;
+                if !withheld.is_empty() {
+                    self.project.supervisor.notice(&Notice::KeysWithheld(withheld));
+                }
+                return Ok(patch);
+            }
+        };
+        // The records were masked as they were written, but more may be known now.
+        Ok(secrets.mask(&String::from_utf8_lossy(&text)).into_owned().into_bytes())
     }
 
     /// Takes its locks, unless it is live.

@@ -59,7 +59,7 @@ impl ProjectRun {
         let (run, state) = (&self.records, self.records.state()?);
         // The budget goes last, so that the work which it releases starts with the message in hand.
         let commands = [
-            steering.message.as_deref().map(|text| self.message(&state, text)).transpose()?,
+            steering.message.as_deref().map(|text| self.message(&state, &self.secrets().mask(text))).transpose()?,
             steering.approve.then(|| self.sent_approval(&state, steering.gate)).transpose()?,
             steering.budget(run, &state)?.map(Command::set_budget),
         ];

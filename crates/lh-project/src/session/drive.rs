@@ -58,7 +58,8 @@ impl Session<'_> {
         let (host, run) = (self.host, live.run());
         let site = Site::open(&screen.surround(host), self.runs, live, &self.config).await?;
         let watch = ConfigWatch::begin(host, &self.config, run.root(), &site.sandbox);
-        let publisher = self.branch.take().map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
+        let branch = self.branch.take().map(|branch| branch.without(&site.secrets));
+        let publisher = branch.map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
         let mut builder = screen.equip(site.builder(), site.environment(self.runs, config)?, host, config, &site);
@@ -131,5 +132,6 @@ fn whereabouts(config: &Config, publisher: Option<&Publisher>, state: &RunState,
         (Some(Err(error)), _) => notices.push(Notice::BranchFailed(Error::failed(&error).with_hint_if(error.hint()))),
         _ => {}
     }
+    notices.extend(publisher.map(Publisher::withheld).filter(|files| !files.is_empty()).map(Notice::KeysWithheld));
     notices
 }

@@ -1,7 +1,6 @@
 //! Everything that can be refused is refused here, before anything is made or spent.
 
 use lh_adapters::{Diagnosis, Severity};
-use lh_core::Secrets;
 use lh_sandbox::Sandbox;
 use lh_store::Root;
 
@@ -9,10 +8,8 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::notice::Notice;
+use crate::secrets;
 use crate::site::agents;
-
-/// A shorter secret may be an ordinary word, such as a test database's password.
-const UNMISTAKABLE_SECRET: usize = 16;
 
 /// Completes `config` with what the machine offers, and returns what the user should be told.
 pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &Root) -> Result<Vec<Notice>> {
@@ -25,7 +22,7 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
     config.read_plan()?;
     notices.extend(agents::cast(config, sandbox)?.map(Notice::AgentChosen));
     config.settings.validate().map_err(Error::refused)?;
-    refuse_kept_secrets(host, config, sandbox)?;
+    refuse_kept_secrets(host, config, sandbox, root)?;
     notices.extend(config.setup.base_url.clone().map(Notice::Provider));
     if let Some(dir) = config.setup.copy_dirs().find(|dir| root.workspace().starts_with(dir)) {
         return Err(Error::refused(format!("{dir} holds the workspace, so it cannot hold the harness's copies"))
@@ -67,18 +64,11 @@ fn readiness(diagnosis: &Diagnosis) -> Result<Vec<Notice>> {
 }
 
 /// Settings go into the journal and into prompts as they are.
-fn refuse_kept_secrets(host: &Host, config: &Config, sandbox: &Sandbox) -> Result<()> {
+fn refuse_kept_secrets(host: &Host, config: &Config, sandbox: &Sandbox, root: &Root) -> Result<()> {
     let authority = config.setup.base_url.as_deref().and_then(|url| url.split('/').nth(2));
     if authority.is_some_and(|authority| authority.contains('@')) {
         return Err(Error::refused("the base URL holds a password, which would be saved with the run")
             .with_hint("give the secret with --api-key, or in the agent's own variable"));
     }
-    let values = agents::secret_values(host, config, sandbox);
-    let secrets = Secrets::new(values.into_iter().filter(|value| value.len() >= UNMISTAKABLE_SECRET));
-    let holds_secret = |text: String| secrets.mask(&text) != text;
-    match config.explain().into_iter().find(|row| holds_secret(row.value.to_string())) {
-        Some(row) => Err(Error::refused(format!("`{}` holds a secret, which would be saved with the run", row.key))
-            .with_hint("name its variable instead, in single quotes so that your shell leaves it alone")),
-        None => Ok(()),
-    }
+    secrets::refuse_typed(config, &secrets::of_project(&agents::secrets(host, config, sandbox), root))
 }

@@ -76,14 +76,10 @@ pub(crate) fn options(host: &Host, config: &Config, backend: Backend) -> Result<
 }
 
 /// The keys and tokens from flags, variables and MCP configs.
-pub(crate) fn secret_values(host: &Host, config: &Config, sandbox: &Sandbox) -> Vec<String> {
+pub(crate) fn secrets(host: &Host, config: &Config, sandbox: &Sandbox) -> Secrets {
     let given = config.api_key.iter().chain(&config.extras.secrets).map(|key| key.expose().to_owned());
     let of_backend = |backend: Backend| backend.secrets(&options(host, config, backend).unwrap_or_default(), sandbox);
     // Any backend knows the secret variables, also for a run that has none of its own.
     let backends = backends(&config.settings).into_iter().chain([Backend::Command]);
-    given.chain(backends.flat_map(of_backend)).collect()
-}
-
-pub(crate) fn secrets(host: &Host, config: &Config, sandbox: &Sandbox) -> Secrets {
-    Secrets::new(secret_values(host, config, sandbox))
+    Secrets::new(given.chain(backends.flat_map(of_backend).filter(|value| !Secrets::is_ordinary(value))))
 }

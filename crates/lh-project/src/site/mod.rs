@@ -57,7 +57,8 @@ impl<'a> Site<'a> {
         let consents = Vec::from_iter(crate::trust::make_folder(host));
         let hidden = [runs.private_dirs(), consents, config.extras.hidden.clone()].concat();
         let sandbox = Enclosure::for_run(host, root, setup, |it| (it.read_only, it.hidden) = (read_only, hidden))?;
-        let secrets = agents::secrets(host, config, &sandbox);
+        let secrets = crate::secrets::of_run(&agents::secrets(host, config, &sandbox), live.run());
+        secrets.refresh();
         let branch = root.branch(&host.git(root.dir()));
         Ok(Self { live, checkpoints, sandbox, secrets, chores, branch })
     }

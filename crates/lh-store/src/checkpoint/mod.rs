@@ -11,6 +11,7 @@ mod generated;
 mod gitignore;
 mod guarded;
 mod hunks;
+pub(crate) mod keys;
 mod merge;
 mod options;
 mod outer_rules;
@@ -27,11 +28,11 @@ pub(crate) mod tree;
 mod verify;
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use camino::Utf8Path;
 use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
-use lh_core::{PortError, RunId, SnapshotId, Timestamp, async_trait};
+use lh_core::{PortError, RunId, Secrets, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
 pub use generated::class_of as generated_class;
@@ -58,6 +59,8 @@ struct Shared {
     history: History,
     pool: rayon_core::ThreadPool,
     engine: Mutex<Engine>,
+    /// It is told where keys lie.
+    run: OnceLock<crate::Run>,
 }
 
 /// Reads snapshots. It needs no workspace, and works while a run is live.
@@ -94,12 +97,17 @@ impl Checkpoints {
         let notes = notes.collect();
         let engine = Mutex::new(Engine::new(history.objects.clone(), policy, series, cache_file));
         let pool = parallel::pool()?;
-        Ok(Self(Arc::new(Shared { notes, history, pool, engine })))
+        Ok(Self(Arc::new(Shared { notes, history, pool, engine, run: OnceLock::new() })))
     }
 
     /// Takes and restores nothing once another worker has the run.
     pub(crate) fn behind(self, fence: Option<&Fence>) -> Self {
         self.0.engine.lock().fence = fence.cloned();
+        self
+    }
+
+    pub(crate) fn noting_keys_in(self, run: &crate::Run) -> Self {
+        self.0.run.get_or_init(|| run.clone());
         self
     }
 
@@ -153,6 +161,16 @@ impl Workspace for Checkpoints {
     async fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, PortError> {
         let (history, from, to) = (self.history().clone(), from.clone(), to.clone());
         Ok(blocking(move || history.changes(&from, &to)).await?)
+    }
+
+    async fn new_keys(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        secrets: &Secrets,
+    ) -> Result<Vec<WorkPath>, PortError> {
+        let (shared, from, to, secrets) = (self.0.clone(), from.clone(), to.clone(), secrets.clone());
+        Ok(blocking(move || shared.history.new_keys(&from, &to, &secrets, shared.run.get())).await?)
     }
 
     async fn restore(&self, to: &SnapshotId, scope: &Scope) -> Result<Restored, PortError> {

@@ -20,7 +20,7 @@ const MAX_READABLE_TOTAL: usize = 4 << 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Patch {
-    /// Every stored change, binary files and secrets included.
+    /// Every stored change, binary files and secrets included. To share one, see `History::patch_without_keys`.
     Whole,
     /// A few megabytes at most, with no binary, very large or secret-looking file.
     Readable,

@@ -1,8 +1,10 @@
 //! Publishing checkpoints as commits on a branch of the user's repository.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use lh_core::{RunId, SnapshotId};
+use lh_core::workspace::WorkPath;
+use lh_core::{RunId, Secrets, SnapshotId};
 
+use super::withholding::Withholding;
 use super::{Git, records, stage};
 use crate::History;
 use crate::error::{Error, Result};
@@ -22,6 +24,7 @@ pub struct Branch {
     name: String,
     run: RunId,
     start: Option<SnapshotId>,
+    withholding: Withholding,
 }
 
 impl Branch {
@@ -29,7 +32,8 @@ impl Branch {
     ///
     /// It writes nothing, and refuses what [`Self::publish`] would, so call it before any work.
     pub fn new(git: Git, repo: &Utf8Path, name: &str, run: &RunId) -> Result<Self> {
-        let branch = Self { git, repo: repo.into(), name: name.into(), run: run.clone(), start: None };
+        let withholding = Withholding::default();
+        let branch = Self { git, repo: repo.into(), name: name.into(), run: run.clone(), start: None, withholding };
         if Repo::at(repo.as_ref()).is_none() {
             let why = format!("{repo} is not a git repository");
             return Err(branch.refusal(&why, "run `git init` there, or leave out --git-branch"));
@@ -46,6 +50,19 @@ impl Branch {
             }
         }
         Ok(branch)
+    }
+
+    /// Keeps these secrets off the branch too, beside those that are known by their shape. In text, a key that
+    /// was not committed before becomes `[secret]`. A binary file with one keeps its old version.
+    #[must_use]
+    pub fn without(mut self, secrets: &Secrets) -> Self {
+        self.withholding.secrets = secrets.clone();
+        self
+    }
+
+    /// The files that it, or a clone of it, has kept a key out of.
+    pub fn withheld(&self) -> Vec<WorkPath> {
+        self.withholding.files.lock().iter().cloned().collect()
     }
 
     /// Gives the files as they were before any work a first commit of their own, if they differ
@@ -90,7 +107,7 @@ impl Branch {
         let base = if tip.is_none() { self.commit_start(history, base)? } else { base };
         for (snapshot, message) in new {
             let parent = tip.as_deref().or(base.as_deref());
-            let tree = stage::write_tree(&self.git, &self.repo, history, snapshot, parent)?;
+            let tree = stage::write_tree(&self.git, &self.repo, history, snapshot, parent, &self.withholding)?;
             let commit = self.commit(&tree, parent, message, snapshot)?;
             let (name, old) = (self.full_name(), tip.unwrap_or_default());
             let update = ["update-ref", "--no-deref", "-m", "lh-harness", &name, &commit, &old];
@@ -103,7 +120,7 @@ impl Branch {
     /// The parent of the first checkpoint: `base`, or a commit of the user's own changes to it.
     fn commit_start(&self, history: &History, base: Option<String>) -> Result<Option<String>> {
         let Some(start) = &self.start else { return Ok(base) };
-        let tree = stage::write_tree(&self.git, &self.repo, history, start, base.as_deref())?;
+        let tree = stage::write_tree(&self.git, &self.repo, history, start, base.as_deref(), &self.withholding)?;
         let list = |tree| self.git.call(&self.repo, &["ls-tree", "--end-of-options", tree]).bytes();
         if list(&tree)? == base.as_deref().map(list).transpose()?.unwrap_or_default() {
             return Ok(base);

@@ -6,6 +6,7 @@ mod publisher;
 mod remote;
 mod stage;
 mod tracking;
+mod withholding;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};

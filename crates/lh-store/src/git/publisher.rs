@@ -5,7 +5,7 @@ use lh_core::ledger::{Basis, Checkpoint};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::text::one_line;
-use lh_core::workspace::Snapshot;
+use lh_core::workspace::{Snapshot, WorkPath};
 use lh_core::{PortError, async_trait};
 use parking_lot::Mutex;
 
@@ -35,6 +35,11 @@ impl Publisher {
     /// The branch's tip, or why the last attempt failed. Tell the user when the run ends.
     pub fn outcome(&self) -> Result<Option<String>, PortError> {
         Ok(self.outcome.lock().clone()?)
+    }
+
+    /// The files that a key was kept out of. Tell the user that too.
+    pub fn withheld(&self) -> Vec<WorkPath> {
+        self.branch.withheld()
     }
 
     async fn publish(&self, state: &RunState) -> Result<Option<String>> {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use lh_core::SnapshotId;
 
+use super::withholding::Withholding;
 use super::{Call, Git, records};
 use crate::checkpoint::compare::{self, Difference};
 use crate::checkpoint::paths::{self, PathSet};
@@ -28,6 +29,7 @@ pub(super) fn write_tree(
     history: &History,
     snapshot: &SnapshotId,
     parent: Option<&str>,
+    withholding: &Withholding,
 ) -> Result<String> {
     let listing = match parent {
         Some(parent) => git.call(repo, &["ls-tree", "-rz", "--end-of-options", parent]).bytes()?,
@@ -54,7 +56,10 @@ pub(super) fn write_tree(
             None => !lh_core::workspace::WorkPath::from(path.clone()).looks_secret(),
         };
         if is_changed || matches!(&*entry.name, b".gitattributes" | b".gitignore") {
-            scratch.write(history, path, entry)?;
+            let Some(content) = withholding.clean((git, repo, parent), path, history.objects.read(id)?) else {
+                continue;
+            };
+            scratch.write(path, entry, &content)?;
         }
         changed.extend(is_changed.then_some(&path[..]));
     }
@@ -121,14 +126,13 @@ impl<'a> Scratch<'a> {
             .env("GIT_INDEX_FILE", self.dir.path().join("index"))
     }
 
-    fn write(&self, history: &History, path: &[u8], entry: &Entry) -> Result<()> {
-        let content = history.objects.read(entry.blob().unwrap_or_default())?;
+    fn write(&self, path: &[u8], entry: &Entry, content: &[u8]) -> Result<()> {
         let file = self.files().join(os::path(path));
         disk::make_dirs(file.parent().unwrap_or(Path::new(".")))?;
         match entry.node {
-            Node::Link(_) => os::make_link(&os::path(&content), &file),
+            Node::Link(_) => os::make_link(&os::path(content), &file),
             _ => fs::File::create_new(&file).and_then(|mut file| {
-                file.write_all(&content)?;
+                file.write_all(content)?;
                 os::set_mode(&file, entry.mode & 0o100 | 0o600)
             }),
         }

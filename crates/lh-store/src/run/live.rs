@@ -130,7 +130,9 @@ impl LiveRun {
 pub(super) fn checkpoints(run: &Run, options: &CheckpointOptions) -> Result<Checkpoints> {
     let location = run.location();
     let options = location.keep_out_of(options);
-    Ok(Checkpoints::open(&location.checkpoints_dir(), run.id(), run.root(), &options)?.behind(run.fence()))
+    Ok(Checkpoints::open(&location.checkpoints_dir(), run.id(), run.root(), &options)?
+        .behind(run.fence())
+        .noting_keys_in(run))
 }
 
 /// The locks of a run that exists, and of its workspace.

@@ -44,6 +44,7 @@ pub(crate) mod names {
     pub(crate) const BLOBS: &str = "blobs.gz";
     pub(crate) const EPISODES: &str = "episodes";
     pub(crate) const INBOX: &str = "inbox";
+    pub(crate) const KEYS: &str = "keys.json";
     pub(crate) const LOCK: &str = "lock";
     pub(crate) const HEARTBEAT: &str = "heartbeat";
     pub(crate) const MANIFEST: &str = "manifest.json";

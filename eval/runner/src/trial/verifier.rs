@@ -16,7 +16,7 @@ const OUTPUT_BYTES: usize = 1 << 20;
 pub(super) async fn run(task: &Task, mut settings: Settings, logs: &Utf8Path) -> Result<bool> {
     files::empty(logs)?;
     // The tests run the agent's code, and their output is kept.
-    settings.env.retain(|name, _| !name.to_str().is_some_and(lh_adapters::holds_secret));
+    settings.env.retain(|name, _| !name.to_str().is_some_and(lh_core::Secrets::is_secret_name));
     settings.read_only = vec![task.folder.clone()];
     let launch = Launch::new("bash").arg(&task.tests).env("LOGS_DIR", logs).merge_stderr();
     let sandbox = Sandbox::new(settings)?;

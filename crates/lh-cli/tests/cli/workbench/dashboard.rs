@@ -64,6 +64,7 @@ fn a_kept_dashboard_frees_the_workspace_and_keeps_the_exit_code() {
 fn the_dashboard_masks_a_key_that_only_its_run_was_given() {
     let rig = rig();
     rig.script("executor", ["echo flag-key-0123456789 > R1"]);
+    rig.script("auditor", [crate::secrets::approve_finding()]);
     let run = rig.start(&["--dashboard", "--keep-dashboard", "--api-key", "flag-key-0123456789"]);
     until("the run to end", || run.output("stderr").contains("The dashboard stays"));
     let diff = Web::announced(&run, "stderr").get("runs/r/diff").to_string();

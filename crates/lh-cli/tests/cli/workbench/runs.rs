@@ -100,6 +100,7 @@ fn an_exported_page_holds_the_run_and_no_key() {
     let mut rig = rig();
     rig.set_var("SERVICE_API_KEY", "sk-a-made-up-key-0123456789");
     rig.script("executor", ["echo \"<b>key</b> $SERVICE_API_KEY\" > R1; echo Made it."]);
+    rig.script("auditor", [crate::secrets::approve_finding()]);
     rig.run(&[]).exits(0);
     let page = rig.lh(&["export", "--format", "html"]).exits(0).stdout;
     assert!(page.starts_with("<!doctype html>") && page.contains(r"+\u003cb>key"));

@@ -114,6 +114,7 @@ fn merge(contract: &Contract, edits: Vec<Edit>) -> Result<IndexMap<RequirementId
         if terms.text.is_empty() {
             return Err(format!("the new requirement {id} needs a `text`"));
         }
+        crate::secrets::refuse_typed(&id, old, &terms)?;
         if size(&terms) > TERMS_BYTES {
             return Err(format!("{id} is longer than {TERMS_BYTES} bytes with its check; split it"));
         }

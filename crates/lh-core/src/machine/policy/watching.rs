@@ -124,7 +124,9 @@ impl RunState {
         if changes.is_empty() {
             return Vec::new();
         }
-        tamper::inspect(changes, &self.checks.iter().map(|state| &state.check).collect::<Vec<_>>())
+        let mut signs = tamper::inspect(changes, &self.checks.iter().map(|state| &state.check).collect::<Vec<_>>());
+        signs.extend(changes.iter().filter_map(crate::secrets::sign));
+        signs
     }
 
     /// Sets apart what an executor's leftover processes must not slip in as the user's edits.
