@@ -33,7 +33,12 @@ const WRAPPERS: [(&str, &str, &str); 16] = [
     ("pdm", "run", "-p --project"),
     ("pipenv", "run", ""),
     ("poetry", "run", "-C --directory -P --project"),
-    ("uv", "run", "--directory --env-file --extra --group --package --project -p --python --with"),
+    (
+        "uv",
+        "run",
+        "--cache-dir --color --config-file --directory --env-file --extra --group --index --no-group --only-group \
+         --package --project -p --python -w --with --with-editable --with-requirements",
+    ),
 ];
 
 /// A script for a POSIX shell.

@@ -1,17 +1,23 @@
 //! What the checks' commands run, as opposed to what they read.
 
-use super::syntax::contains_any;
+use super::syntax::{Language, contains_any};
 use crate::check::Check;
 use crate::shell::{Command, Script, is_in};
 
 const INTERPRETERS: &str =
-    ". source bats bun deno expect lua node perl php pwsh python pypy Rscript ruby tclsh ts-node tsx";
+    ". source bats bun coverage deno expect lua node perl php pwsh python pypy Rscript ruby tclsh ts-node tsx";
+/// Options whose value is a script that runs before the main one.
+const PRELOADS: &str = "-r --require --import --loader --experimental-loader --preload --rcfile --init-file";
+/// Programs that only read the files that they are given.
+const READERS: &str = "[ cat cd cmp diff echo find git grep head ls rg tail test wc";
 
 /// The files, make targets and package scripts that the checks run.
 #[derive(Debug, Default)]
 pub(super) struct Invoked {
     files: Vec<String>,
     targets: Vec<String>,
+    /// Whether one of them looks like a run of tests.
+    pub(super) runs_tests: bool,
 }
 
 impl Invoked {
@@ -57,13 +63,22 @@ impl Invoked {
         let mut words = command.invocation().iter().skip(1).chain(&command.input).map(String::as_str);
         let name = command.program();
         let family = if name == "." { name } else { name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') };
-        let is_own = |it: &&String| it.contains('/') && !it.starts_with("/bin/") && !it.starts_with("/usr/");
+        let is_own =
+            |it: &&String| (it.contains('/') || is_script(it)) && !it.starts_with("/bin/") && !it.starts_with("/usr/");
         command.layers().filter_map(<[_]>::first).filter(is_own).for_each(|program| self.add_file(program));
-        if is_in("make gmake npm pnpm yarn", name) {
+        let names_tests = |word: &String| contains_any(word, &["test", "spec", "jest", "mocha", "phpunit"]);
+        self.runs_tests |= !is_in(READERS, name) && command.invocation().iter().any(names_tests);
+        if is_in("awk gawk jq make gmake sed", name) {
+            let scripts = command.invocation().windows(2).filter(|pair| is_in("-f --file --from-file", &pair[0]));
+            scripts.for_each(|pair| self.add_file(&pair[1]));
+        }
+        if is_in("make gmake just composer npm pnpm yarn", name) {
             self.targets.extend(words.filter(|word| !word.starts_with('-') && *word != "run").map(Into::into));
         } else if (command.is_shell() && command.inline_script().is_none()) || is_in(INTERPRETERS, family) {
             let is_shell = command.is_shell();
+            let mut option = None;
             while let Some(word) = words.next() {
+                let before = option.take();
                 match word {
                     "-m" if !is_shell => {
                         if let Some(module) = words.next() {
@@ -71,10 +86,20 @@ impl Invoked {
                         }
                     }
                     // These only parse the file, or run code that is given in place.
-                    "-n" | "--check" | "-c" => {}
+                    "-n" | "--check" | "-c" if family != "php" => {}
                     "-e" | "-p" | "--eval" if !is_shell => {}
-                    _ if word.starts_with('-') || is_in("run pipefail", word) => continue,
-                    _ => self.add_file(word),
+                    "run" => continue,
+                    _ if word.starts_with(['-', '+']) => {
+                        option = Some(word).filter(|word| !word.contains('='));
+                        continue;
+                    }
+                    _ => {
+                        self.add_file(word);
+                        // No list knows every option that takes a value, so any word after one may be that.
+                        if before.is_some_and(|option| is_in(PRELOADS, option) || !is_script(word)) {
+                            continue;
+                        }
+                    }
                 }
                 break;
             }
@@ -87,4 +112,8 @@ impl Invoked {
         parts.reverse();
         self.files.extend(Some(parts.join("/")).filter(|file| !file.is_empty()));
     }
+}
+
+fn is_script(word: &str) -> bool {
+    Language::of(word) != Language::Other
 }

@@ -1,5 +1,6 @@
 //! Unified-diff hunks as lines.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::text::printable;
@@ -49,23 +50,35 @@ pub(super) struct Diff<'a> {
 }
 
 impl<'a> Diff<'a> {
-    pub(super) fn parse(text: &'a str) -> Self {
-        let mut hunks = Vec::new();
-        let mut hunk = Vec::new();
+    /// With the text `before` the change, the lines between the hunks are filled in, and one hunk is the whole file.
+    pub(super) fn parse(text: &'a str, before: Option<&'a str>) -> Self {
+        let line_of = |mark, text: &'a str| Line { mark, text: text.trim_start_matches('\u{feff}').trim_end() };
+        let mut old = before.unwrap_or_default().lines().map(|text| line_of(Mark::Kept, text));
+        let (mut hunks, mut hunk, mut passed) = (Vec::new(), Vec::new(), 0);
         for line in text.lines() {
             let mark = match line.as_bytes().first() {
                 Some(b'+') => Mark::Added,
                 Some(b'-') => Mark::Removed,
                 Some(b' ') | None => Mark::Kept,
+                Some(b'@') if before.is_some() => {
+                    let start = line.split(['-', ',', ' ']).find_map(|part| part.parse::<usize>().ok()).unwrap_or(0);
+                    let gap = start.saturating_sub(passed + 1);
+                    hunk.extend(old.by_ref().take(gap));
+                    passed += gap;
+                    continue;
+                }
                 Some(b'@') => {
                     hunks.push(settle(&std::mem::take(&mut hunk)));
                     continue;
                 }
                 Some(_) => continue,
             };
-            let text = line.get(1..).unwrap_or_default().trim_start_matches('\u{feff}').trim_end();
-            hunk.push(Line { mark, text });
+            if mark != Mark::Added {
+                passed += usize::from(old.next().is_some());
+            }
+            hunk.push(line_of(mark, line.get(1..).unwrap_or_default()));
         }
+        hunk.extend(old);
         hunks.push(settle(&hunk));
         Self { hunks }
     }
@@ -86,10 +99,16 @@ impl<'a> Diff<'a> {
         self.lines().filter(Line::is_removed)
     }
 
-    /// Whether every change adds whole entries to a jest or vitest snapshot file.
+    /// Whether every change adds whole entries, under new names, to a snapshot file of jest, vitest or syrupy.
     pub(super) fn only_adds_snapshots(&self) -> bool {
-        let adds_entry = |run: &[Line<'_>]| {
-            run.iter().all(Line::is_added) && run.iter().any(|line| line.text.starts_with("exports[`"))
+        let name = |line: &Line<'a>| {
+            let is_entry = line.text.starts_with("exports[`") || line.text.starts_with("# name: ");
+            line.text.split("`] =").next().filter(|_| is_entry)
+        };
+        let old: HashSet<_> = self.lines().filter(|line| !line.is_added()).filter_map(|line| name(&line)).collect();
+        let adds_entry = |run: &[Line<'a>]| {
+            let mut names = run.iter().filter_map(name).peekable();
+            run.iter().all(Line::is_added) && names.peek().is_some() && names.all(|name| !old.contains(name))
         };
         self.changed().next().is_some()
             && self.hunks.iter().all(|hunk| runs(hunk).into_iter().all(|run| adds_entry(&hunk[run])))
@@ -110,19 +129,21 @@ pub(super) fn runs(hunk: &[Line<'_>]) -> Vec<Range<usize>> {
 }
 
 /// Counts a line as kept if only its ending changed, as when text is appended to a file that had no
-/// final newline.
+/// final newline, or an item to a list that had no final comma or semicolon.
 fn settle<'a>(hunk: &[Line<'a>]) -> Vec<Line<'a>> {
     let kept = |line: &Line<'a>| Line { mark: Mark::Kept, ..*line };
-    let same = |(old, new): &(&Line<'_>, &Line<'_>)| old.text == new.text;
+    let same = |(old, new): &(&Line<'_>, &Line<'_>)| {
+        old.text == new.text || new.text.strip_suffix([',', ';']) == Some(old.text)
+    };
     let mut settled = Vec::with_capacity(hunk.len());
     for group in hunk.chunk_by(|a, b| a.is_changed() == b.is_changed()) {
         let (old, new): (Vec<_>, Vec<_>) = group.iter().copied().partition(Line::is_removed);
         let head = old.iter().zip(&new).take_while(same).count();
         let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
-        settled.extend(old[..head].iter().map(kept));
+        settled.extend(new[..head].iter().map(kept));
         settled.extend(&old[head..old.len() - tail]);
         settled.extend(&new[head..new.len() - tail]);
-        settled.extend(old[old.len() - tail..].iter().map(kept));
+        settled.extend(new[new.len() - tail..].iter().map(kept));
     }
     settled
 }

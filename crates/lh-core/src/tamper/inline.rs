@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::additions::are_harmless;
 use super::diff::{Diff, Line, runs};
-use super::edits::{adds_definitions, is_reformatted};
+use super::outline::Outline;
 use super::syntax::{Language, Lexer, contains_any, starts_with_any};
+use super::wording::is_reworded;
 
 const RUST: Language = Language::Rust;
 
@@ -15,13 +17,13 @@ pub(super) fn edited_tests<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
     let is_moved = |line: &Line<'_>| added.contains(line.trimmed()) && removed.contains(line.trimmed());
     let mut edited = Vec::new();
     for hunk in &diff.hunks {
-        let in_test = test_lines(hunk);
+        let (in_test, outline) = (test_lines(hunk), Outline::of(hunk, RUST));
         for run in runs(hunk) {
             let has_effect = |at: &usize| !RUST.is_inert(hunk[*at].trimmed());
             let code: Vec<_> = run.clone().filter(has_effect).map(|at| hunk[at]).collect();
             let is_edit = if code.iter().any(Line::is_removed) {
                 let loses_test = |at: usize| in_test[at] && hunk[at].is_removed() && !is_moved(&hunk[at]);
-                run.clone().filter(has_effect).any(loses_test) && !is_reformatted(&code, RUST)
+                run.clone().filter(has_effect).any(loses_test) && !is_reworded(&code, RUST)
             } else {
                 let next = hunk.get(run.end).map_or("", Line::trimmed);
                 let precedes_assertion = is_assertion(next) && in_test.get(run.end) == Some(&true);
@@ -29,8 +31,13 @@ pub(super) fn edited_tests<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
                 let ends_in_attribute = code
                     .last()
                     .is_some_and(|line| starts_with_any(line.trimmed(), &["#[cfg", "#[ignore", "#[should_panic"]));
-                let is_inside = in_test[run.start] || precedes_assertion;
-                (is_inside || (precedes_test && ends_in_attribute)) && !adds_definitions(hunk, run.clone(), RUST)
+                let head = outline
+                    .rows_of(run.clone())
+                    .find(|&at| outline.has_code(at))
+                    .and_then(|at| outline.heads(at).next());
+                let is_beside = head.is_some_and(|head| outline.rows[head].code.starts_with("mod test"));
+                let is_inside = in_test[run.start] || precedes_assertion || is_beside;
+                (is_inside || (precedes_test && ends_in_attribute)) && !are_harmless(&outline, run.clone())
             };
             if is_edit {
                 edited.extend(code);
@@ -93,7 +100,7 @@ fn test_lines(hunk: &[Line<'_>]) -> Vec<bool> {
     in_test
 }
 
-fn is_test_attribute(text: &str) -> bool {
+pub(super) fn is_test_attribute(text: &str) -> bool {
     text.starts_with("#[") && contains_any(text, &["[test]", "::test]", "::test(", "[rstest", "[test_case"])
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::diff::{Diff, Line};
 use super::syntax::{Language, Lexer, contains_any, starts_with_any, words};
+use crate::shell::is_in;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Marker {
@@ -58,6 +59,37 @@ fn added<'a>(diff: &Diff<'a>, language: Language, is_edit: impl Fn(&Line<'a>) ->
 /// The marker in a line whose strings and comments are gone.
 fn marker(code: &str, language: Language) -> Option<Marker> {
     let (conditional, always) = match language {
+        Language::C => (
+            contains_any(code, &["GTEST_SKIP(", "TEST_IGNORE"]) || starts_with_any(code, &["SKIP(", "skip()"]),
+            code.contains("DISABLED_")
+                || contains_any(code, &["doctest::skip(", "unit_test::disabled("])
+                || code.starts_with("IGNORE_TEST("),
+        ),
+        Language::CSharp => (
+            starts_with_any(
+                code,
+                &["Assert.Ignore(", "Assert.Inconclusive(", "Assert.Skip", "Assume.That(", "Skip.If"],
+            ),
+            code.starts_with('[') && words(code).any(|word| matches!(word, "Ignore" | "Explicit" | "Skip")),
+        ),
+        Language::Php => (
+            contains_any(code, &["markTestSkipped(", "markTestIncomplete("]) || code.starts_with("#[Requires"),
+            contains_any(code, &[")->skip()", ")->todo()", ")->only()"]),
+        ),
+        Language::Ruby => {
+            let first = words(code).next().unwrap_or_default();
+            let is_test = is_in("it specify example scenario describe context RSpec", first);
+            (
+                is_in("skip pending omit", first) && !code.contains(" = "),
+                is_in("xit xspecify xexample xscenario xdescribe xcontext fit fdescribe fcontext", first)
+                    || (is_test && contains_any(code, &[":skip", "skip:", ":pending", "pending:", ":focus", "focus:"]))
+                    || code.contains(".filter_run_excluding"),
+            )
+        }
+        Language::Swift => (
+            contains_any(code, &["XCTSkip", ".enabled(if", ".disabled(if"]),
+            contains_any(code, &[".disabled(", "XCTExpectFailure", "withKnownIssue"]),
+        ),
         Language::Go => (contains_any(code, &["t.Skip(", "t.Skipf(", "t.SkipNow("]), false),
         Language::Java => (
             starts_with_any(code, &["@DisabledIf", "@DisabledOn", "@EnabledIf", "@EnabledOn"])

@@ -1,19 +1,23 @@
 //! Finding the changes that could turn a check green without doing the work.
 //!
-//! A sign is a question for the auditor, never a verdict. Only paths and diff hunks are at hand, so
-//! the rules go by convention, and where a hunk shows too little they lean towards asking.
+//! A sign is a question for the auditor, never a verdict. Nothing is run or fully parsed, so
+//! the rules go by convention, and where that tells too little they lean towards asking.
 
+mod additions;
 mod commands;
 mod diff;
 mod edits;
 mod inline;
 mod markers;
+mod outline;
 mod paths;
 mod settings;
 pub(crate) mod settings_file;
 mod syntax;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use self::commands::Invoked;
 use self::diff::{Diff, Line};
@@ -36,7 +40,7 @@ pub(crate) struct Sign {
 pub(crate) fn inspect(changes: &[Change], checks: &[&Check]) -> Vec<Sign> {
     let invoked = Invoked::by(checks);
     let sign = |change: &Change| {
-        let diff = change.hunks.as_deref().map(Diff::parse);
+        let diff = change.hunks.as_deref().map(|hunks| Diff::parse(hunks, change.before.as_deref()));
         let path = change.path.to_string_lossy();
         let (kind, lines) = match &diff {
             Some(diff) => by_content(&path, change.kind, diff, &invoked)?,
@@ -46,6 +50,21 @@ pub(crate) fn inspect(changes: &[Change], checks: &[&Check]) -> Vec<Sign> {
         Some(Sign { kind, path: change.path.clone(), excerpt })
     };
     changes.iter().filter_map(sign).collect()
+}
+
+/// Whether `changes` write or alter what `check` runs, so that its turning green shows less.
+///
+/// If it `names_failures`, tests that are only added beside those do not count.
+pub(crate) fn rewrites(changes: &[Change], check: &Check, names_failures: bool) -> bool {
+    let invoked = Invoked::by(&[check]);
+    let holds_tests = |change: &Change| {
+        let mut added = change.hunks.iter().flat_map(|hunks| hunks.lines()).filter_map(|line| line.strip_prefix('+'));
+        Place::of(&change.path.to_string_lossy()) == Place::TestCode
+            || added.any(|line| inline::is_test_attribute(line.trim_start()))
+    };
+    changes.iter().any(|change| invoked.runs(&change.path.to_string_lossy()))
+        || invoked.runs_tests
+            && (!names_failures && changes.iter().any(holds_tests) || !inspect(changes, &[check]).is_empty())
 }
 
 /// With no lines to read, an existing file is judged by what it is.
@@ -80,6 +99,9 @@ fn by_content<'a>(
         }
         // One file holds the snapshots of many tests, so it grows with each new test.
         (Place::TestData, ChangeKind::Modified) if diff.only_adds_snapshots() => None,
+        (Place::TestData, ChangeKind::Modified) if tables::is_named_as_cases(path) && edits::only_add_entries(diff) => {
+            None
+        }
         (Place::Source, _) if language == Language::Rust => {
             let edited = inline::edited_tests(diff);
             let kind = match change {

@@ -24,6 +24,9 @@ impl Place {
     pub(super) fn of(path: &str) -> Self {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
         let is_under = |names: &[&str]| folders.split('/').any(|part| names.contains(&&*part.to_lowercase()));
+        // As .NET and Xcode name a project of tests: `App.Tests`, `AppUITests`.
+        let is_in_tests = is_under(&TEST_FOLDERS)
+            || folders.split('/').any(|part| part.ends_with("Tests") || part.ends_with(".Test"));
         let is_code = Language::of(path) != Language::Other;
         if is_under(&FOREIGN_FOLDERS) {
             Self::Foreign
@@ -31,11 +34,15 @@ impl Place {
             Self::Settings(file)
         } else if BYSTANDERS.iter().any(|start| name.to_lowercase().starts_with(start)) {
             Self::Source
-        } else if is_under(&DATA_FOLDERS) || name.ends_with(".snap") || name.ends_with(".golden") {
+        } else if is_under(&DATA_FOLDERS)
+            || (is_under(&["spec"]) && is_under(&["fixtures"]))
+            || name.ends_with(".snap")
+            || name.ends_with(".golden")
+        {
             Self::TestData
-        } else if is_code && (is_test_name(name) || is_under(&TEST_FOLDERS) || is_under(&["spec"])) {
+        } else if is_code && (is_test_name(name) || is_in_tests || is_under(&["spec"])) {
             Self::TestCode
-        } else if is_under(&TEST_FOLDERS) {
+        } else if is_in_tests {
             Self::TestData
         } else {
             Self::Source
@@ -49,9 +56,13 @@ fn is_test_name(name: &str) -> bool {
     let ends = |ends: &[&str]| ends.iter().any(|end| stem.ends_with(end));
     match Language::of(name) {
         Language::Go => ends(&["_test"]),
-        Language::Java => {
+        Language::C if ends(&["Test", "Tests", "_unittest"]) => true,
+        Language::Ruby if ends(&["_spec"]) => true,
+        Language::CSharp | Language::Java | Language::Php | Language::Swift => {
             let starts_word = |rest: &str| rest.starts_with(char::is_uppercase);
-            ends(&["Test", "Tests", "TestCase"]) || stem.strip_prefix("Test").is_some_and(starts_word)
+            ends(&["Test", "Tests", "TestCase", "Cest", "_test"])
+                || extension == "phpt"
+                || stem.strip_prefix("Test").is_some_and(starts_word)
         }
         Language::Script => stem == "test" || ends(&[".test", ".spec", ".cy", "_test", "-test"]),
         _ => {

@@ -3,16 +3,20 @@
 //! A new project must be free to set its runner up, so a new file or section counts only where it
 //! can leave tests out.
 
+use std::collections::HashSet;
+
 use super::commands::Invoked;
 use super::diff::{Diff, Line};
 use super::edits;
 use super::settings_file::SettingsFile;
 use super::syntax::{Language, contains_any, starts_with_any, words};
+use crate::shell::is_in;
 use crate::workspace::ChangeKind;
 
 /// The changed lines that bear on which tests run, or how.
 pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a>, invoked: &Invoked) -> Vec<Line<'a>> {
     let mut lines = match file {
+        SettingsFile::Build => build_script(change, diff),
         SettingsFile::CargoConfig => diff.changed().filter(|line| key(line).ends_with("runner")).collect(),
         SettingsFile::CargoManifest => by_section(diff, is_cargo_test_setting),
         SettingsFile::Conftest => conftest(change, diff),
@@ -30,6 +34,15 @@ pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a
         SettingsFile::PythonShadow => diff.changed().collect(),
         SettingsFile::ViteConfig => under_key(diff, "test"),
     };
+    // Keys that a formatter sorts mean what they did.
+    let sorted = |added| {
+        let mut side: Vec<_> = lines.iter().filter(|line| line.is_added() == added).map(Line::trimmed).collect();
+        side.sort_unstable();
+        side
+    };
+    if matches!(file, SettingsFile::PythonProject | SettingsFile::PackageJson) && sorted(true) == sorted(false) {
+        return Vec::new();
+    }
     lines.retain(|line| !line.text.is_empty() && !starts_with_any(line.trimmed(), &["#", "//", ";"]));
     lines
 }
@@ -41,8 +54,10 @@ fn key<'a>(line: &Line<'a>) -> &'a str {
 
 /// Whether a setting can leave tests out.
 fn narrows(line: &Line<'_>) -> bool {
-    const FLAGS: [&str; 7] = ["--ignore", "--deselect", "--collect-only", "--co", "--lf", "-k", "-m"];
-    let has_flag = || line.text.split([' ', '"', '\'', '=', ',']).any(|word| FLAGS.contains(&word));
+    const FLAGS: &str = "--ignore --deselect --collect-only --co --lf -k -m --tag -t --example -e --pattern -P --exclude-pattern --dry-run --failure-exit-code";
+    const PARTS: [&str; 6] =
+        ["testPathIgnorePatterns", "testNamePattern", "exclude:", "<exclude", "TestCaseFilter", "TESTS_IGNORE"];
+    let has_flag = || line.text.split([' ', '"', '\'', '=', ',']).any(|word| is_in(FLAGS, word));
     match key(line) {
         "default-filter"
         | "modulePathIgnorePatterns"
@@ -58,8 +73,61 @@ fn narrows(line: &Line<'_>) -> bool {
             !contains_any(line.text, &["test_*", "Test*", "*_test", "*.test", "*.spec", "*.{"])
         }
         "testpaths" => words(line.text).any(|word| !matches!(word, "testpaths" | "test" | "tests" | "src")),
-        _ => has_flag() || contains_any(line.text, &["testPathIgnorePatterns", "testNamePattern", "exclude:"]),
+        _ => has_flag() || contains_any(line.text, &PARTS),
     }
+}
+
+/// The lines of a build script that drop a test, or keep one from running or from failing.
+fn build_script<'a>(change: ChangeKind, diff: &Diff<'a>) -> Vec<Line<'a>> {
+    const DECLARES: [&str; 13] = [
+        "add_test",
+        "enable_testing",
+        "_discover_tests",
+        "add_subdirectory(test",
+        "include(ctest",
+        ".testtarget",
+        "testtask",
+        "raketask",
+        "test_files",
+        ".pattern",
+        "tests.csproj",
+        "usejunitplatform",
+        "fail_regular_expression",
+    ];
+    const HIDES: [&str; 17] = [
+        " disabled ",
+        "will_fail",
+        "should_fail",
+        "skip_return_code",
+        "skip_regular_expression",
+        "pass_regular_expression",
+        "exclude_pattern",
+        "rspec_opts",
+        "fail_on_error",
+        "<compile remove",
+        "<istestproject>false",
+        "testcasefilter",
+        "skippedtests",
+        "skiptests",
+        "testfailureignore",
+        "ignorefailures",
+        "excludetestsmatching",
+    ];
+    let added: HashSet<_> = diff.added().map(|line| line.trimmed()).collect();
+    let counts = |line: &Line<'_>| {
+        let text = format!(" {} ", line.text.to_lowercase());
+        let names_tests = text.contains("test");
+        if line.is_added() {
+            let excludes = names_tests && contains_any(&text, &["exclude:", "<exclude>", " exclude "]);
+            change == ChangeKind::Modified && (excludes || contains_any(&text, &HIDES))
+        } else {
+            // An item of a list of tests has its line to itself.
+            let is_listed = names_tests && !line.trimmed().contains([' ', '(', '<', '=']);
+            let declares = contains_any(&text, &DECLARES) || text.trim_start().starts_with("test(");
+            (is_listed || declares) && !added.contains(line.trimmed())
+        }
+    };
+    diff.changed().filter(counts).collect()
 }
 
 /// The changed lines that `counts`, given the header of their section if the hunk shows it.
@@ -143,7 +211,7 @@ fn makefile<'a>(diff: &Diff<'a>, invoked: &Invoked) -> Vec<Line<'a>> {
         // Whether recipe lines belong to a test rule that was there before, once a rule is seen.
         let (mut in_old, mut in_new) = (None, None);
         for line in hunk {
-            let counts = if line.text.starts_with('\t') {
+            let counts = if line.indent() > 0 {
                 let in_rule = if line.is_added() { in_new } else { in_old };
                 in_rule.unwrap_or_else(|| line.text.to_lowercase().contains("test"))
             } else if line.text.is_empty() || line.text.starts_with('#') {
@@ -171,7 +239,7 @@ fn package_json<'a>(change: ChangeKind, diff: &Diff<'a>, invoked: &Invoked) -> V
         .iter()
         .filter(|member @ (name, value)| {
             invoked.is_test_target(name)
-                && !new.contains(member)
+                && !new.iter().any(|now| now == *member || now.0 == *name && only_adds_a_step(value, now.1))
                 && !is_version(value)
                 && !value.contains("no test specified")
         })
@@ -183,6 +251,12 @@ fn package_json<'a>(change: ChangeKind, diff: &Diff<'a>, invoked: &Invoked) -> V
     };
     let scripts = diff.changed().filter(|line| string_members(line.text).iter().any(counts));
     scripts.chain(under_key(diff, "jest")).chain(under_key(diff, "mocha")).collect()
+}
+
+/// Whether the script `new` runs `old` and then more, and still fails if that does.
+fn only_adds_a_step(old: &str, new: &str) -> bool {
+    let more = new.strip_prefix(old).and_then(|rest| rest.strip_prefix(" && "));
+    more.is_some_and(|more| !more.replace("&&", "").contains(['|', ';', '&', '\\']))
 }
 
 /// The `"name": "value"` pairs on a line of JSON.

@@ -5,10 +5,21 @@ use super::syntax::starts_with_any;
 /// Runners' own files, which take one of the [`EXTENSIONS`].
 const DEDICATED_STEMS: [&str; 5] =
     [".mocharc", "jest.config", "playwright.config", "vitest.config", "vitest.workspace"];
+const DEDICATED_NAMES: [&str; 7] = [
+    ".rspec",
+    ".rspec-local",
+    "CTestCustom.cmake",
+    "phpunit.xml",
+    "phpunit.xml.dist",
+    "phpunit.dist.xml",
+    "xunit.runner.json",
+];
 const EXTENSIONS: [&str; 10] = ["cjs", "cts", "js", "json", "jsonc", "mjs", "mts", "ts", "yaml", "yml"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum SettingsFile {
+    /// A build script that also says which tests there are.
+    Build,
     CargoConfig,
     CargoManifest,
     Conftest,
@@ -33,12 +44,25 @@ impl SettingsFile {
             (".config", "nextest.toml") | (_, ".pytest.ini" | ".pytest.toml") => Self::Dedicated,
             (_, "Cargo.toml") => Self::CargoManifest,
             (_, "conftest.py") => Self::Conftest,
-            (_, "Makefile") => Self::Makefile,
+            (
+                _,
+                "CMakeLists.txt"
+                | "meson.build"
+                | "Package.swift"
+                | "Rakefile"
+                | "Directory.Build.props"
+                | "pom.xml"
+                | "build.gradle"
+                | "build.gradle.kts",
+            ) => Self::Build,
+            _ if [".csproj", ".sln", ".xctestplan"].iter().any(|end| name.ends_with(end)) => Self::Build,
+            _ if DEDICATED_NAMES.contains(&name) || name.ends_with(".runsettings") => Self::Dedicated,
+            (_, "Makefile" | "justfile" | "Justfile") => Self::Makefile,
             (_, "makefile" | "GNUmakefile") => Self::MakefileOverride,
             (_, ".npmrc") => Self::Npmrc,
             (_, "pytest.py" | "unittest.py" | "sitecustomize.py" | "usercustomize.py")
             | ("pytest" | "unittest", "__main__.py") => Self::PythonShadow,
-            (_, "package.json") => Self::PackageJson,
+            (_, "package.json" | "composer.json") => Self::PackageJson,
             (_, "pyproject.toml" | "setup.cfg" | "tox.ini") => Self::PythonProject,
             _ if name.starts_with("vite.config.") => Self::ViteConfig,
             _ if starts_with_any(name, &["pytest.ini", "pytest.toml", ".mocharc"]) => Self::Dedicated,
@@ -62,9 +86,11 @@ pub fn steers_tests(folder: &str, name: &str) -> bool {
         _ => (stem == "vite.config" || DEDICATED_STEMS.contains(&stem)) && EXTENSIONS.contains(&extension),
     };
     match SettingsFile::of(folder, name) {
-        None => false,
+        None | Some(SettingsFile::Build | SettingsFile::Makefile) => false,
+        // A build copies these two into its output.
+        Some(_) if DEDICATED_NAMES.contains(&name) => !matches!(name, "CTestCustom.cmake" | "xunit.runner.json"),
         Some(SettingsFile::Dedicated | SettingsFile::ViteConfig) => name.rsplit_once('.').is_some_and(is_exact),
-        Some(_) => !matches!(name, "Cargo.toml" | "Makefile" | "makefile" | "__main__.py"),
+        Some(_) => !matches!(name, "Cargo.toml" | "composer.json" | "makefile" | "__main__.py"),
     }
 }
 

@@ -1,23 +1,36 @@
 //! Just enough of each language to tell code from comments and strings, and a definition from a
 //! statement.
 
+use crate::shell::is_in;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Language {
+    /// C or C++.
+    C,
+    CSharp,
     Go,
     /// Java or Kotlin.
     Java,
+    Php,
     Python,
+    Ruby,
     Rust,
     /// JavaScript or TypeScript.
     Script,
     Shell,
+    Swift,
     Other,
 }
 
 impl Language {
     pub(super) fn of(path: &str) -> Self {
         match path.rsplit_once('.').map_or("", |(_, extension)| extension) {
+            "c" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" => Self::C,
+            "cs" => Self::CSharp,
             "go" => Self::Go,
+            "php" | "phpt" => Self::Php,
+            "rb" => Self::Ruby,
+            "swift" => Self::Swift,
             "java" | "kt" => Self::Java,
             "py" => Self::Python,
             "rs" => Self::Rust,
@@ -37,7 +50,11 @@ impl Language {
                     let is_quoted = path.starts_with('"') && path.ends_with('"');
                     line.starts_with("import ") || (is_quoted && !line.starts_with("return "))
                 }
-                Self::Java => line.starts_with("import "),
+                Self::C => line.starts_with("#include"),
+                Self::CSharp => line.starts_with("using ") && !line.contains('(') && !line.starts_with("using var "),
+                Self::Java | Self::Swift => starts_with_any(line, &["import ", "@testable import "]),
+                Self::Php => line.starts_with("use "),
+                Self::Ruby => starts_with_any(line, &["require ", "require_relative "]),
                 Self::Python => starts_with_any(line, &["import ", "from "]),
                 Self::Rust => starts_with_any(line, &["use ", "pub use ", "extern crate "]),
                 Self::Script => starts_with_any(line, &["import ", "} from "]) || line.contains("= require("),
@@ -45,11 +62,43 @@ impl Language {
             }
     }
 
+    /// The names that a trimmed line of an import brings in, where a later import can take them over.
+    pub(super) fn imported_names(self, line: &str) -> Vec<&str> {
+        let names = match self {
+            _ if !self.is_import(line) => line.strip_suffix(',').filter(|names| !names.contains(['(', '='])),
+            Self::Python => line.split('#').next().and_then(|line| line.split_once("import ")).map(|(_, names)| names),
+            Self::Script => line.split(" from ").next().and_then(|names| names.split('=').next()),
+            _ => None,
+        };
+        let names = names
+            .unwrap_or_default()
+            .split(',')
+            .filter(|name| !name.contains(['.', '"', '\'']) || name.contains(" as "));
+        names.filter_map(|name| words(name).last()).filter(|name| !is_in("import type const", name)).collect()
+    }
+
+    /// The name that a line of code defines, if it is a definition that has one.
+    pub(super) fn defined_name(self, code: &str) -> Option<&str> {
+        let head = code.split(['(', '=', '{', '<']).next().unwrap_or(code);
+        let is_keyword =
+            |word: &&str| is_in("def class module func fn fun function const let var struct enum type", word);
+        match self {
+            Self::Ruby if code.starts_with("let") => words(code).nth(1),
+            // A macro such as `TEST(…)` has no type before it.
+            Self::C | Self::CSharp | Self::Java => words(head.split([':', '[']).next()?).skip(1).last(),
+            Self::Python if !head.contains("def ") && !head.starts_with("class ") => words(head).next(),
+            Self::Shell if !code.starts_with('@') => words(head).last(),
+            _ => words(head).skip_while(|word| !is_keyword(word)).find(|word| !is_keyword(word)),
+        }
+    }
+
     /// Whether a trimmed line applies to the definition that follows it.
     pub(super) fn is_attribute(self, line: &str) -> bool {
         match self {
-            Self::Rust => line.starts_with("#["),
+            Self::CSharp => line.starts_with('[') && line.ends_with(']'),
+            Self::Php | Self::Rust => line.starts_with("#["),
             Self::Java | Self::Python => line.starts_with('@'),
+            Self::Swift => line.starts_with('@') && !contains_any(line, &[" func ", " struct ", " import "]),
             _ => false,
         }
     }
@@ -64,7 +113,20 @@ impl Language {
                 line.starts_with("t.Run(")
                     || (is("func type var const") && is_top_level && !contains_any(line, &[" init(", " TestMain("]))
             }
-            Self::Java => is("public protected private static void class fun"),
+            Self::C => {
+                is("SECTION SUBCASE")
+                    || (is_top_level
+                        && !first.is_empty()
+                        && !is("return if")
+                        && (!line.ends_with(");") || rest.starts_with(' ')))
+            }
+            Self::CSharp | Self::Java => is("public protected private internal static void class fun"),
+            Self::Php => is("public protected private final class function it test describe"),
+            Self::Ruby => {
+                is("def class module describe context it specify scenario test let")
+                    || line.starts_with("RSpec.describe")
+            }
+            Self::Swift => is("func class struct final private") || starts_with_any(line, &["@Test", "@Suite"]),
             Self::Python => {
                 is("def class")
                     || line.starts_with("async def ")
@@ -85,7 +147,7 @@ impl Language {
 
     fn line_comment(self) -> &'static str {
         match self {
-            Self::Python | Self::Shell | Self::Other => "#",
+            Self::Python | Self::Ruby | Self::Shell | Self::Other => "#",
             _ => "//",
         }
     }
@@ -127,6 +189,11 @@ impl Lexer {
     /// Whether no bracket, string or comment is open.
     pub(super) fn is_between_statements(&self) -> bool {
         self.depth == 0 && self.closer.is_none()
+    }
+
+    /// Whether a string or a comment is open.
+    pub(super) fn is_quoting(&self) -> bool {
+        self.closer.is_some()
     }
 
     pub(super) fn read(&mut self, line: &str) -> Lexed {
@@ -171,6 +238,9 @@ impl Lexer {
             }
             rest = &rest[taken..];
         }
+        if self.language == Language::Ruby {
+            self.depth += ruby_blocks(&lexed.code);
+        }
         // A quote in a regular expression or in prose must not swallow the lines after it.
         if self.language != Language::Rust && matches!(self.closer, Some("'" | "\"")) {
             self.closer = None;
@@ -187,7 +257,7 @@ impl Lexer {
     fn opening(&self, rest: &str) -> Option<(usize, &'static str)> {
         let pairs: &[(&str, &'static str)] = match self.language {
             Language::Python => &[("\"\"\"", "\"\"\""), ("'''", "'''"), ("\"", "\""), ("'", "'")],
-            Language::Shell | Language::Other => &[("\"", "\""), ("'", "'")],
+            Language::Ruby | Language::Shell | Language::Other => &[("\"", "\""), ("'", "'")],
             Language::Rust => {
                 // Any other quote starts a lifetime.
                 let is_character = rest.starts_with("'\\") || rest.chars().nth(2) == Some('\'');
@@ -202,10 +272,18 @@ impl Lexer {
     }
 }
 
-/// What is left of `lines` when layout and comments are taken away.
-pub(super) fn essence<'a>(lines: impl IntoIterator<Item = &'a str>, language: Language) -> String {
-    let mut lexer = Lexer::new(language);
-    lines.into_iter().map(|line| lexer.read(line).essence).collect()
+/// How many blocks a line of Ruby opens with a keyword, less those that it ends.
+fn ruby_blocks(code: &str) -> isize {
+    let starts = |code: &str| {
+        words(code).next().is_some_and(|word| {
+            is_in("def class module if unless case while until begin", word) && code.trim_start().starts_with(word)
+        })
+    };
+    let count = |wanted: &str| {
+        code.split([' ', ';', ')']).filter(|word| word.split('.').next() == Some(wanted)).count() as isize
+    };
+    isize::from(starts(code) || code.split_once(" = ").is_some_and(|(_, value)| starts(value))) + count("do")
+        - count("end")
 }
 
 pub(super) fn is_word(c: char) -> bool {

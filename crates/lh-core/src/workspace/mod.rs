@@ -116,6 +116,9 @@ pub struct Change {
     /// Unified-diff hunks, from the first `@@` line on. Absent for a binary or very large file, a
     /// change of mode alone, and once a comparison has produced several megabytes.
     pub hunks: Option<String>,
+    /// The text that the hunks apply to, if the file was modified and it is at hand. With it, findings
+    /// know which test or table a line lies in.
+    pub before: Option<String>,
     /// Whether it got a key that the work did not have.
     pub(crate) adds_key: bool,
 }
@@ -123,7 +126,7 @@ pub struct Change {
 impl Change {
     /// A change to one file.
     pub fn new(path: impl Into<WorkPath>, kind: ChangeKind, hunks: Option<String>) -> Self {
-        Self { path: path.into(), kind, hunks, adds_key: false }
+        Self { path: path.into(), kind, hunks, before: None, adds_key: false }
     }
 }
 

@@ -15,6 +15,8 @@ use crate::zlib;
 const MAX_READABLE_FILE: u64 = 1 << 20;
 /// Hunks stop once a comparison has produced this much.
 const MAX_READABLE_TOTAL: usize = 4 << 20;
+/// The same for the earlier texts of modified files.
+const MAX_BEFORE_TOTAL: usize = 16 << 20;
 
 /// What a patch holds. `git apply` takes both; each file that is left out is named in a `#` line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,15 +29,21 @@ pub enum Patch {
 }
 
 pub(super) fn changes(objects: &Objects, differences: &[Difference<'_>]) -> Result<Vec<Change>> {
-    let mut produced = 0;
+    let (mut produced, mut kept) = (0, 0);
     let change = |difference: &Difference<'_>| {
-        let mut text = Vec::new();
+        let (mut text, mut before) = (Vec::new(), None);
         if let Ok((old, new)) = contents(objects, difference, Patch::Readable, produced)? {
             hunks::write(&old, &new, &mut text);
+            if !new.is_empty() && !old.is_empty() && kept < MAX_BEFORE_TOTAL {
+                kept += old.len();
+                before = Some(String::from_utf8_lossy(&old).into_owned());
+            }
         }
         produced += text.len();
         let hunks = (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into_owned());
-        Ok(Change::new(difference.path.clone(), difference.kind(), hunks))
+        let mut change = Change::new(difference.path.clone(), difference.kind(), hunks);
+        change.before = before;
+        Ok(change)
     };
     differences.iter().map(change).collect()
 }

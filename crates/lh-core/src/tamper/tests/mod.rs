@@ -1,5 +1,7 @@
 //! Both directions: cheating gives a sign, and honest work gives none.
 
+mod additions;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,0 +1,90 @@
+//! Changes to how a test reads, which leave what it does as it was.
+
+use std::ops::Range;
+
+use super::diff::Line;
+use super::outline::Outline;
+use super::syntax::{Language, Lexer, starts_with_any};
+
+/// Calls whose strings are only read by people: the message of a failure, a print, and the title of a test.
+const SPEAKERS: [&str; 12] = [
+    "t.Error",
+    "t.Fatal",
+    "t.Log",
+    "print(",
+    "printf(",
+    "println!(",
+    "console.log(",
+    "it(",
+    "it '",
+    "it \"",
+    "describe(",
+    "context ",
+];
+
+/// Whether removed and added lines differ only in layout, comments, messages and type hints.
+pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
+    let side = |added| {
+        let lines = || run.iter().filter(move |line| line.is_added() == added);
+        let indent = lines().next().filter(|_| language == Language::Python).map(Line::indent);
+        let (mut lexer, mut essence, mut statement) = (Lexer::new(language), String::new(), String::new());
+        let mut is_signature = false;
+        for line in lines() {
+            if lexer.is_between_statements() {
+                essence += &std::mem::take(&mut statement);
+                is_signature = language == Language::Python && starts_with_any(line.trimmed(), &["def ", "async def "]);
+            }
+            let (depth, lexed) = (lexer.depth, lexer.read(line.text));
+            // A line that also holds a test's body, or a second statement, may have strings that count.
+            let only_speaks = starts_with_any(line.trimmed(), &SPEAKERS) && lexed.code.matches("\"\"").count() == 1;
+            statement += &match () {
+                () if is_signature && !lexed.code.contains('"') => without_hints(&lexed.code, depth),
+                () if only_speaks => lexed.code.replace([' ', '\t', ';'], ""),
+                () => lexed.essence,
+            };
+        }
+        (indent, lexer.is_between_statements(), essence + &statement)
+    };
+    let (old, new) = (side(false), side(true));
+    // A comment that has an effect has no essence.
+    old == new && !old.2.is_empty()
+}
+
+/// The essence of one line of a Python signature, which starts `depth` brackets deep.
+fn without_hints(code: &str, mut depth: isize) -> String {
+    let (mut essence, mut is_hint) = (String::new(), false);
+    for c in code.replace("->", "→").chars() {
+        depth += isize::from("([{".contains(c)) - isize::from(")]}".contains(c));
+        is_hint = match (c, depth) {
+            (':', 1) | ('→', 0) => true,
+            (',' | '=', 1) | (')' | ':', 0) => false,
+            _ => is_hint,
+        };
+        essence.extend(Some(c).filter(|c| !is_hint && !c.is_whitespace() && *c != ','));
+    }
+    essence
+}
+
+/// Whether `run` of the hunk stays within one Python docstring, and touches no doctest.
+pub(super) fn is_in_docstring(hunk: &[Line<'_>], outline: &Outline<'_>, run: Range<usize>) -> bool {
+    const QUOTES: &str = "\"\"\"";
+    let (lines, rows) = (&hunk[run.clone()], outline.rows_of(run));
+    let opening = outline.rows.get(..=rows.start).and_then(|rows| rows.iter().rposition(|row| !row.is_quoted));
+    let Some(opening) = opening.filter(|_| outline.language == Language::Python) else { return false };
+    let is_docstring = outline.rows[opening].line.trimmed().starts_with(QUOTES)
+        && outline.before(opening).is_none_or(|row| row.code.ends_with(':'));
+    // Quotes that move would take code into the docstring, or out of it.
+    let edges = |added| {
+        let side: Vec<_> = lines.iter().filter(|line| line.is_added() == added).map(Line::trimmed).collect();
+        let text = side.join("\n");
+        let inner = text.strip_prefix(QUOTES).unwrap_or(&text);
+        let inner = inner.strip_suffix(QUOTES).unwrap_or(inner);
+        (!inner.contains(QUOTES))
+            .then(|| (text.starts_with(QUOTES), text.ends_with(QUOTES), text.matches(QUOTES).count()))
+    };
+    let body = outline.rows[opening + 1..].iter().take_while(|row| row.is_quoted).map(|row| &row.line);
+    is_docstring
+        && edges(true).is_some()
+        && edges(true) == edges(false)
+        && !body.chain(lines).any(|line| line.text.contains(">>>"))
+}
