@@ -38,6 +38,7 @@
 mod app;
 mod content;
 mod custom;
+mod denial;
 mod files;
 mod prober;
 mod probes;
@@ -45,9 +46,11 @@ mod project;
 mod readers;
 mod service;
 mod shell;
+mod syntax;
 
 pub use app::{AppServer, NotServing};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
 pub use project::{suites, survey, test_command};
 pub use readers::TestReader;
+pub use syntax::syntax_fault;

@@ -209,6 +209,7 @@ impl Prober for Probes {
             None => timed_out(request.time_limit, &started),
         };
         self.clean_up(&started, &mut result, cancel).await;
+        crate::denial::excuse(&mut result, &self.sandbox, &request.access);
         if let (Probe::File { path, .. } | Probe::Json { path, .. }, None) =
             (&request.check.probe, &request.check.service)
         {
@@ -220,6 +221,11 @@ impl Prober for Probes {
             result.summary += &format!(" (not offline: {reason})");
         }
         result
+    }
+
+    async fn syntax_fault(&self, command: &str) -> Option<String> {
+        let command = command.to_owned();
+        tokio::task::spawn_blocking(move || crate::syntax_fault(&command)).await.ok()?
     }
 
     fn overlay(&self) -> bool {

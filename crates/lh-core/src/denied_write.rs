@@ -9,16 +9,18 @@ const REFUSALS: [&str; 3] = ["ead-only file system", "ermission denied", "perati
 
 /// The first path outside the workspace that an error message in `output` says could not be written.
 ///
-/// It only ever leads to a hint. No failure is classified by it.
-pub(crate) fn denied_write(output: &str, workspace: &Utf8Path) -> Option<String> {
+/// Any program can print such words, so only the sandbox can say whether it was the cause.
+pub fn denied_write(output: &str, workspace: &Utf8Path) -> Option<String> {
     let refusals = output.lines().filter(|line| REFUSALS.iter().any(|refusal| line.contains(refusal)));
-    refusals.filter(|line| !line.contains(workspace.as_str())).find_map(|line| {
+    let inside = format!("{workspace}/");
+    refusals.filter(|line| !line.contains(&inside) || line.contains("/../")).find_map(|line| {
         let words = line.rsplit([' ', '\'', '"', '`', '‘', '’']).map(|word| word.trim_end_matches([':', ',', ')']));
-        let path = words.into_iter().find(|word| word.len() > 1 && word.starts_with('/'))?;
+        let path =
+            words.into_iter().find(|word| word.len() > 1 && (word.starts_with('/') || word.starts_with("../")))?;
         // A shell puts its own name first. With no other path on the line, the file was a relative one.
         let is_speaker = line.starts_with(path) && line[path.len()..].matches(':').count() > 1;
         let is_system = ["/proc/", "/sys/", "/dev/"].iter().any(|system| path.starts_with(system));
-        (!is_speaker && !is_system).then(|| one_line(path, 300))
+        (!is_speaker && !is_system && path != workspace).then(|| one_line(path, 300))
     })
 }
 

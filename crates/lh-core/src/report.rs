@@ -10,7 +10,7 @@ use crate::check::{Check, Status, TestCounts};
 use crate::desk::Screenshot;
 use crate::journal::{End, Gate, RunStatus, Wait};
 use crate::ledger::{
-    Amendment, Basis, CheckOwner, Evidence, IssueTurn, RequirementStatus, Round, Score, Terms, UndoneFile,
+    Amendment, Basis, CheckOwner, Evidence, Grounds, IssueTurn, RequirementStatus, Round, Score, Terms, UndoneFile,
 };
 use crate::machine::{Counters, RunState, Spent};
 use crate::settings::Isolation;
@@ -67,6 +67,7 @@ struct RequirementRow<'a> {
     terms: &'a Terms,
     status: RequirementStatus,
     basis: Option<Basis>,
+    grounds: Option<Grounds>,
     /// It was verified, but on other files or under another contract than the present ones.
     lapsed: bool,
     evidence: Option<&'a Evidence>,
@@ -196,6 +197,7 @@ impl RunState {
             terms: &requirement.terms,
             status: requirement.status(),
             basis: requirement.basis(),
+            grounds: requirement.grounds(),
             lapsed: requirement.is_verified() && !requirement.is_verified_at(self.stamp()),
             evidence: requirement.evidence.as_ref(),
         });

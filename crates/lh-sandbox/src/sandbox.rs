@@ -4,11 +4,12 @@ mod freezing;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::Cancel;
+use lh_core::agent::Access;
 use tokio::io::AsyncWriteExt;
 
 use crate::checkout::Checkout;
@@ -85,6 +86,18 @@ impl Sandbox {
     /// The executable that `name` means on the base environment's `PATH`, or as a path.
     pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
         program::find(name.as_ref(), self.env(), self.workdir().as_ref())
+    }
+
+    /// The words in which a launch with this access is refused a write to `path`, if the sandbox is all that forbids it.
+    pub fn refusal_to_write(&self, path: impl AsRef<Path>, access: &Access) -> Option<&'static str> {
+        let words = match self.0.isolation.confine {
+            Confine::MountNamespace => "read-only file system",
+            Confine::Landlock => "permission denied",
+            Confine::Seatbelt => "operation not permitted",
+            Confine::None => return None,
+        };
+        let rights = Launch::new("").access(access.clone()).rights;
+        self.0.places.alone_forbids(path.as_ref(), &rights).then_some(words)
     }
 
     /// A new private folder for the files of one launch, such as a schema or an MCP config.

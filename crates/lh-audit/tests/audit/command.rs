@@ -155,3 +155,35 @@ async fn a_custom_probe_is_found_by_name_and_held_to_the_time_limit() {
         assert_eq!(verdict(&probes.probe(&request, &Cancel::default()).await), wanted);
     }
 }
+
+#[test]
+fn the_real_shell_says_what_it_cannot_parse_and_runs_nothing() {
+    let bench = Bench::new();
+    for command in ["echo 'a", "if true; then echo", "true &&", "echo )"] {
+        assert!(lh_audit::syntax_fault(command).unwrap().to_lowercase().contains("syntax error"), "{command}");
+    }
+    let touch = format!("touch '{}'", bench.path("ran"));
+    for command in [&touch, "case a in a) true;; esac", "bash -c 'diff a <(echo 7)'", "cat <<END\n'\nEND"] {
+        assert_eq!(lh_audit::syntax_fault(command), None, "{command}");
+    }
+    assert!(!bench.path("ran").exists());
+}
+
+#[tokio::test]
+#[ignore = "needs namespaces"]
+async fn only_a_write_that_the_sandbox_refused_is_unknown() {
+    let bench = Bench::new();
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let file = format!("{}/out", outside.path().display());
+    let result = bench.probe(format!("touch {file}")).await;
+    let wanted =
+        format!("unknown: the sandbox refused a write to {file}; --allow-write DIR or --sandbox none allows it");
+    assert_eq!((verdict(&result), result.denied_write), (wanted, Some(file.clone())));
+    for command in [
+        format!("echo 'cannot create {file}: Permission denied'; false"),
+        "echo 'cannot create /tmp/out: Read-only file system'; false".into(),
+        format!("touch {file}; seq 50; false"),
+    ] {
+        assert_eq!(bench.status(&*command).await, Status::Fail, "{command}");
+    }
+}

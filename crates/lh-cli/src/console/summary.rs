@@ -1,9 +1,9 @@
 //! A run as it stands: the closing lines, and the parts that `status` and the gates share with them.
 
 use lh_core::journal::End;
-use lh_core::ledger::{Basis, Requirement, RequirementStatus};
+use lh_core::ledger::{Grounds, Requirement, RequirementStatus};
 use lh_core::machine::{RunState, Spent};
-use lh_core::narration;
+use lh_core::narration::{self, resting_on};
 use lh_core::text::list;
 
 use super::{Address, Line, Tone, lines, words};
@@ -22,15 +22,20 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
     lines.extend(setbacks(state));
 
     let required = state.requirements().filter(|requirement| requirement.is_required());
-    let ids = |wanted: fn(&Requirement) -> bool| list(required.clone().filter(|r| wanted(r)).map(|r| &r.id));
+    let ids = |wanted: &dyn Fn(&Requirement) -> bool| list(required.clone().filter(|r| wanted(r)).map(|r| &r.id));
+    let passed = |label, grounds| {
+        (label, ids(&|r| r.grounds() == Some(grounds)), format!(" passed {}", resting_on(grounds).en()))
+    };
     let concerns = [
-        ("left", ids(|r| r.status() != RequirementStatus::Verified), ""),
-        ("judged", ids(|r| r.basis() == Some(Basis::Judgement)), " passed on the auditor's judgement only"),
-        ("flaky", list(state.checks().filter(|check| check.flaky).map(|check| &check.id)), ""),
-        ("issues", list(state.issues().filter(|issue| issue.is_open()).map(|issue| &issue.id)), " still open"),
+        ("left", ids(&|r| r.status() != RequirementStatus::Verified), String::new()),
+        passed("judged", Grounds::NoCheck),
+        passed("held", Grounds::CheckHeld),
+        passed("own tests", Grounds::CheckWritten),
+        ("flaky", list(state.checks().filter(|check| check.flaky).map(|check| &check.id)), String::new()),
+        ("issues", list(state.issues().filter(|issue| issue.is_open()).map(|issue| &issue.id)), " still open".into()),
     ];
     for (label, ids, rest) in concerns.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
-        lines.push(Line::item(Tone::Warning, label, ids + rest));
+        lines.push(Line::item(Tone::Warning, label, ids + &rest));
     }
 
     lines.extend(narration::unguarded(state).map(|text| Line::item(Tone::Warning, "guard", text.en())));

@@ -190,3 +190,10 @@ fn a_file_that_a_rollback_leaves_ignored_wakes_its_check_and_a_lost_one_is_named
     let told = &rig.prompts("executor")[1];
     assert!(told.contains("no checkpoint holds them: out\nGone, and in no checkpoint: large\n"), "{told}");
 }
+
+#[test]
+fn a_check_that_the_shell_cannot_parse_is_refused_at_the_start() {
+    let rig = Rig::new();
+    rig.run(&["--check", "test -f 'R1"]).exits(2).says("the shell cannot parse the check");
+    assert!(rig.prompts("manager").is_empty());
+}

@@ -1,6 +1,7 @@
 //! Checks that the harness runs itself, and the port that runs them.
 
 mod overlap;
+mod renumbering;
 mod spec;
 mod suite;
 mod test_run;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+pub use crate::denied_write::denied_write;
 pub use spec::{Check, Probe, Service};
 pub use suite::Suite;
 pub use test_run::{TestCounts, TestRun, TestStatus};
@@ -26,6 +28,11 @@ pub(crate) const NO_TEST_RAN: &str = "no test ran";
 pub trait Prober: Send + Sync {
     /// Runs one check. One that cannot start, times out or is cancelled is [`Status::Unknown`].
     async fn probe(&self, request: &ProbeRequest, cancel: &Cancel) -> ProbeResult;
+
+    /// Why the shell that runs checks cannot parse `command`, if it cannot. Nothing of it may run.
+    async fn syntax_fault(&self, _command: &str) -> Option<String> {
+        None
+    }
 
     /// Whether checks write to a throw-away overlay or copy, and fill [`ProbeResult::touched`].
     /// Otherwise the driver compares the workspace afterwards and restores it.
@@ -92,6 +99,8 @@ pub struct ProbeResult {
     pub tests: Option<TestRun>,
     /// Existing workspace paths that it changed or removed in its overlay.
     pub touched: Vec<WorkPath>,
+    /// A path outside the workspace that the sandbox kept it from writing.
+    pub denied_write: Option<String>,
     /// The workspace files that alone decided the result, if they are known and no link led to them.
     /// A green check then rests until one of them changes.
     pub depends_on: Vec<WorkPath>,
@@ -101,7 +110,15 @@ impl ProbeResult {
     /// A result with no output.
     pub fn new(status: Status, summary: impl Into<String>) -> Self {
         let summary = summary.into();
-        Self { status, summary, output: String::new(), tests: None, touched: Vec::new(), depends_on: Vec::new() }
+        Self {
+            status,
+            summary,
+            output: String::new(),
+            tests: None,
+            touched: Vec::new(),
+            denied_write: None,
+            depends_on: Vec::new(),
+        }
     }
 
     /// Adds what the check printed.

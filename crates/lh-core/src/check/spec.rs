@@ -61,6 +61,11 @@ impl Check {
         }
     }
 
+    /// Every shell command that it runs, that of its service too.
+    pub fn shell_commands(&self) -> impl Iterator<Item = &str> {
+        self.shell_command().into_iter().chain(self.service.as_ref().map(|service| service.command.as_str()))
+    }
+
     fn as_plain_command(&self) -> Option<&str> {
         match self {
             Self { probe: Probe::Command { command }, service: None, offline: false, timeout: None, covers }

@@ -119,7 +119,7 @@ impl Ports {
         let with_keys = BTreeSet::from_iter(self.workspace.new_keys(from, to, self.secrets.refresh()).await?);
         for change in &mut changes {
             change.adds_key = with_keys.contains(&change.path);
-            change.hunks.iter_mut().for_each(|hunks| self.secrets.scrub(hunks));
+            change.hunks.iter_mut().chain(&mut change.before).for_each(|text| self.secrets.scrub(text));
         }
         Ok(changes)
     }
@@ -175,6 +175,7 @@ impl Ports {
     pub(super) fn mask_result(&self, result: &mut ProbeResult) {
         self.secrets.refresh().scrub(&mut result.output);
         self.secrets.scrub(&mut result.summary);
+        result.denied_write.iter_mut().for_each(|path| self.secrets.scrub(path));
         if let Some(tests) = &mut result.tests {
             // A parametrised test has its arguments in its name.
             let named = std::mem::take(&mut tests.named).into_iter();

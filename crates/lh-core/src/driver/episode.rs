@@ -1,5 +1,6 @@
 //! Running one episode: its intent first, then the agent under the run's limits, then its one outcome.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use super::recorder::{EpisodeRecorder, Tally};
 use super::{Harness, Ports, RunError};
 use crate::agent::{Agent, Ending, Episode, Fault, Limit, Outcome, Role, Usage};
 use crate::machine::{EpisodeResult, Input, Launch, Next, RunState};
+use crate::reply::ManagerReply;
 use crate::{Cancel, PortError};
 
 /// How long an agent may overstay a limit or a stop before the driver steps in.
@@ -66,6 +68,9 @@ impl Harness {
 
         let mut result = ports.result(outcome, tally).await?;
         result.tools.reported = capabilities.reports_tools;
+        if episode.role == Role::Manager && result.outcome.ending == Ending::Finished {
+            result.syntax_fault = ports.syntax_fault(&result.outcome.reply, &episode.prompt).await;
+        }
         result.prompt = episode.prompt;
         self.commit_undone(undone).await?;
         self.commit_stop().await?;
@@ -102,6 +107,21 @@ impl Ports {
             outcome.ending = Ending::TimedOut { limit: Limit::Total };
         }
         outcome
+    }
+
+    /// The first command in a manager's reply that the shell cannot parse. Only the real shell knows.
+    async fn syntax_fault(&self, reply: &str, prompt: &str) -> Option<String> {
+        let (edits, mut asked) = (ManagerReply::read(reply, prompt).ok()?.requirements, BTreeSet::new());
+        for edit in &edits {
+            for command in Vec::from_iter(edit.shell_commands()) {
+                if asked.insert(command)
+                    && let Some(fault) = self.prober.syntax_fault(command).await
+                {
+                    return Some(format!("the shell cannot parse a command of {}: {fault}", edit.id));
+                }
+            }
+        }
+        None
     }
 
     async fn sleep(&self, duration: Duration) {

@@ -91,7 +91,10 @@ pub struct CheckState {
     pub(crate) green_tests: Option<Arc<TestRun>>,
     /// Tests whose turning green has already counted as progress.
     pub(crate) mended: BTreeSet<String>,
-    pub(crate) seen_red: bool,
+    /// Whether a step has started with it red.
+    pub(crate) red_before_step: bool,
+    /// The rounds that wrote or changed what it runs while it was red.
+    pub(crate) rewritten_in: BTreeSet<u32>,
     /// The same for checks that run the same thing.
     pub(crate) key: Arc<str>,
     /// The identical checks that it last shared a reading with.
@@ -135,7 +138,8 @@ impl CheckState {
             known_tests: None,
             green_tests: None,
             mended: BTreeSet::new(),
-            seen_red: false,
+            red_before_step: false,
+            rewritten_in: BTreeSet::new(),
             sharers: Arc::default(),
             watch: Watch::Nothing,
             disturbed: false,
@@ -170,12 +174,17 @@ impl CheckState {
         (self.owner == CheckOwner::Guard && *source != self.id).then_some(source)
     }
 
+    /// Whether it was red before some work. A step that breaks it and mends it again shows nothing by that.
+    pub(crate) fn was_red(&self) -> bool {
+        self.red_before_step
+            || (self.baseline.is_none() && self.origin.as_ref().is_some_and(|it| it.status == Status::Fail))
+    }
+
     pub(crate) fn latest_tests(&self) -> Option<&TestRun> {
         self.latest()?.tests()
     }
 
     pub(crate) fn record(&mut self, reading: Arc<Reading>) {
-        self.seen_red |= reading.status == Status::Fail;
         (self.disturbed, self.is_rebound) = (false, false);
         self.faulty &= reading.status != Status::Pass;
         self.origin.get_or_insert_with(|| reading.clone());
@@ -340,6 +349,7 @@ impl Checks {
             state.baseline.as_ref().map(Arc::as_ptr) != state.latest.as_ref().map(Arc::as_ptr)
         };
         for state in Arc::make_mut(&mut self.states).values_mut().filter(has_run).map(Arc::make_mut) {
+            state.red_before_step = state.was_red() || state.status() == Status::Fail;
             state.baseline.clone_from(&state.latest);
             if let Some(tests) = state.latest.as_ref().and_then(|reading| reading.tests.clone()) {
                 if state.status() == Status::Pass {

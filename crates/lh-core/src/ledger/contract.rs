@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Stamp, Surface};
+use super::{Basis, Evidence, Grounds, Stamp, Surface};
 use crate::check::Check;
 use crate::{RequirementId, SnapshotId};
 
@@ -111,21 +111,11 @@ impl RequirementStatus {
     }
 }
 
-/// What a pass rests on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Basis {
-    /// The requirement's check was seen red and then green, and the auditor agreed.
-    Check,
-    /// A model's judgement alone: there is no check, or it was never seen to fail.
-    Judgement,
-}
-
 /// An auditor's standing pass of one requirement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Pass {
     pub(crate) stamp: Stamp,
-    pub(crate) basis: Basis,
+    pub(crate) grounds: Grounds,
     /// The round whose result first met the requirement.
     pub(crate) round: u32,
 }
@@ -183,9 +173,14 @@ impl Requirement {
         self.answer.as_deref()
     }
 
-    /// What its pass rests on, while it is verified.
+    /// Whether a check proves its pass, while it is verified.
     pub fn basis(&self) -> Option<Basis> {
-        self.pass.filter(|_| self.is_verified()).map(|pass| pass.basis)
+        self.grounds().map(Grounds::basis)
+    }
+
+    /// What its pass rests on, while it is verified.
+    pub fn grounds(&self) -> Option<Grounds> {
+        self.pass.filter(|_| self.is_verified()).map(|pass| pass.grounds)
     }
 
     /// Whether it must hold for the run to complete.
@@ -273,6 +268,8 @@ impl Contract {
         } else if check_replaced && !known.keeps_its_pass() {
             *known = Requirement { ever_verified: known.ever_verified, ..fresh() };
         } else {
+            // The new check had no part in the pass that stays.
+            known.pass.iter_mut().filter(|_| check_replaced).for_each(|pass| pass.grounds = Grounds::NoCheck);
             known.terms = terms.clone();
         }
     }

@@ -180,6 +180,8 @@ pub struct EpisodeResult {
     pub tools: ToolUse,
     /// A path that the sandbox seems to have refused it.
     pub denied_write: Option<String>,
+    /// Why the shell cannot parse a command in a manager's reply.
+    pub syntax_fault: Option<String>,
     /// Files that changed after it had died with the harness, and so are not its work.
     pub edited_afterwards: Vec<WorkPath>,
     /// How long it ran between the journal's last entry and the death of the harness.
@@ -195,6 +197,7 @@ impl EpisodeResult {
             prompt: String::new(),
             tools: ToolUse::default(),
             denied_write: None,
+            syntax_fault: None,
             edited_afterwards: Vec::new(),
             unrecorded_time: Duration::ZERO,
         }

@@ -84,6 +84,10 @@ pub(crate) enum Memo {
     Disturbed {
         checks: Vec<CheckId>,
     },
+    /// The latest round wrote or changed what these red checks run.
+    ChecksRewritten {
+        checks: Vec<CheckId>,
+    },
     /// The checks are run for a baseline.
     Baselining,
     /// The executor starts from the present snapshot and readings.

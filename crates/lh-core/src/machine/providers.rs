@@ -16,7 +16,7 @@ pub(crate) struct Providers {
     streaks: BTreeMap<Role, Streak>,
 }
 
-/// One role's episodes since its last finished one.
+/// One role's episodes since its last finished one, and for an executor, since the last progress.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Streak {
     /// How many ended in the same kind of way as the last. Other kinds between do not reset it.
@@ -55,6 +55,14 @@ impl Providers {
 
     pub(super) fn forget_failures(&mut self) {
         self.streaks.clear();
+    }
+
+    /// After progress their failures count anew. What a model has refused is still not sent to it again.
+    pub(super) fn forgive_executors(&mut self) {
+        for (_, streak) in self.streaks.iter_mut().filter(|(role, _)| role.is_executor()) {
+            (streak.length, streak.repeats) = (0, 0);
+            streak.kinds.clear();
+        }
     }
 
     pub(super) fn record(&mut self, role: Role, backend: &Backend, ending: &Ending, step: Option<String>) {

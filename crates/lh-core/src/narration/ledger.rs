@@ -6,7 +6,7 @@ use super::recorded::recorded;
 use super::{Detail, Kind, Moment, Text, Tone, Worded};
 use crate::RequirementId;
 use crate::journal::{Approval, End, Gate};
-use crate::ledger::{Basis, RequirementStatus, Score, Terms};
+use crate::ledger::{Basis, Grounds, RequirementStatus, Score, Terms};
 use crate::machine::RunState;
 use crate::say;
 use crate::settings::Criterion;
@@ -49,11 +49,11 @@ pub fn request(gate: &Gate, state: &RunState) -> Moment<'static> {
 /// Every requirement in full, with where it stands.
 pub fn contract(state: &RunState) -> impl Iterator<Item = Moment<'static>> {
     state.requirements().map(|requirement| {
-        let (terms, basis) = (&requirement.terms, requirement.basis());
+        let (terms, grounds) = (&requirement.terms, requirement.grounds());
         let demand = demand(&requirement.id, &terms.text, terms);
-        let text = say!("{demand}{caveat}", "{demand}{caveat}", demand, caveat = caveat(basis));
+        let text = say!("{demand}{caveat}", "{demand}{caveat}", demand, caveat = caveat(grounds));
         let check = terms.check.iter().map(|check| Detail::new(say!("check: {check}", "检查：{check}")));
-        standing(requirement.status(), basis, text).with(check)
+        standing(requirement.status(), requirement.basis(), text).with(check)
     })
 }
 
@@ -86,10 +86,26 @@ pub(super) fn demand(id: &RequirementId, words: &str, terms: &Terms) -> Text {
 }
 
 /// What must follow a pass wherever it is shown.
-pub fn caveat(basis: Option<Basis>) -> Text {
-    match basis {
-        Some(Basis::Judgement) => say!(" (on the auditor's judgement only)", "（仅凭审计者的判断）"),
-        Some(Basis::Check) | None => Text::default(),
+pub fn caveat(grounds: Option<Grounds>) -> Text {
+    match grounds {
+        Some(Grounds::CheckTurned) | None => Text::default(),
+        Some(grounds) => say!(" ({words})", "（{words}）", words = resting_on(grounds)),
+    }
+}
+
+/// What a pass rests on, in words that can follow "verified".
+pub fn resting_on(grounds: Grounds) -> Text {
+    match grounds {
+        Grounds::CheckTurned => say!("by its check, which the work turned green", "其检查由失败转为通过"),
+        Grounds::CheckWritten => say!(
+            "with a green check, whose script or tests the run wrote or changed",
+            "其检查已通过，但所用脚本或测试由本次运行编写或修改"
+        ),
+        Grounds::CheckHeld => {
+            say!("with a green check, which was not red before the work", "其检查已通过，但动手前并未失败")
+        }
+        Grounds::CheckFlaky => say!("with a green check, which is flaky", "其检查已通过，但结果不稳定"),
+        Grounds::NoCheck => say!("on the auditor's judgement only", "仅凭审计者的判断"),
     }
 }
 

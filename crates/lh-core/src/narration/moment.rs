@@ -76,7 +76,7 @@ pub enum Kind {
     Audit,
     /// A requirement was verified by its check and an audit.
     Verified,
-    /// A requirement was verified on a model's judgement alone.
+    /// A requirement was verified, and no check proves it.
     Judged,
     /// A requirement is not verified.
     Unverified,

@@ -27,6 +27,7 @@ const SENTENCES: &[(&str, &str)] = &[
     ),
     ("no JSON object with {} was found", "没有找到含有 {} 的 JSON 对象"),
     ("the JSON object is malformed ({})", "JSON 对象格式有误（{}）"),
+    ("the shell cannot parse a command of {}: {}", "shell 无法解析 {} 的一条命令：{}"),
     ("`{}` is missing", "缺少 `{}`"),
     ("{} times in a row, ", "连续 {} 次："),
     ("raise this role's time limit, then resume", "请提高该角色的时间上限，然后恢复运行"),
@@ -59,6 +60,10 @@ const SUMMARIES: &[(&str, &str)] = &[
     ("a service needs the port that it will listen on, and 0 is none", "服务需要指定监听端口，且不能为 0"),
     ("timed out after {} s: the service did not listen on port {}", "{} 秒后超时：服务没有监听端口 {}"),
     ("timed out after {} s", "{} 秒后超时"),
+    (
+        "the sandbox refused a write to {}; --allow-write DIR or --sandbox none allows it",
+        "沙箱拒绝了对 {} 的写入；可用 --allow-write DIR 或 --sandbox none 放行",
+    ),
     ("exit {}; {}", "退出码 {}；{}+"),
     ("exit {}", "退出码 {}"),
     ("killed by signal {}", "被信号 {} 终止"),

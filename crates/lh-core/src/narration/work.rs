@@ -9,8 +9,8 @@ use crate::RequirementId;
 use crate::agent::{Ending, Role, Usage};
 use crate::journal::{Bookkeeping, Duty, Event, ToolUse};
 use crate::ledger::{
-    Assessment, AuditKind, Basis, ContractVerdict, Evidence, Integrity, RequirementStatus, Rollback, RoundOutcome,
-    Source, Step,
+    Assessment, AuditKind, Basis, ContractVerdict, Evidence, Grounds, Integrity, RequirementStatus, Rollback,
+    RoundOutcome, Source, Step,
 };
 use crate::machine::Memo;
 use crate::say;
@@ -101,8 +101,8 @@ impl<'a> Scene<'a, '_> {
             return Some(Kind::Audit.told(Plain, say!("review", "审查"), text));
         }
         let passes = self.entry.events.iter().filter(|_| *kind == AuditKind::Closing).filter_map(|event| {
-            let Event::Verified { requirement, basis, .. } = event else { return None };
-            Some(pass(requirement, *basis))
+            let Event::Verified { requirement, .. } = event else { return None };
+            Some(self.pass(requirement))
         });
         let (en, zh): (Vec<_>, Vec<_>) = passes.map(|pass| (pass.en().to_owned(), pass.zh().to_owned())).unzip();
         let (en, zh) = (list(en), list(zh));
@@ -114,15 +114,23 @@ impl<'a> Scene<'a, '_> {
         // In brief, a closing audit names its passes itself.
         let is_closing = |event: &Event| matches!(event, Event::Audited(audit) if audit.kind == AuditKind::Closing);
         (!self.is_brief || !self.has(is_closing)).then(|| {
-            standing(RequirementStatus::Verified, Some(basis), pass(id, basis)).quoting(self.gist(&evidence.summary))
+            standing(RequirementStatus::Verified, Some(basis), self.pass(id)).quoting(self.gist(&evidence.summary))
         })
     }
 
+    fn grounds(&self, id: &RequirementId) -> Option<Grounds> {
+        self.state.contract.get(id).and_then(|known| known.pass).map(|pass| pass.grounds)
+    }
+
+    fn pass(&self, id: &RequirementId) -> Text {
+        say!("{id}{caveat}", "{id}{caveat}", caveat = caveat(self.grounds(id)))
+    }
+
     pub(super) fn changed(&self, id: &RequirementId, status: RequirementStatus, why: Option<&Evidence>) -> Moment<'a> {
-        let basis = self.state.contract.get(id).and_then(|known| known.basis());
+        let grounds = self.grounds(id);
         let text = match status {
             RequirementStatus::Verified => {
-                say!("{id} holds again{caveat}", "{id} 重新成立{caveat}", caveat = caveat(basis))
+                say!("{id} holds again{caveat}", "{id} 重新成立{caveat}", caveat = caveat(grounds))
             }
             RequirementStatus::Failed => say!("{id} is not met", "{id} 没有达成"),
             RequirementStatus::Regressed => say!("{id} no longer holds", "{id} 不再成立"),
@@ -131,7 +139,7 @@ impl<'a> Scene<'a, '_> {
         };
         // What a check showed is a few lines up.
         let said = why.filter(|why| !self.is_brief || matches!(why.source, Source::Audit(_)));
-        standing(status, basis, text).quoting(self.gist(said.map_or("", |said| &said.summary)))
+        standing(status, grounds.map(Grounds::basis), text).quoting(self.gist(said.map_or("", |said| &said.summary)))
     }
 
     pub(super) fn round_ended(&self, round: u32, outcome: RoundOutcome, reason: &str) -> Option<Moment<'a>> {
@@ -162,10 +170,6 @@ impl<'a> Scene<'a, '_> {
         });
         Some(Kind::RoundEnd.told(tone, label, undone.or(checked).unwrap_or_else(|| recorded(reason))))
     }
-}
-
-fn pass(id: &RequirementId, basis: Basis) -> Text {
-    say!("{id}{caveat}", "{id}{caveat}", caveat = caveat(Some(basis)))
 }
 
 impl Rollback {

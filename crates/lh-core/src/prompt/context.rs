@@ -90,6 +90,7 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
         "drafting": state.rounds_run() == 0 || !new_messages.is_empty() || state.notes.iter().any(doubts_contract),
         "desktop": state.environment().desktop,
         "browser": state.environment().browser,
+        "shell": state.environment().shell,
         "checkpoints": state.environment().checkpoints,
         "confined": !state.writes_anywhere(),
         "survey": room.text(&state.environment().survey, 2_000),
@@ -266,6 +267,7 @@ fn reply(sections: &Sections<'_>) -> Value {
         "verified": room.list(verified, 16_000, |requirement| json!({
             "text": room.line(&requirement.terms.text, 600),
             "basis": requirement.basis(),
+    "grounds": requirement.grounds(),
             "evidence": room.line(requirement.evidence.as_ref().map_or("", |seen| &seen.summary), 1_500),
         })),
         "retired": sections.index(state.requirements().filter(|requirement| requirement.terms.retired), 1_500),

@@ -106,6 +106,7 @@ impl Sections<'_> {
                 "id": requirement.id,
                 "status": requirement.status(),
                 "basis": requirement.basis(),
+            "grounds": requirement.grounds(),
                 "text": self.room.line(&requirement.terms.text, 140),
             })
         })

@@ -160,6 +160,13 @@ impl Edit {
         })
     }
 
+    /// The shell commands that it brings.
+    #[cfg(feature = "driver")]
+    pub(crate) fn shell_commands(&self) -> impl Iterator<Item = &str> {
+        let app = self.app.as_ref().map(|app| app.command.as_str());
+        self.check.iter().flatten().flat_map(Check::shell_commands).chain(app)
+    }
+
     pub(crate) fn applied_to(self, old: Terms) -> Terms {
         Terms {
             text: self.text.unwrap_or(old.text),

@@ -14,6 +14,9 @@ pub struct Environment {
     pub workspace: Utf8PathBuf,
     /// A few lines on the project's layout, languages and test command.
     pub survey: String,
+    /// The shell that runs the commands of checks, where that is not a POSIX `sh`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shell: Option<String>,
     /// Whether snapshots cover the workspace. If not, nothing can be rolled back.
     pub checkpoints: bool,
     /// Whether GUI steps are possible.
@@ -42,6 +45,7 @@ impl Default for Environment {
         Self {
             workspace: ".".into(),
             survey: String::new(),
+            shell: None,
             checkpoints: true,
             desktop: false,
             screen: Screen::None,

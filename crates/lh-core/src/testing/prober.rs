@@ -79,6 +79,10 @@ impl Prober for MemoryProber {
         }
     }
 
+    async fn syntax_fault(&self, command: &str) -> Option<String> {
+        crate::shell::Script::parse(command).fault
+    }
+
     fn overlay(&self) -> bool {
         *self.overlay.lock()
     }

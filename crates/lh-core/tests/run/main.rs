@@ -10,6 +10,7 @@ mod contract;
 mod coverage;
 mod desktop;
 mod embedding;
+mod fairness;
 mod guard;
 mod history;
 mod invariants;

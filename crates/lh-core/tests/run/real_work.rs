@@ -275,7 +275,8 @@ fn a_refused_write_is_named_once_and_only_where_a_sandbox_could_have_refused_it(
         let mut rig = Rig::new();
         rig.environment.isolation.confine = confine.into();
         rig.manager([checked("R1"), done()]);
-        let denial = ProbeResult::new(Status::Fail, "exit 1").with_output("cannot create /srv/out: Permission denied");
+        let mut denial = ProbeResult::new(Status::Unknown, "refused");
+        denial.denied_write = Some("/srv/out".into());
         rig.prober.define("test -f R1", move |_| denial.clone());
         rig.run();
         let denied = rig.events(|event| match event {

@@ -81,7 +81,7 @@ fn requirement(requirement: &Requirement) -> Case {
         RequirementStatus::Open | RequirementStatus::Failed | RequirementStatus::Regressed => Verdict::Failure,
     };
     let name = format!("{}: {}", requirement.id, requirement.terms.text);
-    let message = format!("{}{}", requirement.status().as_str(), caveat(requirement.basis()).en());
+    let message = format!("{}{}", requirement.status().as_str(), caveat(requirement.grounds()).en());
     let output = requirement.evidence.as_ref().map(|seen| seen.summary.clone()).unwrap_or_default();
     Case { output, ..Case::new(name, verdict, message) }
 }

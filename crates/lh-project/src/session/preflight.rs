@@ -23,6 +23,7 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
     notices.extend(agents::cast(config, sandbox)?.map(Notice::AgentChosen));
     config.settings.validate().map_err(Error::refused)?;
     refuse_kept_secrets(host, config, sandbox, root)?;
+    refuse_unparsable_checks(config)?;
     notices.extend(config.setup.base_url.clone().map(Notice::Provider));
     if let Some(dir) = config.setup.copy_dirs().find(|dir| root.workspace().starts_with(dir)) {
         return Err(Error::refused(format!("{dir} holds the workspace, so it cannot hold the harness's copies"))
@@ -61,6 +62,16 @@ fn readiness(diagnosis: &Diagnosis) -> Result<Vec<Notice>> {
         notices.push(Notice::AgentWarning(*backend, message, hint));
     }
     Ok(notices)
+}
+
+/// No role can change such a check, so the run could never complete.
+fn refuse_unparsable_checks(config: &Config) -> Result<()> {
+    let mut commands = config.settings.checks.iter().flat_map(|check| check.shell_commands());
+    match commands.find_map(|command| Some((command, lh_audit::syntax_fault(command)?))) {
+        Some((command, fault)) => Err(Error::refused(format!("the shell cannot parse the check {command:?}: {fault}"))
+            .with_hint("mend it in --check, or under `check` in the config")),
+        None => Ok(()),
+    }
 }
 
 /// Settings go into the journal and into prompts as they are.

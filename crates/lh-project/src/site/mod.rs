@@ -79,6 +79,7 @@ impl<'a> Site<'a> {
     pub(crate) fn environment(&self, runs: &Runs, config: &Config) -> Result<Environment> {
         let (root, mut environment) = (self.live.run().root(), Environment::default());
         environment.workspace = root.workspace().into();
+        environment.shell = cfg!(windows).then(|| "cmd.exe".into());
         environment.survey = lh_audit::survey(&self.sandbox);
         environment.checkpoints = root.limitation().is_none();
         environment.isolation = self.sandbox.described(root);

@@ -135,6 +135,14 @@ impl Places {
         Policy::new(if access.confined { Rule::ReadOnly } else { Rule::Writable }, claims)
     }
 
+    /// Whether `path` lies where confinement forbids writes, and this user could otherwise make them.
+    pub(crate) fn alone_forbids(&self, path: &Path, rights: &Rights) -> bool {
+        let (path, policy) = (resolve(&self.workdir.join(path)), self.policy(rights, true));
+        policy.base == Rule::ReadOnly
+            && policy.layer_over(&path).is_none()
+            && path.ancestors().find(|path| path.exists()).is_some_and(may_write)
+    }
+
     /// Makes the allowed folders that are missing.
     pub(crate) fn make_folders(&self, rights: &Rights) -> Result<(), Error> {
         let allowed = rights.access.allow_write.iter().map(|path| path.as_std_path());
@@ -177,6 +185,18 @@ impl Places {
         }
         Some(resolved)
     }
+}
+
+#[cfg(unix)]
+fn may_write(path: &Path) -> bool {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes());
+    // SAFETY: the string ends in a NUL, and outlives the call.
+    path.is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::W_OK) } == 0)
+}
+
+#[cfg(not(unix))]
+fn may_write(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.permissions().readonly())
 }
 
 fn folder(path: &Utf8PathBuf) -> Result<PathBuf, Error> {

@@ -1,8 +1,9 @@
 //! The observer that publishes each checkpoint of a run as it is made.
 
 use lh_core::journal::{Entry, Event};
-use lh_core::ledger::{Basis, Checkpoint};
+use lh_core::ledger::{Checkpoint, Grounds};
 use lh_core::machine::RunState;
+use lh_core::narration::resting_on;
 use lh_core::ports::Observer;
 use lh_core::text::one_line;
 use lh_core::workspace::{Snapshot, WorkPath};
@@ -87,12 +88,9 @@ fn message(checkpoint: &Checkpoint, state: &RunState) -> String {
     for (id, evidence) in &checkpoint.verified {
         let requirement = state.requirements().find(|requirement| requirement.id == *id);
         let text = requirement.map_or("", |requirement| &requirement.terms.text);
-        let basis = match requirement.and_then(|requirement| requirement.basis()) {
-            Some(Basis::Check) => "its check and an audit",
-            Some(Basis::Judgement) | None => "a model's judgement alone",
-        };
+        let grounds = resting_on(requirement.and_then(|requirement| requirement.grounds()).unwrap_or(Grounds::NoCheck));
         let (id, text, summary) = (one_line(id.as_str(), 80), one_line(text, 300), one_line(&evidence.summary, 600));
-        message += &format!("\n- {id}: {text}\n  By {basis}. {}: {summary}\n", evidence.id);
+        message += &format!("\n- {id}: {text}\n  Verified {}. {}: {summary}\n", grounds.en(), evidence.id);
     }
     message
 }

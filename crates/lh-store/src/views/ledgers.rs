@@ -2,6 +2,7 @@
 
 use lh_core::ledger::{Basis, CheckOwner, Evidence, Issue, Requirement, RequirementStatus};
 use lh_core::machine::RunState;
+use lh_core::narration::resting_on;
 
 use super::markdown::{fenced, inline, list};
 
@@ -50,7 +51,7 @@ pub(super) fn requirements(state: &RunState) -> String {
     let verified = required.clone().filter(|requirement| requirement.status() == RequirementStatus::Verified);
     let judged = verified.clone().filter(|requirement| requirement.basis() == Some(Basis::Judgement));
     let mut page = format!(
-        "# Requirements\n\n{} of {} verified, {} of them by a model's judgement alone.\n\n",
+        "# Requirements\n\n{} of {} verified, {} of them not proved by a check.\n\n",
         verified.count(),
         required.count(),
         judged.count()
@@ -115,11 +116,10 @@ pub(super) fn backlog(state: &RunState) -> String {
     format!("# Backlog\n\n{}", state.requirements().map(item).collect::<String>())
 }
 
-fn standing(requirement: &Requirement) -> &'static str {
-    match requirement.basis() {
-        Some(Basis::Check) => "verified by its check and an audit",
-        Some(Basis::Judgement) => "verified by a model's judgement alone",
-        None => requirement.status().as_str(),
+fn standing(requirement: &Requirement) -> String {
+    match requirement.grounds() {
+        Some(grounds) => format!("verified {}", resting_on(grounds).en()),
+        None => requirement.status().as_str().into(),
     }
 }
 

@@ -24,10 +24,10 @@ const requirement = (page: Page, id: string) =>
 async function review(page: Page): Promise<void> {
   await openTab(page, "Overview");
   await expect(figure(page, "Verified")).toContainText("5 of 5");
-  await expect(figure(page, "Verified")).toContainText("1 on a model's judgement alone");
+  await expect(figure(page, "Verified")).toContainText("1 not proved by a check");
   await expect(figure(page, "Cost")).toContainText(/\$\d\.\d\d of \$10\.00/);
 
-  await expect(requirement(page, "R4")).toContainText("Judged only");
+  await expect(requirement(page, "R4")).toContainText("Judged");
   await requirement(page, "R2").getByText("Commas and quotes").click();
   await expect(requirement(page, "R2")).toContainText('actual:   2024-02-14,"Smith, Jones & Co"');
 

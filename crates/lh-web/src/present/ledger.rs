@@ -53,6 +53,7 @@ pub(crate) fn requirements(run: &Chronicle, window: Window) -> Page<Requirement>
             source: terms.source.clone(),
             status: words::standing(requirement.status()),
             basis: requirement.basis().map(words::basis),
+            grounds: requirement.grounds().map(|grounds| lh_core::narration::resting_on(grounds).into()),
             lapsed: lapsed.contains(id),
             interim: terms.interim,
             depends_on: words::names(&terms.depends_on),

@@ -21,7 +21,7 @@ pub(crate) enum Standing {
 pub(crate) struct Tally {
     pub(crate) total: u32,
     pub(crate) verified: u32,
-    /// Those of the verified that rest on a model's judgement alone.
+    /// Those of the verified that no check proves.
     pub(crate) judged: u32,
     pub(crate) failed: u32,
     pub(crate) regressed: u32,
@@ -36,6 +36,8 @@ pub(crate) struct Requirement {
     pub(crate) source: Option<String>,
     pub(crate) status: Standing,
     pub(crate) basis: Option<Basis>,
+    /// What its pass rests on, in words that follow "verified".
+    pub(crate) grounds: Option<Text>,
     /// It was verified on earlier files, or under an earlier contract.
     pub(crate) lapsed: bool,
     /// Groundwork that need not hold at the end.
@@ -45,7 +47,7 @@ pub(crate) struct Requirement {
     pub(crate) evidence: Option<EvidenceRef>,
 }
 
-/// What a pass rests on: a check that was seen red and then green, or a model's judgement alone.
+/// What decides a pass: a check that the work turned green, or a model's judgement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::RequirementId;
-use crate::ledger::{Basis, CheckOwner, Evidence, Issue, IssueTurn, Pass, RequirementStatus, Source, Stamp, Terms};
+use crate::ledger::{
+    Basis, CheckOwner, Evidence, Grounds, Issue, IssueTurn, Pass, RequirementStatus, Source, Stamp, Terms,
+};
 use crate::machine::RunState;
 
 impl RunState {
@@ -21,9 +23,15 @@ impl RunState {
     pub(super) fn take_pass(&mut self, requirement: &RequirementId, basis: Basis, stamp: Stamp, evidence: &Evidence) {
         self.evidence_count = evidence.id.0;
         let this_round = self.round.as_ref().map_or(self.history.present.round, |round| round.index);
+        // The stored basis stands, whatever the rule for it has become.
+        let grounds = match (basis, self.grounds_for(requirement)) {
+            (Basis::Check, _) => Grounds::CheckTurned,
+            (Basis::Judgement, Grounds::CheckTurned) => Grounds::CheckHeld,
+            (Basis::Judgement, grounds) => grounds,
+        };
         if let Some(known) = self.contract.get_mut(requirement) {
             let round = known.pass.filter(|_| known.is_verified()).map_or(this_round, |pass| pass.round);
-            known.pass = Some(Pass { stamp, basis, round });
+            known.pass = Some(Pass { stamp, grounds, round });
             known.standing = RequirementStatus::Verified;
             known.ever_verified = true;
             known.evidence = Some(evidence.clone());

@@ -121,11 +121,19 @@ impl RunState {
             Memo::Seconded { requirement, stamp } => {
                 self.contract.get_mut(requirement).into_iter().for_each(|known| known.seconded = Some(*stamp));
             }
+            Memo::ChecksRewritten { checks } => {
+                let round = self.rounds_run();
+                for id in checks {
+                    self.checks.get_mut(id).into_iter().for_each(|check| _ = check.rewritten_in.insert(round));
+                }
+            }
             Memo::Progressed { solid: true } => {
+                self.providers.forgive_executors();
                 let turns_without_step = self.momentum.turns_without_step;
                 self.momentum = Momentum { turns_without_step, ..Momentum::default() };
             }
             Memo::Progressed { solid: false } => {
+                self.providers.forgive_executors();
                 self.momentum.rounds_without_progress = self.momentum.rounds_without_progress.saturating_sub(1);
                 self.momentum.excused_rounds += 1;
                 self.round.iter_mut().for_each(|round| round.excused = true);

@@ -6,12 +6,26 @@ use super::judging::AuditSource;
 use crate::RequirementId;
 use crate::check::Status;
 use crate::journal::{Event, Note};
-use crate::ledger::{AuditKind, Basis, Checkpoint, Evidence, Requirement, RequirementStatus, Score};
+use crate::ledger::{
+    AuditKind, CheckState, Checkpoint, Evidence, Grounds, Requirement, RequirementStatus, RoundOutcome, Score,
+};
 use crate::machine::task::Audit;
 use crate::machine::{Memo, RunState};
 use crate::reply::AuditorReply;
 
 impl RunState {
+    /// What a pass of this requirement would now rest on.
+    pub(crate) fn grounds_for(&self, id: &RequirementId) -> Grounds {
+        let stands = |&index: &u32| self.round(index).is_some_and(|it| it.outcome != Some(RoundOutcome::RolledBack));
+        match self.checks.get(&id.into()) {
+            None => Grounds::NoCheck,
+            Some(check) if check.flaky => Grounds::CheckFlaky,
+            Some(check) if !check.was_red() => Grounds::CheckHeld,
+            Some(check) if check.rewritten_in.iter().any(stands) => Grounds::CheckWritten,
+            Some(_) => Grounds::CheckTurned,
+        }
+    }
+
     /// Whether no verdict can pass it, because its step had to change files and changed none.
     ///
     /// A check that turned green is proof all the same. And an earlier step may have done the work,
@@ -21,7 +35,7 @@ impl RunState {
         let is_its_round = self.round.as_ref().is_some_and(|round| round.step.requirements.contains(&requirement.id));
         let is_untouched = self.latest_snapshot() == Some(files)
             && self.history.left_by(0).is_some_and(|first| first.snapshot.id == *files);
-        let was_red = self.checks.get(&(&requirement.id).into()).is_some_and(|check| check.seen_red);
+        let was_red = self.checks.get(&(&requirement.id).into()).is_some_and(|check| check.was_red());
         (is_its_round || is_untouched) && !was_red
     }
 }
@@ -76,9 +90,7 @@ impl Decision {
         for id in passed {
             let Some(known) = self.state.contract.get(&id) else { continue };
             let (is_first, is_new, is_required) = (!known.ever_verified, !known.is_verified(), known.is_required());
-            // A check that was never red may pass whatever the work is, so it proves nothing.
-            let was_red = self.state.checks.get(&(&id).into()).is_some_and(|check| check.seen_red);
-            let basis = if was_red { Basis::Check } else { Basis::Judgement };
+            let basis = self.state.grounds_for(&id).basis();
             let evidence = source.evidence(&self.state, reply.verdict(&id).1);
             if is_new || audit.kind == AuditKind::Work {
                 verified.push((id.clone(), evidence.clone()));
@@ -153,8 +165,7 @@ impl Decision {
 
     fn count_mended_tests(&mut self) {
         let fresh = self.state.round_checks().filter_map(|check| {
-            let tests = mended(check.known_tests.as_deref()?, check.latest_tests()?);
-            let tests: Vec<_> = tests.filter(|name| !check.mended.contains(*name)).cloned().collect();
+            let tests = newly_mended(check);
             (!tests.is_empty()).then(|| Memo::Mended { check: check.id.clone(), tests })
         });
         for memo in fresh.collect::<Vec<_>>() {
@@ -162,4 +173,10 @@ impl Decision {
             self.progress();
         }
     }
+}
+
+/// The tests that the step has turned green, and that have not yet counted as progress.
+pub(super) fn newly_mended(check: &CheckState) -> Vec<String> {
+    let tests = check.known_tests.as_deref().zip(check.latest_tests()).map(|(before, now)| mended(before, now));
+    tests.into_iter().flatten().filter(|name| !check.mended.contains(name)).collect()
 }

@@ -4,7 +4,6 @@ use super::Decision;
 use super::comparing::broken;
 use crate::agent::Role;
 use crate::check::Status;
-use crate::denied_write::denied_write;
 use crate::journal::{Event, Note};
 use crate::ledger::{AuditKind, CheckOwner, CheckState, Evidence, Reading, Route, Source, TestChanges};
 use crate::machine::sharing::Group;
@@ -202,8 +201,7 @@ impl Decision {
             self.emit(Memo::Rewritten { paths });
         }
         if outcome.result.status != Status::Pass {
-            let denied = denied_write(&outcome.result.output, &self.state.environment.workspace);
-            self.write_denied(denied, Role::CliAuditor);
+            self.write_denied(outcome.result.denied_write.clone(), Role::CliAuditor);
         }
     }
 

@@ -11,6 +11,7 @@ pub(crate) fn broken(before: &Reading, now: &Reading) -> Option<Vec<String>> {
     let passed = |reading: &Reading| reading.tests.as_ref().map_or(0, |tests| tests.counts.passed);
     let (mut tests, mut counts_fell) = (Vec::new(), false);
     if let (Some(old), Some(new)) = (&before.tests, &now.tests) {
+        let old = &*old.numbered_as(new);
         // A quiet runner names only failures. A new name is then an old pass, if fewer of the old
         // passes are left. Tests that were mended meanwhile must not make up for it.
         let mended = named(old, TestStatus::Failed).filter(|name| !new.named.contains_key(*name));
@@ -48,16 +49,17 @@ fn no_longer_loading<'a>(old: &'a TestRun, new: &'a TestRun) -> Vec<&'a String> 
 }
 
 /// Tests that failed before and pass now.
-pub(super) fn mended<'a>(before: &'a TestRun, now: &'a TestRun) -> impl Iterator<Item = &'a String> {
+pub(super) fn mended(before: &TestRun, now: &TestRun) -> Vec<String> {
     let unnamed_pass = !is_fully_named(now) && now.counts.passed > before.counts.passed;
-    named(before, TestStatus::Failed)
-        .filter(move |name| now.named.get(*name).map_or(unnamed_pass, |&status| status == TestStatus::Passed))
+    let passes = |name: &&String| now.named.get(*name).map_or(unnamed_pass, |&status| status == TestStatus::Passed);
+    named(&before.numbered_as(now), TestStatus::Failed).filter(passes).cloned().collect()
 }
 
 /// One line for each test that ran before and is now skipped or gone, or for the count if unnamed.
 pub(super) fn vanished(before: &TestRun, now: Option<&TestRun>) -> Vec<String> {
     let none = TestRun::default();
     let now = now.unwrap_or(&none);
+    let before = &*before.numbered_as(now);
     let ran = before.named.iter().filter(|(_, status)| **status != TestStatus::Skipped);
     let mut lines: Vec<_> = ran
         .filter_map(|(name, _)| match now.named.get(name) {

@@ -79,6 +79,7 @@ impl RunState {
     fn keep_additions(&self, check: &CheckState, now: &TestRun, names: &mut Vec<&String>) {
         let diff = self.pending.last().map_or("", |work| &work.diff);
         let Some(before) = check.known_tests.as_deref() else { return names.retain(|name| writes(diff, name)) };
+        let before = &*before.numbered_as(now);
         names.retain(|name| !before.named.contains_key(*name));
         let is_over = |name: &&String| now.named.get(*name) != Some(&TestStatus::Failed);
         let over = Vec::from_iter(named(before, TestStatus::Failed).filter(is_over));

@@ -42,7 +42,8 @@ impl Decision {
         if self.defers_to_message() {
             return;
         }
-        let reply = ManagerReply::read(&result.outcome.reply, &result.prompt);
+        let reply =
+            result.syntax_fault.clone().map_or_else(|| ManagerReply::read(&result.outcome.reply, &result.prompt), Err);
         match reply.and_then(|reply| self.adopt(reply, specifying)) {
             Ok(()) => self.pursue_plan(),
             Err(fault) => self.refuse(Note::Refused { fault: one_line(&fault, 600) }),

@@ -7,14 +7,16 @@
 //! | login, credit, unknown model | end the run, or set a spare backend aside |
 //! | refusal | turn to the fallback; else the manager may reword an executor's step, and any other role ends the run |
 //! | setup | retry twice |
-//! | failure, timeout, full context | the role's own policy; the same failure over and over ends the run |
+//! | failure, timeout, full context | the role's own policy; the same failure over and over, with no progress between, ends the run |
 
 use std::time::Duration;
 
 use super::Decision;
+use super::accepting::newly_mended;
 use crate::agent::{Ending, Fault, FaultKind, Limit, Role, Usage};
+use crate::check::Status;
 use crate::journal::{Duty, End, Event, Wait};
-use crate::ledger::AuditKind;
+use crate::ledger::{AuditKind, CheckState};
 use crate::machine::casting::Cast;
 use crate::machine::task::{Assignment, Task};
 use crate::machine::{EpisodeResult, Memo, Running};
@@ -181,6 +183,8 @@ impl Decision {
                     role if role.is_auditor() => streak.repeats >= AUDITOR_FAILURES,
                     // A slow or overlong step is the manager's to split.
                     _ if matches!(ending, Ending::TimedOut { limit: Limit::Total } | Ending::Provider(_)) => false,
+                    // The audit that would count this as progress has yet to come.
+                    _ if self.state.round.is_some() && self.state.round_checks().any(has_improved) => false,
                     _ => streak.repeats >= FAILURES,
                 };
                 let hint = match ending {
@@ -217,6 +221,12 @@ impl Decision {
         let percent = 75 + (now.unix_millis() + u64::from(self.state.providers.episodes) * 17) % 51;
         now + Duration::from_millis(seconds * 10 * percent)
     }
+}
+
+/// Whether the present round's work has turned this check, or a test in it, green.
+fn has_improved(check: &CheckState) -> bool {
+    let was_red = check.baseline.as_ref().is_some_and(|reading| reading.status == Status::Fail);
+    was_red && (check.status() == Status::Pass || !newly_mended(check).is_empty())
 }
 
 /// The journal keeps these in English, and `narration::recorded` has their Chinese.

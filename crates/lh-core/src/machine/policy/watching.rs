@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Decision;
+use crate::check::Status;
 use crate::journal::Event;
-use crate::ledger::{CheckOwner, Finding, FindingKind, Mark, RollbackCause};
+use crate::ledger::{CheckOwner, CheckState, Finding, FindingKind, Mark, RollbackCause};
 use crate::machine::task::{Moment, Purpose, Undo};
 use crate::machine::{Memo, Observation, RunState, Work};
 use crate::tamper::{self, Sign};
@@ -95,6 +96,7 @@ impl Decision {
     }
 
     pub(super) fn raise_findings(&mut self, changes: &[Change]) {
+        self.note_rewritten_checks(changes);
         let signs = self.state.signs(changes);
         if signs.len() <= SEPARATE_FINDINGS {
             return signs.into_iter().for_each(|sign| self.raise(sign.kind, sign.path.to_string(), sign.excerpt));
@@ -104,6 +106,25 @@ impl Decision {
         for (kind, signs) in by_kind {
             let detail = signs.iter().fold(String::new(), |text, sign| text + &format!("{}\n", sign.path));
             self.raise(kind, list(signs.iter().map(|sign| &sign.path)), clip(&detail, 2_000).into_owned());
+        }
+    }
+
+    /// A red check that turns green on a script or tests of the run's own making is no proof.
+    fn note_rewritten_checks(&mut self, changes: &[Change]) {
+        let round = self.state.rounds_run();
+        let is_rewritten = |check: &&CheckState| {
+            let Some(red) = check.baseline.as_ref().filter(|reading| reading.status == Status::Fail) else {
+                return false;
+            };
+            // A test that is not there yet is reported as a failure, with no pass beside it.
+            let names_failures = red.tests().is_some_and(|tests| tests.counts.failed > 0 && tests.counts.passed > 0);
+            check.owner == CheckOwner::Requirement
+                && !check.rewritten_in.contains(&round)
+                && tamper::rewrites(changes, &check.check, names_failures)
+        };
+        let checks: Vec<_> = self.state.checks.iter().filter(is_rewritten).map(|check| check.id.clone()).collect();
+        if !checks.is_empty() {
+            self.emit(Memo::ChecksRewritten { checks });
         }
     }
 

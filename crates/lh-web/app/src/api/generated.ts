@@ -22,7 +22,7 @@ export type Ask = { "type": "question", question: string, choices: Array<string>
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
 
 /**
- * What a pass rests on: a check that was seen red and then green, or a model's judgement alone.
+ * What decides a pass: a check that the work turned green, or a model's judgement.
  */
 export type Basis = "check" | "judgement";
 
@@ -215,6 +215,10 @@ export type Requirement = { id: string, text: string,
  * The words of the goal that it comes from.
  */
 source: string | null, status: Standing, basis: Basis | null, 
+/**
+ * What its pass rests on, in words that follow "verified".
+ */
+grounds: Text | null, 
 /**
  * It was verified on earlier files, or under an earlier contract.
  */
@@ -444,7 +448,7 @@ export type Step = { goal: string, desktop: boolean, acceptance: Array<string>, 
  */
 export type Tally = { total: number, verified: number, 
 /**
- * Those of the verified that rest on a model's judgement alone.
+ * Those of the verified that no check proves.
  */
 judged: number, failed: number, regressed: number, };
 

@@ -105,7 +105,7 @@ export const momentLook = ({ kind, tone }: Moment): Look =>
 
 export const shownStatus = (run: RunRow): ShownStatus => (run.needs_you ? "needs_you" : run.status);
 
-/** A pass that no check backs is never drawn like one that a check does. */
+/** A pass that no check proves is never drawn like one that a check does. */
 export const shownStanding = (status: Standing, basis: Basis | null): ShownStanding =>
   status === "verified" && basis === "judgement" ? "judged" : status;
 

@@ -58,13 +58,13 @@ function Line({ requirement }: { requirement: Requirement }) {
 
 /** Why a requirement stands as it does. */
 function Grounds({ requirement }: { requirement: Requirement }) {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
   const words = t.requirements;
-  const { check, evidence, basis } = requirement;
+  const { check, evidence, basis, grounds } = requirement;
   const ids = new Set([evidence?.id, check?.evidence?.id].filter((id) => id !== undefined));
   return (
     <>
-      {basis === "judgement" && <Notice tone="warn">{words.judged}</Notice>}
+      {basis === "judgement" && grounds && <Notice tone="warn">{words.judged(say(grounds))}</Notice>}
       {basis === "check" && <p className="muted">{words.checked}</p>}
       {requirement.lapsed && <p className="muted">{words.lapsed}</p>}
       <Facts

@@ -1,0 +1,35 @@
+//! Telling a check that the sandbox stopped from one that the work failed.
+
+use lh_core::agent::Access;
+use lh_core::check::{ProbeResult, Status, denied_write};
+use lh_sandbox::Sandbox;
+
+/// A program that a refusal stops says so near its end. Further up, it has carried on.
+const LAST_LINES: usize = 20;
+
+/// Makes a red result unknown if a write that only the sandbox forbids explains it.
+///
+/// A test run with other results stays red, so that those are still compared.
+pub(crate) fn excuse(result: &mut ProbeResult, sandbox: &Sandbox, access: &Access) {
+    if result.status != Status::Fail {
+        return;
+    }
+    let refused = |(from_end, line): (usize, &str)| {
+        let (path, lower) = (denied_write(line, sandbox.root())?, line.to_lowercase());
+        let words = sandbox.refusal_to_write(&path, access)?;
+        (lower.contains(words) && !lower.contains("warn")).then_some((from_end, path))
+    };
+    let refusals: Vec<_> = result.output.lines().rev().enumerate().filter_map(refused).take(LAST_LINES).collect();
+    let Some((from_end, path)) = refusals.first() else { return };
+    let explains_all = match &result.tests {
+        Some(tests) => tests.counts.passed == 0 && tests.counts.failed as usize <= refusals.len(),
+        None => *from_end < LAST_LINES,
+    };
+    if explains_all {
+        result.status = Status::Unknown;
+        result.summary =
+            format!("the sandbox refused a write to {path}; --allow-write DIR or --sandbox none allows it");
+        result.tests = None;
+    }
+    result.denied_write = Some(path.clone());
+}
