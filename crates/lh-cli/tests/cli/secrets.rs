@@ -151,3 +151,13 @@ fn a_manager_that_types_a_secret_into_a_check_is_asked_again() {
         assert_hidden(&rig.read(rig.records().join("journal.jsonl")), &[typed]);
     }
 }
+
+#[test]
+fn a_secret_in_a_plan_is_refused_in_a_check_and_masked_elsewhere() {
+    let (rig, token) = (Rig::new(), token());
+    rig.write("../plan.md", format!("- [ ] Make R1 (check: `t {token}`)\n"));
+    let refused = rig.run(&["--plan", "../plan.md"]).exits(2).says("item 1 of the plan holds a secret");
+    rig.write("../plan.md", format!("Use {token}.\n\n- [ ] Make R1 with {token} (check: `test -f R1`)\n"));
+    rig.run(&["--plan", "../plan.md"]).exits(0);
+    assert_hidden(&(everything(&rig) + &refused.stderr), &[token]);
+}

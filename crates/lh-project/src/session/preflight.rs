@@ -1,6 +1,7 @@
 //! Everything that can be refused is refused here, before anything is made or spent.
 
 use lh_adapters::{Diagnosis, Severity};
+use lh_core::Secrets;
 use lh_sandbox::Sandbox;
 use lh_store::Root;
 
@@ -19,10 +20,16 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
             .with_hint("give it again, or give --no-api-key to use the agent's own key or login"));
     }
     let mut notices = Vec::from_iter(config.files().cloned().map(Notice::ConfigFile));
+    let had_plan = !config.settings.plan.is_empty();
     config.read_plan()?;
     notices.extend(agents::cast(config, sandbox)?.map(Notice::AgentChosen));
     config.settings.validate().map_err(Error::refused)?;
-    refuse_kept_secrets(host, config, sandbox, root)?;
+    let known = secrets::of_project(&agents::secrets(host, config, sandbox), root);
+    refuse_kept_secrets(config, &known)?;
+    config.settings.templates.values_mut().for_each(|template| known.scrub(template));
+    if !had_plan {
+        secrets::clean_plan(&mut config.settings, &known)?;
+    }
     refuse_unparsable_checks(config)?;
     notices.extend(config.setup.base_url.clone().map(Notice::Provider));
     if let Some(dir) = config.setup.copy_dirs().find(|dir| root.workspace().starts_with(dir)) {
@@ -75,11 +82,11 @@ fn refuse_unparsable_checks(config: &Config) -> Result<()> {
 }
 
 /// Settings go into the journal and into prompts as they are.
-fn refuse_kept_secrets(host: &Host, config: &Config, sandbox: &Sandbox, root: &Root) -> Result<()> {
+fn refuse_kept_secrets(config: &Config, known: &Secrets) -> Result<()> {
     let authority = config.setup.base_url.as_deref().and_then(|url| url.split('/').nth(2));
     if authority.is_some_and(|authority| authority.contains('@')) {
         return Err(Error::refused("the base URL holds a password, which would be saved with the run")
             .with_hint("give the secret with --api-key, or in the agent's own variable"));
     }
-    secrets::refuse_typed(config, &secrets::of_project(&agents::secrets(host, config, sandbox), root))
+    secrets::refuse_typed(config, known)
 }
