@@ -47,6 +47,7 @@ mod readers;
 mod service;
 mod shell;
 mod syntax;
+mod warm;
 
 pub use app::{AppServer, NotServing};
 pub use custom::{CustomProbe, ProbeContext};

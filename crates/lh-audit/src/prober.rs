@@ -7,12 +7,13 @@ use std::time::Duration;
 use lh_core::check::{Probe, ProbeRequest, ProbeResult, Prober, Status};
 use lh_core::text::{clip, one_line, printable};
 use lh_core::{Cancel, async_trait};
-use lh_sandbox::{Freeze, Sandbox, View};
+use lh_sandbox::{Freeze, Output, Sandbox, View};
 
 use crate::files::Files;
 use crate::probes::{self, Probed, unknown};
 use crate::service::Running;
 use crate::shell::Shell;
+use crate::warm::Builds;
 use crate::{CustomProbe, ProbeContext, TestReader};
 
 const SUMMARY_BYTES: usize = 400;
@@ -28,6 +29,8 @@ pub struct Probes {
     sandbox: Sandbox,
     #[debug("{:?}", custom.keys())]
     custom: BTreeMap<String, Arc<dyn CustomProbe>>,
+    #[debug(skip)]
+    builds: Arc<Builds>,
 }
 
 /// What a check has started. It outlives the check's future, so a timeout loses no output.
@@ -36,12 +39,14 @@ struct Started {
     service: Option<Running>,
     command: Option<Shell>,
     checkout: Option<View>,
+    /// What its last run built, until a launch takes it.
+    warm: Option<Output>,
 }
 
 impl Probes {
     /// The built-in probes, looking at the sandbox's working folder.
     pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, custom: BTreeMap::new() }
+        Self { sandbox, custom: BTreeMap::new(), builds: Arc::default() }
     }
 
     /// Adds a probe for custom checks with this name, in place of any earlier one.
@@ -62,13 +67,14 @@ impl Probes {
 
     async fn run(&self, request: &ProbeRequest, started: &mut Started) -> Probed {
         let Some(service) = &request.check.service else {
-            return self.look(request, started.checkout.clone(), None, &mut started.command).await;
+            return self.look(request, started.checkout.clone(), None, &mut started.command, started.warm.take()).await;
         };
-        let service = started.service.insert(Running::start(&self.sandbox, service, request).await?);
+        let service =
+            started.service.insert(Running::start(&self.sandbox, service, request, started.warm.take()).await?);
         service.ready(&self.sandbox).await?;
 
         let (view, network) = (service.shell.process.view(), service.private_network());
-        let mut look = std::pin::pin!(self.look(request, Some(view), network, &mut started.command));
+        let mut look = std::pin::pin!(self.look(request, Some(view), network, &mut started.command, None));
         let (found, exit) = tokio::select! {
             found = &mut look => (found, None),
             exit = service.ended() => (look.await, Some(exit)),
@@ -92,11 +98,12 @@ impl Probes {
         view: Option<View>,
         network: Option<View>,
         shell: &mut Option<Shell>,
+        warm: Option<Output>,
     ) -> Probed {
         let context = ProbeContext { files: Files::new(&self.sandbox, view), request: request.clone() };
         let files = &context.files;
         match &request.check.probe {
-            Probe::Command { command, .. } => run_command(command, &context, shell).await,
+            Probe::Command { command, .. } => run_command(command, &context, shell, warm).await,
             Probe::File { path, absent, contains, sha256, .. } => {
                 probes::file::probe(files, path, *absent, contains.as_deref(), sha256.as_deref()).await
             }
@@ -115,7 +122,7 @@ impl Probes {
             Probe::TestReport { path, command: None, .. } => probes::report::probe(files, path, None).await,
             Probe::TestReport { path, command: Some(command), .. } => {
                 let earlier = probes::report::stamps(files, path)?;
-                let ran = run_command(command, &context, shell).await?;
+                let ran = run_command(command, &context, shell, warm).await?;
                 let files = Files::new(&self.sandbox, shell.as_ref().map(|shell| shell.process.view()));
                 let report = probes::report::probe(&files, path, Some(earlier)).await;
                 Ok(probes::report::with_command(report.unwrap_or_else(|result| result), ran))
@@ -198,6 +205,8 @@ impl Prober for Probes {
             Ok(checkout) => Started { checkout, ..Started::default() },
             Err(error) => return unknown(error.to_string()).with_output(error.hint().unwrap_or_default()),
         };
+        let mut turn = self.builds.begin(request, &self.sandbox).await;
+        started.warm = turn.output.take();
         let found = tokio::select! {
             biased;
             () = cancel.requested() => Some(Err(unknown("cancelled"))),
@@ -210,6 +219,10 @@ impl Prober for Probes {
         };
         self.clean_up(&started, &mut result, cancel).await;
         crate::denial::excuse(&mut result, &self.sandbox, &request.access);
+        if let Some(shell) = started.command.as_ref().or(started.service.as_ref().map(|service| &service.shell)) {
+            result.warm = shell.process.view().is_warm();
+            self.builds.end(turn, &request.check, shell.process.view(), &result, &self.sandbox).await;
+        }
         if let (Probe::File { path, .. } | Probe::Json { path, .. }, None) =
             (&request.check.probe, &request.check.service)
         {
@@ -233,8 +246,8 @@ impl Prober for Probes {
     }
 }
 
-async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Shell>) -> Probed {
-    let launch = context.confine(Shell::launch(command, &context.request));
+async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Shell>, warm: Option<Output>) -> Probed {
+    let launch = context.confine(Shell::launch(command, &context.request).warm(warm));
     let shell = slot.insert(Shell::start(context.sandbox(), command, launch)?);
     let mut tests = TestReader::new();
     let exit = shell.wait(|bytes| tests.push(bytes)).await;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lh_core::check::{Probe, ProbeRequest, ProbeResult, Service, Status};
-use lh_sandbox::{Exit, Sandbox, View};
+use lh_sandbox::{Exit, Output, Sandbox, View};
 
 use crate::probes::{fail, port, unknown};
 use crate::shell::Shell;
@@ -24,6 +24,7 @@ impl Running {
         sandbox: &Sandbox,
         service: &Service,
         request: &ProbeRequest,
+        warm: Option<Output>,
     ) -> Result<Self, ProbeResult> {
         let must_be_reached = matches!(request.check.probe, Probe::Http { .. } | Probe::Custom { .. });
         let is_offline = request.check.offline && sandbox.isolation().offline && !must_be_reached;
@@ -34,7 +35,7 @@ impl Running {
         if !is_offline {
             Self::refuse_taken(port).await?;
         }
-        let launch = Shell::launch(&service.command, request).offline(is_offline);
+        let launch = Shell::launch(&service.command, request).offline(is_offline).warm(warm);
         Ok(Self { shell: Shell::start(sandbox, &service.command, launch)?, port, is_ready: false, is_offline })
     }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::program::{self, Env};
-use crate::{Error, ErrorKind, Launch, Settings};
+use crate::{Error, ErrorKind, Launch, Settings, View, unattended};
 
 pub(crate) struct Command {
     pub(crate) program: PathBuf,
@@ -20,10 +20,10 @@ impl Command {
     /// `workdir` is the working folder with its links resolved.
     pub(crate) fn new(launch: &Launch, settings: &Settings, workdir: &Path) -> Result<Self, Error> {
         let mut env = settings.env.clone();
+        unattended::apply(&mut env);
         let pwd = ("PWD".into(), Some(settings.workdir.as_os_str().to_owned()));
         for (name, value) in launch.env.iter().chain([&pwd]) {
-            env.retain(|key, _| !program::same_name(key, name));
-            env.extend(value.clone().map(|value| (name.clone(), value)));
+            program::set(&mut env, name, value.as_deref());
         }
         Ok(Self {
             program: locate(launch, &env, workdir)?,
@@ -33,6 +33,17 @@ impl Command {
             workdir: workdir.to_owned(),
             merge_stderr: launch.merge_stderr,
         })
+    }
+
+    /// Leads its tools to what `view` has in place of the user's. The launch's `own` variables stay.
+    pub(crate) fn adapt_to(&mut self, view: &View, own: &[(OsString, Option<OsString>)]) {
+        let variables = view.stand_ins.variables.iter().filter(|(name, _)| own.iter().all(|(own, _)| own != name));
+        self.env.extend(variables.cloned());
+        if let Some((first, rest)) = view.enclosure.programs().zip(program::var(&self.env, "PATH"))
+            && let Ok(path) = std::env::join_paths([first.to_owned()].into_iter().chain(std::env::split_paths(rest)))
+        {
+            self.env.insert("PATH".into(), path);
+        }
     }
 
     /// Explains why the operating system would not run the program.

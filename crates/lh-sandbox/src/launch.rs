@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use lh_core::agent::Access;
 
-use crate::View;
 use crate::checkout::Mount;
+use crate::{Output, View};
 
 /// One process to start. By default it has an executor's access and no input.
 #[derive(Clone, derive_more::Debug)]
@@ -53,6 +53,8 @@ pub(crate) struct Rights {
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(crate) mount: Option<Mount>,
     pub(crate) offline: bool,
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(crate) warm: Option<Output>,
 }
 
 impl From<Access> for Rights {
@@ -65,6 +67,7 @@ impl From<Access> for Rights {
             is_shut_out: false,
             mount: None,
             offline: false,
+            warm: None,
         }
     }
 }

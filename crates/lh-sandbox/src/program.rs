@@ -12,6 +12,12 @@ pub(crate) fn var<'a>(env: &'a Env, name: &str) -> Option<&'a OsStr> {
     Some(value.as_os_str()).filter(|value| !value.is_empty())
 }
 
+/// Sets a variable, or with `None` removes it.
+pub(crate) fn set(env: &mut Env, name: &OsStr, value: Option<&OsStr>) {
+    env.retain(|key, _| !same_name(key, name));
+    env.extend(value.map(|value| (name.to_owned(), value.to_owned())));
+}
+
 /// Windows ignores the case of a variable's name.
 pub(crate) fn same_name(a: &OsStr, b: &OsStr) -> bool {
     if cfg!(windows) { a.eq_ignore_ascii_case(b) } else { a == b }

@@ -118,9 +118,10 @@ impl Sandbox {
         let mut command = Command::new(&launch, &self.0.settings, workdir)?;
         let view = match launch.within {
             Some(view) => view,
-            None => self.view(launch.rights, launch.purpose, &Cancel::default())?,
+            None => self.equip(self.view(launch.rights.clone(), launch.purpose, &Cancel::default())?, &launch.rights),
         };
         view.relocation().inspect(|relocation| relocation.turn(&mut command));
+        command.adapt_to(&view, &launch.env);
         let life = Life::new(view.clone());
         let child = os::spawn(command, &view.enclosure, self.0.settings.grace, &life)?;
         let tree = Tree::new(child.control, life, self.0.settings.grace);
@@ -141,9 +142,20 @@ impl Sandbox {
         Ok(Process::new(stdin, child.stdout, child.stderr, tree, view))
     }
 
+    fn is_confined(&self, rights: &Rights) -> bool {
+        rights.access.confined && self.0.isolation.confine != Confine::None
+    }
+
+    fn equip(&self, mut view: View, rights: &Rights) -> View {
+        if self.is_confined(rights) {
+            view.stand_ins = Arc::new(self.0.places.stand_ins(rights, self.env()));
+        }
+        view
+    }
+
     fn enclose(&self, rights: &Rights) -> Result<os::Enclosure, Error> {
         self.0.places.make_folders(rights)?;
-        if rights.access.confined && self.0.isolation.confine != Confine::None {
+        if self.is_confined(rights) {
             self.0.places.make_caches();
         }
         self.0.mechanism.enclose(&self.0.places, rights, &self.0.scratch)

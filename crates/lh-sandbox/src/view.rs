@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lh_core::workspace::WorkPath;
 
 use crate::checkout::{Lease, Relocation};
+use crate::policy::StandIns;
 use crate::{Error, os};
 
 /// The files and network that a launch sees. Clones share one view.
@@ -16,13 +17,14 @@ use crate::{Error, os};
 #[derive(Debug, Clone)]
 pub struct View {
     pub(crate) enclosure: Arc<os::Enclosure>,
+    pub(crate) stand_ins: Arc<StandIns>,
     workdir: PathBuf,
     pub(crate) lease: Option<Arc<Lease>>,
 }
 
 impl View {
     pub(crate) fn new(enclosure: os::Enclosure, workdir: PathBuf) -> Self {
-        Self { enclosure: Arc::new(enclosure), workdir, lease: None }
+        Self { enclosure: Arc::new(enclosure), stand_ins: Arc::default(), workdir, lease: None }
     }
 
     pub(crate) fn relocation(&self) -> Option<&Relocation> {

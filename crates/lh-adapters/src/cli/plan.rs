@@ -42,6 +42,14 @@ impl Plan {
         self.settings.extend(settings.iter().filter_map(|name| Some(folder?.join(name))));
     }
 
+    /// Lets the CLI save its login on macOS. A keychain is replaced by a file made beside it, so their
+    /// folder must be writable. The folders in it, which hold the user's iCloud passwords, need not be.
+    pub(super) fn keychains(&mut self, folder: Option<&Utf8Path>) {
+        self.state_files.extend(folder.map(Utf8Path::to_owned));
+        let entries = folder.into_iter().flat_map(Utf8Path::read_dir_utf8).flatten().flatten();
+        self.settings.extend(entries.map(|entry| entry.into_path()).filter(|path| path.is_dir()));
+    }
+
     pub(super) fn args<const N: usize>(&mut self, args: [&str; N]) {
         self.args.extend(args.map(str::to_owned));
     }

@@ -14,3 +14,5 @@ mod service;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod support;
+#[cfg(target_os = "linux")]
+mod warm;

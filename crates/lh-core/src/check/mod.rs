@@ -51,6 +51,8 @@ pub struct ProbeRequest {
     pub time_limit: Duration,
     /// Where it may write.
     pub access: Access,
+    /// Whether it must start from nothing that an earlier run of it built.
+    pub cold: bool,
     /// Whether the driver must see that each glob of `covers` matches a file.
     pub(crate) match_covers: bool,
 }
@@ -58,7 +60,7 @@ pub struct ProbeRequest {
 impl ProbeRequest {
     /// A request with frozen access.
     pub fn new(check: Check, time_limit: Duration) -> Self {
-        Self { check, time_limit, access: Access::frozen(), match_covers: false }
+        Self { check, time_limit, access: Access::frozen(), cold: false, match_covers: false }
     }
 }
 
@@ -104,6 +106,9 @@ pub struct ProbeResult {
     /// The workspace files that alone decided the result, if they are known and no link led to them.
     /// A green check then rests until one of them changes.
     pub depends_on: Vec<WorkPath>,
+    /// Whether it started from what an earlier run of it built. That may be stale, so the loop runs it
+    /// again, cold, before it believes a new failure and before it completes.
+    pub warm: bool,
 }
 
 impl ProbeResult {
@@ -118,6 +123,7 @@ impl ProbeResult {
             touched: Vec::new(),
             denied_write: None,
             depends_on: Vec::new(),
+            warm: false,
         }
     }
 

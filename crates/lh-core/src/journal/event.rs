@@ -193,6 +193,9 @@ pub enum Event {
         /// The tests that it ran.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tests: Option<TestChanges>,
+        /// Whether it started from what an earlier run of it built.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        warm: bool,
     },
     /// A check failed, and then passed with nothing changed.
     #[non_exhaustive]

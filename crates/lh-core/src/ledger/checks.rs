@@ -43,6 +43,8 @@ pub struct Reading {
     pub duration: Duration,
     /// The tests that it ran.
     pub(crate) tests: Option<Arc<TestRun>>,
+    /// Whether it started from what an earlier run built.
+    pub(crate) warm: bool,
     /// The value of [`Checks::generation`] when it ran.
     pub(crate) generation: u64,
 }
@@ -102,6 +104,8 @@ pub struct CheckState {
     pub(crate) watch: Watch,
     /// Whether something that it watches may have changed since it last ran.
     pub(crate) disturbed: bool,
+    /// Whether its latest reading was warm, and a cold one is wanted.
+    pub(crate) has_lapsed: bool,
     /// The folder of a suite, unless that is the working folder. It rests while nothing there changes.
     pub(crate) folder: Option<Arc<str>>,
     /// Whether its suite has changed its command, or come back, since it last ran.
@@ -143,6 +147,7 @@ impl CheckState {
             sharers: Arc::default(),
             watch: Watch::Nothing,
             disturbed: false,
+            has_lapsed: false,
             folder: None,
             is_rebound: false,
             floor: Floor::default(),
@@ -187,6 +192,7 @@ impl CheckState {
     pub(crate) fn record(&mut self, reading: Arc<Reading>) {
         (self.disturbed, self.is_rebound) = (false, false);
         self.faulty &= reading.status != Status::Pass;
+        self.has_lapsed = false;
         self.origin.get_or_insert_with(|| reading.clone());
         self.latest = Some(reading);
     }
@@ -265,7 +271,25 @@ impl Checks {
     }
 
     pub(crate) fn is_fresh(&self, check: &CheckState) -> bool {
-        !check.is_rebound && check.latest.as_ref().is_some_and(|reading| reading.generation == self.generation)
+        !check.is_rebound
+            && !check.has_lapsed
+            && check.latest.as_ref().is_some_and(|reading| reading.generation == self.generation)
+    }
+
+    /// Whether its reading may decide completion: it is fresh, and rests on no earlier build.
+    pub(crate) fn is_final(&self, check: &CheckState) -> bool {
+        self.is_fresh(check) && check.latest.as_ref().is_some_and(|reading| !reading.warm)
+    }
+
+    pub(crate) fn has_warm_readings(&self) -> bool {
+        self.iter().any(|check| self.is_fresh(check) && !self.is_final(check))
+    }
+
+    pub(crate) fn lapse_warm_readings(&mut self) {
+        let is_warm = |state: &&mut Arc<CheckState>| state.latest().is_some_and(|reading| reading.warm);
+        for state in Arc::make_mut(&mut self.states).values_mut().filter(is_warm).map(Arc::make_mut) {
+            (state.has_lapsed, state.disturbed) = (true, true);
+        }
     }
 
     /// Binds a check. Its readings stay if it was already bound to the same thing.

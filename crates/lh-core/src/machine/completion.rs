@@ -29,7 +29,7 @@ impl RunState {
         };
         let drafts = self.contract.required().filter(|req| req.terms.check.is_some()).map(|req| (&req.id).into());
         let drafts = drafts.filter(|id| self.checks.get(id).is_none());
-        let unchecked = checks(&|check| !self.checks.is_fresh(check)).into_iter().chain(drafts);
+        let unchecked = checks(&|check| !self.checks.is_final(check)).into_iter().chain(drafts);
         blockers.extend(some(unchecked).map(|ids| Blocker::Unchecked { ids }));
         let not_green = checks(&|check| self.checks.is_fresh(check) && !holds(check));
         blockers.extend(some(not_green).map(|ids| Blocker::NotGreen { ids }));

@@ -67,6 +67,8 @@ pub(crate) enum Memo {
     Lapsed {
         verdicts: bool,
     },
+    /// Readings that rest on an earlier build no longer count.
+    WarmLapsed,
     /// What a check's rest depends on from now on.
     Watching {
         check: CheckId,

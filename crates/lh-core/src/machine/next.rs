@@ -121,9 +121,10 @@ impl RunState {
                 Effect::Sweep(self.leftovers().filter(|left| episodes.contains(&left.episode)).collect())
             }
             Task::Snapshot(moment) => Effect::Snapshot(self.snapshot_request(moment)),
-            Task::Check { checks, .. } => {
+            Task::Check { checks, purpose, rerun } => {
                 let request = |group: &Group<'_>| {
                     let mut request = self.probe_request(group.named[0]);
+                    request.cold = self.wants_cold(*purpose, *rerun);
                     request.time_limit = request.time_limit.min(self.time_left().unwrap_or(Duration::MAX));
                     request
                 };
@@ -161,12 +162,12 @@ impl RunState {
     /// The request that runs a binding check, with its time limit and access.
     pub(crate) fn probe_request(&self, state: &CheckState) -> ProbeRequest {
         let scaled = match state.latest().filter(|_| !state.is_rebound) {
-            Some(reading) if reading.status == Status::Pass => reading
+            Some(reading) if reading.status == Status::Pass && !reading.warm => reading
                 .duration
                 .saturating_mul(CHECK_SLOWDOWN)
                 .max(SHORTEST_CHECK_LIMIT.min(self.settings.check_timeout)),
-            // A red run may have stopped early, so it only ever lengthens the limit.
-            Some(reading) if reading.status == Status::Fail => {
+            // A red run may have stopped early, and a warm one built little, so they only ever lengthen the limit.
+            Some(reading) if reading.status != Status::Unknown => {
                 reading.duration.saturating_mul(CHECK_SLOWDOWN).max(self.settings.check_timeout)
             }
             _ => self.settings.check_timeout,
@@ -175,6 +176,7 @@ impl RunState {
             check: state.check.clone(),
             time_limit: state.check.timeout.map_or(scaled, Duration::from_secs),
             access: self.access(Role::CliAuditor),
+            cold: true,
             match_covers: state.watch != Watch::Covers,
         }
     }

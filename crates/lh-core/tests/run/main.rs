@@ -34,3 +34,4 @@ mod slices;
 mod support;
 mod tampering;
 mod unchanged;
+mod warm;

@@ -19,6 +19,8 @@ mod windows;
 
 #[cfg(target_os = "linux")]
 use self::linux as native;
+#[cfg(target_os = "linux")]
+pub(crate) use self::linux::Output;
 #[cfg(all(unix, not(target_os = "linux")))]
 use self::macos as native;
 #[cfg(windows)]
@@ -51,11 +53,28 @@ pub(crate) enum Order {
     Release,
 }
 
+/// Only an overlay has any.
+#[cfg(not(target_os = "linux"))]
+#[derive(Debug)]
+pub(crate) enum Output {}
+
 /// Every launch sees the real files.
 #[cfg(not(target_os = "linux"))]
 impl Enclosure {
     pub(crate) fn touched(&self) -> std::io::Result<Vec<lh_core::workspace::WorkPath>> {
         Ok(Vec::new())
+    }
+
+    pub(crate) fn output(&self, _: &mut dyn FnMut(&std::path::Path, &std::path::Path) -> bool) -> Option<Output> {
+        None
+    }
+
+    pub(crate) fn is_warm(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn programs(&self) -> Option<&std::path::Path> {
+        None
     }
 
     pub(crate) fn resolve(&self, path: &std::path::Path) -> Option<std::path::PathBuf> {

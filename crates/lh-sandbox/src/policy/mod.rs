@@ -4,10 +4,16 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod caches;
+mod environments;
+mod folders;
 mod git;
+#[cfg(unix)]
+mod gnupg;
 mod layers;
+mod stand_ins;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +24,9 @@ pub(crate) use git::follow as follow_git_pointer;
 pub(crate) use layers::{Policy, Rule};
 
 use self::caches::Cache;
+use self::folders::Folders;
 use self::layers::Claim;
+use self::stand_ins::StandIn;
 use crate::launch::Rights;
 use crate::{Error, ErrorKind, Settings, program};
 
@@ -35,6 +43,8 @@ pub(crate) struct Places {
     home: Option<PathBuf>,
     temp: Vec<PathBuf>,
     caches: Vec<Cache>,
+    stand_ins: Vec<StandIn>,
+    gnupg: Option<PathBuf>,
     git: Vec<PathBuf>,
     scratch: PathBuf,
     pub(crate) read_only: Vec<PathBuf>,
@@ -42,6 +52,13 @@ pub(crate) struct Places {
     /// Paths that were to be shielded, and without which no agent could work.
     too_broad: Vec<(PathBuf, Rule)>,
     granted: Mutex<HashMap<PathBuf, PathBuf>>,
+}
+
+/// What the tools of one view have in place of folders that they may not write.
+#[derive(Debug, Default)]
+pub(crate) struct StandIns {
+    pub(crate) variables: Vec<(OsString, OsString)>,
+    _gnupg: Option<tempfile::TempDir>,
 }
 
 impl Places {
@@ -77,10 +94,13 @@ impl Places {
             too_broad.extend(needed.into_iter().map(|path| (path, rule)));
             shielded
         };
+        let folders = Folders { env: &settings.env, home: home.as_deref(), workdir: &workdir };
         Ok(Self {
             read_only: shield(&settings.read_only, Rule::ReadOnly),
             hidden: shield(&settings.hidden, Rule::Hidden),
-            caches: caches::of(&settings.env, home.as_deref(), &workdir),
+            caches: caches::of(folders, &root),
+            stand_ins: stand_ins::of(folders, &root),
+            gnupg: folders.set("GNUPGHOME").or_else(|| folders.own(".gnupg")).map(|home| resolve(&home)),
             git: git::folders_of(&root),
             scratch: resolve(scratch),
             granted: Mutex::default(),
@@ -166,6 +186,20 @@ impl Places {
     pub(crate) fn make_caches(&self) {
         let outside = self.caches.iter().filter(|cache| !cache.path.starts_with(&self.root));
         outside.for_each(Cache::make_if_wanted);
+    }
+
+    /// Makes what a confined launch with these rights needs.
+    pub(crate) fn stand_ins(&self, rights: &Rights, env: &program::Env) -> StandIns {
+        let policy = std::cell::LazyCell::new(|| self.policy(rights, false));
+        let is_closed = |real: &Path| policy.rule_for(real) == Rule::ReadOnly;
+        let needed = self.stand_ins.iter().filter(|stand_in| is_closed(&stand_in.real));
+        let variables = needed.flat_map(StandIn::prepare);
+        let real = self.gnupg.as_deref().filter(|real| real.is_dir() && is_closed(real));
+        #[cfg(unix)]
+        let (gnupg, more) = real.and_then(|real| gnupg::stand_in(real, env)).unzip();
+        #[cfg(not(unix))]
+        let (gnupg, more) = (None, real.and(Some(env)).map(|_| Vec::new()));
+        StandIns { variables: variables.chain(more.unwrap_or_default()).collect(), _gnupg: gnupg }
     }
 
     /// What a path of a launch meant when it was first given.

@@ -123,3 +123,19 @@ async fn a_private_temp_folder_reaches_its_launch_and_is_then_removed() {
         assert_eq!(site.scratch_entries(), [""; 0]);
     }
 }
+
+#[tokio::test]
+async fn git_waits_for_no_editor_pager_or_password() {
+    let mut site = Site::new();
+    for name in ["EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "PAGER", "GIT_ASKPASS", "SSH_ASKPASS"] {
+        site.settings.env.insert(name.into(), "/bin/echo".into());
+    }
+    site.settings.env.insert("GPG_TTY".into(), "/dev/pts/0".into());
+    let script = r#"git() { command git -c core.editor=person -c core.pager=person -c credential.helper= "$@"; }
+        git var GIT_EDITOR; git var GIT_PAGER; echo "$EDITOR $PAGER $GPG_TTY"
+        printf 'protocol=https\nhost=example.com\n' | git credential fill > /dev/null || echo unasked"#;
+    let said = async |site: &Site| finish(&mut site.sandbox().spawn(Launch::shell(script)).unwrap()).await.stdout;
+    assert_eq!(said(&site).await, "true\ncat\ntrue cat \nunasked\n");
+    site.settings.env.insert("CI".into(), "true".into());
+    assert_eq!(said(&site).await, "true\ncat\ntrue cat \n");
+}

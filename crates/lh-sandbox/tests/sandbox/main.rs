@@ -21,4 +21,6 @@ mod freeze;
 #[cfg(target_os = "linux")]
 mod toolchains;
 #[cfg(target_os = "linux")]
+mod tools;
+#[cfg(target_os = "linux")]
 mod users;

@@ -71,7 +71,8 @@ impl Cli for ClaudeCode {
         let PromptParts { rules, job, rest, .. } = episode.prompt_parts();
         let mut plan = Plan::with_input(&[job, rest].concat());
         plan.state(self.state.as_deref(), &["settings.json"]);
-        plan.state_files.extend(self.account_file.iter().chain(&self.keychains).cloned());
+        plan.state_files.extend(self.account_file.clone());
+        plan.keychains(self.keychains.as_deref());
 
         // Partial messages show life during a long answer, and carry the true count of its tokens.
         plan.args(["--print", "--output-format", "stream-json", "--verbose"]);

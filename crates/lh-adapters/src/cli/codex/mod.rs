@@ -88,7 +88,7 @@ impl Cli for Codex {
         let episode = request.episode;
         let mut plan = Plan::with_input(&episode.prompt);
         plan.state(self.state.as_deref(), &["config.toml", "AGENTS.md", "hooks.json"]);
-        plan.state_files.extend(self.keychains.clone());
+        plan.keychains(self.keychains.as_deref());
 
         plan.args(["exec", "--json", "--skip-git-repo-check"]);
         // The harness's sandbox enforces the role, and Codex's own cannot start inside it.

@@ -222,9 +222,11 @@ async fn claude_code_sends_extra_headers() {
 #[ignore = "needs the pinned agents and namespaces"]
 async fn only_a_cli_on_its_saved_login_can_write_the_keychain() {
     let Some(mut real) = Real::isolated(Backend::ClaudeCode, User::Current) else { return };
-    let script = || MockModel::sequence([Reply::shell("echo new > ~/Library/Keychains/login"), Reply::text("Done.")]);
+    let write = "cd ~/Library/Keychains; echo new | tee login cloud/items";
+    let script = || MockModel::sequence([Reply::shell(write), Reply::text("Done.")]);
     let (model, episode) = (script(), real.episode(Role::Manager, "Plan."));
     real.machine.write("home/Library/Keychains/login", "old");
+    real.machine.write("home/Library/Keychains/cloud/items", "old");
     let login = logins::log_in(real.backend, &mut real.machine, &model.url());
     let on_login = real.backend.agent(&real.options, &real.machine.sandbox()).unwrap();
 
@@ -232,5 +234,6 @@ async fn only_a_cli_on_its_saved_login_can_write_the_keychain() {
     assert_eq!(real.machine.read("home/Library/Keychains/login"), "old");
     finish(&*on_login, &episode).await;
     assert_eq!(real.machine.read("home/Library/Keychains/login"), "new\n");
+    assert_eq!(real.machine.read("home/Library/Keychains/cloud/items"), "old");
     login.assert_refreshed_once(&real.machine);
 }

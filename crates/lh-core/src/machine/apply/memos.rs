@@ -62,6 +62,7 @@ impl RunState {
                 self.checks.generation += 1;
                 self.stamp.generation += u64::from(*verdicts);
             }
+            Memo::WarmLapsed => self.checks.lapse_warm_readings(),
             Memo::Watching { check, watch } => {
                 self.checks.get_mut(check).into_iter().for_each(|state| state.watch = watch.clone());
             }

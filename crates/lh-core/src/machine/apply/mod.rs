@@ -128,14 +128,15 @@ impl RunState {
             Event::WritesUndone { saved, .. } => self.history.save(saved),
             Event::FilesRestored { saved, .. } => self.history.save(saved),
             Event::SuitesFound { suites } => self.checks.set_suites(suites),
-            Event::Checked { check, status, evidence, excerpt, duration, tests } => {
+            Event::Checked { check, status, evidence, excerpt, duration, tests, warm } => {
                 self.evidence_count = evidence.id.0;
                 let generation = self.checks.generation;
                 if let Some(state) = self.checks.get_mut(check) {
                     let before = state.latest.as_ref().and_then(|reading| reading.tests.as_ref());
                     let tests = tests.as_ref().map(|changes| changes.applied_to(before));
                     let (status, evidence, excerpt) = (*status, evidence.clone(), excerpt.clone());
-                    state.record(Reading { status, evidence, excerpt, duration: *duration, tests, generation }.into());
+                    let (duration, warm) = (*duration, *warm);
+                    state.record(Reading { status, evidence, excerpt, duration, tests, warm, generation }.into());
                 }
                 let is_outdated = |note: &Note| match note {
                     Note::CheckUnknown { check: noted } => noted == check && *status != Status::Unknown,

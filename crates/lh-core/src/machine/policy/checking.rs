@@ -19,6 +19,13 @@ impl RunState {
         checks.filter(|check| !self.checks.is_fresh(check)).map(|check| check.id.clone()).collect()
     }
 
+    /// Whether checks must start from nothing that they built before. Those of the last step do, or the
+    /// closing would run them again.
+    pub(crate) fn wants_cold(&self, purpose: Purpose, rerun: bool) -> bool {
+        let is_last = || self.round.as_ref().is_some_and(|round| self.is_finished_by(&round.step));
+        rerun || purpose == Purpose::Closing || (purpose == Purpose::Work && is_last())
+    }
+
     pub(super) fn evidence(&self, source: Source, summary: &str, blob: BlobId) -> Evidence {
         Evidence {
             id: EvidenceId(self.evidence_count + 1),
@@ -29,6 +36,11 @@ impl RunState {
             blob,
         }
     }
+}
+
+/// Whether it failed before any test did, which what it built earlier can cause.
+fn may_be_stale(reading: &Reading) -> bool {
+    reading.warm && reading.status == Status::Fail && reading.tests().is_none_or(|tests| tests.counts.failed == 0)
 }
 
 impl Decision {
@@ -47,7 +59,7 @@ impl Decision {
         for new in checks.iter().filter(|check| check.latest.is_none()) {
             let mut twins = checks.iter().filter(|twin| twin.key == new.key && checks.is_fresh(twin));
             let Some(reading) = twins.find_map(|twin| twin.latest.as_deref()) else { continue };
-            let Reading { status, evidence, excerpt, duration, tests, .. } = reading;
+            let Reading { status, evidence, excerpt, duration, tests, warm, .. } = reading;
             if *status != Status::Unknown {
                 self.emit(Event::Checked {
                     check: new.id.clone(),
@@ -60,6 +72,7 @@ impl Decision {
                     excerpt: excerpt.clone(),
                     duration: *duration,
                     tests: tests.as_deref().map(|tests| TestChanges::between(None, tests.clone())),
+                    warm: *warm,
                 });
             }
         }
@@ -133,7 +146,9 @@ impl Decision {
             return Ok(());
         }
         let mut doubted = Vec::new();
-        for (Group { mut named, sharers }, outcome) in groups.into_iter().zip(outcomes) {
+        for (Group { mut named, sharers }, mut outcome) in groups.into_iter().zip(outcomes) {
+            // A prober that is warm when it must not be would keep the closing going for ever.
+            outcome.result.warm &= !self.state.wants_cold(purpose, rerun);
             self.note_side_effects(&outcome);
             named.iter().for_each(|old| self.record(old, &outcome));
             if !self.share(&named[0].id, &sharers) {
@@ -142,10 +157,16 @@ impl Decision {
             }
             for old in named {
                 let now = self.state.checks.get(&old.id).and_then(|state| state.latest.clone());
+                if now.as_deref().is_some_and(may_be_stale) {
+                    doubted.push(old.id.clone());
+                    continue;
+                }
                 let (Some(before), Some(now)) = (&old.latest, now) else { continue };
                 // A new failure runs once more. It is flaky if it then passes, and a regression if it does not.
                 if rerun && broken(&now, before).is_some() {
-                    self.emit(Event::Flaky { check: old.id.clone() });
+                    if !before.warm {
+                        self.emit(Event::Flaky { check: old.id.clone() });
+                    }
                 } else if !rerun && broken(before, &now).is_some() && !self.state.may_break(old) {
                     doubted.push(old.id.clone());
                 } else if rerun
@@ -188,6 +209,7 @@ impl Decision {
             excerpt: clip(shown, EXCERPT_BYTES).into_owned(),
             duration: outcome.duration,
             tests: result.tests.clone().map(|tests| TestChanges::between(old.latest_tests(), tests)),
+            warm: result.warm,
         });
         if status == Status::Pass {
             self.watch_files(old, outcome);

@@ -41,6 +41,9 @@ impl Decision {
             return;
         }
         self.bind(&required);
+        if self.state.checks.has_warm_readings() {
+            self.emit(Memo::WarmLapsed);
+        }
         self.borrow_readings();
         let stale = self.state.stale(self.state.deciding_checks());
         if !stale.is_empty() {

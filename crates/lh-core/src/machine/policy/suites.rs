@@ -143,6 +143,7 @@ impl Decision {
                 duration: reading.duration,
                 // Another command may name and count them differently. The lender's own readings compare them.
                 tests: None,
+                warm: reading.warm,
             });
         }
     }

@@ -14,6 +14,7 @@ use rustix::process::{getegid, geteuid};
 use super::helper::{self, Doing};
 use super::namespaces::{UserNamespace, path_through};
 use super::overlay::Attributes;
+use super::ssh::Ssh;
 use super::{Abilities, Enclosure, Family, Mechanism, rules};
 use crate::launch::Rights;
 use crate::policy::Places;
@@ -25,7 +26,7 @@ impl Mechanism {
         let mut trial = Trial { places, scratch, found: Isolation::none() };
         if settings.level < Level::Full {
             trial.note("The settings turn off namespaces and the overlay.".into());
-        } else if let Some(abilities) = trial.namespaces(settings.overlay) {
+        } else if let Some(abilities) = trial.namespaces(settings) {
             return (Self::Namespaces(abilities), trial.found);
         }
         if settings.level < Level::Rules {
@@ -56,11 +57,12 @@ impl Trial<'_> {
         Ok(enclosure)
     }
 
-    fn namespaces(&mut self, wants_overlay: bool) -> Option<Abilities> {
+    fn namespaces(&mut self, settings: &Settings) -> Option<Abilities> {
         // In a user namespace root could not write other users' files, so it has none or no mounts.
         let user = (!geteuid().is_root()).then(|| UserNamespace::new().map(Arc::new)).transpose();
         let tried = user.and_then(|user| {
-            let abilities = Abilities { user, overlay: None, offline: true };
+            let ssh = user.as_ref().and_then(|_| Ssh::new(settings, self.scratch)).map(Arc::new);
+            let abilities = Abilities { user, ssh, overlay: None, offline: true };
             self.enter(Mechanism::Namespaces(abilities.clone()), Access::working())?;
             Ok(abilities)
         });
@@ -80,7 +82,7 @@ impl Trial<'_> {
         }
         self.found.offline = abilities.offline;
 
-        if wants_overlay {
+        if settings.overlay {
             match self.overlay(&abilities) {
                 Ok(attributes) => {
                     (abilities.overlay, self.found.freeze) = (Some(attributes), Freeze::Overlay);

@@ -5,9 +5,11 @@ mod family;
 mod helper;
 mod mounts;
 mod namespaces;
+mod output;
 mod overlay;
 mod privileges;
 mod rules;
+mod ssh;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,8 +22,10 @@ use lh_core::workspace::WorkPath;
 pub(super) use self::family::{Family, kill_strays};
 use self::mounts::Mounts;
 use self::namespaces::{Namespaces, UserNamespace};
+pub(crate) use self::output::Output;
 use self::overlay::{Attributes, Overlay};
 use self::rules::Rules;
+use self::ssh::Ssh;
 use crate::Error;
 use crate::launch::Rights;
 use crate::policy::{Places, Rule};
@@ -39,6 +43,8 @@ pub(crate) enum Mechanism {
 pub(crate) struct Abilities {
     /// Root needs none. Executors share it, since `lsof` and `fuser` see no further than their own.
     user: Option<Arc<UserNamespace>>,
+    /// It is needed only in a user namespace.
+    ssh: Option<Arc<Ssh>>,
     overlay: Option<Attributes>,
     offline: bool,
 }
@@ -50,6 +56,8 @@ impl Mechanism {
         match self {
             Self::Namespaces(abilities) => {
                 (enclosure.namespaces, enclosure.overlay) = abilities.build(places, rights, scratch)?;
+                enclosure.ssh =
+                    abilities.ssh.as_ref().filter(|_| enclosure.namespaces.is_some()).map(|ssh| ssh.programs());
                 enclosure.confined = confined;
             }
             Self::Landlock if confined => {
@@ -77,24 +85,29 @@ impl Abilities {
             return Ok((None, None));
         }
 
-        let layers = attributes.map(|_| overlay::make_layers(root, scratch)).transpose()?;
+        let warm = rights.warm.as_ref().map(|output| &*output.0);
+        let layers = attributes.map(|_| overlay::make_layers(root, scratch, warm)).transpose()?;
         let policy = places.policy(rights, attributes.is_some());
         if (attributes.is_some() || rights.is_shut_out) && policy.rule_for(root) != Rule::Overlay {
             let cause = io::Error::other("it was moved, or replaced by a link");
             return Err(Error::io(format_args!("freeze the workspace {root:?}"), cause));
         }
-        let folder = layers.as_ref().map(|layers| layers.path().as_std_path());
+        let folder = layers.as_ref().map(|(layers, _)| layers.path().as_std_path());
         let mut mounts = Mounts::new(&policy, root, folder.zip(attributes));
         rights.mount.iter().for_each(|checkout| mounts.swap(&policy, root, checkout));
+        for (source, path) in self.ssh.iter().flat_map(|ssh| ssh.covers(places)) {
+            mounts.cover(&policy, &source, &path);
+        }
         let user = match &self.user {
             // From the executors' own, `/proc/PID/root` of a leftover would lead around the overlay.
             Some(_) if access.frozen => Some(Arc::new(UserNamespace::new()?)),
             shared => shared.clone(),
         };
         let (namespaces, merged) = Namespaces::new(user, &mounts, offline)?;
-        let overlay = merged.zip(layers).zip(attributes).map(|((merged, layers), attributes)| Overlay {
+        let overlay = merged.zip(layers).zip(attributes).map(|((merged, (layers, is_warm)), attributes)| Overlay {
             merged,
-            layers,
+            layers: Arc::new(layers),
+            is_warm,
             lower: root.to_owned(),
             attributes,
         });
@@ -108,6 +121,8 @@ pub(crate) struct Enclosure {
     namespaces: Option<Namespaces>,
     overlay: Option<Overlay>,
     rules: Option<Rules>,
+    /// The folder that holds the wrapper of ssh.
+    ssh: Option<PathBuf>,
     confined: bool,
     frozen: bool,
 }
@@ -136,6 +151,19 @@ impl Enclosure {
 
     pub(crate) fn touched(&self) -> io::Result<Vec<WorkPath>> {
         self.overlay.as_ref().map_or(Ok(Vec::new()), Overlay::touched)
+    }
+
+    pub(crate) fn output(&self, is_output: &mut dyn FnMut(&Path, &Path) -> bool) -> Option<Output> {
+        Output::of(self.overlay.as_ref()?, is_output)
+    }
+
+    pub(crate) fn is_warm(&self) -> bool {
+        self.overlay.as_ref().is_some_and(|overlay| overlay.is_warm)
+    }
+
+    /// A folder that must come first on the `PATH`.
+    pub(crate) fn programs(&self) -> Option<&Path> {
+        self.ssh.as_deref()
     }
 
     pub(crate) fn resolve(&self, path: &Path) -> Option<PathBuf> {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use lh_core::workspace::WorkPath;
 
 use super::namespaces::path_through;
+use super::output::Output;
 use crate::content::has_same_content;
 use crate::scratch::Scratch;
 use crate::{Error, TempDir};
@@ -49,35 +50,51 @@ impl Attributes {
     }
 }
 
-/// Makes the folder that holds the layers of one overlay on `root`.
-pub(super) fn make_layers(root: &Path, scratch: &Arc<Scratch>) -> Result<TempDir, Error> {
+/// Makes the folder that holds the layers of one overlay on `root`, and says whether `warm` is in them.
+pub(super) fn make_layers(
+    root: &Path,
+    scratch: &Arc<Scratch>,
+    warm: Option<&Output>,
+) -> Result<(TempDir, bool), Error> {
     let folder = scratch.temp_dir("overlay-")?.large();
     let make = || {
-        let upper = folder.path().join("upper");
         symlink(root, folder.path().join("lower"))?;
         fs::create_dir(folder.path().join("work"))?;
-        fs::create_dir(&upper)?;
-        // The top of the overlay takes after this folder. Git, for one, checks who owns it.
-        let real = fs::metadata(root)?;
-        let _ = chown(&upper, Some(real.uid()), Some(real.gid()));
-        fs::set_permissions(&upper, real.permissions())
+        make_like(&upper_in(&folder), root)
     };
     make().map_err(|cause| Error::io(format_args!("make an overlay in {:?}", folder.path()), cause))?;
-    Ok(folder)
+    match warm.map(|output| output.move_to(&folder, root)) {
+        // Half of a build could be worse than none.
+        Some(Err(_)) => make_layers(root, scratch, None),
+        moved => Ok((folder, moved.is_some())),
+    }
+}
+
+pub(super) fn upper_in(layers: &TempDir) -> PathBuf {
+    layers.path().join("upper").into()
+}
+
+/// A folder of the overlay takes after that of its upper layer. Git, for one, checks who owns it.
+pub(super) fn make_like(upper: &Path, real: &Path) -> io::Result<()> {
+    let real = fs::metadata(real)?;
+    fs::create_dir(upper)?;
+    let _ = chown(upper, Some(real.uid()), Some(real.gid()));
+    fs::set_permissions(upper, real.permissions())
 }
 
 #[derive(Debug)]
 pub(super) struct Overlay {
     /// The top of the mounted overlay. It is declared first, so it closes before the layers go.
     pub(super) merged: OwnedFd,
-    pub(super) layers: TempDir,
+    pub(super) layers: Arc<TempDir>,
+    pub(super) is_warm: bool,
     pub(super) lower: PathBuf,
     pub(super) attributes: Attributes,
 }
 
 impl Overlay {
     pub(super) fn upper(&self) -> PathBuf {
-        self.layers.path().join("upper").into()
+        upper_in(&self.layers)
     }
 
     /// The real file behind a path that exists in the overlay and holds no links.
@@ -130,10 +147,13 @@ impl Overlay {
         Ok(touched)
     }
 
-    /// A folder that was made anew, or moved here, no longer shows the real one below it.
     fn search_in(&self, upper: &Path) -> Search {
-        let has = |note| self.attributes.note(upper, note).is_some();
-        if has("opaque") || has("redirect") { Search::All } else { Search::Written }
+        if self.shows_real_folder(upper) { Search::Written } else { Search::All }
+    }
+
+    /// A folder that was made anew, or moved here, no longer shows the real one below it.
+    pub(super) fn shows_real_folder(&self, upper: &Path) -> bool {
+        ["opaque", "redirect"].iter().all(|note| self.attributes.note(upper, note).is_none())
     }
 }
 
