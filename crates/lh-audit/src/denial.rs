@@ -1,8 +1,10 @@
 //! Telling a check that the sandbox stopped from one that the work failed.
 
+use std::path::Path;
+
 use lh_core::agent::Access;
-use lh_core::check::{ProbeResult, Status, denied_write};
-use lh_sandbox::Sandbox;
+use lh_core::check::{ProbeResult, Status, denied_write, is_refused_rename};
+use lh_sandbox::{Confine, Sandbox};
 
 /// A program that a refusal stops says so near its end. Further up, it has carried on.
 const LAST_LINES: usize = 20;
@@ -32,4 +34,31 @@ pub(crate) fn excuse(result: &mut ProbeResult, sandbox: &Sandbox, access: &Acces
         result.tests = None;
     }
     result.denied_write = Some(path.clone());
+}
+
+/// Names the sandbox in a red result that a rename between its mounts explains, and makes it unknown unless tests ran.
+pub(crate) fn excuse_rename(result: &mut ProbeResult, sandbox: &Sandbox) {
+    if result.status != Status::Fail || sandbox.isolation().confine != Confine::MountNamespace {
+        return;
+    }
+    let on_one_disk = |line: &str| {
+        let words = line.split([' ', '\'', '"', '`', '‘', '’']).map(|word| word.trim_end_matches([':', ',']));
+        words.filter(|word| word.starts_with('/')).all(|path| disk(path.as_ref()) == disk(sandbox.root().as_ref()))
+    };
+    let found = result.output.lines().rev().position(|line| is_refused_rename(line) && on_one_disk(line));
+    if found.is_some_and(|from_end| from_end < LAST_LINES || result.tests.is_some()) {
+        result.summary = format!("{}; the sandbox refused a rename; --isolation rules allows it", result.summary);
+        if result.tests.is_none() {
+            result.status = Status::Unknown;
+        }
+    }
+}
+
+/// The file system that holds `path`, or would.
+fn disk(path: &Path) -> Option<u64> {
+    let meta = path.ancestors().find_map(|path| path.metadata().ok());
+    #[cfg(unix)]
+    return meta.map(|meta| std::os::unix::fs::MetadataExt::dev(&meta));
+    #[cfg(not(unix))]
+    meta.map(|_| 0)
 }

@@ -219,6 +219,7 @@ impl Prober for Probes {
         };
         self.clean_up(&started, &mut result, cancel).await;
         crate::denial::excuse(&mut result, &self.sandbox, &request.access);
+        crate::denial::excuse_rename(&mut result, &self.sandbox);
         if let Some(shell) = started.command.as_ref().or(started.service.as_ref().map(|service| &service.shell)) {
             result.warm = shell.process.view().is_warm();
             self.builds.end(turn, &request.check, shell.process.view(), &result, &self.sandbox).await;

@@ -24,6 +24,13 @@ pub fn denied_write(output: &str, workspace: &Utf8Path) -> Option<String> {
     })
 }
 
+/// Whether this line of output says that a file could not be renamed from one mount to another.
+///
+/// An overlay answers an ordinary user who renames a folder in the same words.
+pub fn is_refused_rename(line: &str) -> bool {
+    line.contains("cross-device link") && !line.to_lowercase().contains("warn")
+}
+
 /// Gathers chunks into whole lines, since programs write one error message in several pieces.
 #[cfg(feature = "driver")]
 #[derive(Debug, Default)]

@@ -18,7 +18,7 @@ use crate::launch::{Input, Rights};
 use crate::policy::Places;
 use crate::scratch::Scratch;
 use crate::tree::Life;
-use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, os, program};
+use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, View, os, program};
 
 /// Starts processes in one workspace. Clones are cheap.
 #[derive(Debug, Clone)]

@@ -187,3 +187,17 @@ async fn only_a_write_that_the_sandbox_refused_is_unknown() {
         assert_eq!(bench.status(&*command).await, Status::Fail, "{command}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs namespaces and python3"]
+async fn a_rename_that_only_the_sandbox_refuses_is_unknown_and_names_the_flag() {
+    let bench = Bench::new();
+    let save =
+        |folder: &str| format!("python3 -c \"import os; open('{folder}/f', 'w'); os.replace('{folder}/f', 'out')\"");
+    let expected = "unknown: exit 1; the sandbox refused a rename; --isolation rules allows it";
+    assert_eq!(bench.verdict(save(bench.top.as_str())).await, expected);
+
+    // From another disk it fails outside the sandbox too.
+    let other = tempfile::tempdir_in("/dev/shm").unwrap();
+    assert_eq!(bench.verdict(save(other.path().to_str().unwrap())).await, "fail: exit 1");
+}

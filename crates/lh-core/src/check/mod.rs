@@ -11,7 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-pub use crate::denied_write::denied_write;
+pub use crate::denied_write::{denied_write, is_refused_rename};
 pub use spec::{Check, Probe, Service};
 pub use suite::Suite;
 pub use test_run::{TestCounts, TestRun, TestStatus};

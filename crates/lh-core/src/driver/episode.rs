@@ -154,6 +154,7 @@ impl Ports {
             reply,
             tools: tally.tools(),
             denied_write: tally.denied_write,
+            denied_rename: tally.denied_rename,
             ..EpisodeResult::new(outcome)
         })
     }

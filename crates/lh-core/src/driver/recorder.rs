@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::Ports;
 use crate::agent::{Activity, Recorder, Stream, Usage};
-use crate::denied_write::{Lines, denied_write};
+use crate::denied_write::{Lines, denied_write, is_refused_rename};
 use crate::journal::ToolUse;
 use crate::machine::RunState;
 use crate::secrets::StreamMask;
@@ -24,6 +24,7 @@ pub(super) struct Tally {
     pub(super) usage: Usage,
     pub(super) overspent: bool,
     pub(super) denied_write: Option<String>,
+    pub(super) denied_rename: bool,
     tools: ToolUse,
     last_call: String,
     in_flight: IndexMap<String, String>,
@@ -114,6 +115,7 @@ impl<'a> EpisodeRecorder<'a> {
 
     fn look_for_denial(&self, output: &str) {
         let mut tally = self.tally.lock();
+        tally.denied_rename |= output.lines().any(is_refused_rename);
         if tally.denied_write.is_none() {
             tally.denied_write = denied_write(output, &self.state.lock().environment().workspace);
         }

@@ -299,6 +299,8 @@ pub enum Event {
         /// The path in the error message.
         path: String,
     },
+    /// The sandbox's mounts seem to have refused an agent a rename. It is recorded once.
+    RenameDenied,
     /// A backend did without something that it was asked for.
     #[non_exhaustive]
     BackendWarned {

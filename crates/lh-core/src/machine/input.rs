@@ -180,6 +180,8 @@ pub struct EpisodeResult {
     pub tools: ToolUse,
     /// A path that the sandbox seems to have refused it.
     pub denied_write: Option<String>,
+    /// Whether the sandbox seems to have refused it a rename.
+    pub denied_rename: bool,
     /// Why the shell cannot parse a command in a manager's reply.
     pub syntax_fault: Option<String>,
     /// Files that changed after it had died with the harness, and so are not its work.
@@ -197,6 +199,7 @@ impl EpisodeResult {
             prompt: String::new(),
             tools: ToolUse::default(),
             denied_write: None,
+            denied_rename: false,
             syntax_fault: None,
             edited_afterwards: Vec::new(),
             unrecorded_time: Duration::ZERO,

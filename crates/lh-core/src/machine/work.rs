@@ -78,6 +78,7 @@ pub(crate) struct Processes {
     pub(crate) accounts: Option<(u32, Vec<Arc<str>>)>,
     /// Paths whose denied write the user has been told of.
     pub(crate) denied: Vec<String>,
+    pub(crate) has_told_of_renames: bool,
 }
 
 /// The processes that one executor episode left running.

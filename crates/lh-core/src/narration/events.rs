@@ -185,6 +185,13 @@ impl<'a> Scene<'a, '_> {
                 let name = role.as_str();
                 note(Warning, say!("warning", "警告"), say!("the {name} {message}", "{name}：{message}"))
             }
+            Event::RenameDenied => {
+                let text = say!("the sandbox seems to have refused a rename", "沙箱似乎拒绝了一次重命名");
+                note(Warning, say!("denied", "写入被拒"), text).with([Detail::new(say!(
+                    "Copying works. If the task needs the rename, `--isolation rules` allows it.",
+                    "复制不受影响。如果任务需要重命名，可用 `--isolation rules` 放行。"
+                ))])
+            }
             Event::WriteDenied { path } => {
                 let text =
                     say!("the sandbox seems to have refused a write to {path}", "沙箱似乎拒绝了对 {path} 的写入");

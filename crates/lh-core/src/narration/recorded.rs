@@ -64,6 +64,7 @@ const SUMMARIES: &[(&str, &str)] = &[
         "the sandbox refused a write to {}; --allow-write DIR or --sandbox none allows it",
         "沙箱拒绝了对 {} 的写入；可用 --allow-write DIR 或 --sandbox none 放行",
     ),
+    ("the sandbox refused a rename; --isolation rules allows it", "沙箱拒绝了一次重命名；可用 --isolation rules 放行"),
     ("exit {}; {}", "退出码 {}；{}+"),
     ("exit {}", "退出码 {}"),
     ("killed by signal {}", "被信号 {} 终止"),

@@ -286,3 +286,16 @@ fn a_refused_write_is_named_once_and_only_where_a_sandbox_could_have_refused_it(
         assert_eq!(denied, expected);
     }
 }
+
+#[test]
+fn a_refused_rename_is_named_once_and_only_in_a_mount_namespace() {
+    for (confine, times) in [("mount namespace", 1), ("landlock", 0)] {
+        let mut rig = Rig::new();
+        rig.environment.isolation.confine = confine.into();
+        rig.manager([plan("R1"), plan("R2"), done()]);
+        let said = "OSError: [Errno 18] Invalid cross-device link: '/tmp/a' -> 'out'";
+        rig.executor(["R1", "R2"].map(|id| make(id).report(lh_core::agent::Activity::tool_result("1", said, true))));
+        assert!(rig.run().is_complete());
+        assert_eq!(rig.events(|event| matches!(event, Event::RenameDenied).then_some(())).len(), times);
+    }
+}

@@ -230,6 +230,7 @@ impl RunState {
             }
             Event::Escalated => self.momentum.escalated = true,
             Event::BackendWarned { role, message } => drop(self.providers.warnings.insert((*role, message.clone()))),
+            Event::RenameDenied => self.processes.has_told_of_renames = true,
             Event::WriteDenied { path } => self.processes.denied.push(path.clone()),
             Event::WaitStarted(wait) => self.wait = Some(wait.clone()),
             Event::WaitEnded => self.wait = None,

@@ -114,6 +114,12 @@ impl Decision {
             }
         }
         self.write_denied(result.denied_write.clone(), running.role);
+        let access = self.state.access(running.role);
+        let has_mounts =
+            self.state.environment.isolation.confine == "mount namespace" && (access.confined || access.frozen);
+        if result.denied_rename && has_mounts && !self.state.processes.has_told_of_renames {
+            self.emit(Event::RenameDenied);
+        }
         Some(running)
     }
 
