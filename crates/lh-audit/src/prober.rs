@@ -62,7 +62,13 @@ impl Probes {
             request.check.probe,
             Probe::Command { .. } | Probe::TestReport { command: Some(_), .. } | Probe::Custom { .. }
         );
-        if runs || request.check.service.is_some() { self.sandbox.prepare(&request.access).await } else { Ok(None) }
+        if !runs && request.check.service.is_none() {
+            return Ok(None);
+        }
+        if request.cold {
+            self.sandbox.drop_output();
+        }
+        self.sandbox.prepare(&request.access).await
     }
 
     async fn run(&self, request: &ProbeRequest, started: &mut Started) -> Probed {

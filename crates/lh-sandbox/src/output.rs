@@ -22,9 +22,9 @@ impl View {
         self.enclosure.output(&mut is_output).map(|output| Output(Arc::new(output)))
     }
 
-    /// Whether it began with the [`Output`] of another.
+    /// Whether it began with the [`Output`] of another, or in a checkout that holds an earlier build.
     pub fn is_warm(&self) -> bool {
-        self.enclosure.is_warm()
+        self.enclosure.is_warm() || self.lease.as_ref().is_some_and(|lease| lease.is_warm)
     }
 }
 

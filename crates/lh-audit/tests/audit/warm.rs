@@ -131,3 +131,20 @@ async fn a_check_that_trips_over_its_own_build_stays_cold() {
     }
     assert_eq!(statuses, [Status::Pass, Status::Fail, Status::Pass, Status::Pass]);
 }
+
+#[tokio::test]
+async fn a_checkout_says_when_it_is_warm_and_is_cold_on_request() {
+    let mut bench = Bench::new();
+    bench.settings.level = lh_sandbox::Level::None;
+    bench.settings.classify = |folder| folder.ends_with("build").then_some(lh_core::workspace::Class::Output);
+    bench.write("app/main.c", "1");
+    let (probes, mut seen) = (Probes::new(bench.sandbox()), Vec::new());
+    for cold in [false, false, false, true, false] {
+        let mut request = request(format!("test -e app/build/lib && echo found; {BUILD}"), AMPLE);
+        request.cold = cold;
+        let result = probes.probe(&request, &Cancel::default()).await;
+        assert_eq!(result.warm, result.output.contains("found"));
+        seen.push(result.warm);
+    }
+    assert_eq!(seen, [false, true, true, false, true]);
+}

@@ -82,6 +82,8 @@ impl Layout {
 pub(super) struct LastUse {
     pub(super) ended: SystemTime,
     pub(super) keeps_output: bool,
+    /// Whether the next launch must find nothing that any earlier one built.
+    pub(super) wants_cold: bool,
 }
 
 #[derive(Default, derive_more::Debug)]
@@ -90,6 +92,8 @@ pub(super) struct Mirror {
     #[debug(skip)]
     last: Option<(Node, Node)>,
     cuts: HashMap<PathBuf, Cut>,
+    /// Whether the copy may hold what a launch built.
+    pub(super) is_warm: bool,
 }
 
 impl Mirror {
@@ -112,12 +116,15 @@ impl Mirror {
             let update = Update {
                 layout,
                 cancel,
-                keeps_new_output: used.keeps_output,
+                keeps_new_output: used.keeps_output && !used.wants_cold,
+                drops_old_output: used.wants_cold && self.is_warm,
+                kept_a_build: false.into(),
                 misdated: reverted.iter().chain(&backdated).map(|(_, node)| &*node.name).collect(),
                 knows_copy: last.is_some(),
             };
             let versions = Versions { real: Some(&real), was_real, was_copy };
             let copy = update.folder(versions, Some(copy), &layout.root, &layout.copy, false)?;
+            self.is_warm = (self.is_warm && !used.wants_cold) || update.kept_a_build.into_inner();
             self.last = copy.map(|copy| (real, copy));
             Ok(())
         })

@@ -50,6 +50,8 @@ struct Turn {
     ended: OnceLock<SystemTime>,
     /// Whether one of them is not trusted to leave output for the next.
     spoils_output: AtomicBool,
+    /// Whether the next turn must find nothing that this or an earlier one built.
+    ends_warmth: AtomicBool,
 }
 
 impl Turn {
@@ -63,6 +65,7 @@ impl Turn {
 pub(crate) struct Lease {
     checkout: Arc<Checkout>,
     turn: Arc<Turn>,
+    pub(crate) is_warm: bool,
 }
 
 /// What a mount namespace needs in order to show the copy at the workspace's own path.
@@ -119,13 +122,17 @@ impl Checkout {
         if let Some(lease) = lease.upgrade().filter(|_| turn.ended.get().is_none()) {
             return Ok(lease);
         }
-        let last = LastUse { ended: turn.end(), keeps_output: !turn.spoils_output.load(Ordering::Relaxed) };
+        let last = LastUse {
+            ended: turn.end(),
+            keeps_output: !turn.spoils_output.load(Ordering::Relaxed),
+            wants_cold: turn.ends_warmth.load(Ordering::Relaxed),
+        };
         let updated = surroundings::arrange(&self.layout).and_then(|()| mirror.update(&self.layout, last, cancel));
         updated.map_err(|cause| {
             Error::io(format_args!("copy the workspace to {:?}", self.folder.path()), cause)
                 .with_hint("read-only roles and checks work in a copy here, which needs room on that disk")
         })?;
-        let lease = Arc::new(Lease { checkout: Arc::clone(self), turn: Arc::default() });
+        let lease = Arc::new(Lease { checkout: Arc::clone(self), turn: Arc::default(), is_warm: mirror.is_warm });
         *self.latest.lock() = (Arc::clone(&lease.turn), Arc::downgrade(&lease));
         Ok(lease)
     }
@@ -133,6 +140,12 @@ impl Checkout {
     /// The workspace is about to change, so the next launch must not join the present turn.
     pub(crate) fn end_turn(&self) {
         self.latest.lock().0.end();
+    }
+
+    /// The next launch finds only the workspace's own output.
+    pub(crate) fn drop_output(&self) {
+        self.latest.lock().0.ends_warmth.store(true, Ordering::Relaxed);
+        self.end_turn();
     }
 
     /// How paths differ in it. None do where it is mounted.

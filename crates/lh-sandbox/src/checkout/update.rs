@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lh_core::Cancel;
 use lh_core::workspace::Class;
@@ -24,6 +25,10 @@ pub(super) struct Update<'a> {
     pub(super) misdated: Vec<&'a OsStr>,
     /// Whether the copy was left by an update that finished.
     pub(super) knows_copy: bool,
+    /// Whether what launches built before the last update must go too.
+    pub(super) drops_old_output: bool,
+    /// Set once a build of the last launches stays.
+    pub(super) kept_a_build: AtomicBool,
 }
 
 /// One path in the workspace, and on both sides after the last update.
@@ -93,6 +98,10 @@ impl Update<'_> {
         Ok(Some(Node::folder(path.file_name().unwrap_or_default(), class, mode, children)))
     }
 
+    fn doubts_output(&self) -> bool {
+        self.drops_old_output || !self.misdated.is_empty()
+    }
+
     fn entry(
         &self,
         versions: Versions<'_>,
@@ -115,14 +124,15 @@ impl Update<'_> {
         let is_kept = if reset {
             false
         } else if class == Some(Class::Output) {
-            let is_trusted = self.knows_copy
-                && self.misdated.is_empty()
-                && (self.keeps_new_output || is_same(copy.as_ref(), was_copy));
+            let is_trusted =
+                self.knows_copy && !self.doubts_output() && (self.keeps_new_output || is_same(copy.as_ref(), was_copy));
             let is_there = copy.as_ref().is_some_and(|copy| copy.class().is_some());
             reset = !(is_trusted && is_there && is_same(real, was_real));
+            let is_cache = path.to_string_lossy().trim_end_matches('_').ends_with("cache");
+            self.kept_a_build.fetch_or(!reset && !is_cache && !is_same(copy.as_ref(), was_copy), Ordering::Relaxed);
             !reset
         } else {
-            let has_doubtful_output = !self.misdated.is_empty() && copy.as_ref().is_some_and(|copy| copy.has_output);
+            let has_doubtful_output = self.doubts_output() && copy.as_ref().is_some_and(|copy| copy.has_output);
             versions.are_unchanged(copy.as_ref()) && !was_real.is_some_and(|was| was.is_fresh) && !has_doubtful_output
         };
         if is_kept {

@@ -56,6 +56,11 @@ impl Sandbox {
         view.map_err(|stopped| Error::io("make a checkout", io::Error::other(stopped)))?.map(Some)
     }
 
+    /// Has the next launch in the checkout find nothing that an earlier one built, but for Cargo's intermediate files.
+    pub fn drop_output(&self) {
+        self.0.checkout.iter().for_each(|checkout| checkout.drop_output());
+    }
+
     /// `text` as a launch with this access must be told it: the workspace's paths become those of its checkout.
     ///
     /// This is done for a launch's arguments, variables and input, but not for an open input or for files.
