@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the second tier of tests needs: Debian's packages with apt-get where they are missing,
-# and pinned agent CLIs, Temporal and Harbor under target/.
+# and pinned agent CLIs, Temporal, Harbor and toolchains under target/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/lib/fail.sh
@@ -17,17 +17,29 @@ need() {
 }
 need bsdutils script --version
 need bubblewrap bwrap --version
+need bundler bundle --version
 need chromium chromium --version
+need cmake cmake --version
 need dbus-x11 command -v dbus-launch
+need default-jdk-headless javac --version
 need fonts-wqy-microhei test -d /usr/share/fonts/truetype/wqy
+need gcc gcc --version
 need git git --version
 need gzip gzip --version
 need iproute2 ip -V
+need junit4 test -e /usr/share/java/junit4.jar
+need libmaven-compiler-plugin-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin
+need libmaven-resources-plugin-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin
+need libsurefire-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin
+need make make --version
+need maven mvn --version
 need mousepad command -v mousepad
 need npm npm --version
 need openbox command -v openbox
+need phpunit phpunit --version
 need procps ps --version
 need python3-pytest /usr/bin/python3 -m pytest --version
+need ruby-rspec rspec --version
 need util-linux unshare --version
 need x11-utils command -v xev
 need xvfb command -v Xvfb
@@ -40,3 +52,4 @@ fi
 scripts/install-agents.sh
 scripts/install-temporal.sh
 scripts/install-eval.sh
+scripts/install-toolchains.sh

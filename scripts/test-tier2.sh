@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The second tier of tests, which `cargo test` reports as ignored. It installs what they need, then
-# runs them: the sandbox at every level, the real agent CLIs against a scripted model, real desktop
-# programs, a Temporal server, the workbench in a browser, the evaluation kit in Harbor, and the benchmark.
+# runs them: the sandbox at every level, the real agent CLIs against a scripted model, real test
+# runners and desktop programs, a Temporal server, the workbench in a browser, the evaluation kit in Harbor, and the benchmark.
 #
 # It needs Linux and root, since it tests as root and as an ordinary user. No key or login is used,
 # and the agents have no network but loopback.

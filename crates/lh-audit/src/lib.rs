@@ -27,7 +27,7 @@
 //! # }
 //! ```
 //!
-//! [`CustomProbe`] adds kinds of check. [`test_command`] and [`survey`] look at a project before a
+//! [`CustomProbe`] adds kinds of check. [`suites`] and [`survey`] look at a project before a
 //! run starts. [`TestReader`] reads the output of test runners.
 //!
 //! The features `http` and `sqlite`, both on by default, bring those probes and their libraries.
@@ -44,6 +44,7 @@ mod prober;
 mod probes;
 mod project;
 mod readers;
+mod reports;
 mod service;
 mod shell;
 mod syntax;
@@ -52,6 +53,6 @@ mod warm;
 pub use app::{AppServer, NotServing};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
-pub use project::{suites, survey, test_command};
+pub use project::{suites, survey};
 pub use readers::TestReader;
 pub use syntax::syntax_fault;

@@ -11,6 +11,8 @@ use lh_sandbox::{Freeze, Output, Sandbox, View};
 
 use crate::files::Files;
 use crate::probes::{self, Probed, unknown};
+use crate::project::Step;
+use crate::reports::Reports;
 use crate::service::Running;
 use crate::shell::Shell;
 use crate::warm::Builds;
@@ -254,12 +256,20 @@ impl Prober for Probes {
 }
 
 async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Shell>, warm: Option<Output>) -> Probed {
-    let launch = context.confine(Shell::launch(command, &context.request).warm(warm));
+    let steps = Step::all_of(command, context.sandbox());
+    let only = Step::only(&steps);
+    let mut reports = Reports::expect(&steps, &context.files);
+    let mut launch = context.confine(Shell::launch(command, &context.request).warm(warm));
+    // In a service's view it has the service's rights, and a report of the user's own must stay as it is set up.
+    if matches!(context.request.check.probe, Probe::Command { .. }) && context.files.view.is_none() {
+        launch = reports.ask(only, context.sandbox(), launch);
+    }
     let shell = slot.insert(Shell::start(context.sandbox(), command, launch)?);
     let mut tests = TestReader::new();
     let exit = shell.wait(|bytes| tests.push(bytes)).await;
     let mut result = shell.judge(exit, context.sandbox());
-    result.tests = tests.finish();
+    let reported = reports.read(&Files::new(context.sandbox(), Some(shell.process.view())), exit.success()).await;
+    result.tests = tests.finish_with(reported, exit.success() && only.is_some_and(Step::starts_unmarked));
     if result.status == Status::Unknown { Err(result) } else { Ok(result) }
 }
 

@@ -81,7 +81,7 @@ fn read(reports: &[(String, Found)], is_folder: bool, stop: &Cancel) -> Result<T
 }
 
 /// The file at `path`, or the XML files under it.
-fn reports(files: &Files, path: &str) -> Result<Vec<(String, Found)>, ProbeResult> {
+pub(crate) fn reports(files: &Files, path: &str) -> Result<Vec<(String, Found)>, ProbeResult> {
     let mut reports = Vec::new();
     let mut pending = vec![(Path::new(path).to_owned(), 0)];
     for _ in 0..MOST_ENTRIES {
@@ -101,6 +101,6 @@ fn reports(files: &Files, path: &str) -> Result<Vec<(String, Found)>, ProbeResul
     Err(unknown(format!("{path} holds too many files; name the folder that the reports are in")))
 }
 
-fn stamp(report: &Found) -> Option<SystemTime> {
+pub(crate) fn stamp(report: &Found) -> Option<SystemTime> {
     report.real.metadata().and_then(|about| about.modified()).ok()
 }

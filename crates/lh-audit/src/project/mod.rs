@@ -1,7 +1,15 @@
-//! A first look at a project, before any agent has seen it.
+//! A look at a project that runs nothing.
 
 mod detect;
+mod folder;
+mod node;
+mod python;
+mod steps;
 mod survey;
+mod tree;
+mod wrappers;
 
-pub use detect::{suites, test_command};
+pub use detect::suites;
+pub(crate) use steps::Step;
 pub use survey::survey;
+pub(crate) use tree::build_folders;

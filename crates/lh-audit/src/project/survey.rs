@@ -4,18 +4,21 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use lh_core::check::Suite;
 use lh_core::text::one_line;
 use lh_core::workspace::WorkPath;
 use lh_sandbox::Sandbox;
 
-use super::test_command;
+use super::python::PYTHONS;
+use super::suites;
 
 /// How many entries are looked at in all. Each folder at the top gets an equal share.
 const MOST_ENTRIES: usize = 30_000;
 const MOST_AT_TOP: usize = 1000;
 const NAME_BYTES: usize = 60;
-const FOLDERS_BYTES: usize = 700;
-const FILES_BYTES: usize = 400;
+const FOLDERS_BYTES: usize = 600;
+const FILES_BYTES: usize = 300;
+const TESTS_BYTES: usize = 300;
 const LANGUAGES_BYTES: usize = 130;
 /// A manager that is not told otherwise writes its checks for a shell on Linux.
 const SYSTEM: &str = if cfg!(windows) {
@@ -27,7 +30,7 @@ const SYSTEM: &str = if cfg!(windows) {
 };
 const NEVER_THE_PROJECT: [&str; 3] = ["__pycache__", "node_modules", "site-packages"];
 
-/// The layout, languages and test command of the sandbox's working folder, in at most 1.5 KB.
+/// The layout, languages and tests of the sandbox's working folder, in at most 1.5 KB.
 ///
 /// It holds names and counts, and no content. Ignored files and those whose names start with a dot
 /// are left out. This blocks, but looks at a bounded number of files however large the tree is.
@@ -36,7 +39,7 @@ pub fn survey(sandbox: &Sandbox) -> String {
     let top = walk(workdir, Some(1), sandbox).take(MOST_AT_TOP);
     let (mut folders, mut files): (Vec<_>, Vec<_>) = top.partition(|(_, is_folder)| *is_folder);
     if folders.is_empty() && files.is_empty() {
-        return format!("The workspace has no visible files.\n{SYSTEM}");
+        return format!("The workspace has no visible files.\n{}{SYSTEM}", python(sandbox));
     }
     folders.sort();
     files.sort();
@@ -56,14 +59,33 @@ pub fn survey(sandbox: &Sandbox) -> String {
     languages.sort_by_key(|&(_, files)| Reverse(files));
     let languages: Vec<_> = languages.iter().map(|(language, files)| format!("{language} ({files})")).collect();
 
-    let command = test_command(sandbox).unwrap_or_else(|| "none found".to_owned());
+    let describe_suite = |suite: Suite| {
+        let missing = suite.missing_tool.map(|tool| format!(" ({tool} is not installed)")).unwrap_or_default();
+        one_line(&format!("`{}`{missing}", suite.check), TESTS_BYTES - 2)
+    };
+    let mut tests = Vec::from_iter(suites(sandbox).into_iter().map(describe_suite));
+    if tests.is_empty() {
+        tests.push("none found".into());
+    }
     [
         line("Folders", &folders, FOLDERS_BYTES),
         line("Files", &files, FILES_BYTES),
         line("Languages", &languages, LANGUAGES_BYTES),
-        format!("Test command: {command}\n{SYSTEM}"),
+        line("Tests", &tests, TESTS_BYTES),
+        python(sandbox),
+        SYSTEM.to_owned(),
     ]
     .concat()
+}
+
+/// A manager that is not told writes `python` in its checks, which many machines lack.
+fn python(sandbox: &Sandbox) -> String {
+    let names = Vec::from_iter(PYTHONS.into_iter().filter(|name| sandbox.find_program(name).is_some()));
+    match names[..] {
+        [] => "Python: none\n".into(),
+        [name] => format!("Python: only `{name}`\n"),
+        _ => format!("Python: `{}`\n", names.join("`, `")),
+    }
 }
 
 /// A folder's name, its number of files, and the first few folders in it.

@@ -28,13 +28,24 @@ pub(crate) fn read(report: impl Read, tally: &mut Tally) -> Result<(), Unreadabl
     let mut depth = 0_usize;
     let mut suite = String::new();
     let mut case: Option<(String, TestStatus)> = None;
+    // A suite that says it has errors, which no test may show, as when the runner crashed or a file did not load.
+    let (mut troubled, mut shows_failure) = (None, false);
     loop {
         buffer.clear();
         reader.get_mut().get_mut().set_limit(LARGEST_PIECE);
         match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(tag)) => {
+                shows_failure |=
+                    matches!(tag.local_name().as_ref(), "failure" | "error" | "flakyFailure" | "flakyError");
                 match (tag.local_name().as_ref(), &mut case) {
-                    ("testsuite" | "testsuites", _) => suite = attribute(&tag, "name").unwrap_or_default(),
+                    ("testsuite" | "testsuites", _) => {
+                        suite = attribute(&tag, "name").unwrap_or_default();
+                        let has = |figure| attribute(&tag, figure).is_some_and(|n| n.parse().is_ok_and(|n: u32| n > 0));
+                        if has("errors") || has("failures") {
+                            troubled =
+                                Some(if suite.is_empty() { "the report's errors".into() } else { suite.clone() });
+                        }
+                    }
                     _ if depth == 0 => return Err(Unreadable::NotAReport),
                     ("testcase", None) => case = Some(test_case(&tag, &suite)),
                     ("failure" | "error", Some((_, status))) => *status = TestStatus::Failed,
@@ -46,10 +57,14 @@ pub(crate) fn read(report: impl Read, tally: &mut Tally) -> Result<(), Unreadabl
             }
             Ok(Event::End(tag)) => {
                 if let Some((name, status)) = case.take_if(|_| tag.local_name().as_ref() == "testcase") {
+                    shows_failure |= status == TestStatus::Failed;
                     tally.add_test(name, status);
                 }
                 depth = depth.saturating_sub(1);
                 if depth == 0 {
+                    if let Some(suite) = troubled.filter(|_| !shows_failure) {
+                        tally.add_test(suite, TestStatus::Failed);
+                    }
                     tally.add_run([], TestCounts::default());
                     return Ok(());
                 }
@@ -73,7 +88,7 @@ fn test_case(tag: &BytesStart<'_>, suite: &str) -> (String, TestStatus) {
     (if group.is_empty() || group == name { name } else { format!("{group}::{name}") }, status)
 }
 
-fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
+pub(super) fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
     let attribute = tag.try_get_attribute(name).ok()??;
     Some(attribute.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
 }

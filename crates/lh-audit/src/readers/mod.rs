@@ -7,10 +7,14 @@ mod go;
 mod jest;
 pub(crate) mod junit;
 mod libtest;
+mod listing;
+mod mocha;
 mod nextest;
 mod node;
 mod pytest;
+pub(crate) mod rspec;
 mod tally;
+pub(crate) mod trx;
 mod unittest;
 mod vitest;
 
@@ -19,11 +23,15 @@ use std::fmt::Debug;
 use lh_core::check::{TestCounts, TestRun};
 use lh_core::text::printable;
 
+use listing::Listing;
 use tally::Names;
 pub(crate) use tally::Tally;
 
 /// No runner prints a result on a longer line, so the rest is dropped.
 const LONGEST_LINE: usize = 4096;
+
+/// How many runners, at the start of the list, write a report that says more than their console text.
+const WITH_REPORTS: usize = 4;
 
 trait Runner: Debug + Send + Sync {
     /// Takes a line without colour codes or white space at its end.
@@ -53,15 +61,21 @@ trait Runner: Debug + Send + Sync {
 #[derive(Debug)]
 pub struct TestReader {
     line: Vec<u8>,
-    runners: [Box<dyn Runner>; 9],
+    runners: [Box<dyn Runner>; 18],
     running: Option<usize>,
     tally: Tally,
+    /// What the runners printed whose reports say more.
+    fallback: Tally,
 }
 
 impl TestReader {
     /// A reader for every known runner.
     pub fn new() -> Self {
-        let runners: [Box<dyn Runner>; 9] = [
+        let runners: [Box<dyn Runner>; 18] = [
+            Listing::boxed(listing::dotnet),
+            Listing::boxed(listing::gradle),
+            Listing::boxed(listing::maven),
+            Listing::boxed(listing::rspec),
             Box::<libtest::Libtest>::default(),
             Box::<nextest::Nextest>::default(),
             Box::<pytest::Pytest>::default(),
@@ -71,8 +85,13 @@ impl TestReader {
             Box::<vitest::Vitest>::default(),
             Box::<node::Tap>::default(),
             Box::<node::Spec>::default(),
+            Box::<mocha::Mocha>::default(),
+            Listing::boxed(listing::ava),
+            Listing::boxed(listing::bun),
+            Listing::boxed(listing::ctest),
+            Listing::boxed(listing::phpunit),
         ];
-        Self { line: Vec::new(), runners, running: None, tally: Tally::default() }
+        Self { line: Vec::new(), runners, running: None, tally: Tally::default(), fallback: Tally::default() }
     }
 
     /// Takes the next bytes of standard output and error, in the order in which they were written.
@@ -87,11 +106,26 @@ impl TestReader {
     }
 
     /// The tests, or `None` if the output was not that of a test run.
-    pub fn finish(mut self) -> Option<TestRun> {
+    pub fn finish(self) -> Option<TestRun> {
+        self.finish_with(Tally::default(), false)
+    }
+
+    /// The tests, with those of the command's `reports`.
+    ///
+    /// If a runner `has_passed` by its exit code and by its last summary, any failure was that of a run inside a test.
+    pub(crate) fn finish_with(mut self, reports: Tally, has_passed: bool) -> Option<TestRun> {
         self.end_line();
+        let is_nested = has_passed && (self.tally.ends_green() || self.fallback.ends_green());
         for runner in &mut self.runners {
             runner.finish(&mut self.tally);
         }
+        if !reports.has_run() {
+            self.tally.merge(self.fallback);
+        }
+        if is_nested {
+            self.tally.forget_failures();
+        }
+        self.tally.merge(reports);
         self.tally.into_run()
     }
 
@@ -100,7 +134,7 @@ impl TestReader {
         for line in printable(text.trim_end()).split('\n').map(str::trim_end) {
             let readers = self.running.map_or(0..self.runners.len(), |only| only..only + 1);
             self.running = readers.into_iter().find(|&at| {
-                self.runners[at].read(line, &mut self.tally);
+                self.runners[at].read(line, if at < WITH_REPORTS { &mut self.fallback } else { &mut self.tally });
                 self.runners[at].running().is_some()
             });
         }
@@ -146,6 +180,12 @@ fn before_duration(text: &str) -> Option<&str> {
     is_duration(time).then_some(name)
 }
 
+/// The number and the rest of `1) text`.
+fn numbered(text: &str) -> Option<(u32, &str)> {
+    let (number, rest) = text.split_once(") ")?;
+    Some((number.parse().ok()?, rest))
+}
+
 /// The number of leading spaces, and the rest.
 fn indented(line: &str) -> (usize, &str) {
     let text = line.trim_start_matches(' ');
@@ -169,6 +209,11 @@ impl Outline {
     /// Ends the groups that a line with this indent lies outside.
     fn leave(&mut self, indent: usize) {
         self.0.retain(|(outer, _)| *outer < indent);
+    }
+
+    /// Whether a line with this indent lies one step inside an open group.
+    fn holds(&self, indent: usize) -> bool {
+        self.0.iter().any(|(at, _)| at + 2 == indent)
     }
 
     fn is_open(&self, indent: usize, group: &str) -> bool {

@@ -1,4 +1,4 @@
-//! `node --test`, with its TAP or spec reporter. Neither says which file a test is in.
+//! TAP from any runner, and the spec reporter of `node --test`. Neither says which file a test is in.
 
 use lh_core::check::{TestCounts, TestStatus};
 
@@ -43,17 +43,28 @@ pub(super) struct Tap {
     details: Option<usize>,
     /// The indent of the previous result. One that follows deeper results is their group's.
     last_indent: usize,
-    /// Whether the closing `1..N` has come. Before it, a comment is something that a test printed.
-    after_plan: bool,
+    /// Whether it began with `TAP version`. Otherwise it is no test run until it has all that its plan promises.
+    is_announced: bool,
+    /// The number in `1..N`, which comes first or last.
+    plan: Option<u32>,
+    results: u32,
 }
 
 impl Runner for Tap {
     fn read(&mut self, line: &str, tally: &mut Tally) {
-        let Some(run) = &mut self.run else {
-            self.run = line.starts_with("TAP version ").then(Run::default);
-            return;
-        };
         let (indent, text) = indented(line);
+        // Only details and comments follow the last result.
+        if self.is_whole() && self.details.is_none() && indent == 0 && !line.is_empty() && !line.starts_with('#') {
+            self.finish(tally);
+        }
+        let plan = line.strip_prefix("1..").and_then(|rest| rest.split(' ').next()?.parse().ok());
+        if !self.is_announced && line.starts_with("TAP version ") {
+            *self = Self { run: Some(Run::default()), is_announced: true, ..Self::default() };
+        } else if plan.is_some() || line.trim_start_matches("not ").starts_with("ok 1 ") {
+            self.run.get_or_insert_default();
+        }
+        let is_whole = self.is_whole();
+        let Some(run) = &mut self.run else { return };
         if self.details.is_some() {
             self.details.take_if(|open| *open == indent && text == "...");
         } else if text == "---" {
@@ -61,18 +72,35 @@ impl Runner for Tap {
         } else if let Some(group) = text.strip_prefix("# Subtest: ") {
             run.outline.enter(indent, group);
         } else if let Some((test, status)) = tap_result(text) {
+            self.results = self.results.saturating_add((indent == 0).into());
             if std::mem::replace(&mut self.last_indent, indent) <= indent {
                 run.names.add(run.outline.name(indent, test), status);
             }
-        } else if line.starts_with("1..") {
-            self.after_plan = true;
-        } else if line.strip_prefix("# ").is_some_and(|text| self.after_plan && run.read_figure(text, tally)) {
+        } else if plan.is_some() {
+            self.plan = plan;
+        } else if line.strip_prefix("# ").is_some_and(|text| is_whole && run.read_figure(text, tally)) {
+            // Before the end, a comment is something that a test printed.
             *self = Self::default();
         }
     }
 
     fn running(&mut self) -> Option<&mut Names> {
-        Some(&mut self.run.as_mut()?.names)
+        Some(&mut self.run.as_mut().filter(|_| self.is_announced)?.names)
+    }
+
+    fn finish(&mut self, tally: &mut Tally) {
+        let is_whole = self.is_whole() && (self.is_announced || self.results > 0);
+        let Self { run: Some(mut run), is_announced, .. } = std::mem::take(self) else { return };
+        if is_whole || (is_announced && !run.names.is_empty()) {
+            let counts = run.names.counts();
+            tally.add_run(run.names.take(), counts);
+        }
+    }
+}
+
+impl Tap {
+    fn is_whole(&self) -> bool {
+        self.plan.is_some_and(|plan| self.results >= plan)
     }
 }
 
@@ -84,7 +112,7 @@ fn tap_result(text: &str) -> Option<(&str, TestStatus)> {
     let (number, test) = rest.strip_prefix("ok ")?.split_once(' ')?;
     number.parse::<u32>().ok()?;
     let test = test.strip_prefix("- ").unwrap_or(test);
-    let excused = test.split_once(" # SKIP").or_else(|| test.split_once(" # TODO"));
+    let excused = [" # SKIP", " # skip", " # TODO"].iter().find_map(|directive| test.split_once(directive));
     Some(excused.map_or((test, status), |(test, _)| (test, TestStatus::Skipped)))
 }
 

@@ -113,7 +113,8 @@ impl Run {
                 self.names.report(id, status);
             }
             self.unsettled = None;
-        } else if let Some(id) = self.unsettled.take() {
+        } else if let Some(id) = self.unsettled.take().filter(|id| split_id(line, " ").0 != id) {
+            // A test that is tried again, or has subtests, has several lines, and the last one counts.
             match closing_status(line) {
                 Some(status) => self.names.report(id, status),
                 None => self.unsettled = Some(id),
@@ -131,6 +132,7 @@ impl Run {
                 let status = match dot {
                     '.' | 'X' => TestStatus::Passed,
                     'F' | 'E' => TestStatus::Failed,
+                    'R' => continue,
                     _ => TestStatus::Skipped,
                 };
                 count(&mut self.dots, status);
@@ -182,7 +184,11 @@ fn heading(line: &str) -> Option<&str> {
 /// The marks of a line such as `tests/a.py ..F. [ 50%]`.
 fn dots(line: &str) -> Option<&str> {
     let (marks, _percentage) = line.strip_suffix("%]")?.rsplit_once('[')?;
-    marks.trim_end().rsplit(' ').next().filter(|marks| !marks.is_empty() && marks.chars().all(|c| ".FEsxX".contains(c)))
+    marks
+        .trim_end()
+        .rsplit(' ')
+        .next()
+        .filter(|marks| !marks.is_empty() && marks.chars().all(|c| ".FEsxXR".contains(c)))
 }
 
 fn is_collection_error(line: &str) -> bool {

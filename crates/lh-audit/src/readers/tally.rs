@@ -84,12 +84,14 @@ pub(crate) struct Tally {
     names: Names,
     counts: TestCounts,
     has_run: bool,
+    ends_green: bool,
 }
 
 impl Tally {
     /// Adds a run, which may have had no tests.
     pub(crate) fn add_run(&mut self, tests: impl IntoIterator<Item = (String, TestStatus)>, counts: TestCounts) {
         self.has_run = true;
+        self.ends_green = counts.failed == 0;
         self.counts.passed = self.counts.passed.saturating_add(counts.passed);
         self.counts.failed = self.counts.failed.saturating_add(counts.failed);
         self.counts.skipped = self.counts.skipped.saturating_add(counts.skipped);
@@ -118,6 +120,43 @@ impl Tally {
     pub(crate) fn add_test(&mut self, name: String, status: TestStatus) {
         count(&mut self.counts, status);
         self.names.add(name, status);
+    }
+
+    /// Adds all that `other` holds.
+    pub(crate) fn merge(&mut self, mut other: Self) {
+        if other.has_run {
+            self.add_run(other.names.take(), other.counts);
+        }
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.has_run
+    }
+
+    pub(crate) fn has_failures(&self) -> bool {
+        self.counts.failed > 0
+    }
+
+    /// Whether there was a run, and no test failed in the last.
+    pub(crate) fn ends_green(&self) -> bool {
+        self.ends_green
+    }
+
+    pub(crate) fn forget_failures(&mut self) {
+        self.names.statuses.retain(|_, status| *status != TestStatus::Failed);
+        self.counts.failed = 0;
+    }
+
+    /// Takes a failed test and its later namesakes for tries of one test, if the last of them passed.
+    pub(crate) fn settle_retries(&mut self) {
+        for (name, tries) in std::mem::take(&mut self.names.repeats) {
+            let last = self.names.get(&format!("{name} #{tries}"));
+            if self.names.get(&name) == Some(TestStatus::Failed) && last == Some(TestStatus::Passed) {
+                (2..=tries).for_each(|number| _ = self.names.statuses.remove(&format!("{name} #{number}")));
+                self.names.replace(name, TestStatus::Passed);
+                self.counts = self.names.counts();
+            }
+        }
     }
 
     pub(crate) fn into_run(self) -> Option<TestRun> {

@@ -1,4 +1,4 @@
-use lh_audit::{survey, test_command};
+use lh_audit::{suites, survey};
 
 use crate::support::Bench;
 
@@ -16,46 +16,178 @@ fn project(tools: &str, files: &[(&str, &str)]) -> Bench {
 }
 
 #[track_caller]
-fn detects(tools: &str, files: &[(&str, &str)], wanted: Option<&str>) {
-    assert_eq!(test_command(&project(tools, files).sandbox()).as_deref(), wanted);
+fn finds(tools: &str, files: &[(&str, &str)], wanted: &[&str]) {
+    let line = |suite: lh_core::check::Suite| {
+        let missing = suite.missing_tool.map(|tool| format!(" [no {tool}]")).unwrap_or_default();
+        format!("{}{missing}", suite.check).replace(PYTEST, "…")
+    };
+    assert_eq!(Vec::from_iter(suites(&project(tools, files).sandbox()).into_iter().map(line)), wanted);
+}
+
+fn script(test: &str) -> String {
+    serde_json::json!({"scripts": {"test": test, "unit": "vitest"}}).to_string()
+}
+
+const CARGO: &str = "cargo test --no-fail-fast";
+const UNITTEST: (&str, &str) = ("tests/test_a.py", "import unittest");
+const FOR_PYTEST: (&str, &str) = ("tests/test_a.py", "def test_a(): pass");
+
+#[test]
+fn suites_are_found_at_the_top_and_in_packages_and_nowhere_else() {
+    let node = script("node --test a.js");
+    let mut files = vec![(".gitignore", "old\n"), ("Cargo.toml", ""), ("my api/go.mod", ""), ("my api/a_test.go", "")];
+    let places = "packages/build web old node_modules/a vendor/a tests/case examples/a .cache venv2";
+    let names = Vec::from_iter(places.split(' ').map(|place| format!("{place}/package.json")));
+    files.extend(names.iter().map(|name| (name.as_str(), node.as_str())).chain([("venv2/pyvenv.cfg", "")]));
+    let wanted =
+        [CARGO, "cd 'my api' && go test -v ./... [no go]", "cd packages/build && npm test", "cd web && npm test"];
+    finds("cargo npm", &files, &wanted);
+    finds("cargo go make npm pytest", &[], &[]);
 }
 
 #[test]
-fn cargo_go_and_make_are_detected_where_they_are_installed() {
-    let makefile = ("Makefile", ".PHONY: test\nall test: build\n\t./run\n");
-    detects("cargo make", &[("Cargo.toml", "[package]"), makefile], Some("cargo test --no-fail-fast"));
-    detects("cargo", &[("Cargo.toml", "\u{feff}[workspace]\r\n")], Some("cargo test --workspace --no-fail-fast"));
-    detects("go", &[("go.mod", "module a")], Some("go test -v ./..."));
-    detects("make", &[("Cargo.toml", ""), makefile], Some("make -k test"));
-    detects("make", &[("Makefile", "test := 1\n# test: x\nall:\n\techo test: no\n")], None);
-    detects("cargo go make npm pytest", &[], None);
+fn the_members_of_a_workspace_are_listed_once() {
+    let workspace = ("Cargo.toml", "\u{feff}[workspace]\r\nexclude = [\r\n  \"tools\",\r\n]\r\n");
+    let files = [workspace, ("crates/a/Cargo.toml", ""), ("tools/b/Cargo.toml", "")];
+    finds("cargo", &files, &["cargo test --workspace --no-fail-fast", &format!("cd tools/b && {CARGO}")]);
+
+    let root = |test: &str| serde_json::json!({"workspaces": ["packages/*"], "scripts": {"test": test}}).to_string();
+    let (jest, flags) = (script("jest"), "--verbose --bail=0 --watchAll=false");
+    for (test, wanted) in [
+        ("jest", format!("npm test -- {flags}")),
+        ("turbo run test", "npm test".into()),
+        ("npm test --workspaces", format!("cd packages/a && npm test -- {flags}")),
+    ] {
+        finds("npm", &[("package.json", &root(test)), ("packages/a/package.json", &jest)], &[&wanted]);
+    }
+
+    let pytest = ("pyproject.toml", "[tool.pytest.ini_options]");
+    let inner = [("api/pyproject.toml", ""), ("api/tests/test_a.py", "")];
+    finds("pytest", &[pytest, inner[0], inner[1]], &["pytest …"]);
+    finds("pytest", &[FOR_PYTEST, inner[0], inner[1]], &["pytest … --ignore=api", "cd api && pytest …"]);
 }
 
 #[test]
-fn python_uses_the_best_runner_at_hand() {
-    let test = ("tests/unit/test_a.py", "");
-    detects("python3 pytest", &[test], Some(&format!("python3 -m pytest {PYTEST}")));
-    detects("pytest", &[("pyproject.toml", "[tool.pytest.ini_options]")], Some(&format!("pytest {PYTEST}")));
-    detects("pytest", &[test, (".venv/bin/pytest", "")], Some(&format!(".venv/bin/python -m pytest {PYTEST}")));
-    detects("python3", &[test], Some("python3 -m unittest discover -v -s tests"));
-    detects("python", &[("test_a.py", "")], Some("python -m unittest discover -v"));
-    detects("python3 pytest", &[("pyproject.toml", "[project]"), ("tests/a.sh", "")], None);
+fn a_script_that_only_runs_other_suites_is_their_wrapper() {
+    let node = script("node --test");
+    let makefile = "CARGO ?= cargo\ntest: lint ## All\n\t@$(CARGO) test \\\n\t  --all-features\n\tnpm --prefix web test\nlint:\n\tcargo clippy\n";
+    let files = [
+        ("Makefile", makefile),
+        ("justfile", "test *args:\n  cargo test --lib\n"),
+        ("Cargo.toml", ""),
+        ("web/package.json", &node),
+    ];
+    let found = suites(&project("cargo just make npm", &files).sandbox());
+    let wrappers = Vec::from_iter(found.iter().map(|suite| format!("{}: {}", suite.runner, suite.wrappers.join(", "))));
+    assert_eq!(wrappers, ["cargo: make test", "node: cd web && npm test, make test"]);
+
+    let calls_script = [("package.json", &*script("./run.sh")), ("run.sh", "#!/bin/sh\nset -e\npytest -q"), FOR_PYTEST];
+    finds("npm pytest", &calls_script, &["pytest …"]);
+    finds("make pytest", &[("Makefile", "check:\n\truff check .\n"), FOR_PYTEST], &["pytest …"]);
+    finds(
+        "make",
+        &[("Makefile", "test:\n\t$(MAKE) -C lib test\n"), ("lib/Makefile", "test:\n\t./t\n")],
+        &["cd lib && make -k test"],
+    );
 }
 
 #[test]
-fn an_npm_script_gets_the_flags_of_its_runner_and_a_placeholder_is_none() {
-    for (script, wanted) in [
+fn a_script_that_tests_something_else_or_knows_better_is_kept() {
+    let make = |recipe: &str| format!(".PHONY: test\nall test: build\n\t{recipe}\n");
+    finds("cargo make", &[("Cargo.toml", ""), ("Makefile", &make("cargo test; ./smoke"))], &[CARGO, "make -k test"]);
+    finds("make pytest", &[FOR_PYTEST, ("Makefile", &make("PYTHONPATH=lib pytest"))], &["make -k test"]);
+    finds("make tox", &[FOR_PYTEST, ("Makefile", &make("tox"))], &["make -k test"]);
+    finds("make", &[("Makefile", "test := 1\n# test: x\nall:\n\techo test: no\n")], &[]);
+    finds("make", &[("Makefile", "test: test\n\tmake test\n")], &["make -k test"]);
+    let cmake = "cmake -S . -B build/ctest && cmake --build build/ctest --parallel 4 && ctest --test-dir build/ctest --output-on-failure";
+    let lists = ("CMakeLists.txt", "ENABLE_TESTING ()");
+    finds(
+        "cmake make",
+        &[lists, ("lib/CMakeLists.txt", lists.1), ("Makefile", &make("./demo"))],
+        &[cmake, "make -k test"],
+    );
+    finds("cmake make", &[lists, ("Makefile", &make("cd build && ctest"))], &[cmake]);
+}
+
+#[test]
+fn python_uses_the_projects_own_tool_or_the_best_runner_at_hand() {
+    finds("python3 pytest", &[UNITTEST], &["python3 -m pytest …"]);
+    finds("pytest", &[("pyproject.toml", "[tool.pytest.ini_options]")], &["pytest …"]);
+    finds("pytest", &[UNITTEST, (".venv/bin/pytest", "")], &[".venv/bin/python -m pytest …"]);
+    finds("", &[("api/tests/test_a.py", ""), (".venv/bin/pytest", "")], &["cd api && ../.venv/bin/python -m pytest …"]);
+    finds("python3", &[UNITTEST, ("src/a.py", "")], &["PYTHONPATH=src python3 -m unittest discover -v -s tests"]);
+    finds(
+        "python",
+        &[("test_a.py", ""), UNITTEST],
+        &["python -m unittest discover -v; python -m unittest discover -v -s tests"],
+    );
+    finds("python3", &[FOR_PYTEST], &["python3 -m pytest … [no pytest]"]);
+    finds("python3 pytest", &[("pyproject.toml", "[project]"), ("tests/a.sh", ""), ("scripts/test_db.py", "")], &[]);
+    let django = [("manage.py", "import django"), ("shop/__init__.py", ""), ("shop/tests.py", "")];
+    finds("python3 pytest", &django, &["python3 manage.py test --verbosity=2 --noinput"]);
+
+    finds("uv", &[UNITTEST, ("uv.lock", "")], &["uv run python -m unittest discover -v -s tests"]);
+    finds("python3", &[FOR_PYTEST, ("poetry.lock", "")], &["poetry run python -m pytest … [no poetry]"]);
+    for (manifest, wanted) in [
+        ("[dependency-groups]\ndev = [\n  \"pytest>=8\",\n]\n[tool.uv]", "uv run python -m pytest"),
+        ("[project.optional-dependencies]\ntest = [\"pytest\"]\n[tool.uv]", "uv run --extra test python -m pytest"),
+        ("[tool.uv.workspace]", "uv run --all-packages --with pytest python -m pytest"),
+        ("[tool.poetry]", "poetry run python -m pytest"),
+        ("[tool.pdm]", "pdm run python -m pytest"),
+        ("[tool.hatch.envs.qa]\ndependencies = ['pytest']", "hatch run qa:python -m pytest"),
+        ("[tool.hatch.envs.lint]", "hatch test"),
+    ] {
+        finds("hatch pdm poetry pytest uv", &[FOR_PYTEST, ("pyproject.toml", manifest)], &[&format!("{wanted} …")]);
+    }
+}
+
+#[test]
+fn a_package_script_gets_the_flags_of_its_runner_and_starts_no_watcher() {
+    let vitest = "--run --reporter=verbose --bail=0";
+    for (test, wanted) in [
         ("echo \"Error: no test specified\" && exit 1", None),
         ("", None),
-        ("tsc && jest --bail", Some("npm test -- --verbose --watchAll=false")),
-        ("vitest", Some("npm test -- --run --reporter=verbose --bail=0")),
-        ("jest && eslint .", Some("npm test")),
         ("echo 'none; sorry'", None),
+        ("nodemon --exec tape", None),
+        ("tsc -w & jest", None),
+        ("tsc && jest --bail", Some("npm test -- --verbose --watchAll=false")),
+        ("jest --watchAll", Some("npm test -- --verbose --bail=0 --watch=false --watchAll=false")),
+        ("vitest", Some(&format!("npm test -- {vitest}"))),
+        ("npm run unit", Some(&format!("npm run unit -- {vitest}"))),
+        ("ng test", Some("npm test -- --watch=false")),
+        ("jest && eslint .", Some("npm test")),
         ("jest --bail -t 'a|b' 2>&1", Some("npm test -- --verbose --watchAll=false")),
         ("node --test", Some("npm test")),
     ] {
-        detects("npm", &[("package.json", &serde_json::json!({"scripts": {"test": script}}).to_string())], wanted);
+        finds("npm", &[("package.json", &script(test))], wanted.as_slice());
     }
+    let manifest = ("web/package.json", &*script("vitest"));
+    for (lock, tool) in [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")] {
+        finds("npm", &[manifest, (lock, "")], &[&format!("cd web && {tool} run test {vitest} [no {tool}]")]);
+    }
+    finds("npm", &[manifest, ("yarn.lock", ""), ("node_modules/a", "")], &[&format!("cd web && npm test -- {vitest}")]);
+    finds("bun", &[("a.test.ts", "import { test } from 'bun:test'")], &["bun test"]);
+    finds("node", &[("package.json", &script("node --test --watch")), ("a.test.js", "'node:test'")], &["node --test"]);
+}
+
+#[test]
+fn java_dotnet_ruby_and_php_use_the_projects_own_launchers() {
+    let test = ("a/src/test/java/com/example/ATest.java", "");
+    let maven = [("pom.xml", "<module>a</module>"), ("a/pom.xml", ""), ("mvnw", ""), test];
+    finds("java", &maven, &["sh mvnw --batch-mode --fail-at-end -Dmaven.test.failure.ignore=true test"]);
+    let gradle = [("settings.gradle.kts", ""), ("a/build.gradle.kts", ""), test];
+    finds("", &gradle, &["gradle --no-daemon --console=plain --continue cleanTest test [no gradle]"]);
+    finds("gradle", &gradle[..2], &[]);
+
+    let projects =
+        [("App/App.csproj", ""), ("tests/Unit/Unit.csproj", "Include=\"xunit\""), ("My App.sln", "Unit.csproj")];
+    finds("dotnet", &projects, &["dotnet test 'My App.sln' --disable-build-servers"]);
+    finds("dotnet", &projects[..2], &["cd tests/Unit && dotnet test Unit.csproj --disable-build-servers"]);
+
+    finds("bundle", &[("Gemfile", ""), ("spec/a_spec.rb", "")], &["bundle exec rspec --no-fail-fast"]);
+    let php = [("composer.json", ""), ("phpunit.xml.dist", ""), ("vendor/bin/phpunit", "")];
+    finds("php phpunit", &php, &["vendor/bin/phpunit --teamcity"]);
+    finds("php", &php[..2], &["vendor/bin/phpunit --teamcity [no vendor/bin/phpunit]"]);
 }
 
 #[test]
@@ -70,14 +202,15 @@ fn a_survey_names_the_layout_and_holds_no_content() {
         ".env",
         "two\nlines",
     ];
-    let bench = project("cargo", &files.map(|name| (name, "hunter2")));
+    let bench = project("cargo python3", &files.map(|name| (name, "hunter2")));
     bench.write(".gitignore", "target\n");
     assert_eq!(
         survey(&bench.sandbox()).split("System: ").next().unwrap(),
         "Folders: src/ (2 files; io/), web/ (1 file)\n\
          Files: Cargo.toml, two\\nlines\n\
          Languages: Rust (2), TypeScript (1)\n\
-         Test command: cargo test --no-fail-fast\n"
+         Tests: `cargo test --no-fail-fast`\n\
+         Python: only `python3`\n"
     );
     assert!(survey(&Bench::new().sandbox()).starts_with("The workspace has no visible files.\n"));
 }

@@ -73,6 +73,16 @@ fn one_command_may_run_several_runners_or_one_twice() {
         "vitest.txt",
         "node-spec.txt",
         "node-tap.txt",
+        "mocha-tap.txt",
+        "mocha.txt",
+        "ava-tap.txt",
+        "bun.txt",
+        "ctest.txt",
+        "phpunit-teamcity.txt",
+        "rspec.txt",
+        "maven.txt",
+        "gradle.txt",
+        "dotnet.txt",
     ];
     let apart: u32 = names.iter().map(|name| read(text(name)).unwrap().counts.ran()).sum();
     assert_eq!(read(names.map(text).concat()).unwrap().counts.ran(), apart);

@@ -34,8 +34,9 @@ mod steering;
 mod switching;
 mod tampering;
 mod terminal;
+#[cfg(target_os = "linux")]
+mod toolchains;
 mod trust;
-mod undoing;
 mod updating;
 mod user_config;
 mod variables;

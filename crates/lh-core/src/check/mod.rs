@@ -1,5 +1,6 @@
 //! Checks that the harness runs itself, and the port that runs them.
 
+mod intent;
 mod overlap;
 mod renumbering;
 mod spec;
@@ -91,7 +92,7 @@ impl Status {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ProbeResult {
-    /// The probe's own finding. The loop also fails a test run in which no test ran.
+    /// The probe's own finding. The loop also fails a test run in which no test ran, or one failed.
     pub status: Status,
     /// One line that says why, such as `exit 101` or `timed out after 600 s`.
     pub summary: String,
@@ -139,10 +140,14 @@ impl ProbeResult {
         Self { tests: Some(tests), ..self }
     }
 
-    /// The status and summary that count. A test run in which no test ran is no pass.
-    pub(crate) fn finding(&self) -> (Status, String) {
+    /// The status and summary that count. A test run in which no test ran is no pass, nor is one in which a test failed.
+    pub(crate) fn finding(&self, check: &Check) -> (Status, String) {
+        let allows_failures = || check.shell_command().is_some_and(intent::allows_failed_tests);
         match &self.tests {
             Some(tests) if self.status == Status::Pass && tests.counts.ran() == 0 => (Status::Fail, NO_TEST_RAN.into()),
+            Some(tests) if self.status == Status::Pass && tests.counts.failed > 0 && !allows_failures() => {
+                (Status::Fail, format!("{} of {} tests failed", tests.counts.failed, tests.counts.ran()))
+            }
             _ => (self.status, crate::text::one_line(&self.summary, 300)),
         }
     }

@@ -32,7 +32,7 @@ pub struct Recheck {
 impl RunState {
     /// What `result` means for one of this run's checks. The state does not change.
     pub(crate) fn recheck(&self, check: &CheckState, result: &ProbeResult) -> Recheck {
-        let (status, summary) = result.finding();
+        let (status, summary) = result.finding(&check.check);
         let holds = match check.latest() {
             Some(last) => {
                 let evidence = Evidence { summary: summary.clone(), ..last.evidence.clone() };

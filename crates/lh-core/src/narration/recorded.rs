@@ -70,6 +70,7 @@ const SUMMARIES: &[(&str, &str)] = &[
     ("killed by signal {}", "被信号 {} 终止"),
     ("killed after its supervisor was killed", "因监管进程被终止而终止"),
     ("cancelled", "已取消"),
+    ("{} of {} tests failed", "{} 个测试失败（共 {} 个）"),
     ("no test ran", "没有运行任何测试"),
     ("the command is empty", "命令为空"),
     ("the path is empty", "路径为空"),

@@ -199,7 +199,7 @@ impl Decision {
 
     fn record(&mut self, old: &CheckState, outcome: &CheckOutcome) {
         let result = &outcome.result;
-        let (status, summary) = result.finding();
+        let (status, summary) = result.finding(&old.check);
         let has_failures = result.tests.as_ref().is_some_and(|tests| tests.counts.failed > 0);
         let shown = if status == Status::Pass && !has_failures { "" } else { result.output.trim_end() };
         self.emit(Event::Checked {

@@ -1,0 +1,98 @@
+//! Telling a script that only runs other suites from one that is a suite itself.
+
+use super::detect::Found;
+use super::folder::{Folder, is_in};
+use super::steps::{Step, fans_out, steps};
+
+/// Leaves each suite in `found` once. One that a wrapper runs whole is told of it.
+pub(super) fn fold(found: &mut Vec<Found<'_>>) {
+    // Package scripts and inner folders go first, so that an outer wrapper meets only real suites.
+    let mut wrappers = Vec::from_iter(found.iter().filter(|suite| suite.plain.is_some()).cloned());
+    wrappers.sort_by_key(|suite| (std::cmp::Reverse(suite.folder.and_outer().count()), suite.runner != "node"));
+    for wrapper in wrappers {
+        let plain = wrapper.plain.as_deref().unwrap_or_default();
+        let steps = steps(&wrapper.folder, plain);
+        let (mut wrapped, mut tests_more, mut inside) = (Vec::new(), false, None);
+        for step in steps.iter().skip(1) {
+            // The steps of a script that is another suite are that suite's.
+            inside.take_if(|depth| step.depth <= *depth);
+            if inside.is_some() {
+                continue;
+            }
+            let others = found.iter().enumerate().filter(|(_, suite)| !suite.is(&wrapper));
+            let mut run = Vec::from_iter(others.filter(|(_, suite)| runs(step, suite)).map(|(at, _)| (at, step)));
+            // Of suites that lie one inside another, a runner takes the nearest.
+            if !fans_out(step) {
+                run = Vec::from_iter(run.into_iter().max_by_key(|(at, _)| found[*at].folder.path.len()));
+            }
+            tests_more |= run.is_empty() && !step.is_followed && !is_chore(step);
+            inside = Some(step.depth).filter(|_| !run.is_empty());
+            wrapped.extend(run);
+        }
+        let top = Folder::top(wrapper.folder.sandbox);
+        let knows_better = |(at, step): &(usize, &Step)| {
+            step.sets_python_path || (found[*at].missing_tool.is_some() && top.has_tool(&step.launcher))
+        };
+        if wrapper.missing_tool.is_none() && wrapped.iter().any(knows_better) {
+            let replaced = Vec::from_iter(wrapped.iter().map(|(at, _)| found[*at].clone()));
+            found.retain(|suite| !replaced.iter().any(|other| suite.is(other)));
+            continue;
+        }
+        for (at, _) in
+            wrapped.iter().filter(|(_, step)| step.runner().is_none() && !picks_members(step) || !step.narrows())
+        {
+            let command = wrapper.folder.run(plain);
+            if !found[*at].wrappers.contains(&command) {
+                found[*at].wrappers.push(command);
+            }
+        }
+        // Beside a real suite, `make check` is most often a linter.
+        let is_spare = plain.ends_with(" check")
+            && found.iter().any(|suite| !suite.is(&wrapper) && suite.folder.path == wrapper.folder.path);
+        if !tests_more && (is_spare || !wrapped.is_empty()) {
+            found.retain(|suite| !suite.is(&wrapper));
+        }
+    }
+}
+
+fn runs(step: &Step, suite: &Found<'_>) -> bool {
+    let is_here = suite.folder.path == step.folder;
+    if fans_out(step) {
+        return suite.runner == "node"
+            && step.has("test")
+            && suite.folder.outer().any(|outer| outer.path == step.folder);
+    }
+    if step.is_followed {
+        let kind = if is_in("npm pnpm yarn bun", step.program()) { "node" } else { step.program() };
+        let script = suite.plain.as_deref().and_then(|plain| plain.rsplit(' ').next());
+        return is_here && kind == suite.runner && script.is_some_and(|script| step.has(script));
+    }
+    let is_named =
+        step.words.iter().any(|word| suite.folder.inner(&format!("{}/", word.trim_start_matches("./"))).is_some());
+    let is_inside = suite.folder.inner(&step.folder).is_some() && suite.plain.is_none();
+    // A package may have several runners, and several settings for one.
+    let is_other = suite.runner == "node" && step.narrows();
+    step.runner() == Some(suite.runner)
+        && !is_other
+        && (is_here || is_inside || (is_named && !suite.folder.path.is_empty()))
+}
+
+fn picks_members(step: &Step) -> bool {
+    fans_out(step)
+        && step
+            .words
+            .iter()
+            .any(|word| is_in("-F --filter -w --workspace workspace", word.split('=').next().unwrap_or_default()))
+}
+
+/// Whether a step builds, installs, lints or tidies. Whatever is not known to do so may be a test.
+fn is_chore(step: &Step) -> bool {
+    const CHORES: &str = ". : [ cat cd command cp echo exit export find git ls mkdir printf rm sed set source test touch true \
+        which bun bundle cargo cmake composer dotnet go gradle make mvn npm pdm pip pip3 pnpm poetry uv yarn cc clang g++ gcc \
+        black coverage eslint flake8 gofmt golangci-lint isort mypy pre-commit prettier pylint pyright rubocop ruff standard \
+        staticcheck tsc xo";
+    let module =
+        step.words.iter().skip_while(|word| *word != "-m").nth(1).filter(|_| step.program().starts_with("python"));
+    let has_test_argument = step.words.iter().skip(1).any(|word| word == "test");
+    step.runner().is_none() && !has_test_argument && is_in(CHORES, module.map_or(step.program(), String::as_str))
+}
