@@ -119,6 +119,24 @@ fn a_failing_test_that_the_run_adds_to_a_red_suite_blocks_done() {
 }
 
 #[test]
+fn a_long_diff_hides_no_added_test_and_makes_none_of_an_old_one() {
+    let filler = "a line\n".repeat(3_000);
+    for (file, completes) in [("cases/calc.py", false), ("deps.txt", true)] {
+        let rig = project(&[("", "")]);
+        rig.prober.define("suite", |files| {
+            let results =
+                files.read("mended").map_or("calc.a=pass calc.b=fail", |_| "calc.a=pass calc.b=pass calc.c=fail");
+            let own = lh_core::testing::MemoryWorkspace::default();
+            own.write(CODE, results);
+            suite(&own)
+        });
+        let hidden = if completes { "" } else { "def c(): fail()\n" };
+        rig.executor([make("mended").write(file, &format!("{filler}{hidden}{filler}"))]);
+        assert_eq!(rig.run().is_complete(), completes, "{file}");
+    }
+}
+
+#[test]
 fn renaming_an_added_test_does_not_excuse_it() {
     let rig = project(&[("", "a=pass old=fail")]);
     rig.manager([may_break("R1"), may_break("R2"), done()]);

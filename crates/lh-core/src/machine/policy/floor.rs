@@ -96,7 +96,11 @@ impl RunState {
 /// Whether the diff adds the test, or the file that failed to load under this name.
 fn writes(diff: &str, test: &str) -> bool {
     let is_in = |sign| lines(diff, sign).any(|line| has_word(line, own_name(test)));
-    (is_in('+') && !is_in('-')) || lines(diff, 'A').any(|path| path.ends_with(test))
+    // Where the diff of the test's file is cut, the test may be in the gap.
+    let cut = diff.split("\n--- ").skip(1).filter(|part| part.contains("\n[… "));
+    let mut stems = cut.filter_map(|part| part.lines().next()?.rsplit('/').next()?.split('.').next());
+    let is_added = is_in('+') || stems.any(|stem| has_word(test, stem));
+    (is_added && !is_in('-')) || lines(diff, 'A').any(|path| path.ends_with(test))
 }
 
 fn lines(diff: &str, sign: char) -> impl Iterator<Item = &str> {
