@@ -25,6 +25,8 @@ need default-jdk-headless javac --version
 need fonts-wqy-microhei test -d /usr/share/fonts/truetype/wqy
 need gcc gcc --version
 need git git --version
+need gpg gpg --version
+need gpg-agent gpg-agent --version
 need gzip gzip --version
 need iproute2 ip -V
 need junit4 test -e /usr/share/java/junit4.jar
@@ -37,6 +39,7 @@ need mousepad command -v mousepad
 need npm npm --version
 need openbox command -v openbox
 need phpunit phpunit --version
+need openssh-client ssh -V
 need procps ps --version
 need python3-pytest /usr/bin/python3 -m pytest --version
 need ruby-rspec rspec --version
