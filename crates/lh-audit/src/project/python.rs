@@ -109,7 +109,7 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
     let tool = tool(folder);
     if let Some((tool, home)) = tool.as_ref().filter(|(tool, _)| folder.has_tool(tool)) {
         let line = match (needs_pytest || is_declared) && !is_django {
-            true => format!("{} {flags}", pytest_under(tool, home)),
+            true => format!("{} {flags}", pytest_under(tool, home, folder)),
             false => without_pytest(&format!("{tool} run python")),
         };
         return Some(Command::of(folder, tool, line));
@@ -120,7 +120,7 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
         (Some(pytest), _) => found(format!("{pytest} {flags}")),
         (None, Some(python)) if !needs_pytest || has_unittests => found(without_pytest(&python)),
         _ => match tool {
-            Some((tool, home)) => Command::of(folder, tool, format!("{} {flags}", pytest_under(tool, &home))),
+            Some((tool, home)) => Command::of(folder, tool, format!("{} {flags}", pytest_under(tool, &home, folder))),
             None if needs_pytest => Command::of(folder, "pytest", format!("{} -m pytest {flags}", PYTHONS[0])),
             None => Command::of(folder, PYTHONS[0], without_pytest(PYTHONS[0])),
         },
@@ -137,8 +137,9 @@ fn tool<'a>(folder: &Folder<'a>) -> Option<(&'static str, Folder<'a>)> {
 }
 
 /// How `tool` runs pytest, with the extra, group or environment that lists it.
-fn pytest_under(tool: &str, home: &Folder<'_>) -> String {
-    let text = String::from_iter(["pyproject.toml", "hatch.toml"].into_iter().filter_map(|name| home.read(name)));
+fn pytest_under(tool: &str, home: &Folder<'_>, member: &Folder<'_>) -> String {
+    let manifests = [home.read("pyproject.toml"), home.read("hatch.toml"), member.read("pyproject.toml")];
+    let text = manifests.map(Option::unwrap_or_default).join("\n");
     let (mut section, mut key, mut places) = ("", "", Vec::new());
     for line in text.lines().map(str::trim) {
         section = line.strip_prefix('[').map_or(section, |header| header.trim_end_matches(']'));

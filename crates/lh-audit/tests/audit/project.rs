@@ -127,6 +127,9 @@ fn python_uses_the_projects_own_tool_or_the_best_runner_at_hand() {
     finds("python3 pytest", &django, &["python3 manage.py test --verbosity=2 --noinput"]);
 
     finds("uv", &[UNITTEST, ("uv.lock", "")], &["uv run python -m unittest discover -v -s tests"]);
+    let member = [("api/pyproject.toml", "[dependency-groups]\ndev = ['pytest']"), ("api/tests/test_a.py", "")];
+    let root = ("pyproject.toml", "[tool.uv.workspace]");
+    finds("uv", &[root, member[0], member[1]], &["cd api && uv run --all-packages python -m pytest …"]);
     finds("python3", &[FOR_PYTEST, ("poetry.lock", "")], &["poetry run python -m pytest … [no poetry]"]);
     for (manifest, wanted) in [
         ("[dependency-groups]\ndev = [\n  \"pytest>=8\",\n]\n[tool.uv]", "uv run python -m pytest"),
