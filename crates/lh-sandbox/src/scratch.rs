@@ -3,8 +3,10 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use parking_lot::Mutex;
@@ -15,6 +17,8 @@ use crate::Error;
 const PREFIX: &str = "lh-sandbox-";
 /// A file in that folder which its owner keeps locked.
 const LOCK: &str = "lock";
+/// How long the end of a run waits for removals. Some disks take minutes over a large checkout.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One sandbox's folder within the scratch folder.
 #[derive(Debug)]
@@ -73,8 +77,12 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        for removal in self.removals.get_mut().drain(..) {
-            let _ = removal.join();
+        let (removals, began) = (self.removals.get_mut(), Instant::now());
+        while !removals.iter().all(JoinHandle::is_finished) {
+            if began.elapsed() > PATIENCE && remove_later(&self.path) {
+                return;
+            }
+            thread::sleep(Duration::from_millis(1));
         }
         // Windows cannot remove a locked file.
         self.lock.get_mut().take();
@@ -152,6 +160,16 @@ fn remove_stale(shared: &Utf8Path) {
     }
 }
 
+/// Leaves what [`remove_claimed`] does to a process that outlives this one, and tells whether it began.
+fn remove_later(folder: &Utf8Path) -> bool {
+    const SCRIPT: &str =
+        r#"trap '' HUP; (rm -rf "$0"/*-* || { chmod -R u+rwx "$0"; rm -rf "$0"/*-*; } && rm -rf "$0") &"#;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT, folder.as_str()]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+    let [input, output, errors] = [(); 3].map(|()| Stdio::null());
+    cfg!(unix) && shell.stdin(input).stdout(output).stderr(errors).status().is_ok_and(|status| status.success())
+}
+
 /// The lock file goes last, so that a removal which is cut short is taken up at the next start.
 fn remove_claimed(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -178,4 +196,24 @@ pub(crate) fn remove(folder: &Path) {
         }
     }
     let _ = fs::remove_dir_all(folder);
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removal_that_is_left_for_later_takes_its_own_folder_and_follows_no_link() {
+        let top = tempfile::tempdir().unwrap();
+        let (folder, kept) = (Utf8Path::from_path(top.path()).unwrap().join("a $b *"), top.path().join("kept"));
+        fs::create_dir_all(folder.join("checkout-1")).and_then(|()| fs::create_dir_all(kept.join("in"))).unwrap();
+        std::os::unix::fs::symlink(&kept, folder.join("checkout-1/link")).unwrap();
+        fs::write(folder.join(LOCK), "").unwrap();
+        assert!(remove_later(&folder));
+        let is_gone = |_| {
+            thread::sleep(Duration::from_millis(10));
+            !folder.exists()
+        };
+        assert!((0..6000).any(is_gone) && kept.join("in").exists());
+    }
 }

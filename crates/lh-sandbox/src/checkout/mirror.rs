@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 use lh_core::Cancel;
 use lh_core::workspace::{Class, WorkPath};
@@ -81,9 +82,29 @@ impl Layout {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct LastUse {
     pub(super) ended: SystemTime,
+    /// Whether they were all checks.
     pub(super) keeps_output: bool,
     /// Whether the next launch must find nothing that any earlier one built.
     pub(super) wants_cold: bool,
+    /// Whether a launch has been free to write the workspace.
+    pub(super) was_worked_in: bool,
+}
+
+/// When one side's large dependencies are next looked through. An agent's turn there makes that due at once.
+#[derive(Debug, Default)]
+struct Pace(Option<Instant>);
+
+impl Pace {
+    /// Gives `look` the `earlier` look if that may stand for them. Looking then takes a tenth of the time at most.
+    fn look<'a, T>(&mut self, earlier: Option<&'a Node>, look: impl FnOnce(Option<&'a Node>) -> T) -> T {
+        let began = Instant::now();
+        let earlier = earlier.filter(|_| self.0.is_some_and(|due| began < due));
+        let found = look(earlier);
+        if earlier.is_none() {
+            self.0 = Some(began + 10 * began.elapsed());
+        }
+        found
+    }
 }
 
 #[derive(Default, derive_more::Debug)]
@@ -94,6 +115,7 @@ pub(super) struct Mirror {
     cuts: HashMap<PathBuf, Cut>,
     /// Whether the copy may hold what a launch built.
     pub(super) is_warm: bool,
+    paces: (Pace, Pace),
 }
 
 impl Mirror {
@@ -101,9 +123,13 @@ impl Mirror {
     pub(super) fn update(&mut self, layout: &Layout, used: LastUse, cancel: &Cancel) -> io::Result<()> {
         let last = self.last.take();
         with_threads(|| {
-            let (real, copy) = rayon_core::join(|| self.look_at_workspace(layout), || Scan::run(layout, Side::Copy));
-            let (real, copy) = (real?, copy?);
             let (was_real, was_copy) = last.as_ref().map(|(real, copy)| (real, copy)).unzip();
+            let Self { cuts, paces: (of_real, of_copy), .. } = self;
+            let (real, copy) = rayon_core::join(
+                || of_real.look(was_real.filter(|_| !used.was_worked_in), |it| look_at_workspace(layout, cuts, it)),
+                || of_copy.look(was_copy.filter(|_| used.keeps_output), |it| Scan::run(layout, Side::Copy, it)),
+            );
+            let (real, copy) = (real?, copy?);
             // Copies have the workspace's modification times, so a build tool cannot tell that these are newer than
             // what it built from their earlier content.
             let (mut reverted, mut backdated) = (Vec::new(), Vec::new());
@@ -130,28 +156,10 @@ impl Mirror {
         })
     }
 
-    /// Looks at what is copied of the workspace: all of it, less its heaviest parts for as long as it is too large.
-    fn look_at_workspace(&mut self, layout: &Layout) -> io::Result<Node> {
-        let device = |path| fs::metadata(path).map(|meta| system::identity(&meta).0);
-        let clones = cfg!(target_os = "macos") && device(&layout.root)? == device(&layout.copy)?;
-        loop {
-            let mut real = Scan::run(layout, Side::Workspace { cuts: &self.cuts, clones })?;
-            let known = self.cuts.len();
-            while real.weight > layout.largest
-                && let Some((path, cut, _)) = cut_heaviest(&mut real, &layout.root)
-            {
-                self.cuts.insert(path, cut);
-            }
-            if self.cuts.len() == known {
-                return Ok(real);
-            }
-        }
-    }
-
     /// The paths of the workspace whose content, mode or existence was changed in the copy since the last update.
     pub(super) fn touched(&self, layout: &Layout) -> io::Result<Vec<WorkPath>> {
         let (was_real, was_copy) = self.last.as_ref().ok_or_else(|| io::Error::other("its update failed"))?;
-        let copy = with_threads(|| Scan::run(layout, Side::WorkOfCopy(was_real)))?;
+        let copy = with_threads(|| Scan::run(layout, Side::WorkOfCopy(was_real), None))?;
         let is_unchanged = |path: &Path, node: &Node| -> io::Result<bool> {
             let (source, copy) = (layout.root.join(path), layout.copy.join(path));
             let seen = copy.symlink_metadata()?;
@@ -174,21 +182,43 @@ impl Mirror {
     }
 }
 
+/// Looks at what is copied of the workspace: all of it, less its heaviest parts for as long as it is too large.
+fn look_at_workspace(
+    layout: &Layout,
+    cuts: &mut HashMap<PathBuf, Cut>,
+    mut earlier: Option<&Node>,
+) -> io::Result<Node> {
+    let device = |path| fs::metadata(path).map(|meta| system::identity(&meta).0);
+    let clones = cfg!(target_os = "macos") && device(&layout.root)? == device(&layout.copy)?;
+    loop {
+        let (mut real, known) = (Scan::run(layout, Side::Workspace { cuts, clones }, earlier.take())?, cuts.len());
+        while real.weight > layout.largest
+            && let Some((path, cut, _)) = cut_heaviest(&mut real, &layout.root)
+        {
+            cuts.insert(path, cut);
+        }
+        if cuts.len() == known {
+            return Ok(real);
+        }
+    }
+}
+
 /// Takes out the smallest part that holds much of the weight of `folder`, and gives its path and weight.
 fn cut_heaviest(folder: &mut Node, path: &Path) -> Option<(PathBuf, Cut, u64)> {
     let is_cuttable = |node: &Node| node.origin.is_none() && node.kind != Kind::Link;
     let heaviest = |node: &Node| {
-        let children = node.children.iter().enumerate().filter(|(_, child)| is_cuttable(child));
+        let children = node.children().iter().enumerate().filter(|(_, child)| is_cuttable(child));
         children.map(|(at, child)| (child.weight, at)).max()
     };
     let (weight, at) = heaviest(folder)?;
-    let is_output = [&*folder, &folder.children[at]].iter().any(|node| node.class() == Some(Class::Output));
-    let child = &mut folder.children[at];
+    let is_output = [&*folder, &folder.children()[at]].iter().any(|node| node.class() == Some(Class::Output));
+    let children = Arc::make_mut(folder.children.as_mut()?);
+    let child = &mut children[at];
     let path = path.join(&*child.name);
     let cut = if heaviest(child).is_some_and(|(part, _)| part >= weight / 4) {
         cut_heaviest(child, &path)?
     } else {
-        folder.children.remove(at);
+        children.remove(at);
         (path, if is_output { Cut::LeftOut } else { Cut::Linked }, weight)
     };
     folder.weight = folder.weight.saturating_sub(cut.2);

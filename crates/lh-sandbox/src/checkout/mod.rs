@@ -52,6 +52,8 @@ struct Turn {
     spoils_output: AtomicBool,
     /// Whether the next turn must find nothing that this or an earlier one built.
     ends_warmth: AtomicBool,
+    /// Whether a launch that may write the workspace has followed.
+    is_overtaken: AtomicBool,
 }
 
 impl Turn {
@@ -126,6 +128,7 @@ impl Checkout {
             ended: turn.end(),
             keeps_output: !turn.spoils_output.load(Ordering::Relaxed),
             wants_cold: turn.ends_warmth.load(Ordering::Relaxed),
+            was_worked_in: turn.is_overtaken.load(Ordering::Relaxed),
         };
         let updated = surroundings::arrange(&self.layout).and_then(|()| mirror.update(&self.layout, last, cancel));
         updated.map_err(|cause| {
@@ -139,7 +142,9 @@ impl Checkout {
 
     /// The workspace is about to change, so the next launch must not join the present turn.
     pub(crate) fn end_turn(&self) {
-        self.latest.lock().0.end();
+        let (turn, _) = &*self.latest.lock();
+        turn.is_overtaken.store(true, Ordering::Relaxed);
+        turn.end();
     }
 
     /// The next launch finds only the workspace's own output.

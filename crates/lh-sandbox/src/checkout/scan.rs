@@ -49,15 +49,17 @@ pub(super) struct Scan<'a> {
 pub(super) struct Within<'a> {
     side: Side<'a>,
     class: Class,
+    /// The same folder at the last look, if large dependencies may be taken from that.
+    earlier: Option<&'a Node>,
     /// It is CMake's, whose every text names the workspace.
     is_configured: bool,
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn run(layout: &'a Layout, side: Side<'_>) -> io::Result<Node> {
+    pub(super) fn run(layout: &'a Layout, side: Side<'_>, earlier: Option<&Node>) -> io::Result<Node> {
         let top = if matches!(side, Side::Workspace { .. }) { &layout.root } else { &layout.copy };
         let (scan, meta) = (Self { layout, began: SystemTime::now() }, fs::metadata(top)?);
-        let children = scan.children(top, Within { side, class: Class::Work, is_configured: false })?;
+        let children = scan.children(top, Within { side, class: Class::Work, earlier, is_configured: false })?;
         Ok(Node::folder(OsStr::new(""), Class::Work, system::mode(&meta), children))
     }
 
@@ -137,6 +139,12 @@ impl<'a> Scan<'a> {
 
     fn folder(&self, path: &Path, meta: &Metadata, mut within: Within<'_>) -> io::Result<Node> {
         let name = path.file_name().unwrap_or_default();
+        within.earlier = within.earlier.and_then(|above| above.child(name));
+        if let Some(earlier) = within.earlier.take_if(|earlier| earlier.class() == Some(Class::Dependencies))
+            && earlier.can_be_skimmed(path)
+        {
+            return Ok(earlier.clone());
+        }
         if let Side::WorkOfCopy(shape) = within.side {
             match shape.child(name).filter(|shape| shape.class() == Some(Class::Work)) {
                 Some(shape) => within.side = Side::WorkOfCopy(shape),
@@ -149,7 +157,7 @@ impl<'a> Scan<'a> {
         } else if within.class == Class::Dependencies && name == "__pycache__" {
             within.class = Class::Output;
         }
-        Ok(Node::folder(name, within.class, system::mode(meta), self.children(path, within)?))
+        Ok(Node::folder(name, within.class, system::mode(meta), self.children(path, within)?).with_status(meta))
     }
 
     fn link_to(&self, path: &Path) -> Node {

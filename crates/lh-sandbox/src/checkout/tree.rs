@@ -1,9 +1,11 @@
 //! What a folder held when it was looked at.
 
+use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use lh_core::workspace::Class;
 
@@ -11,14 +13,18 @@ use super::system;
 
 /// What an entry costs beside its bytes: a block of the disk, and a look before every launch.
 const ENTRY_WEIGHT: u64 = 8 << 10;
+/// So many folders hold the packages of a large project, and their first level.
+const SKIMMED_FOLDERS: usize = 2000;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Node {
     pub(super) name: Box<OsStr>,
     pub(super) kind: Kind,
     pub(super) mode: u32,
     /// A hash of its status, or of all that is in it.
     pub(super) stamp: u64,
+    /// For a folder, a hash of its own status, which changes when an entry comes or goes.
+    pub(super) status: u64,
     /// What it costs to copy, in bytes.
     pub(super) weight: u64,
     /// It, or something in it, changed so lately that it could change again and keep its stamp.
@@ -28,7 +34,7 @@ pub(super) struct Node {
     /// Where its copy comes from, if not from its own path.
     pub(super) origin: Option<Box<Origin>>,
     /// Sorted by name.
-    pub(super) children: Vec<Node>,
+    pub(super) children: Option<Arc<Vec<Node>>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +50,7 @@ pub(super) enum Kind {
     Other,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug, Clone, Hash)]
 pub(super) enum Origin {
     /// The file or folder that it is a copy of, or the target of a link.
     Path(PathBuf),
@@ -64,15 +70,15 @@ impl Node {
             is_fresh: false,
             has_output: kind == Kind::Cargo,
             origin: None,
-            children: Vec::new(),
+            status: 0,
+            children: None,
         }
     }
 
     /// A file or a link.
     pub(super) fn leaf(name: &OsStr, meta: &Metadata) -> Self {
         let (kind, mode) = (if meta.is_symlink() { Kind::Link } else { Kind::File }, system::mode(meta));
-        let status = (system::identity(meta), meta.len(), mode, meta.modified().ok(), system::changed(meta));
-        Self { mode, ..Self::bare(name, kind, status) }
+        Self { mode, ..Self::bare(name, kind, stamp_of(meta)) }
     }
 
     /// A file or link that only the copy has in this form.
@@ -92,7 +98,7 @@ impl Node {
             weight: children.iter().fold(ENTRY_WEIGHT, |sum, child| sum.saturating_add(child.weight)),
             is_fresh: children.iter().any(|child| child.is_fresh),
             has_output: class == Class::Output || children.iter().any(|child| child.has_output),
-            children,
+            children: Some(children.into()),
             ..Self::bare(name, Kind::Folder(class), (mode, hasher.finish()))
         }
     }
@@ -102,7 +108,29 @@ impl Node {
     }
 
     pub(super) fn child(&self, name: &OsStr) -> Option<&Self> {
-        self.children.binary_search_by(|child| (*child.name).cmp(name)).ok().map(|at| &self.children[at])
+        self.children().binary_search_by(|child| (*child.name).cmp(name)).ok().map(|at| &self.children()[at])
+    }
+
+    pub(super) fn children(&self) -> &[Self] {
+        self.children.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn with_status(self, meta: &Metadata) -> Self {
+        Self { status: stamp_of(meta), ..self }
+    }
+
+    /// Whether it is too large to look through often, and no entry has come or gone in the folders nearest its top.
+    pub(super) fn can_be_skimmed(&self, path: &Path) -> bool {
+        let mut pending = VecDeque::from([(self, path.to_owned())]);
+        for _ in 0..SKIMMED_FOLDERS {
+            let Some((folder, path)) = pending.pop_front() else { return false };
+            if self.is_fresh || !path.symlink_metadata().is_ok_and(|meta| stamp_of(&meta) == folder.status) {
+                return false;
+            }
+            let inner = folder.children().iter().filter(|child| child.class() == self.class());
+            pending.extend(inner.map(|child| (child, path.join(&*child.name))));
+        }
+        true
     }
 
     /// What it is a copy of, given what its folder is a copy of.
@@ -114,6 +142,13 @@ impl Node {
     }
 }
 
+fn stamp_of(meta: &Metadata) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (system::identity(meta), meta.len(), system::mode(meta), meta.modified().ok(), system::changed(meta))
+        .hash(&mut hasher);
+    hasher.finish()
+}
+
 pub(super) fn is_same(a: Option<&Node>, b: Option<&Node>) -> bool {
     a.map(|a| a.stamp) == b.map(|b| b.stamp)
 }
@@ -123,7 +158,7 @@ pub(super) fn is_same(a: Option<&Node>, b: Option<&Node>) -> bool {
 pub(super) fn differing<'a>(shape: &'a Node, before: &Node, now: &Node) -> Vec<(PathBuf, &'a Node)> {
     let (mut found, mut pending) = (Vec::new(), vec![(PathBuf::new(), shape, Some(before), Some(now))]);
     while let Some((folder, shape, before, now)) = pending.pop() {
-        for node in shape.children.iter().filter(|node| node.class().is_none_or(|class| class == Class::Work)) {
+        for node in shape.children().iter().filter(|node| node.class().is_none_or(|class| class == Class::Work)) {
             let [before, now] = [before, now].map(|folder| folder.and_then(|folder| folder.child(&node.name)));
             let Some(was) = before.filter(|_| !is_same(before, now)) else { continue };
             let path = folder.join(&*node.name);

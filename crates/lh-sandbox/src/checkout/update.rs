@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lh_core::Cancel;
@@ -68,8 +69,13 @@ impl Update<'_> {
             None => fs::create_dir(path)?,
         }
         let mut entries = BTreeMap::<Box<OsStr>, Option<Node>>::new();
-        entries.extend(versions.real.iter().flat_map(|real| &real.children).map(|node| (node.name.clone(), None)));
-        entries.extend(copy.into_iter().flat_map(|copy| copy.children).map(|node| (node.name.clone(), Some(node))));
+        entries.extend(versions.real.iter().flat_map(|real| real.children()).map(|node| (node.name.clone(), None)));
+        entries.extend(
+            copy.and_then(|copy| copy.children)
+                .into_iter()
+                .flat_map(Arc::unwrap_or_clone)
+                .map(|node| (node.name.clone(), Some(node))),
+        );
         // Python tells a changed source only by its size and the second of its time.
         let has_new_source = entries.iter().any(|(name, copy)| {
             name.as_encoded_bytes().ends_with(b".py") && !versions.child(name).are_unchanged(copy.as_ref())
@@ -93,9 +99,11 @@ impl Update<'_> {
         // A folder of another user's, which root may enter, becomes this user's.
         let mode = versions.real.map_or(0o755, |real| real.mode | 0o500);
         system::set_mode(path, mode)?;
-        let mode = system::mode(&fs::metadata(path)?);
+        let meta = fs::metadata(path)?;
         let class = versions.real.and_then(Node::class).unwrap_or(Class::Output);
-        Ok(Some(Node::folder(path.file_name().unwrap_or_default(), class, mode, children)))
+        Ok(Some(
+            Node::folder(path.file_name().unwrap_or_default(), class, system::mode(&meta), children).with_status(&meta),
+        ))
     }
 
     fn doubts_output(&self) -> bool {

@@ -119,6 +119,22 @@ async fn only_what_changed_is_copied_again_and_nothing_is_shared() {
 }
 
 #[tokio::test]
+async fn large_dependencies_follow_installs_and_every_agents_edit() {
+    let site =
+        without_overlay(Site::within(if cfg!(target_os = "linux") { "/dev/shm" } else { "/tmp" }).level(Level::None));
+    site.arrange("mkdir node_modules; cd node_modules; mkdir $(seq 2100) 999/lib; echo 1 > 999/lib/a");
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    let (sandbox, file) = (site.sandbox(), "node_modules/999/lib/a");
+    let seen = async || output(&sandbox, check(&format!("test -d node_modules/1; cat {file}"))).await;
+    output(&sandbox, check("rmdir node_modules/1")).await;
+    assert_eq!([seen().await, seen().await], ["1\n"; 2]);
+    output(&sandbox, frozen(&format!("echo 2 > {file}"))).await;
+    assert_eq!(seen().await, "1\n");
+    run(&sandbox, working(&format!("echo 3 > {file}"))).await.ok();
+    assert_eq!(seen().await, "3\n");
+}
+
+#[tokio::test]
 async fn output_stays_warm_only_while_it_can_be_trusted() {
     for site in sites() {
         site.arrange("mkdir target; echo mine > target/app; echo 1 > source; touch -t 200101010000 old");
