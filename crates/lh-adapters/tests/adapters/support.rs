@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::Cancel;
 use lh_core::agent::{Activity, Agent, Ending, Episode, Fault, Outcome, Recorder, Stream};
 use lh_mock_model::Scratch;
-use lh_sandbox::{Sandbox, Settings};
+use lh_sandbox::{Level, Sandbox, Settings};
 use tempfile::TempDir;
 
 /// A home, a workspace and an environment that hold nothing of the developer's.
@@ -18,12 +18,13 @@ pub(crate) struct Machine {
     pub(crate) scratch: Scratch,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) grace: Duration,
+    pub(crate) level: Level,
     home: Option<TempDir>,
 }
 
 impl Machine {
     pub(crate) fn with(scratch: Scratch) -> Self {
-        Self { env: scratch.env(), scratch, grace: Duration::from_millis(500), home: None }
+        Self { env: scratch.env(), scratch, grace: Duration::from_millis(500), level: Level::Full, home: None }
     }
 
     /// Moves the home to where a confined process cannot write, unlike the temp folder.
@@ -41,6 +42,7 @@ impl Machine {
         let scratch = self.scratch.root().join("sandbox");
         let mut settings = Settings::new(self.scratch.workspace(), scratch, self.env.clone());
         (settings.home, settings.grace) = (Some(self.path("home")), self.grace);
+        settings.level = self.level;
         Sandbox::new(settings).unwrap()
     }
 

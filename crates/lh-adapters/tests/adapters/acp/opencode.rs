@@ -85,6 +85,14 @@ async fn conforms() {
 
 #[tokio::test]
 #[ignore = "needs the pinned agents and namespaces"]
+async fn an_auditor_works_in_a_checkout() {
+    let Some(mut opencode) = OpenCode::isolated(User::Ordinary) else { return };
+    opencode.machine.level = lh_sandbox::Level::Rules;
+    crate::real::audit_a_checkout(&mut opencode, OpenCode::connect).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the pinned agents and namespaces"]
 async fn each_role_gets_its_model_effort_tools_and_instructions() {
     let Some(mut opencode) = OpenCode::isolated(User::Ordinary) else { return };
     opencode.machine.write("workspace/AGENTS.md", "Use tabs everywhere.");

@@ -128,6 +128,12 @@ pub(super) async fn only_executors_obey_the_workspace(backend: Backend) {
     }
 }
 
+pub(super) async fn an_auditor_works_in_a_checkout(backend: Backend) {
+    let Some(mut real) = Real::isolated(backend, User::Ordinary) else { return };
+    real.machine.level = lh_sandbox::Level::Rules;
+    super::audit_a_checkout(&mut real, Real::connect).await;
+}
+
 pub(super) async fn a_broken_provider_is_a_passing_fault(backend: Backend) {
     let Some(mut real) = Real::isolated(backend, User::Current) else { return };
     for trouble in [Fault::ServerError, Fault::CutStream, Fault::EarlyEnd] {

@@ -25,6 +25,7 @@ macro_rules! for_each_cli {
                 conforms,
                 every_role_works_on_the_users_own_login,
                 only_executors_obey_the_workspace,
+                an_auditor_works_in_a_checkout,
                 a_broken_provider_is_a_passing_fault,
                 a_refusal_is_told_apart,
                 a_repair_remembers_and_charges_its_own_part,
@@ -115,6 +116,26 @@ impl Subject for Real {
             episode.model = Some("scripted".to_owned());
         }
     }
+}
+
+/// An auditor at a level with no overlay removes a file and names its folder, and neither shows the checkout.
+pub(crate) async fn audit_a_checkout<S: Subject>(subject: &mut S, connect: fn(&mut S, MockModel) -> Arc<dyn Agent>) {
+    let (workspace, command) = (subject.workspace(), "rm .env && pwd -P > \"$TMPDIR/folder\"");
+    std::fs::write(workspace.join(".env"), "mine").unwrap();
+    let agent = connect(
+        subject,
+        MockModel::start(move |request| if request.step() == 0 { Reply::shell(command) } else { Reply::text("Done.") }),
+    );
+    let mut episode = Episode::new(Role::CliAuditor, format!("Look at {workspace}/.env now."));
+    subject.prepare(&mut episode);
+    let (outcome, record) = crate::support::finish(&*agent, &episode).await;
+
+    assert_eq!(outcome.touched, [".env".into()]);
+    assert!(workspace.join(".env").exists());
+    let folder = std::fs::read_to_string(workspace.with_file_name("tmp/folder")).unwrap();
+    let prefix = folder.trim_end().strip_suffix(workspace.as_str()).unwrap();
+    assert!(subject.received().unwrap().contains(&format!("Look at {prefix}{workspace}/.env")));
+    assert!(!format!("{:?}", record.activities()).contains(prefix));
 }
 
 /// A scripted model that behaves as a case of the conformance suite asks.
