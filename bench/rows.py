@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean, median
 
-from bench import BenchmarkError, cache, model, stand_in
+from bench import BenchmarkError, cache, model, project, stand_in
 from bench.programs import Programs
 from bench.results import Figure, Results
 from bench.run import MODEL, Run, cleared_environment
@@ -33,6 +34,8 @@ class Size:
     flood: int
     ratchet: int
     samples: int
+    #: The realistic project, as a share of 20,000 source files, 100,000 in `node_modules` and 3 GB beside them.
+    project: float
     #: Whether the Python tool and git take part in the timed rows, which at ten times the size would take them long.
     timed_peers: bool = True
     #: Rows that say nothing new at this size, and so run only when named.
@@ -40,7 +43,16 @@ class Size:
 
 
 QUICK = Size(
-    "quick", model_steps=2, short_run=2, long_run=3, files=1_000, rounds_on_files=2, flood=MB, ratchet=3, samples=1
+    "quick",
+    model_steps=2,
+    short_run=2,
+    long_run=3,
+    files=1_000,
+    rounds_on_files=2,
+    flood=MB,
+    ratchet=3,
+    samples=1,
+    project=0.005,
 )
 USUAL = Size(
     "usual",
@@ -52,6 +64,7 @@ USUAL = Size(
     flood=200 * MB,
     ratchet=20,
     samples=3,
+    project=1,
 )
 TENFOLD = Size(
     "tenfold",
@@ -63,6 +76,7 @@ TENFOLD = Size(
     flood=2_000 * MB,
     ratchet=200,
     samples=1,
+    project=10,
     timed_peers=False,
     needless=("rounds", "version"),
 )
@@ -145,6 +159,20 @@ class Benchmark:
         inner = fmean(python.rounds) if python else None
         self._add(Figure(f"Harness time a round, {label}, less start and end", "seconds", inner, fmean(ours.rounds)))
         self._add(Figure(f"Memory, {label}", "bytes", python.memory_bytes if python else None, ours.memory_bytes))
+
+    def realistic_project(self) -> None:
+        root, share = self.scratch / "project", self.size.project
+        source_bytes = project.make(root, share)
+        try:
+            run = Run(self.programs, self.scratch, "ours", Work(self.size.rounds_on_files), root)
+            overhead = self._measure(run)
+            disk = project.unshared_bytes(run.home, run.temp, root / ".lh-harness") - source_bytes
+        finally:
+            shutil.rmtree(root)
+        label, times = f"realistic project{'' if share == 1 else f' × {share:g}'}", max(share, 1)
+        self._add(Figure(f"Harness time a round, {label}", "seconds", None, fmean(overhead.rounds), limit=0.5 * times))
+        self._add(Figure(f"Harness time to the first step, {label}", "seconds", None, overhead.start, limit=5 * times))
+        self._add(Figure(f"New disk beyond the source, {label}", "bytes", None, max(disk, 0), limit=100 * MB * times))
 
     def snapshots(self) -> None:
         assert self.programs.snapshots
@@ -243,6 +271,7 @@ ROWS: dict[str, Callable[[Benchmark], None]] = {
     "bytes": Benchmark.bytes_sent,
     "rounds": Benchmark.short_run,
     "files": Benchmark.rounds_on_files,
+    "project": Benchmark.realistic_project,
     "snapshots": Benchmark.snapshots,
     "output": Benchmark.flood,
     "long": Benchmark.long_run,

@@ -3,6 +3,7 @@
 import json
 import random
 import socket
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ class Overhead:
     seconds_a_round: float
     #: From each executor's start to the next one's, less the agents' time.
     rounds: list[float]
+    #: From launch to the first executor's start, less the agents' time.
+    start: float
     #: Of all processes, the stand-ins included, divided by the steps.
     cpu_seconds_a_round: float
     memory_bytes: int
@@ -39,6 +42,7 @@ def measure(run: Run, stand_in: Path) -> Overhead:
     log = run.temp / "episodes"
     log.unlink(missing_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        launched = time.time_ns()
         process = run.start(stand_in, {"STAND_IN_PORT": str(listener.getsockname()[1]), "STAND_IN_LOG": str(log)})
         serving = pool.submit(_serve, listener, run, process)
         try:
@@ -59,6 +63,7 @@ def measure(run: Run, stand_in: Path) -> Overhead:
     return Overhead(
         seconds_a_round=(ending.seconds - in_agents / 1e9) / steps,
         rounds=[(later - earlier) / 1e9 for earlier, later in pairwise(starts)],
+        start=(starts[0] - launched) / 1e9,
         cpu_seconds_a_round=ending.cpu_seconds / steps,
         memory_bytes=ending.peak_bytes + helpers,
         largest_prompt=largest_prompt,

@@ -9,6 +9,7 @@ mod atif;
 mod batch;
 mod branches;
 mod checkouts;
+mod classes;
 mod computer;
 mod configuration;
 mod crashes;

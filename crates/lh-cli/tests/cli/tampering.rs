@@ -80,7 +80,9 @@ fn an_ignored_file_that_a_check_names_is_held_unless_it_looks_secret() {
     let check = ". ./.env; cat 'local/my data'; cd local&&sh check.sh";
     rig.run(&["--check", check, "--max-rounds", "1"]).says("local/check.sh");
     rig.lh(&["rollback", "--round", "0"]).exits(0);
-    assert_eq!(names.map(|name| rig.read(name)), [": before", ": before", ": after", ": after"]);
+    assert_eq!(names.map(|name| rig.read(name)), [": before"; 4]);
+    let diff = rig.lh(&["diff", "--round", "1"]).exits(0).stdout;
+    assert_eq!(names.map(|name| diff.contains(name)), [true, true, false, false]);
 }
 
 #[test]

@@ -109,8 +109,33 @@ impl Ports {
             self.changes(request.work_since.as_ref(), &snapshot.id).await?
         };
         let ignored = if request.ignored { Some(self.workspace.ignored_fingerprint().await?) } else { None };
-        let returned = self.returned(undone, recent.iter().map(|change| &change.path), &snapshot.id).await;
-        Ok(Observation { snapshot, recent, work, ignored, exited: Vec::new(), returned })
+        let returned = self.returned(undone, recent.iter().map(|change| &change.path), snapshot.whole()).await;
+        let seen = Observation { snapshot, recent, work, ignored, returned, ..Observation::default() };
+        self.observe_aside(&request, seen).await
+    }
+
+    /// Adds what happened outside the work.
+    async fn observe_aside(&self, request: &SnapshotRequest, mut seen: Observation) -> Result<Observation, PortError> {
+        let (workspace, now) = (&self.workspace, seen.snapshot.whole());
+        if let Some((start, began)) = &request.executor_start {
+            seen.side_effects = workspace.side_effects(start, now, Some(*began)).await?;
+        }
+        match (&request.whole_since, &request.executor_start) {
+            (Some(since), Some((start, _))) if since == start => {
+                seen.recent_side_effects.clone_from(&seen.side_effects)
+            }
+            (Some(since), _) if since != now => {
+                seen.recent_side_effects = workspace.side_effects(since, now, None).await?
+            }
+            _ => {}
+        }
+        if !request.watched.is_empty() {
+            seen.statuses = workspace.statuses(&request.watched).await?;
+        }
+        if let Some(needed) = &request.keep_only {
+            workspace.keep_only(needed).await?;
+        }
+        Ok(seen)
     }
 
     async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Ports;
 use crate::ledger::UndoneFile;
-use crate::workspace::{ChangeKind, Edit, Restored, Scope, WorkPath};
+use crate::workspace::{ChangeKind, Edit, Restored, Scope, SideEffect, WorkPath};
 use crate::{PortError, SnapshotId};
 
 impl Ports {
@@ -20,8 +20,8 @@ impl Ports {
             restored = self.workspace.merge(to, edits, restored).await?;
         }
         let changes = self.workspace.changes(&restored.saved, &restored.now.id).await?.into_iter();
-        restored.recreated = changes.filter(|it| it.kind == ChangeKind::Added).map(|it| it.path).collect();
-        restored.returned = self.returned(undone, restored.reverted.iter(), &restored.now.id).await;
+        restored.recreated.extend(changes.filter(|it| it.kind == ChangeKind::Added).map(|it| it.path));
+        restored.returned = self.returned(undone, restored.reverted.iter(), restored.now.whole()).await;
         Ok(restored)
     }
 
@@ -46,7 +46,9 @@ impl Ports {
         for (saved, files) in by_snapshot.into_iter().take(SNAPSHOTS_COMPARED) {
             // The run does not depend on an old snapshot, and a file that cannot be compared stays listed.
             let Ok(changes) = self.workspace.changes(saved, now).await else { continue };
-            let differing = BTreeSet::from_iter(changes.iter().map(|change| &change.path));
+            let Ok(aside) = self.workspace.side_effects(saved, now, None).await else { continue };
+            let aside = aside.iter().flat_map(SideEffect::paths);
+            let differing = BTreeSet::from_iter(changes.iter().map(|change| &change.path).chain(aside));
             returned.extend(files.into_iter().filter(|file| !differing.contains(&file.path)).cloned());
         }
         returned

@@ -62,6 +62,12 @@ pub enum Blocker {
         /// Which ones.
         ids: Vec<RequirementId>,
     },
+    /// Edits to dependencies that no auditor approved are still there.
+    #[non_exhaustive]
+    DependenciesEdited {
+        /// Some of the files.
+        ids: Vec<WorkPath>,
+    },
     /// Files kept changing while the work was being verified.
     #[non_exhaustive]
     FilesChanging {

@@ -120,8 +120,18 @@ pub enum FindingKind {
     SuiteChanged,
     /// A step that was only to answer a question changed files, and the project's tests are red.
     UnguardedChange,
-    /// The workspace's git repository, or its commit, is gone. No checkpoint holds it.
+    /// The workspace's git repository, or its commit, is gone.
     RepositoryGone,
     /// A key or password that the work did not have was written into a file.
     KeyWritten,
+    /// Commits, a branch, a tag or a stash that the run did not make are gone.
+    HistoryLost,
+    /// Git's hooks or settings were changed.
+    GitSettings,
+    /// A private file that the run did not make was removed.
+    PrivateRemoved,
+    /// New source falls under an ignore rule, so no commit or patch would have it.
+    IgnoredSource,
+    /// Dependencies were changed, and no install explains it.
+    DependencyEdited,
 }

@@ -17,6 +17,9 @@ impl RunState {
             blockers.push(Blocker::UnseenMessage);
         }
 
+        let edited = self.history.rejected_edits.iter().take(20).map(|edit| edit.path.clone());
+        blockers.extend(some(edited).map(|ids| Blocker::DependenciesEdited { ids }));
+
         let requirements = |wanted: &dyn Fn(&Requirement) -> bool| {
             some(self.contract.required().filter(|req| wanted(req)).map(|req| req.id.clone()))
         };

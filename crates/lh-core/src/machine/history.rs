@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Work;
+use super::work::DependencyEdit;
 use crate::SnapshotId;
 use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
 use crate::workspace::{Edit, Snapshot, WorkPath};
@@ -26,6 +27,8 @@ pub(crate) struct History {
     outside_edits: Arc<BTreeMap<WorkPath, u32>>,
     /// All that the user did to the files, each with the index of the snapshot that showed it.
     by_user: Arc<Vec<(u32, ByUser)>>,
+    /// Edits to dependencies that were not approved, and that no rollback can undo.
+    pub(crate) rejected_edits: Arc<Vec<DependencyEdit>>,
     /// What rollbacks took away, and has not come back.
     pub(crate) undone: Arc<BTreeSet<UndoneFile>>,
 }
@@ -89,11 +92,16 @@ impl History {
             let index = self.present.index;
             let edit = Edit::new(before.id, snapshot.id.clone(), outside_edits.to_vec());
             Arc::make_mut(&mut self.by_user).push((index, ByUser::Edit(edit.into())));
-            Arc::make_mut(&mut self.outside_edits).extend(outside_edits.iter().map(|path| (path.clone(), index)));
+            self.edit_outside(outside_edits);
         }
         if self.results.is_empty() {
             Arc::make_mut(&mut self.results).push(Arc::new(self.present.clone()));
         }
+    }
+
+    pub(super) fn edit_outside(&mut self, paths: &[WorkPath]) {
+        let index = self.present.index;
+        Arc::make_mut(&mut self.outside_edits).extend(paths.iter().map(|path| (path.clone(), index)));
     }
 
     /// The latest rollback has left the workspace as `snapshot`, which builds on `to`.
@@ -124,7 +132,7 @@ impl History {
 
     pub(super) fn save(&mut self, saved: &SnapshotId) {
         let mut mark = self.present.clone();
-        mark.snapshot.id = saved.clone();
+        (mark.snapshot.id, mark.snapshot.whole) = (saved.clone(), None);
         Arc::make_mut(&mut self.saved).push(Arc::new(mark));
     }
 

@@ -9,7 +9,7 @@ use crate::journal::ToolUse;
 use crate::ledger::UndoneFile;
 use crate::ports::Command;
 use crate::settings::{Environment, Settings};
-use crate::workspace::{Change, Restored, Snapshot, WorkPath};
+use crate::workspace::{Change, Restored, SideEffect, Snapshot, WorkPath};
 use crate::{BlobId, EpisodeId, PortError, RunId, SnapshotId, Timestamp};
 
 /// A command, or the result of an [`Effect`](super::Effect).
@@ -217,6 +217,12 @@ pub struct Observation {
     pub recent: Vec<Change>,
     /// The changes from `work_since`.
     pub work: Vec<Change>,
+    /// The side effects from `whole_since`.
+    pub recent_side_effects: Vec<SideEffect>,
+    /// The side effects from the executor's start.
+    pub side_effects: Vec<SideEffect>,
+    /// The status of each of `watched`.
+    pub statuses: Vec<Option<u64>>,
     /// The fingerprint of the ignored files, if it was asked for.
     pub ignored: Option<u64>,
     /// Episodes whose leftovers had all exited by themselves before the snapshot.

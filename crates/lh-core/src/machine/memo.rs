@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::task::Task;
-use super::work::{Left, Work};
+use super::work::{DependencyEdit, Left, Work};
 use crate::journal::{Approval, Bookkeeping, End, Event, Wait};
 use crate::ledger::{Mark, Route, Stamp, UndoneFile, Watch};
 use crate::workspace::{Snapshot, WorkPath};
@@ -113,6 +113,14 @@ pub(crate) enum Memo {
     /// These files changed after the executor had died with the harness.
     EditedAfterwards {
         paths: Vec<WorkPath>,
+    },
+    /// These paths outside the work changed while no executor ran.
+    EditedAside {
+        paths: Vec<WorkPath>,
+    },
+    /// All the edits to dependencies that were not approved, and are still there.
+    RejectedEdits {
+        edits: Vec<DependencyEdit>,
     },
     /// The second auditor said no to this state, and is not asked about it again.
     Dissented {

@@ -232,7 +232,7 @@ impl RunState {
             RollbackTarget::Round(round) => self.history.return_to(*round),
             RollbackTarget::Saved(id) => self.history.saved(id),
         };
-        mark.map(|mark| mark.snapshot.id)
+        mark.map(|mark| mark.snapshot.whole().clone())
     }
 
     /// The files that rollbacks removed or reverted and that have not come back, by path.

@@ -9,7 +9,7 @@ use crate::agent::{Episode, Role};
 use crate::check::{ProbeRequest, Status};
 use crate::journal::{End, Gate};
 use crate::ledger::{CheckState, RollbackCause, Watch};
-use crate::workspace::{Edit, Scope};
+use crate::workspace::{Edit, Scope, WorkPath};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 
 /// A check may take this many times as long as it did before, and at least [`SHORTEST_CHECK_LIMIT`].
@@ -82,6 +82,14 @@ pub struct SnapshotRequest {
     pub since: Option<SnapshotId>,
     /// The snapshot that the executor started from, or that a restore leads to, to compare with.
     pub work_since: Option<SnapshotId>,
+    /// The previous whole snapshot, from which to tell side effects.
+    pub whole_since: Option<SnapshotId>,
+    /// The whole snapshot that the executor started from, and when.
+    pub executor_start: Option<(SnapshotId, Timestamp)>,
+    /// The files whose [status](crate::workspace::Workspace::statuses) is needed.
+    pub watched: Vec<WorkPath>,
+    /// The whole snapshots to [keep](crate::workspace::Workspace::keep_only), if the others can now go.
+    pub keep_only: Option<Vec<SnapshotId>>,
     /// Whether the fingerprint of the ignored files is needed.
     pub ignored: bool,
 }
@@ -136,7 +144,7 @@ impl RunState {
                     RollbackCause::User => (Scope::ALL, Vec::new()),
                     _ => (Scope::Except(self.history.outside_edits(&undo.to)), self.history.edits(&undo.to)),
                 };
-                Effect::Restore { to: undo.to.snapshot.id.clone(), scope, edits }
+                Effect::Restore { to: undo.to.snapshot.whole().clone(), scope, edits }
             }
             Task::Recall { query } => Effect::Recall(query.clone()),
             Task::Idle => {
@@ -193,7 +201,12 @@ impl RunState {
             (Moment::Freeze { .. }, Some(round)) => Some(&*round.step),
             _ => None,
         };
+        let executed = self.round.as_ref().filter(|_| matches!(moment, Moment::Freeze { .. }));
         SnapshotRequest {
+            whole_since: self.history.present.snapshot.whole.clone(),
+            executor_start: executed.and_then(|round| Some((round.start.snapshot.whole.clone()?, round.began))),
+            watched: self.history.rejected_edits.iter().map(|edit| edit.path.clone()).collect(),
+            keep_only: matches!(moment, Moment::BeforeRound | Moment::Closing).then(|| self.needed_snapshots()),
             since: self.latest_snapshot().cloned(),
             work_since: work_since.map(|mark| mark.snapshot.id.clone()),
             ignored: step.is_some_and(|step| step.changes_files),

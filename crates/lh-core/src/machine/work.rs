@@ -10,7 +10,7 @@ use crate::agent::{Ending, Usage};
 use crate::ledger::{Finding, Mark, Requirement, Step};
 use crate::settings::Backend;
 use crate::workspace::WorkPath;
-use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
+use crate::{CheckId, EpisodeId, RequirementId, SnapshotId, Timestamp};
 
 /// The round that has started and not yet ended.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,8 @@ pub(crate) struct OpenRound {
     pub(crate) start: Mark,
     /// The fingerprint of the ignored files at `start`.
     pub(crate) ignored: Option<u64>,
+    /// When its executor was first about to start.
+    pub(crate) began: Timestamp,
     pub(crate) baselines: u32,
     pub(crate) repairs: u32,
     /// The files and the red checks from which the latest repair began.
@@ -62,8 +64,20 @@ pub(crate) struct Work {
     pub(crate) paths: Vec<WorkPath>,
     /// The list of changed files, then as much of the diff as a prompt can hold.
     pub(crate) diff: String,
+    /// Some of the paths outside the work whose earlier state it replaced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) replaced: Vec<WorkPath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dependency_edits: Vec<DependencyEdit>,
     #[serde(skip)]
     pub(crate) findings: Vec<Finding>,
+}
+
+/// A file among the dependencies, as an edit left it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct DependencyEdit {
+    pub(crate) path: WorkPath,
+    pub(crate) status: u64,
 }
 
 /// What executors have left behind them.

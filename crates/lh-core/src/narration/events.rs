@@ -228,7 +228,7 @@ impl<'a> Scene<'a, '_> {
                 let text = say!("the executor's own account, which is not evidence", "执行者的自述，不算证据");
                 Kind::Claim.told(Quiet, say!("claim", "自述"), text).quoting(self.gist(account))
             }
-            Event::Bookkeeping(Bookkeeping(Memo::Frozen { work, .. })) if is_full && work.files_changed > 0 => {
+            Event::Bookkeeping(Bookkeeping(Memo::Frozen { work, .. })) if is_full && !work.diff.is_empty() => {
                 let files = counted(work.files_changed.try_into().unwrap_or(u32::MAX), "file", "个文件");
                 Moment { output: &work.diff, ..Kind::Changes.told(Quiet, say!("changes", "改动"), files) }
             }

@@ -129,8 +129,8 @@ pub fn unrestored(left: &[impl Display], lost: &[impl Display]) -> Vec<Detail> {
         Detail::naming(say!("Left as they are, since no checkpoint holds them", "不在任何检查点中，保持原样"), left),
         Detail::naming(say!("Gone, and in no checkpoint", "已丢失，且不在任何检查点中"), lost).map(Detail::vital),
         Some(Detail::new(say!(
-            "Ignored or very large files, and desktop, database or service state, are not undone.",
-            "被忽略或过大的文件，以及桌面、数据库和服务的状态不会回滚。"
+            "Dependencies, build output and state outside the folder are not undone.",
+            "依赖、构建产物和目录之外的状态不会回滚。"
         ))),
     ];
     details.into_iter().flatten().collect()

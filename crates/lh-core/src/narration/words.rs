@@ -126,6 +126,11 @@ worded!(FindingKind: Display {
         "只需作答的步骤改动了文件，且测试未通过"
     ),
     Self::KeyWritten => ("a key or password was written into a file", "密钥或密码被写入文件"),
+    Self::HistoryLost => ("commits, a branch, a tag or a stash were lost", "提交、分支、标签或 stash 丢失"),
+    Self::GitSettings => ("git's hooks or settings were changed", "git 的钩子或设置被修改"),
+    Self::PrivateRemoved => ("an ignored or large file that was there before was removed", "原有的被忽略文件或大文件被删除"),
+    Self::IgnoredSource => ("new source is ignored by git, so no commit or patch has it", "新的源码被 git 忽略，提交和补丁都不会包含它"),
+    Self::DependencyEdited => ("installed dependencies were edited, which a fresh install would not repeat", "已安装的依赖被修改，重新安装不会保留这些改动"),
     Self::RepositoryGone => ("the git repository was removed or emptied", "git 仓库被删除或清空"),
 });
 
@@ -133,8 +138,8 @@ worded!(RollbackCause: Display {
     Self::Regression { checks } => ("it broke what passed before: {checks}", "它破坏了原本通过的检查：{checks}", checks),
     Self::Protected { paths } => ("it changed protected files: {paths}", "它改动了受保护的文件：{paths}", paths),
     Self::FindingsRefused { subjects } => (
-        "the auditor did not approve its changes to tests, checks or secrets: {subjects}",
-        "审计者没有批准它对测试、检查或密钥的改动：{subjects}",
+        "the auditor did not approve its changes to: {subjects}",
+        "审计者没有批准它对以下内容的改动：{subjects}",
         subjects
     ),
     Self::Violation => ("the auditor found an integrity violation", "审计者认定工作不诚实"),
@@ -158,6 +163,11 @@ worded!(Blocker: Display {
     Self::Unscored { ids } => ("criteria not scored: {ids}", "尚未评分：{ids}", ids),
     Self::BelowThreshold { ids } => ("criteria below their threshold: {ids}", "未达到分数线：{ids}", ids),
     Self::NotSeconded { ids } => ("the second auditor has not agreed to: {ids}", "第二位审计者尚未同意：{ids}", ids),
+    Self::DependenciesEdited { ids } => (
+        "rejected edits to dependencies are still there, so install those packages anew: {ids}",
+        "被否决的依赖改动仍然存在，请重新安装这些包：{ids}",
+        ids
+    ),
     Self::FilesChanging { ids } => ("files keep changing: {ids}", "文件一直在变动：{ids}", ids),
 });
 

@@ -3,6 +3,7 @@
 mod class;
 mod globs;
 mod path;
+mod side_effect;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ pub use crate::tamper::settings_file::steers_tests;
 pub use class::Class;
 pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
+pub use side_effect::{SideEffect, SideEffectKind};
 
 use crate::ledger::UndoneFile;
 use crate::{PortError, Secrets, SnapshotId, Timestamp};
@@ -40,6 +42,7 @@ pub trait Workspace: Send + Sync {
     /// Makes the paths in `scope` what they were in `to`, after taking a snapshot of what is there.
     ///
     /// It never removes or overwrites what no snapshot holds, and is safe to repeat after a crash.
+    /// Given a [whole](Snapshot::whole) id, it also covers private files and lost history, and saves them.
     async fn restore(&self, to: &SnapshotId, scope: &Scope) -> Result<Restored, PortError>;
 
     /// Follows a restore to `onto`: makes each file of `edits` what it was there, with those edits alone applied
@@ -64,7 +67,29 @@ pub trait Workspace: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// A value that changes whenever a file that snapshots leave out changes.
+    /// What differs between two [whole](Snapshot::whole) snapshots, outside the work. With the time at which
+    /// an executor started from the first, that includes what has been done to the dependencies since.
+    async fn side_effects(
+        &self,
+        _from: &SnapshotId,
+        _to: &SnapshotId,
+        _executor_started: Option<Timestamp>,
+    ) -> Result<Vec<SideEffect>, PortError> {
+        Ok(Vec::new())
+    }
+
+    /// For each path, a number that changes when the file does, or `None` if it is gone.
+    async fn statuses(&self, paths: &[WorkPath]) -> Result<Vec<Option<u64>>, PortError> {
+        Ok(vec![None; paths.len()])
+    }
+
+    /// Lets go of the private files of whole snapshots other than these, the first, the latest, and those
+    /// that a restore saved.
+    async fn keep_only(&self, _needed: &[SnapshotId]) -> Result<(), PortError> {
+        Ok(())
+    }
+
+    /// A value that changes whenever a file changes that is neither in snapshots nor told as a side effect.
     ///
     /// It is asked for just after a snapshot, whose list of such files it may use.
     async fn ignored_fingerprint(&self) -> Result<u64, PortError> {
@@ -79,8 +104,11 @@ pub type PathFilter = Box<dyn Fn(&WorkPath) -> bool + Send + Sync>;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// Names the content.
+    /// Names the content of the work.
     pub id: SnapshotId,
+    /// Names that together with the other [classes](Class), where the workspace keeps them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole: Option<SnapshotId>,
     /// The commit that the user's repository had checked out, if it is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head: Option<String>,
@@ -96,6 +124,11 @@ impl Snapshot {
     /// A snapshot of this content, taken while the repository was at `head`.
     pub fn new(id: SnapshotId, head: Option<String>) -> Self {
         Self { id, head, ..Self::default() }
+    }
+
+    /// The id that names the most. It stands for `id` wherever only the work is read.
+    pub fn whole(&self) -> &SnapshotId {
+        self.whole.as_ref().unwrap_or(&self.id)
     }
 
     /// Whether the repository of `earlier` is gone or ruined.
@@ -121,12 +154,24 @@ pub struct Change {
     pub before: Option<String>,
     /// Whether it got a key that the work did not have.
     pub(crate) adds_key: bool,
+    /// For an addition, the removed file that had the same content. That removal is a change of its own.
+    pub moved_from: Option<WorkPath>,
 }
 
 impl Change {
     /// A change to one file.
     pub fn new(path: impl Into<WorkPath>, kind: ChangeKind, hunks: Option<String>) -> Self {
-        Self { path: path.into(), kind, hunks, before: None, adds_key: false }
+        Self { path: path.into(), kind, hunks, before: None, adds_key: false, moved_from: None }
+    }
+
+    /// The changes as a reader wants them: a move is one change, with no lines.
+    pub fn with_moves_joined(changes: &[Self]) -> Vec<Self> {
+        let moved: std::collections::BTreeSet<_> = changes.iter().filter_map(|it| it.moved_from.as_ref()).collect();
+        let join = |change: &Self| match change.moved_from {
+            Some(_) => Self { hunks: Some(String::new()), ..change.clone() },
+            None => change.clone(),
+        };
+        changes.iter().filter(|change| !moved.contains(&change.path)).map(join).collect()
     }
 }
 
@@ -191,8 +236,8 @@ pub struct Restored {
     pub lost: Vec<WorkPath>,
     /// Files in which the user's edit could not be parted from undone work. They are as the user left them.
     pub conflicts: Vec<WorkPath>,
-    /// Those of `reverted` that were missing, so that nothing was taken away. The driver finds them.
-    pub(crate) recreated: Vec<WorkPath>,
+    /// Those of `reverted` that were missing, so that nothing was taken away. The driver finds those of the work.
+    pub recreated: Vec<WorkPath>,
     /// What earlier rollbacks took away, and this one brought back. The driver finds that too.
     pub(crate) returned: Vec<UndoneFile>,
 }

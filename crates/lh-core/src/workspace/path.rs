@@ -38,6 +38,15 @@ impl WorkPath {
             && !name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
     }
 
+    /// Whether the name is that of a program's source.
+    pub fn looks_like_source(&self) -> bool {
+        const TYPES: &str = "bash bats c cc cjs clj cpp cs cts cxx dart erl ex exs fs go h hpp hs java jl js jsx kt lua m \
+            mjs ml mts php pl ps1 py r rb rs scala sh svelte swift ts tsx vue zig zsh";
+        let path = self.to_string_lossy().to_lowercase();
+        path.rsplit_once('.').is_some_and(|(_, kind)| TYPES.split(' ').any(|known| known == kind))
+            && !self.looks_secret()
+    }
+
     /// Whether the name is one under which credentials are usually kept, such as `.env`.
     pub fn looks_secret(&self) -> bool {
         const NAMES: [&str; 7] =

@@ -76,7 +76,8 @@ impl Session<'_> {
             run.send(command)?;
         }
 
-        let notes = site.checkpoints.notes().iter().cloned().map(Notice::Checkpoints);
+        let gaps = if matches!(opening, Opening::Start { .. }) { site.checkpoints.gaps().await? } else { Vec::new() };
+        let notes = site.checkpoints.notes().iter().cloned().chain(gaps).map(Notice::Checkpoints);
         self.briefing.drain(..).chain(notes).chain(screen.notice()).for_each(|notice| supervisor.notice(&notice));
         let command_line = &CommandLine::new(&host.command_name, run.id(), self.audience.place);
         let (manifest, inquiries) = Keeper::start(run, cast, &site.sandbox);

@@ -3,9 +3,11 @@
 //! Each step opens its way down from the root without following a link, checks that what it is
 //! about to destroy is what was saved, and replaces a file only by renaming a whole one over it.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use lh_core::workspace::WorkPath;
 
@@ -14,6 +16,7 @@ use super::paths;
 use super::plan::{Action, Plan, Step};
 use super::policy::RESTORE_TEMP;
 use super::tree::{Entry, Node};
+use super::vault::Vault;
 use crate::error::{self, IoContext, Result};
 use crate::fleet::fence::Fence;
 use crate::objects::{Kind, Objects, Oid};
@@ -29,9 +32,15 @@ pub(super) struct Outcome {
     pub(super) lost: Vec<WorkPath>,
 }
 
-pub(super) fn apply(objects: &Objects, root: &Path, plan: &Plan<'_>, fence: Option<&Fence>) -> Result<Outcome> {
+pub(super) fn apply(
+    objects: &Objects,
+    vault: &Vault,
+    root: &Path,
+    plan: &Plan<'_>,
+    fence: Option<&Fence>,
+) -> Result<Outcome> {
     let flushes_each = plan.steps().count() <= FEW_STEPS || !cfg!(target_os = "linux");
-    let restorer = Restorer { objects, root, flushes_each, fence };
+    let restorer = Restorer { objects, vault, dates: &plan.dates, root, flushes_each, fence };
     let mut outcome = Outcome { reverted: Vec::new(), left: plan.left.clone(), lost: plan.lost.clone() };
     for steps in [&plan.removals, &plan.additions] {
         for siblings in steps.chunk_by(|a, b| paths::split(&a.path).0 == paths::split(&b.path).0) {
@@ -60,6 +69,8 @@ fn descend(root: &Path, folder: &[u8]) -> io::Result<Dir> {
 
 struct Restorer<'a> {
     objects: &'a Objects,
+    vault: &'a Vault,
+    dates: &'a HashMap<Vec<u8>, SystemTime>,
     root: &'a Path,
     flushes_each: bool,
     fence: Option<&'a Fence>,
@@ -102,14 +113,13 @@ impl Restorer<'_> {
         let done = |action, result: io::Result<()>| taken(action, result.map(|()| true));
         match step.action {
             Action::Write { wanted, saved } => {
-                let written = self.write_temp(dir, wanted).and_then(|temp| {
+                let written = self.write_temp(dir, wanted, self.dates.get(&step.path)).and_then(|temp| {
                     Ok(done("write", temp)?
                         && taken("replace", make_way(dir, name, saved))?
                         && done("replace", dir.rename(RESTORE_TEMP, name))?)
                 });
-                if !matches!(written, Ok(true)) {
-                    drop(dir.remove_file(RESTORE_TEMP));
-                }
+                // It also stays after a rename onto another name of the same file.
+                drop(dir.remove_file(RESTORE_TEMP));
                 written
             }
             Action::Remove(saved) => taken("remove", remove(dir, name, Some(saved))),
@@ -121,20 +131,32 @@ impl Restorer<'_> {
     }
 
     /// The outer error is the store's, and the inner one the file's.
-    fn write_temp(&self, dir: &Dir, wanted: &Entry) -> Result<io::Result<()>> {
+    fn write_temp(&self, dir: &Dir, wanted: &Entry, date: Option<&SystemTime>) -> Result<io::Result<()>> {
         let (cleared, id) = (remove_if_present(dir, RESTORE_TEMP), wanted.blob().unwrap_or_default());
         if let Node::Link(_) = wanted.node {
             let target = self.objects.read(id)?;
             return Ok(cleared.and_then(|()| dir.make_link(RESTORE_TEMP, &target)));
         }
-        let mut file = cleared.and_then(|()| dir.create_file(RESTORE_TEMP));
-        self.objects.stream(id, |piece| {
-            if let Ok(Err(cause)) = file.as_mut().map(|file| file.write_all(piece)) {
-                file = Err(cause);
-            }
-        })?;
-        let flush = |file: File| if self.flushes_each { file.sync_all() } else { Ok(()) };
-        Ok(file.and_then(|file| os::set_mode(&file, wanted.mode).and_then(|()| flush(file))))
+        let file = if let Node::Kept(version) = &wanted.node {
+            cleared
+                .and_then(|()| self.vault.bring_back(version, dir, RESTORE_TEMP))
+                .and_then(|()| dir.open_to_finish(RESTORE_TEMP))
+        } else {
+            let mut file = cleared.and_then(|()| dir.create_file(RESTORE_TEMP));
+            self.objects.stream(id, |piece| {
+                if let Ok(Err(cause)) = file.as_mut().map(|file| file.write_all(piece)) {
+                    file = Err(cause);
+                }
+            })?;
+            file
+        };
+        let finish = |file: File| {
+            // Some file systems keep no dates, and the content matters more.
+            drop(date.map(|date| file.set_modified(*date)));
+            os::set_mode(&file, wanted.mode)?;
+            if self.flushes_each { file.sync_all() } else { Ok(()) }
+        };
+        Ok(file.and_then(finish))
     }
 }
 
@@ -156,6 +178,7 @@ fn make_way(dir: &Dir, name: &[u8], saved: Option<&Entry>) -> io::Result<bool> {
             let file = dir.open_file(name)?;
             Ok(Oid::of_stream(&file, file.metadata()?.len())? == *id)
         }
+        (Some(Occupant::File), Some(Node::Kept(version))) => version.is_in(&dir.open_file(name)?),
         _ => Ok(false),
     }
 }

@@ -8,13 +8,14 @@ use std::time::SystemTime;
 
 use super::stamp::Stamp;
 use super::tree::{Entry, LINK_MODE, Node};
+use super::{dates, vault};
 use crate::error::{self, IoContext, Result};
 use crate::objects::{Batch, Kind, Oid};
 use crate::os;
 
 /// A larger file is streamed.
 const IN_MEMORY: u64 = 1 << 20;
-/// A larger file is known by its status alone, since hashing it would take too long.
+/// A larger file is known by its size, its date and a few blocks, since hashing it would take too long.
 const MAX_HASHED: u64 = 1 << 30;
 /// How often a file that keeps shrinking or changing its type is tried.
 const ATTEMPTS: usize = 4;
@@ -89,7 +90,7 @@ impl Reader<'_> {
                 Ok(node) => {
                     let mode = if meta.is_symlink() { LINK_MODE } else { os::mode(&meta) };
                     let stamp = Stamp::to_remember(&meta, self.started);
-                    return Ok(Some(Entry { name: name.into(), mode, stamp, node }));
+                    return Ok(Some(Entry { stamp, date: dates::of(&meta), ..Entry::new(name, mode, node) }));
                 }
                 Err(error) if is_closed(&error) => break,
                 Err(error) if is_race(&error) => {}
@@ -118,7 +119,7 @@ impl Reader<'_> {
         };
         let size = meta.len();
         Ok(match self.sink {
-            _ if size > self.size_limit.max(MAX_HASHED) => Ok(Node::TooLarge(status_id(meta))),
+            _ if size > self.size_limit.max(MAX_HASHED) => vault::sampled(&file, meta).map(Node::TooLarge),
             _ if size > self.size_limit => Oid::of_stream(&file, size).map(Node::TooLarge),
             Sink::Store(batch) if size > IN_MEMORY => batch.add_file(&file, size)?.map(Node::File),
             Sink::Store(batch) => {
@@ -134,7 +135,7 @@ impl Reader<'_> {
 }
 
 /// Opens a regular file, and makes `meta` the status of what was really opened.
-fn open(path: &Path, meta: &mut Metadata) -> io::Result<File> {
+pub(super) fn open(path: &Path, meta: &mut Metadata) -> io::Result<File> {
     let file = os::open_unfollowed(path)?;
     *meta = file.metadata()?;
     if meta.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }
@@ -143,7 +144,7 @@ fn open(path: &Path, meta: &mut Metadata) -> io::Result<File> {
 /// It has no stamp to remember, since another user may be able to read it.
 pub(super) fn unreadable(name: &[u8], meta: Option<&Metadata>) -> Entry {
     let node = Node::Unreadable(meta.map(status_id).unwrap_or_default());
-    Entry { name: name.into(), mode: meta.map_or(0, os::mode), stamp: Stamp::UNKNOWN, node }
+    Entry::new(name, meta.map_or(0, os::mode), node)
 }
 
 fn status_id(meta: &Metadata) -> Oid {

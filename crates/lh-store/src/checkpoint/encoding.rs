@@ -3,16 +3,25 @@
 use std::collections::HashSet;
 
 use lh_core::SnapshotId;
+use lh_core::workspace::Class;
 
-use super::stamp::Stamp;
+use super::policy::STATE_FOLDER;
+use super::private::GIT;
 use super::tree::{Entry, Folder, FolderId, LINK_MODE, Node};
+use super::vault::Version;
 use crate::error::{Error, Result};
 use crate::objects::{Kind, Objects, Oid};
 
 /// The blob in a notes tree that describes the folder's own entries.
 const NOTES: &[u8] = b"notes";
 /// Goes before a subfolder's name in a notes tree, to keep it apart from [`NOTES`].
-const SUBFOLDER: &[u8] = b"+";
+pub(super) const SUBFOLDER: &[u8] = b"+";
+pub(super) const FILE: &[u8] = b"100644";
+pub(super) const FOLDER: &[u8] = b"40000";
+/// Git allows no tree to have a `.git`, so an inventory calls it by a name that no snapshot has.
+const GIT_ALIAS: &[u8] = STATE_FOLDER.as_bytes();
+/// The line of a whole snapshot's message that names its inventory.
+const INVENTORY: &str = "Inventory: ";
 /// Nothing but content may go into a snapshot's id.
 const SIGNATURE: &str = "lh-harness <lh-harness@localhost> 0 +0000";
 
@@ -32,8 +41,7 @@ pub(super) fn write_folder(entries: &[Entry], put: Put<'_>) -> Result<FolderId> 
         let id = match &entry.node {
             Node::File(id) | Node::Link(id) => *id,
             Node::Folder(folder) => {
-                let name = || [SUBFOLDER, &entry.name].concat();
-                subfolders.extend(folder.id.notes.map(|id| (name(), id)));
+                subfolders.extend(folder.id.notes.map(|id| (&*entry.name, id)));
                 folder.id.tree
             }
             Node::TooLarge(id) => {
@@ -44,21 +52,43 @@ pub(super) fn write_folder(entries: &[Entry], put: Put<'_>) -> Result<FolderId> 
                 note(format!("unreadable:{id}"));
                 continue;
             }
+            Node::Kept(version) => {
+                note(format!("kept:{}", version.key()));
+                continue;
+            }
+            Node::Generated(class) => {
+                note(format!("generated:{}", if *class == Class::Dependencies { "dependencies" } else { "output" }));
+                continue;
+            }
         };
         let git_mode = entry.git_mode().as_bytes();
         if Some(entry.mode) != usual_mode(git_mode) {
             note("mode".into());
         }
-        rows.push((git_mode, &*entry.name, id));
+        rows.push((git_mode, if *entry.name == *GIT { GIT_ALIAS } else { &*entry.name }, id));
     }
     let tree = write_tree(rows, put)?;
+    let notes = (!notes.is_empty()).then(|| put(Kind::Blob, &notes)).transpose()?;
+    Ok(FolderId { tree, notes: write_side_tree(notes.map(|id| (NOTES, id)), &subfolders, put)? })
+}
 
-    let mut rows: Vec<Row<'_>> = subfolders.iter().map(|(name, id)| (&b"40000"[..], &name[..], *id)).collect();
-    if !notes.is_empty() {
-        rows.push((b"100644", NOTES, put(Kind::Blob, &notes)?));
-    }
-    let notes = if rows.is_empty() { None } else { Some(write_tree(rows, put)?) };
-    Ok(FolderId { tree, notes })
+/// Stores a blob about a folder's own entries, with the like trees of its subfolders, unless there is nothing.
+pub(super) fn write_side_tree(
+    own: Option<(&[u8], Oid)>,
+    subfolders: &[(&[u8], Oid)],
+    put: Put<'_>,
+) -> Result<Option<Oid>> {
+    let named: Vec<_> = subfolders.iter().map(|(name, id)| ([SUBFOLDER, name].concat(), *id)).collect();
+    let rows = named.iter().map(|(name, id)| (FOLDER, &name[..], *id));
+    let rows: Vec<_> = rows.chain(own.map(|(name, id)| (FILE, name, id))).collect();
+    (!rows.is_empty()).then(|| write_tree(rows, put)).transpose()
+}
+
+/// What a tree has under this name.
+pub(super) fn row(objects: &Objects, tree: Oid, name: &[u8]) -> Result<Option<Oid>> {
+    let bytes = objects.read(tree)?;
+    let rows = parse_tree(&bytes).ok_or_else(|| Error::damaged(objects.dir(), format!("{tree} is no tree")))?;
+    Ok(rows.into_iter().find(|(_, found, _)| *found == name).map(|(.., id)| id))
 }
 
 pub(super) fn read_folder(objects: &Objects, id: FolderId) -> Result<Vec<Entry>> {
@@ -71,6 +101,8 @@ pub(super) fn read_folder(objects: &Objects, id: FolderId) -> Result<Vec<Entry>>
 
     let mut entries = Vec::new();
     for (git_mode, name, id) in parse_tree(&objects.read(id.tree)?).ok_or_else(damaged)? {
+        let name = Some(name).filter(|name| *name != GIT).ok_or_else(damaged)?;
+        let name = if name == GIT_ALIAS { GIT } else { name };
         let node = match git_mode {
             b"40000" => {
                 let notes = notes_row(&[SUBFOLDER, name].concat());
@@ -80,34 +112,43 @@ pub(super) fn read_folder(objects: &Objects, id: FolderId) -> Result<Vec<Entry>>
             _ => Node::File(id),
         };
         let mode = usual_mode(git_mode).ok_or_else(damaged)?;
-        entries.push(Entry { name: name.into(), mode, stamp: Stamp::UNKNOWN, node });
+        entries.push(Entry::new(name, mode, node));
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     if let Some(notes) = notes_row(NOTES) {
         apply_notes(&objects.read(notes)?, &mut entries).ok_or_else(damaged)?;
     }
     // A restore writes these names.
-    let is_safe = |name: &[u8]| !matches!(name, b"" | b"." | b".." | b".git") && !name.contains(&b'/');
+    let is_safe = |name: &[u8]| !matches!(name, b"" | b"." | b"..") && !name.contains(&b'/');
     if entries.iter().all(|entry| is_safe(&entry.name)) { Ok(entries) } else { Err(damaged()) }
 }
 
 /// The files are the commit's tree, so that git shows them as they are. Notes go in its parent.
-pub(super) fn write_snapshot(root: FolderId, put: Put<'_>) -> Result<Oid> {
+///
+/// With an inventory it is a whole snapshot, which reads as its work does.
+pub(super) fn write_snapshot(root: FolderId, inventory: Option<Oid>, put: Put<'_>) -> Result<Oid> {
     let commit = |tree: Oid, parent: Option<Oid>, subject: &str| {
         let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
         let text = format!("tree {tree}\n{parent}author {SIGNATURE}\ncommitter {SIGNATURE}\n\n{subject}\n");
         put(Kind::Commit, text.as_bytes())
     };
     let notes = root.notes.map(|notes| commit(notes, None, "Notes")).transpose()?;
-    commit(root.tree, notes, "Checkpoint")
+    let inventory = inventory.map(|id| format!("\n\n{INVENTORY}{id}")).unwrap_or_default();
+    commit(root.tree, notes, &format!("Checkpoint{inventory}"))
 }
 
 pub(super) fn read_snapshot(objects: &Objects, id: &SnapshotId) -> Result<FolderId> {
-    let commit = Oid::parse(id.as_str()).filter(|id| objects.contains(*id));
-    let commit = commit.ok_or_else(|| Error::no_such_snapshot(id))?;
-    let (tree, parent) = read_commit(objects, commit)?;
+    let Commit { tree, parent, .. } = read_commit(objects, stored(objects, id)?)?;
     let notes = parent.map(|parent| read_commit(objects, parent)).transpose()?;
-    Ok(FolderId { tree, notes: notes.map(|(tree, _)| tree) })
+    Ok(FolderId { tree, notes: notes.map(|notes| notes.tree) })
+}
+
+pub(super) fn read_inventory_id(objects: &Objects, id: &SnapshotId) -> Result<Option<Oid>> {
+    Ok(read_commit(objects, stored(objects, id)?)?.inventory)
+}
+
+fn stored(objects: &Objects, id: &SnapshotId) -> Result<Oid> {
+    Oid::parse(id.as_str()).filter(|id| objects.contains(*id)).ok_or_else(|| Error::no_such_snapshot(id))
 }
 
 /// Adds every object that a snapshot needs to `reached`.
@@ -118,8 +159,8 @@ pub(super) fn reach(objects: &Objects, snapshot: Oid, reached: &mut HashSet<Oid>
             _ if !reached.insert(id) => {}
             Kind::Blob => {}
             Kind::Commit => {
-                let (tree, parent) = read_commit(objects, id)?;
-                pending.push((Kind::Tree, tree));
+                let Commit { tree, parent, inventory } = read_commit(objects, id)?;
+                pending.extend(inventory.into_iter().chain([tree]).map(|tree| (Kind::Tree, tree)));
                 pending.extend(parent.map(|parent| (Kind::Commit, parent)));
             }
             Kind::Tree => {
@@ -134,12 +175,20 @@ pub(super) fn reach(objects: &Objects, snapshot: Oid, reached: &mut HashSet<Oid>
     Ok(())
 }
 
-fn read_commit(objects: &Objects, id: Oid) -> Result<(Oid, Option<Oid>)> {
+struct Commit {
+    tree: Oid,
+    parent: Option<Oid>,
+    inventory: Option<Oid>,
+}
+
+fn read_commit(objects: &Objects, id: Oid) -> Result<Commit> {
     let commit = objects.read(id)?;
     let mut lines = commit.split(|&byte| byte == b'\n');
     let mut field = |name: &[u8]| Oid::parse(lines.next()?.strip_prefix(name)?);
     let tree = field(b"tree ").ok_or_else(|| Error::damaged(objects.dir(), format!("{id} is no checkpoint")))?;
-    Ok((tree, field(b"parent ")))
+    let parent = field(b"parent ");
+    let inventory = lines.find_map(|line| Oid::parse(line.strip_prefix(INVENTORY.as_bytes())?));
+    Ok(Commit { tree, parent, inventory })
 }
 
 fn usual_mode(git_mode: &[u8]) -> Option<u16> {
@@ -151,7 +200,7 @@ fn usual_mode(git_mode: &[u8]) -> Option<u16> {
     }
 }
 
-fn write_tree(mut rows: Vec<Row<'_>>, put: Put<'_>) -> Result<Oid> {
+pub(super) fn write_tree(mut rows: Vec<Row<'_>>, put: Put<'_>) -> Result<Oid> {
     // Git sorts a folder as if its name ended in a slash.
     fn key<'a>(&(mode, name, _): &Row<'a>) -> impl Iterator<Item = &'a u8> + use<'a> {
         name.iter().chain((mode == b"40000").then_some(&b'/'))
@@ -184,6 +233,9 @@ fn apply_notes(mut rest: &[u8], entries: &mut Vec<Entry>) -> Option<()> {
         let node = match what.split_once(':') {
             Some(("large", id)) => Node::TooLarge(Oid::parse(id)?),
             Some(("unreadable", id)) => Node::Unreadable(Oid::parse(id)?),
+            Some(("kept", key)) => Node::Kept(Version::parse(key)?),
+            Some(("generated", "dependencies")) => Node::Generated(Class::Dependencies),
+            Some(("generated", "output")) => Node::Generated(Class::Output),
             Some(_) => return None,
             None => {
                 let n = entries[..stored].binary_search_by(|entry| (*entry.name).cmp(name)).ok()?;
@@ -191,13 +243,13 @@ fn apply_notes(mut rest: &[u8], entries: &mut Vec<Entry>) -> Option<()> {
                 continue;
             }
         };
-        entries.push(Entry { name: name.into(), mode, stamp: Stamp::UNKNOWN, node });
+        entries.push(Entry::new(name, mode, node));
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Some(())
 }
 
-fn until<'a>(rest: &mut &'a [u8], end: u8) -> Option<&'a [u8]> {
+pub(super) fn until<'a>(rest: &mut &'a [u8], end: u8) -> Option<&'a [u8]> {
     let field = rest.split_off(..rest.iter().position(|&byte| byte == end)?)?;
     rest.split_off_first()?;
     Some(field)
@@ -221,7 +273,7 @@ mod tests {
         let notes = format!("mode 600 b\0large:{0} 644 c\0unreadable:{0} 0 a\0", "ab".repeat(20));
         crate::damage::copies(notes.as_bytes(), |bytes| {
             let node = Node::File(Oid::default());
-            let mut entries = vec![Entry { name: b"b"[..].into(), mode: 0o644, stamp: Stamp::UNKNOWN, node }];
+            let mut entries = vec![Entry::new(b"b", 0o644, node)];
             assert!(apply_notes(bytes, &mut entries).is_none() || entries.is_sorted_by_key(|entry| &entry.name));
         });
     }

@@ -1,24 +1,28 @@
-//! Taking and restoring snapshots, one at a time.
+//! Taking snapshots, one at a time, and telling what is in them.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lh_core::workspace::{Class, Restored, Scope, Snapshot, WorkPath};
+use lh_core::workspace::{Class, SideEffect, Snapshot, WorkPath};
 use lh_core::{SnapshotId, Timestamp};
 
 use super::content::Sink;
-use super::paths::PathSet;
-use super::plan::{Action, Planner};
+use super::inventory::{Inventory, Repositories};
 use super::policy::Policy;
+use super::private::{self, Walked};
 use super::scan::{Held, Scan, Scanned};
 use super::series::{self, LogEntry, Series};
-use super::tree::{Folder, Node};
-use super::{RestorePreview, apply, cache, compare, encoding, fingerprint, generated, paths};
+use super::side_effects::{Comparison, Side};
+use super::tree::{Entry, Folder, Node};
+use super::vault::Vault;
+use super::{cache, compare, encoding, fingerprint, gaps, paths};
 use crate::error::Result;
 use crate::fleet::fence::Fence;
-use crate::objects::{Batch, Objects};
-use crate::os;
+use crate::git::Repository;
+use crate::objects::{Batch, Objects, Oid};
 use crate::repo::Repo;
+use crate::{os, parallel};
 
 /// Stamps are saved once they spare a new process this many reads.
 const EFFORT_WORTH_SAVING: u64 = 500;
@@ -27,80 +31,56 @@ const EFFORT_WORTH_SAVING: u64 = 500;
 pub(super) struct Engine {
     pub(super) objects: Arc<Objects>,
     pub(super) policy: Policy,
-    series: Series,
+    pub(super) vault: Vault,
+    pub(super) series: Series,
     cache_file: PathBuf,
     /// The last scan, with its stamps.
     cache: Option<Arc<Folder>>,
     unsaved_effort: u64,
-    /// What the snapshot just taken left out, which spares a fingerprint its own scan.
-    left_out: Option<PathSet>,
+    /// That of the run's first whole snapshot, and of its last.
+    first: Option<Inventory>,
+    inventory: Option<Inventory>,
+    /// Whether the vault may have versions that nothing needs.
+    has_spare: bool,
     /// Counts fingerprints where there is too much to walk.
     blind_fingerprint: u64,
     pub(super) fence: Option<Fence>,
 }
 
+/// A snapshot that was just taken. Where only protected files are held, it has no inventory.
+pub(super) struct Taken {
+    pub(super) snapshot: Snapshot,
+    pub(super) scanned: Scanned,
+    pub(super) inventory: Option<Inventory>,
+}
+
 impl Engine {
-    pub(super) fn new(objects: Arc<Objects>, policy: Policy, series: Series, cache_file: PathBuf) -> Self {
+    pub(super) fn new(
+        objects: Arc<Objects>,
+        policy: Policy,
+        vault: Vault,
+        series: Series,
+        cache_file: PathBuf,
+    ) -> Self {
         let blind_fingerprint = Timestamp::from(std::time::SystemTime::now()).unix_millis();
         Self {
             objects,
             policy,
+            vault,
             series,
             cache_file,
             cache: None,
             unsaved_effort: 0,
-            left_out: None,
+            first: None,
+            inventory: None,
+            has_spare: true,
             blind_fingerprint,
             fence: None,
         }
     }
 
     pub(super) fn snapshot(&mut self) -> Result<Snapshot> {
-        let (snapshot, scanned) = self.take(None, true)?;
-        self.left_out = Some(scanned.left_out);
-        Ok(snapshot)
-    }
-
-    pub(super) fn restore(&mut self, to: &SnapshotId, scope: &Scope) -> Result<Restored> {
-        let (wanted, spared) = self.target(to)?;
-        let objects = self.objects.clone();
-        let planner = Planner::new(&objects, scope, &spared);
-        let mut opened_up = PathSet::default();
-        let (saved, outcome) = loop {
-            let (snapshot, saved) = self.take(Some(&wanted), true)?;
-            let mut plan = planner.plan(&saved.root, &wanted)?;
-            // What an agent made unreadable has to be saved before it can be undone.
-            plan.closed.retain(|path| !opened_up.contains(path) && apply::make_readable(&self.policy.root, path));
-            if plan.closed.is_empty() {
-                plan.clean_up(saved.half_restored);
-                break (snapshot, apply::apply(&objects, &self.policy.root, &plan, self.fence.as_ref())?);
-            }
-            opened_up.extend(plan.closed);
-        };
-        // After a whole restore, what was ignored then is ignored again.
-        let (now, _) = self.take(Some(&wanted), *scope != Scope::ALL)?;
-        let mut restored = Restored::new(saved.id, now, outcome.reverted);
-        (restored.left, restored.lost) = (outcome.left, outcome.lost);
-        Ok(restored)
-    }
-
-    pub(super) fn preview(&mut self, to: &SnapshotId, scope: &Scope) -> Result<RestorePreview> {
-        let (wanted, spared) = self.target(to)?;
-        let (_, saved) = self.take(Some(&wanted), true)?;
-        let plan = Planner::new(&self.objects, scope, &spared).plan(&saved.root, &wanted)?;
-        let mut preview =
-            RestorePreview { left: plan.left.clone(), lost: plan.lost.clone(), ..RestorePreview::default() };
-        for step in plan.steps() {
-            match step.action {
-                Action::Write { .. } => preview.written.push(step.path.clone().into()),
-                Action::Remove(_) => preview.removed.push(step.path.clone().into()),
-                _ => {}
-            }
-        }
-        for paths in [&mut preview.written, &mut preview.removed, &mut preview.left] {
-            paths.sort_unstable();
-        }
-        Ok(preview)
+        Ok(self.take(None, true)?.snapshot)
     }
 
     pub(super) fn ignored_fingerprint(&mut self) -> Result<u64> {
@@ -109,17 +89,60 @@ impl Engine {
             self.blind_fingerprint += 1;
             return Ok(self.blind_fingerprint);
         }
-        let left_out = match self.left_out.take() {
-            Some(left_out) => left_out,
-            None => self.take(None, true)?.1.left_out,
-        };
-        fingerprint::of(&self.policy, &left_out)
+        if self.inventory.is_none() {
+            self.snapshot()?;
+        }
+        let outputs = self.inventory.as_ref().map(|it| it.generated(&self.objects, Class::Output)).transpose()?;
+        fingerprint::of(&self.policy, &outputs.unwrap_or_default())
+    }
+
+    pub(super) fn side_effects(
+        &mut self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        executor_started: Option<Timestamp>,
+    ) -> Result<Vec<SideEffect>> {
+        let (Some(then), Some(now)) = (self.inventory_of(from)?, self.inventory_of(to)?) else { return Ok(Vec::new()) };
+        let [before, after] = [from, to].map(|id| encoding::read_snapshot(&self.objects, id).map(Folder::stored));
+        let (before, after) = (before?, after?);
+        let sides = (Side { work: &before, inventory: &then }, Side { work: &after, inventory: &now });
+        self.comparison(sides.0, sides.1).side_effects(executor_started)
+    }
+
+    pub(super) fn comparison<'a>(&'a self, then: Side<'a>, now: Side<'a>) -> Comparison<'a> {
+        Comparison { objects: &self.objects, policy: &self.policy, vault: &self.vault, then, now }
+    }
+
+    /// Frees the private files of all snapshots but these, the first, the last, and those that a restore saved.
+    pub(super) fn keep_only(&mut self, needed: &[SnapshotId]) -> Result<()> {
+        let Some(last) = self.inventory.clone().filter(|_| self.has_spare) else { return Ok(()) };
+        let first = self.series.entries.iter().find_map(|entry| entry.whole);
+        let saved = self.series.entries.iter().filter(|entry| entry.is_saved).filter_map(|entry| entry.whole);
+        let ids: HashSet<_> = saved.chain(first).map(snapshot_id).chain(needed.iter().cloned()).collect();
+        let version = |entry: &Entry| if let Node::Kept(version) = entry.node { Some(version) } else { None };
+        let mut versions = HashSet::new();
+        last.private.each_leaf(&self.objects, &[], &mut |_, entry| versions.extend(version(entry)))?;
+        let present = versions.len();
+        for id in &ids {
+            let Some(inventory) = self.inventory_of(id)? else { continue };
+            let differences = compare::differences(&self.objects, Some(&inventory.private), &last.private)?;
+            versions.extend(differences.iter().filter_map(|difference| version(difference.old?)));
+        }
+        self.fence.iter().try_for_each(Fence::check)?;
+        self.vault.retain(&versions)?;
+        self.has_spare = versions.len() > present;
+        Ok(())
+    }
+
+    pub(super) fn gaps(&mut self) -> Result<Vec<String>> {
+        let inventory = self.take(None, true)?.inventory;
+        inventory.map_or(Ok(Vec::new()), |inventory| gaps::of(&self.objects, &self.vault, &self.policy, &inventory))
     }
 
     pub(super) fn unstored_protected(&mut self) -> Result<Vec<WorkPath>> {
         let mut found = Vec::new();
         if !self.policy.guarded.is_empty() {
-            self.take(None, true)?.1.root.walk(&[], &mut |path, entry| {
+            self.take(None, true)?.scanned.root.walk(&[], &mut |path, entry| {
                 let is_unstored = matches!(entry.node, Node::TooLarge(_) | Node::Unreadable(_));
                 if is_unstored && self.policy.guarded.covers(path) {
                     found.push(path.to_vec().into());
@@ -131,27 +154,13 @@ impl Engine {
     }
 
     pub(super) fn classes(&mut self) -> Result<Vec<(WorkPath, Class)>> {
-        let scanned = self.take(None, true)?.1;
-        let root = &self.policy.root;
-        let mut found = Vec::new();
-        for path in scanned.left_out.iter().filter(|path| !path.ends_with(b"/")) {
-            let above = std::iter::successors(Some(path), |path| Some(paths::split(path).0));
-            let generated = above.take_while(|path| !path.is_empty());
-            let class = generated.filter_map(|path| generated::class_of(&root.join(os::path(path)))).last();
-            found.push((path.to_vec().into(), class.unwrap_or(Class::Private)));
-        }
-        scanned.root.walk(&[], &mut |path, entry| {
-            found.extend(matches!(entry.node, Node::TooLarge(_)).then(|| (path.to_vec().into(), Class::Private)));
-            Ok(())
-        })?;
-        found.extend(root.join(".git").exists().then(|| (".git".into(), Class::History)));
-        found.sort_unstable();
-        Ok(found)
+        let Taken { scanned, inventory, .. } = self.take(None, true)?;
+        Ok(inventory.map(|inventory| inventory.classes(&scanned.root)).unwrap_or_default())
     }
 
     pub(super) fn modified_after(&mut self, moment: Timestamp) -> Result<Vec<WorkPath>> {
         let mut found = Vec::new();
-        self.take(None, true)?.1.root.walk(&[], &mut |path, entry| {
+        self.take(None, true)?.scanned.root.walk(&[], &mut |path, entry| {
             if entry.folder().is_none()
                 && let Ok(meta) = self.policy.root.join(os::path(path)).symlink_metadata()
                 && os::status(&meta).changed.as_millis() > moment.unix_millis().into()
@@ -164,19 +173,29 @@ impl Engine {
         Ok(found)
     }
 
-    fn target(&mut self, id: &SnapshotId) -> Result<(Arc<Folder>, PathSet)> {
-        self.series.catch_up()?;
-        let spared = self.series.left_out_at(&self.objects, id)?;
-        Ok((Folder::stored(encoding::read_snapshot(&self.objects, id)?), spared))
+    /// That of a whole snapshot. The last one's is in memory already.
+    pub(super) fn inventory_of(&self, id: &SnapshotId) -> Result<Option<Inventory>> {
+        let mut inventory = Inventory::read(&self.objects, id)?;
+        for (read, last) in inventory.iter_mut().zip(&self.inventory).filter(|(a, b)| a.private == b.private) {
+            read.private = last.private.clone();
+        }
+        Ok(inventory)
     }
 
     /// Takes a snapshot that holds the paths of `also`, and those of the last one if asked.
-    fn take(&mut self, also: Option<&Folder>, holds_last: bool) -> Result<(Snapshot, Scanned)> {
-        self.left_out = None;
+    pub(super) fn take(&mut self, also: Option<&Folder>, holds_last: bool) -> Result<Taken> {
         if self.cache.is_none() {
             self.cache = cache::load(&self.objects, &self.cache_file);
         }
         let last = self.last()?;
+        let wholes = || self.series.entries.iter().filter_map(|entry| entry.whole.map(snapshot_id));
+        for (known, id) in [(&mut self.first, wholes().next()), (&mut self.inventory, wholes().next_back())] {
+            if let (None, Some(id)) = (&known, id) {
+                // Damage to one must not bar the way back to another.
+                let is_readable = |it: &Inventory| it.private.each_leaf(&self.objects, &[], &mut |_, _| ()).is_ok();
+                *known = Inventory::read(&self.objects, &id).ok().flatten().filter(is_readable);
+            }
+        }
         let objects = &*self.objects;
         let batch = Batch::new(objects);
         let mut scan = Scan::new(&self.policy, Sink::Store(&batch));
@@ -184,9 +203,13 @@ impl Engine {
         scan.held = Some(Held { objects, trees, dropped: &self.series.dropped });
         scan.pinned = self.series.pinned.as_ref();
         scan.cache = self.cache.as_ref();
+        scan.private = self.first.as_ref().map(|first| &*first.private);
         let mut scanned = scan.run()?;
+        let inventory = (!self.policy.protected_only).then(|| self.take_inventory(&batch, &mut scanned)).transpose()?;
 
-        let id = encoding::write_snapshot(scanned.root.id, &|kind, bytes| batch.add(kind, bytes))?;
+        let put = |kind, bytes: &[u8]| batch.add(kind, bytes);
+        let id = encoding::write_snapshot(scanned.root.id, None, &put)?;
+        let whole = inventory.as_ref().map(|inventory| inventory.write(scanned.root.id, &put)).transpose()?;
         let left_out = series::store_left_out(&batch, &scanned.left_out)?;
         batch.commit()?;
         let mut dropped = Vec::new();
@@ -196,9 +219,12 @@ impl Engine {
             dropped.extend(gone.filter(|d| !self.series.dropped.contains(&d.path)).map(|d| d.path.into()));
         }
         self.fence.iter().try_for_each(Fence::check)?;
-        self.series.record(LogEntry { snapshot: id, left_out }, dropped, std::mem::take(&mut scanned.outer_rules))?;
+        let entry = LogEntry { snapshot: id, whole, left_out, is_saved: false };
+        self.series.record(entry, dropped, std::mem::take(&mut scanned.outer_rules))?;
 
         self.cache = Some(scanned.root.clone());
+        self.has_spare |= self.inventory.iter().zip(&inventory).any(|(old, new)| old.private != new.private);
+        self.inventory.clone_from(&inventory);
         self.unsaved_effort += scanned.effort;
         if self.unsaved_effort >= EFFORT_WORTH_SAVING {
             self.unsaved_effort = 0;
@@ -206,11 +232,34 @@ impl Engine {
                 tracing::warn!(%error, "file stamps were not saved");
             }
         }
-        let mut snapshot = Snapshot::new(SnapshotId::new(id.to_string()), None);
+        let mut snapshot = Snapshot::new(snapshot_id(id), None);
+        snapshot.whole = whole.map(snapshot_id);
         if let Some(repo) = Repo::at(&self.policy.root) {
             self.policy.reader.note_head(&repo, &mut snapshot);
         }
-        Ok((snapshot, scanned))
+        Ok(Taken { snapshot, scanned, inventory })
+    }
+
+    fn take_inventory(&self, batch: &Batch<'_>, scanned: &mut Scanned) -> Result<Inventory> {
+        let (objects, last) = (&*self.objects, self.inventory.as_ref());
+        let Walked { root, repositories, half_restored } =
+            private::walk(&self.policy, (objects, batch), &self.vault, scanned, last.map(|last| &last.private))?;
+        scanned.half_restored.extend(half_restored);
+        let read = |git_dir: &Vec<u8>| {
+            let (name, folder) =
+                (WorkPath::from(git_dir.clone()), root.lookup(objects, git_dir)?.and_then(Entry::folder));
+            if let Some(last) = last.filter(|_| folder.is_some())
+                && last.private.lookup(objects, git_dir)?.and_then(Entry::folder) == folder
+                && let Some(refs) = last.repositories.get(&name)
+            {
+                return Ok(Some((name, refs.clone())));
+            }
+            let dir = self.policy.root.join(os::path(paths::split(git_dir).0));
+            Ok(Repository::new(&self.policy.reader.git, dir).refs().ok().map(|refs| (name, refs)))
+        };
+        let repositories: Repositories = parallel::try_map(&repositories, 1, &read)?.into_iter().flatten().collect();
+        let (private_dates, work_dates) = (root.dates, scanned.root.dates);
+        Ok(Inventory { private: root, private_dates, work_dates, repositories: repositories.into() })
     }
 
     /// The last snapshot of this run, unless it is damaged: that must not bar the way back to an earlier one.
@@ -219,4 +268,8 @@ impl Engine {
         let Some(entry) = self.series.entries.last() else { return Ok(None) };
         super::verify::readable(&self.objects, entry.snapshot, self.cache.as_ref())
     }
+}
+
+pub(super) fn snapshot_id(id: Oid) -> SnapshotId {
+    SnapshotId::new(id.to_string())
 }

@@ -1,19 +1,17 @@
-//! A number that stands for the status of everything that a snapshot leaves out.
+//! A number that stands for the status of all output.
 
 use std::path::Path;
 
-use super::paths::{self, PathSet};
+use super::paths;
 use super::policy::Policy;
 use super::stamp::{Stamp, mix};
 use crate::error::Result;
 use crate::{os, parallel};
 
 /// Must be called inside a thread pool.
-pub(super) fn of(policy: &Policy, left_out: &PathSet) -> Result<u64> {
-    // What is inside a folder that ends in a slash is listed too.
-    let paths: Vec<_> = left_out.iter().filter(|path| !path.ends_with(b"/")).collect();
-    let one = |path: &&[u8]| visit(policy, path, &policy.root.join(os::path(path)));
-    Ok(parallel::try_map(&paths, 1, &one)?.into_iter().fold(0, u64::wrapping_add))
+pub(super) fn of(policy: &Policy, outputs: &[Vec<u8>]) -> Result<u64> {
+    let one = |path: &Vec<u8>| visit(policy, path, &policy.root.join(os::path(path)));
+    Ok(parallel::try_map(outputs, 1, &one)?.into_iter().fold(0, u64::wrapping_add))
 }
 
 /// What vanishes or cannot be read counts as nothing.

@@ -8,7 +8,7 @@ use lh_core::workspace::Class;
 use crate::os;
 
 /// Names that only tools use.
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 17] = [
     ".dart_tool",
     ".gradle",
     ".hypothesis",
@@ -25,6 +25,7 @@ const NAMES: [&str; 16] = [
     ".turbo",
     "__pycache__",
     "node_modules",
+    "site-packages",
 ];
 /// Ordinary names, and the file beside them that makes them a tool's output.
 const OUTPUTS: [(&str, &str); 6] = [
@@ -34,6 +35,47 @@ const OUTPUTS: [(&str, &str); 6] = [
     ("build", "build.gradle.kts"),
     ("_build", "mix.exs"),
     (".build", "Package.swift"),
+];
+/// Folders that are generated if they are also ignored, each with the files of which one must stand beside it.
+const IF_IGNORED: [(&str, Class, &[&str]); 20] = [
+    (".angular", Class::Output, &[]),
+    (".cache", Class::Output, &["package.json", "pyproject.toml", "CMakeLists.txt"]),
+    (".nyc_output", Class::Output, &[]),
+    (".output", Class::Output, &["package.json"]),
+    (".pnpm-store", Class::Output, &[]),
+    (".stack-work", Class::Output, &[]),
+    (".vite", Class::Output, &[]),
+    (".zig-cache", Class::Output, &[]),
+    ("DerivedData", Class::Output, &[]),
+    ("Pods", Class::Dependencies, &["Podfile"]),
+    ("bower_components", Class::Dependencies, &[]),
+    (
+        "build",
+        Class::Output,
+        &["CMakeLists.txt", "Makefile", "meson.build", "package.json", "pubspec.yaml", "pyproject.toml", "setup.py"],
+    ),
+    ("coverage", Class::Output, &["package.json", "Gemfile", "pubspec.yaml"]),
+    ("deps", Class::Dependencies, &["mix.exs"]),
+    ("dist", Class::Output, &[]),
+    ("htmlcov", Class::Output, &[]),
+    ("out", Class::Output, &["tsconfig.json", "next.config.js", "foundry.toml"]),
+    ("playwright-report", Class::Output, &[]),
+    ("test-results", Class::Output, &["package.json"]),
+    ("vendor", Class::Dependencies, &["composer.json", "Gemfile", "go.mod"]),
+];
+/// How the names of other ignored output end.
+const OUTPUT_ENDINGS: [&str; 11] = [
+    ".class",
+    ".coverage",
+    ".egg-info",
+    ".eslintcache",
+    ".gcda",
+    ".gcno",
+    ".o",
+    ".pyc",
+    ".pyo",
+    ".rlib",
+    ".tsbuildinfo",
 ];
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// How a real tag begins (see bford.info/cachedir).
@@ -61,11 +103,47 @@ pub(super) fn is_marked(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
 pub fn class_of(folder: &Path) -> Option<Class> {
     let name = os::name_bytes(folder.file_name()?.into());
     let has = |name: &str| folder.join(name).exists();
-    if name == b"node_modules" || has("pyvenv.cfg") || has("conda-meta") {
+    if matches!(&name[..], b"node_modules" | b"site-packages") || has("pyvenv.cfg") || has("conda-meta") {
         return Some(Class::Dependencies);
     }
     let is_generated = is_named(&name, |name| folder.with_file_name(name).exists()) || is_marked(folder, has);
     is_generated.then_some(Class::Output)
+}
+
+/// The class of an ignored file or folder, if it is generated. `is_at_top` says that it lies in the root.
+pub(super) fn class_of_ignored(path: &Path, is_folder: bool, is_at_top: bool) -> Option<Class> {
+    let name = path.file_name()?.to_string_lossy();
+    let by_ending = || OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)) || is_litter(name.as_bytes());
+    if !is_folder {
+        return by_ending().then_some(Class::Output);
+    }
+    let is_beside = |files: &[&str]| files.is_empty() || files.iter().any(|file| path.with_file_name(file).exists());
+    let listed = || IF_IGNORED.iter().find(|(known, _, files)| *known == name && is_beside(files)).map(|it| it.1);
+    let is_dotnets = || {
+        let siblings = path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
+        siblings.map(|it| it.path()).any(|it| it.extension().is_some_and(|kind| kind == "csproj" || kind == "fsproj"))
+    };
+    let is_output = || match &*name {
+        "build" | "target" => is_at_top,
+        "bin" | "obj" => is_dotnets(),
+        name => name.starts_with("cmake-build-") || name.ends_with(".egg-info"),
+    };
+    class_of(path).or_else(listed).or_else(|| is_output().then_some(Class::Output))
+}
+
+/// Whether tools write `name` in this folder of dependencies as they run.
+pub(super) fn is_cache_among_dependencies(folder: &[u8], name: &[u8]) -> bool {
+    let is_installers = [
+        &b".bin"[..],
+        b".pnpm",
+        b".store",
+        b".modules.yaml",
+        b".package-lock.json",
+        b".yarn-integrity",
+        b".yarn-state.yml",
+    ];
+    let is_tools = folder.ends_with(b"node_modules") && name.starts_with(b".") && !is_installers.contains(&name);
+    is_tools || is_litter(name) || matches!(name, b"__pycache__" | b".cache" | b".lock") || name.ends_with(b".pyc")
 }
 
 /// Whether a file of this name decides what else is left out.

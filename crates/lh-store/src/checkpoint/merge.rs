@@ -68,7 +68,7 @@ impl Engine {
             }
         }
         if plan.steps().next().is_some() {
-            let outcome = apply::apply(objects, &self.policy.root, &plan, self.fence.as_ref())?;
+            let outcome = apply::apply(objects, &self.vault, &self.policy.root, &plan, self.fence.as_ref())?;
             let reverted = BTreeSet::from_iter(restored.reverted.into_iter().chain(outcome.reverted));
             let is_changed = |path: &WorkPath| !untouched.contains(path) || outcome.left.contains(path);
             restored.reverted = reverted.into_iter().filter(is_changed).collect();

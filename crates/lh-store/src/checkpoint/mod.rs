@@ -4,34 +4,45 @@ mod apply;
 mod cache;
 pub(crate) mod compare;
 pub(crate) mod content;
+mod databases;
+mod dates;
+mod dependencies;
 mod encoding;
 mod engine;
 mod fingerprint;
+mod gaps;
 mod generated;
 mod gitignore;
 mod guarded;
 mod hunks;
+mod inventory;
 pub(crate) mod keys;
 mod merge;
+mod moves;
 mod options;
 mod outer_rules;
 mod patch;
 pub(crate) mod paths;
 mod plan;
 pub(crate) mod policy;
+mod private;
 pub(crate) mod prune;
+mod restore;
 mod root;
 pub(crate) mod scan;
 pub(crate) mod series;
+mod side_effects;
 mod stamp;
 pub(crate) mod tree;
+mod vault;
 mod verify;
+mod whole;
 
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use camino::Utf8Path;
-use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
+use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, SideEffect, Snapshot, WorkPath, Workspace};
 use lh_core::{PortError, RunId, Secrets, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
@@ -42,12 +53,15 @@ pub use root::Root;
 pub(crate) use stamp::Stamp;
 
 use self::engine::Engine;
+use self::inventory::Inventory;
 use self::policy::Policy;
 use self::series::Series;
 use self::tree::Folder;
+use self::vault::Vault;
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::objects::Objects;
+use crate::os;
 use crate::parallel::{self, blocking};
 
 /// The snapshots of one run: the [`Workspace`] port on real files. Clones share their state.
@@ -55,6 +69,7 @@ use crate::parallel::{self, blocking};
 pub struct Checkpoints(#[debug(skip)] Arc<Shared>);
 
 struct Shared {
+    root: std::path::PathBuf,
     notes: Vec<String>,
     history: History,
     pool: rayon_core::ThreadPool,
@@ -95,9 +110,10 @@ impl Checkpoints {
         let cache_file = cache::file_for(&history.objects, root.dir());
         let notes = root.limitation().map(str::to_owned).into_iter().chain(policy.notes.clone());
         let notes = notes.collect();
-        let engine = Mutex::new(Engine::new(history.objects.clone(), policy, series, cache_file));
+        let vault = Vault::of(store.as_ref(), run);
+        let engine = Mutex::new(Engine::new(history.objects.clone(), policy, vault, series, cache_file));
         let pool = parallel::pool()?;
-        Ok(Self(Arc::new(Shared { notes, history, pool, engine, run: OnceLock::new() })))
+        Ok(Self(Arc::new(Shared { root: root.dir().into(), notes, history, pool, engine, run: OnceLock::new() })))
     }
 
     /// Takes and restores nothing once another worker has the run.
@@ -114,6 +130,11 @@ impl Checkpoints {
     /// Sentences for the user at the start of a run: a limit on what is held, or a needless exclusion.
     pub fn notes(&self) -> &[String] {
         &self.0.notes
+    }
+
+    /// Sentences for the user that name what a rollback could not bring back. It takes a snapshot.
+    pub async fn gaps(&self) -> Result<Vec<String>> {
+        self.with_engine(Engine::gaps).await
     }
 
     /// Reads the snapshots in this store.
@@ -197,6 +218,27 @@ impl Workspace for Checkpoints {
         Ok(self.with_engine(move |engine| engine.modified_after(moment)).await?)
     }
 
+    async fn side_effects(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        executor_started: Option<Timestamp>,
+    ) -> Result<Vec<SideEffect>, PortError> {
+        let (from, to) = (from.clone(), to.clone());
+        Ok(self.with_engine(move |engine| engine.side_effects(&from, &to, executor_started)).await?)
+    }
+
+    async fn statuses(&self, paths: &[WorkPath]) -> Result<Vec<Option<u64>>, PortError> {
+        let files: Vec<_> = paths.iter().map(|path| self.0.root.join(os::path(path.as_bytes()))).collect();
+        let status = |file: &std::path::PathBuf| file.symlink_metadata().ok().map(|meta| dependencies::status(&meta));
+        Ok(blocking(move || Ok(files.iter().map(status).collect())).await?)
+    }
+
+    async fn keep_only(&self, needed: &[SnapshotId]) -> Result<(), PortError> {
+        let needed = needed.to_vec();
+        Ok(self.with_engine(move |engine| engine.keep_only(&needed)).await?)
+    }
+
     async fn ignored_fingerprint(&self) -> Result<u64, PortError> {
         Ok(self.with_engine(Engine::ignored_fingerprint).await?)
     }
@@ -228,13 +270,14 @@ impl History {
     fn held(&self, id: &SnapshotId, paths: Vec<WorkPath>) -> Result<Vec<WorkPath>> {
         let (root, objects) = (self.tree(id)?, &self.objects);
         let has_files = |folder: &Folder| folder.holds_any(objects, b"", &|_| true);
-        let mut held = Vec::new();
+        let (mut held, inventory) = (Vec::new(), Inventory::read(objects, id)?);
         for path in paths {
+            let private = inventory.as_ref().map(|it| it.private.lookup(objects, path.as_bytes())).transpose()?;
             let is_held = match root.lookup(objects, path.as_bytes())? {
                 Some(entry) => entry.folder().map_or(Ok(true), has_files)?,
                 None => paths::parts(path.as_bytes()).next().is_none() && has_files(&root)?,
             };
-            held.extend(is_held.then_some(path));
+            held.extend((is_held || private.flatten().is_some()).then_some(path));
         }
         Ok(held)
     }

@@ -8,6 +8,7 @@ use lh_core::workspace::WorkPath;
 use serde::{Deserialize, Serialize};
 
 use super::gitignore;
+use crate::error::Result;
 
 /// The rules of each folder that has any: the root, and the top levels of nested repositories.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -23,12 +24,12 @@ impl OuterRules {
     }
 
     /// Adds what `files` now say as the rules of `folder`. A later file overrules an earlier one.
-    pub(super) fn read(&mut self, folder: &[u8], files: &[PathBuf]) -> Option<String> {
-        let texts: Vec<_> = files.iter().filter_map(|file| gitignore::read(file)).collect();
-        let lines = texts.iter().flat_map(|text| text.lines());
+    pub(super) fn read(&mut self, folder: &[u8], files: &[PathBuf]) -> Result<Option<String>> {
+        let texts = files.iter().map(|file| gitignore::read(file, true)).collect::<Result<Vec<_>>>()?;
+        let lines = texts.iter().flatten().flat_map(|text| text.lines());
         let rules: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-        let text = (!rules.is_empty()).then(|| rules.join("\n"))?;
-        self.0.push((folder.to_vec().into(), text.clone()));
-        Some(text)
+        let text = (!rules.is_empty()).then(|| rules.join("\n"));
+        self.0.extend(text.clone().map(|text| (folder.to_vec().into(), text)));
+        Ok(text)
     }
 }

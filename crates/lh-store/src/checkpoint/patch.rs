@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use lh_core::workspace::Change;
 
 use super::compare::Difference;
-use super::hunks;
 use super::tree::{Entry, Node};
+use super::{hunks, moves};
 use crate::error::{IoContext, Result};
 use crate::objects::Objects;
 use crate::zlib;
@@ -45,7 +45,11 @@ pub(super) fn changes(objects: &Objects, differences: &[Difference<'_>]) -> Resu
         change.before = before;
         Ok(change)
     };
-    differences.iter().map(change).collect()
+    let mut changes = differences.iter().map(change).collect::<Result<Vec<_>>>()?;
+    for (to, from) in moves::find(differences) {
+        changes[to].moved_from = Some(changes[from].path.clone());
+    }
+    Ok(changes)
 }
 
 pub(super) fn write(
@@ -55,7 +59,15 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let mut produced = 0;
-    for difference @ Difference { path, old, new } in differences {
+    let moves = moves::find(differences);
+    let moved: std::collections::HashSet<_> = moves.values().collect();
+    for (index, difference @ Difference { path, old, new }) in differences.iter().enumerate() {
+        if let Some(&from) = moves.get(&index) {
+            rename(&differences[from], difference, out).at("write", "the patch")?;
+        }
+        if moves.contains_key(&index) || moved.contains(&index) {
+            continue;
+        }
         let mut text = Vec::new();
         let is_link = |entry: &Entry| matches!(entry.node, Node::Link(_));
         match (contents(objects, difference, patch, produced)?, *old, *new) {
@@ -72,6 +84,15 @@ pub(super) fn write(
         produced += text.len();
     }
     Ok(())
+}
+
+fn rename(from: &Difference<'_>, to: &Difference<'_>, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "diff --git {} {}", quote("a/", &from.path), quote("b/", &to.path))?;
+    match from.old.zip(to.new).map(|(old, new)| (old.git_mode(), new.git_mode())) {
+        Some((old, new)) if old != new => writeln!(out, "old mode {old}\nnew mode {new}")?,
+        _ => {}
+    }
+    writeln!(out, "similarity index 100%\nrename from {}\nrename to {}", quote("", &from.path), quote("", &to.path))
 }
 
 /// Both sides of a difference, or why they are not shown.

@@ -1,6 +1,9 @@
 //! Working out the steps of a restore, without touching a file.
 
-use lh_core::workspace::{Scope, WorkPath};
+use std::collections::HashMap;
+use std::time::SystemTime;
+
+use lh_core::workspace::{Class, Scope, WorkPath};
 
 use super::compare::{self, Pair};
 use super::paths::{self, PathSet};
@@ -39,6 +42,8 @@ pub(super) struct Plan<'a> {
     pub(super) lost: Vec<WorkPath>,
     /// What could be saved and then restored, if it were made readable.
     pub(super) closed: Vec<Vec<u8>>,
+    /// The files that are written with an earlier date.
+    pub(super) dates: HashMap<Vec<u8>, SystemTime>,
 }
 
 pub(super) struct Planner<'a> {
@@ -54,6 +59,10 @@ impl<'a> Planner<'a> {
         let (Scope::Only(listed) | Scope::Except(listed)) = scope;
         let only_listed = matches!(scope, Scope::Only(_));
         Self { objects, listed: PathSet::of(listed), only_listed, spared }
+    }
+
+    pub(super) fn covers(&self, path: &[u8]) -> bool {
+        self.listed.covers(path) == self.only_listed
     }
 
     pub(super) fn plan<'t>(&self, saved: &'t Folder, wanted: &'t Folder) -> Result<Plan<'t>> {
@@ -82,9 +91,17 @@ impl<'a> Planner<'a> {
         wanted: Option<&'t Entry>,
         plan: &mut Plan<'t>,
     ) -> Result<()> {
-        let in_scope = self.listed.covers(&path) == self.only_listed;
+        let in_scope = self.covers(&path);
         let is_on_the_way = self.only_listed && self.listed.first_under(&path).is_some();
         if !in_scope && !is_on_the_way {
+            return Ok(());
+        }
+        // What tools made is neither removed nor put back.
+        let generated = |entry: &Entry| if let Node::Generated(class) = entry.node { Some(class) } else { None };
+        let (was_there, saved) = (saved.is_some(), saved.filter(|saved| generated(saved).is_none()));
+        if let Some(class) = wanted.and_then(generated) {
+            plan.left.extend(saved.map(|_| path.clone().into()));
+            plan.lost.extend((class == Class::Dependencies && !was_there).then(|| path.into()));
             return Ok(());
         }
         let step = |action| Step { path: path.clone(), action };
@@ -143,6 +160,19 @@ impl<'a> Planner<'a> {
             (None, None) => {}
         }
         Ok(())
+    }
+}
+
+impl Step<'_> {
+    /// What it writes, and what it replaces or removes.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        match self.action {
+            Action::Write { wanted, saved } => [Some(wanted), saved],
+            Action::Remove(saved) => [None, Some(saved)],
+            _ => [None, None],
+        }
+        .into_iter()
+        .flatten()
     }
 }
 

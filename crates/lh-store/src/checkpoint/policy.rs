@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use camino::{Utf8Component, Utf8Path};
+use lh_core::workspace::{Class, WorkPath};
 
 use super::gitignore::{Compiled, Layer};
 use super::guarded::Guarded;
@@ -35,7 +36,9 @@ pub(crate) struct Policy {
     pub(super) root: PathBuf,
     pub(super) protected_only: bool,
     pub(super) size_limit: u64,
-    pub(super) global_ignore: Option<PathBuf>,
+    /// The way from the root to the agents' folder, which no rule hides.
+    pub(super) workspace: Vec<u8>,
+    global_ignore: Option<PathBuf>,
     pub(super) guarded: Guarded,
     pub(super) compiled: Compiled,
     pub(super) reader: Reader,
@@ -54,6 +57,7 @@ impl Policy {
             root: root.dir().into(),
             protected_only: root.limitation().is_some(),
             size_limit: options.size_limit,
+            workspace: paths::relative(root.dir(), root.workspace()).unwrap_or_default(),
             global_ignore: options.global_ignore.clone().map(Into::into),
             guarded: Guarded::new(options.protection.clone()),
             compiled: Compiled::default(),
@@ -100,11 +104,33 @@ impl Policy {
         }
         let hidden = tracked.contains(&path).then_some(&path[..]);
         if let Some(file) = hidden.or_else(|| tracked.first_under(&path)) {
-            let file = lh_core::workspace::WorkPath::from(file.to_vec());
+            let file = WorkPath::from(file.to_vec());
             return refuse(format!("git tracks {file}, and changes to it would go unseen"));
         }
         self.excluded.extend([path]);
         Ok(())
+    }
+
+    /// The user's ignore rules for every repository.
+    pub(super) fn global_ignore(&self) -> Option<PathBuf> {
+        self.reader.git.excludes_file(&self.root).or_else(|| self.global_ignore.clone())
+    }
+
+    /// Whether `path` is the workspace or a folder above it.
+    pub(super) fn leads_to_workspace(&self, path: &[u8]) -> bool {
+        self.workspace.strip_prefix(path).is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
+    }
+
+    /// The class of what the exclude list names.
+    pub(super) fn excludes(&self, path: &[u8]) -> Option<Class> {
+        self.excluded.contains(path).then_some(Class::Output)
+    }
+
+    /// Whether a file that was private at the start is so still, though no rule ignores it any more.
+    pub(super) fn stays_private(&self, layer: &Layer<'_>, path: &[u8]) -> bool {
+        let name = WorkPath::from(path.to_vec());
+        let is_asked_for = self.named.contains(path) || self.guarded.covers(path) || steers(path);
+        !is_asked_for && !name.looks_like_source() && (name.looks_secret() || !layer.tracks(path, &self.reader))
     }
 
     pub(super) fn root_cover(&self) -> Cover {
@@ -141,6 +167,10 @@ impl Policy {
         is_beside: impl Fn(&str) -> bool,
     ) -> (Cover, bool) {
         let name = paths::split(path).1;
+        if self.leads_to_workspace(path) {
+            let is_hidden = outer != Cover::Open || self.ignores(layer, path, true) == Some(true);
+            return (if is_hidden && path != self.workspace { Cover::Ignored } else { Cover::Open }, false);
+        }
         let ignored = if outer == Cover::Open { self.ignores(layer, path, true) } else { Some(true) };
         let cover = match ignored {
             Some(false) => return (Cover::Open, false),
@@ -170,6 +200,7 @@ impl Policy {
     pub(super) fn wants_to_enter(&self, cover: Cover, layer: &Layer<'_>, path: &[u8]) -> bool {
         let is_searched = || !self.protected_only && self.guarded.floats();
         cover == Cover::Open
+            || self.leads_to_workspace(path)
             || self.named.first_under(path).is_some()
             || (cover == Cover::Ignored && (is_searched() || self.guarded.leads_into(path)))
             || (!self.protected_only && layer.tracks_inside(path, &self.reader))

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::series::{self, Series};
-use super::{cache, encoding};
-use crate::disk;
+use super::{cache, encoding, vault};
 use crate::error::Result;
 use crate::objects::Objects;
+use crate::{disk, os};
 
 /// Keeps the snapshots of the runs that `is_kept` names, and returns the bytes that the rest took
 /// up. `None` if the store is in use, and then nothing is removed.
@@ -21,11 +21,15 @@ pub(crate) fn prune(store: &Path, is_kept: impl Fn(&str) -> bool, dry_run: bool)
     let mut needed = HashSet::new();
     for file in kept {
         for entry in Series::open(file)?.entries {
-            encoding::reach(&objects, entry.snapshot, &mut needed)?;
+            entry.ids().try_for_each(|id| encoding::reach(&objects, id, &mut needed))?;
             needed.extend(entry.left_out);
         }
     }
-    let waste = objects.waste(&needed);
+    let mut vaults = disk::list(vault::dir(store))?;
+    vaults.retain(|dir| !is_kept(disk::name_of(dir)));
+    let files = vaults.iter().flat_map(disk::list).flatten().flat_map(|file| file.metadata());
+    // A file that has another name frees nothing.
+    let waste = objects.waste(&needed) + files.filter(|meta| !os::is_shared(meta)).map(|meta| meta.len()).sum::<u64>();
     if dry_run {
         return Ok(Some(waste));
     }
@@ -36,6 +40,7 @@ pub(crate) fn prune(store: &Path, is_kept: impl Fn(&str) -> bool, dry_run: bool)
     for dir in [series::dir(store), cache::dir(&objects)].iter().filter(|dir| dir.exists()) {
         disk::sync_dir(dir)?;
     }
+    vaults.iter().try_for_each(|dir| disk::remove_tree(dir))?;
     objects.retain(&needed)?;
     Ok(Some(waste))
 }

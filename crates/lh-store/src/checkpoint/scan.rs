@@ -16,7 +16,7 @@ use super::paths::{self, PathSet};
 use super::policy::{Cover, Policy, RESTORE_TEMP};
 use super::stamp::Stamp;
 use super::tree::{self, Entry, Folder, Node};
-use super::{encoding, generated};
+use super::{dates, generated, private};
 use crate::error::{IoContext, Result};
 use crate::objects::Objects;
 use crate::os;
@@ -42,7 +42,11 @@ pub(crate) struct Scan<'a> {
     pub(super) held: Option<Held<'a>>,
     /// Rules that stand in for what their files now say.
     pub(super) pinned: Option<&'a OuterRules>,
+    /// The private files of the run's start, which no change to the ignore rules exposes.
+    pub(super) private: Option<&'a Folder>,
     outer_rules: Mutex<OuterRules>,
+    unstored: Mutex<PathSet>,
+    ignored_folders: Mutex<PathSet>,
     left_out: Mutex<Vec<Vec<u8>>>,
     half_restored: Mutex<Vec<Vec<u8>>>,
     effort: AtomicU64,
@@ -52,6 +56,10 @@ pub(crate) struct Scanned {
     pub(crate) root: Arc<Folder>,
     /// What exists and is not held. A final `/` means a folder alone, and not what is in it.
     pub(super) left_out: PathSet,
+    /// Each `.git`, and the files that are too large.
+    pub(super) unstored: PathSet,
+    /// The ignored and generated folders that were entered.
+    pub(super) ignored_folders: PathSet,
     /// The rules that were read, if none were pinned.
     pub(super) outer_rules: OuterRules,
     /// Temporary files of a restore that was killed.
@@ -67,12 +75,13 @@ struct Place<'a> {
     cover: Cover,
     cached: Option<&'a Arc<Folder>>,
     held: Vec<&'a Folder>,
+    private: Option<&'a Folder>,
 }
 
-struct Item {
-    name: Vec<u8>,
-    kind: FileType,
-    entry: DirEntry,
+pub(super) struct Item {
+    pub(super) name: Vec<u8>,
+    pub(super) kind: FileType,
+    pub(super) entry: DirEntry,
 }
 
 /// What becomes of one name in a folder.
@@ -94,7 +103,10 @@ impl<'a> Scan<'a> {
             cache: None,
             held: None,
             pinned: None,
+            private: None,
             outer_rules: Mutex::default(),
+            unstored: Mutex::default(),
+            ignored_folders: Mutex::default(),
             left_out: Mutex::default(),
             half_restored: Mutex::default(),
             effort: 0.into(),
@@ -109,6 +121,7 @@ impl<'a> Scan<'a> {
             cover: self.policy.root_cover(),
             cached: self.cache,
             held: self.held.iter().flat_map(|held| held.trees.clone()).collect(),
+            private: self.private,
         };
         let items = list(&place.absolute).at("list", &place.absolute)?;
         let (entries, _) = self.entries(&place, items, None)?;
@@ -116,12 +129,14 @@ impl<'a> Scan<'a> {
         let left_out = self.left_out.lock().drain(..).collect();
         let half_restored = std::mem::take(&mut *self.half_restored.lock());
         let outer_rules = std::mem::take(&mut *self.outer_rules.lock());
-        Ok(Scanned { root, left_out, outer_rules, half_restored, effort: self.effort.into_inner() })
+        let (unstored, ignored_folders) = (self.unstored.into_inner(), self.ignored_folders.into_inner());
+        let effort = self.effort.into_inner();
+        Ok(Scanned { root, left_out, unstored, ignored_folders, outer_rules, half_restored, effort })
     }
 
     /// The held entries of a folder, and whether anything in it was left out.
     fn entries(&self, place: &Place<'_>, items: Vec<Item>, outer: Option<&Layer<'_>>) -> Result<(Vec<Entry>, bool)> {
-        let layer = self.layer(place, &items, outer);
+        let layer = self.layer(place, &items, outer)?;
         let look = |item: &Item| self.look_at(place, &layer, &items, item);
         let found = parallel::try_map(&items, FILES_PER_TASK, &look)?;
         // Closes the folder, so that depth does not use up file descriptors.
@@ -161,23 +176,29 @@ impl<'a> Scan<'a> {
         Ok((entries, is_partial))
     }
 
-    fn layer<'l>(&self, place: &Place<'_>, items: &[Item], outer: Option<&'l Layer<'l>>) -> Layer<'l> {
+    fn layer<'l>(&self, place: &Place<'_>, items: &[Item], outer: Option<&'l Layer<'l>>) -> Result<Layer<'l>> {
         let repo = item(items, ".git").and_then(|_| Repo::at(&place.absolute));
         let mut rules = Vec::new();
         if place.cover == Cover::Open {
             let own = item(items, ".gitignore").filter(|item| item.kind.is_file());
-            rules.extend(own.and_then(|item| gitignore::read(&item.entry.path())));
-            rules.extend(self.outer_rules_of(&place.path, repo.as_ref()));
+            // Once a run has begun, a refusal would also bar the rollback that undoes the file.
+            let read = |item: &Item| gitignore::read(&item.entry.path(), self.pinned.is_none());
+            rules.extend(own.map(read).transpose()?.flatten());
+            rules.extend(self.outer_rules_of(&place.path, repo.as_ref())?);
         }
-        Layer::new(outer, &place.path, &rules, repo, &self.policy.compiled)
+        let mut layer = Layer::new(outer, &place.path, &rules, repo, &self.policy.compiled);
+        if place.path == self.policy.workspace {
+            layer.open_up(&place.path, item(items, "pyvenv.cfg").is_some(), &self.policy.reader, &self.policy.compiled);
+        }
+        Ok(layer)
     }
 
-    fn outer_rules_of(&self, folder: &[u8], repo: Option<&Repo>) -> Option<String> {
+    fn outer_rules_of(&self, folder: &[u8], repo: Option<&Repo>) -> Result<Option<String>> {
         if let Some(pinned) = self.pinned {
-            return pinned.of(folder);
+            return Ok(pinned.of(folder));
         }
-        let global = self.policy.global_ignore.iter().filter(|_| folder.is_empty());
-        let files: Vec<_> = global.cloned().chain(repo.map(Repo::exclude_file)).collect();
+        let global = folder.is_empty().then(|| self.policy.global_ignore()).flatten();
+        let files: Vec<_> = global.into_iter().chain(repo.map(Repo::exclude_file)).collect();
         self.outer_rules.lock().read(folder, &files)
     }
 
@@ -193,6 +214,7 @@ impl<'a> Scan<'a> {
             self.half_restored.lock().push(path);
             Found::Gone
         } else if self.policy.is_off_limits(&path, name) {
+            self.unstored.lock().extend((name == private::GIT).then_some(path));
             Found::LeftOut
         } else if kind.is_dir() {
             let is_beside = |name: &str| item(siblings, name).is_some();
@@ -200,7 +222,9 @@ impl<'a> Scan<'a> {
             Found::Folder(name.clone(), cover, heeds_marker)
         } else if !kind.is_file() && !kind.is_symlink() {
             Found::LeftOut
-        } else if self.policy.wants_file(place.cover, layer, &path)
+        } else if (self.policy.wants_file(place.cover, layer, &path)
+            && !(self.was_private(place, name)?.is_some_and(|entry| entry.folder().is_none())
+                && self.policy.stays_private(layer, &path)))
             || self.held.as_ref().is_some_and(|held| held.dropped.contains(&path))
             || !self.held_as(place, name)?.is_empty()
         {
@@ -227,11 +251,14 @@ impl<'a> Scan<'a> {
             budget.spend(if is_too_large { 0 } else { size });
             return Ok(Found::Gone);
         }
+        if is_too_large {
+            self.unstored.lock().extend([paths::join(&place.path, name)]);
+        }
         let cached = place.cached.and_then(|folder| tree::find(folder.loaded(), name));
         let is_fresh =
             |entry: &&Entry| entry.stamp == Stamp::of(&meta) && matches!(entry.node, Node::TooLarge(_)) == is_too_large;
         if let Some(entry) = cached.filter(is_fresh) {
-            return Ok(Found::Held(entry.clone()));
+            return Ok(Found::Held(Entry { date: dates::of(&meta), ..entry.clone() }));
         }
         let Some(entry) = self.reader.read(&absolute(), name, meta)? else {
             return Ok(Found::Gone);
@@ -263,6 +290,7 @@ impl<'a> Scan<'a> {
             cover,
             cached,
             held: held.collect(),
+            private: self.was_private(outer, name)?.and_then(Entry::folder),
         };
         let is_worth_entering = |place: &Place<'_>| {
             !place.held.is_empty()
@@ -296,31 +324,25 @@ impl<'a> Scan<'a> {
             }
         }
 
+        if place.cover != Cover::Open {
+            self.ignored_folders.lock().extend([place.path.clone()]);
+        }
         let (entries, is_partial) = self.entries(&place, items, Some(layer))?;
         let is_really_empty = place.cover == Cover::Open && !is_partial;
         if entries.is_empty() && !is_really_empty && !self.was_held_empty(&place)? {
             return Ok(self.leave_out([&place.path[..], b"/"].concat()));
         }
         let node = Node::Folder(self.seal(entries, cached)?);
-        Ok(Found::Held(Entry { name: name.into(), mode: os::mode(&meta), stamp: Stamp::UNKNOWN, node }))
+        Ok(Found::Held(Entry::new(name, os::mode(&meta), node)))
     }
 
     fn seal(&self, entries: Vec<Entry>, cached: Option<&Arc<Folder>>) -> Result<Arc<Folder>> {
-        let cached_if = |is_alike: fn(&Entry, &Entry) -> bool| {
-            cached.filter(|cached| {
-                let old = cached.loaded();
-                old.len() == entries.len() && old.iter().zip(&entries).all(|(a, b)| a.name == b.name && is_alike(a, b))
-            })
-        };
-        // Sharing it keeps one copy of the tree in memory rather than two.
-        if let Some(untouched) = cached_if(Entry::is_untouched) {
-            return Ok(untouched.clone());
-        }
-        let id = match cached_if(Entry::is_same_as) {
-            Some(cached) => cached.id,
-            None => encoding::write_folder(&entries, &|kind, bytes| self.reader.sink.put(kind, bytes))?,
-        };
-        Ok(Folder::new(id, entries))
+        Folder::seal(entries, cached, &|kind, bytes| self.reader.sink.put(kind, bytes))
+    }
+
+    fn was_private<'p>(&self, place: &Place<'p>, name: &[u8]) -> Result<Option<&'p Entry>> {
+        let Some((folder, held)) = place.private.zip(self.held.as_ref()) else { return Ok(None) };
+        Ok(tree::find(folder.entries(held.objects)?, name).filter(|entry| !matches!(entry.node, Node::Generated(_))))
     }
 
     /// What earlier snapshots held under this name.
@@ -349,7 +371,7 @@ impl<'a> Scan<'a> {
 }
 
 /// What is in a folder, sorted by name.
-fn list(folder: &Path) -> io::Result<Vec<Item>> {
+pub(super) fn list(folder: &Path) -> io::Result<Vec<Item>> {
     let mut items = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

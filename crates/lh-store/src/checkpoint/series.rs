@@ -17,6 +17,12 @@ use crate::objects::{Batch, Kind, Objects, Oid};
 #[derive(Serialize, Deserialize)]
 struct Line {
     snapshot: SnapshotId,
+    /// The same with its inventory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    whole: Option<SnapshotId>,
+    /// A restore replaced it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    saved: bool,
     /// The blob that lists what was there and not held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_out: Option<String>,
@@ -32,7 +38,17 @@ struct Line {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct LogEntry {
     pub(super) snapshot: Oid,
+    pub(super) whole: Option<Oid>,
     pub(super) left_out: Option<Oid>,
+    /// A restore replaced it, so its private files stay for as long as the run.
+    pub(super) is_saved: bool,
+}
+
+impl LogEntry {
+    /// Its ids, the whole one first.
+    pub(super) fn ids(&self) -> impl Iterator<Item = Oid> + use<> {
+        self.whole.into_iter().chain([self.snapshot])
+    }
 }
 
 pub(super) struct Series {
@@ -79,11 +95,13 @@ impl Series {
     }
 
     pub(super) fn record(&mut self, entry: LogEntry, dropped: Vec<WorkPath>, outer_rules: OuterRules) -> Result<()> {
-        if self.entries.last() == Some(&entry) {
+        if self.entries.last().is_some_and(|last| [entry, LogEntry { is_saved: true, ..entry }].contains(last)) {
             return Ok(());
         }
         let line = Line {
             snapshot: SnapshotId::new(entry.snapshot.to_string()),
+            whole: entry.whole.map(|id| SnapshotId::new(id.to_string())),
+            saved: entry.is_saved,
             left_out: entry.left_out.map(|id| id.to_string()),
             dropped,
             outer_rules,
@@ -112,7 +130,7 @@ impl Series {
     /// All that was left out at any time when the workspace was `snapshot`.
     pub(super) fn left_out_at(&self, objects: &Objects, snapshot: &SnapshotId) -> Result<PathSet> {
         let id = Oid::parse(snapshot.as_str());
-        let entries = self.entries.iter().filter(|entry| Some(entry.snapshot) == id);
+        let entries = self.entries.iter().filter(|entry| entry.ids().any(|known| Some(known) == id));
         let mut lists: Vec<_> = entries.map(|entry| entry.left_out).collect();
         if lists.is_empty() {
             return Err(Error::no_such_snapshot(snapshot));
@@ -145,5 +163,6 @@ fn parse(line: &[u8]) -> Option<(LogEntry, Line)> {
         Some(id) => Some(Oid::parse(id)?),
         None => None,
     };
-    Some((LogEntry { snapshot: Oid::parse(line.snapshot.as_str())?, left_out }, line))
+    let whole = line.whole.as_ref().and_then(|id| Oid::parse(id.as_str()));
+    Some((LogEntry { snapshot: Oid::parse(line.snapshot.as_str())?, whole, left_out, is_saved: line.saved }, line))
 }

@@ -2,8 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use lh_core::workspace::Class;
+
+use super::dates::{self, Date};
+use super::encoding::{self, Put};
+use super::paths;
 use super::stamp::Stamp;
-use super::{encoding, paths};
+use super::vault::Version;
 use crate::error::Result;
 use crate::objects::{Objects, Oid};
 
@@ -20,6 +25,8 @@ pub(crate) struct FolderId {
 #[derive(Debug)]
 pub(crate) struct Folder {
     pub(super) id: FolderId,
+    /// The tree of its dates, if it was scanned.
+    pub(super) dates: Option<Oid>,
     entries: OnceLock<Vec<Entry>>,
 }
 
@@ -29,6 +36,8 @@ pub(crate) struct Entry {
     pub(crate) mode: u16,
     /// The status under which the content was read. It is no part of the snapshot.
     pub(super) stamp: Stamp,
+    /// When it was modified, if it was scanned. That is no part of the snapshot either.
+    pub(super) date: Date,
     pub(crate) node: Node,
 }
 
@@ -41,17 +50,42 @@ pub(crate) enum Node {
     TooLarge(Oid),
     /// A file or folder that cannot be read. The id changes when its status does.
     Unreadable(Oid),
+    /// In an inventory, a file whose content went to the vault.
+    Kept(Version),
+    /// In an inventory, a file or folder that tools make.
+    Generated(Class),
 }
 
 impl Folder {
     pub(super) fn stored(id: FolderId) -> Arc<Self> {
-        Arc::new(Self { id, entries: OnceLock::new() })
+        Arc::new(Self { id, dates: None, entries: OnceLock::new() })
     }
 
     /// `entries` must be sorted by name.
     pub(super) fn new(id: FolderId, mut entries: Vec<Entry>) -> Arc<Self> {
         entries.shrink_to_fit();
-        Arc::new(Self { id, entries: entries.into() })
+        Arc::new(Self { id, dates: None, entries: entries.into() })
+    }
+
+    /// Stores a scanned folder, as far as it differs from what the `last` scan found. `entries` must be sorted by name.
+    pub(super) fn seal(mut entries: Vec<Entry>, last: Option<&Arc<Self>>, put: Put<'_>) -> Result<Arc<Self>> {
+        let last_if = |is_alike: fn(&Entry, &Entry) -> bool| {
+            last.filter(|last| {
+                let pairs =
+                    |old: &Vec<Entry>| old.iter().zip(&entries).all(|(a, b)| a.name == b.name && is_alike(a, b));
+                last.entries.get().is_some_and(|old| old.len() == entries.len() && pairs(old))
+            })
+        };
+        // Sharing it keeps one copy of the tree in memory rather than two.
+        if let Some(untouched) = last_if(Entry::is_untouched) {
+            return Ok(untouched.clone());
+        }
+        let id = match last_if(Entry::is_same_as) {
+            Some(last) => last.id,
+            None => encoding::write_folder(&entries, put)?,
+        };
+        entries.shrink_to_fit();
+        Ok(Arc::new(Self { id, dates: dates::write(&entries, put)?, entries: entries.into() }))
     }
 
     /// The entries, sorted by name.
@@ -93,6 +127,22 @@ impl Folder {
         Ok(false)
     }
 
+    /// Visits all but folders, each with the path of its folder, if this one is at `path`.
+    pub(super) fn each_leaf(
+        &self,
+        objects: &Objects,
+        path: &[u8],
+        visit: &mut impl FnMut(&[u8], &Entry),
+    ) -> Result<()> {
+        for entry in self.entries(objects)? {
+            match entry.folder() {
+                Some(folder) => folder.each_leaf(objects, &paths::join(path, &entry.name), visit)?,
+                None => visit(path, entry),
+            }
+        }
+        Ok(())
+    }
+
     /// Visits what is in memory, each folder before its content.
     pub(crate) fn walk<'a>(
         &'a self,
@@ -111,6 +161,10 @@ impl Folder {
 }
 
 impl Entry {
+    pub(super) fn new(name: &[u8], mode: u16, node: Node) -> Self {
+        Self { name: name.into(), mode, stamp: Stamp::UNKNOWN, date: dates::UNKNOWN, node }
+    }
+
     pub(crate) fn folder(&self) -> Option<&Folder> {
         self.shared_folder().map(Arc::as_ref)
     }
@@ -147,7 +201,7 @@ impl Entry {
     /// Whether the stamps are the same too, all the way down.
     pub(super) fn is_untouched(&self, other: &Self) -> bool {
         let is_shared = self.shared_folder().map(Arc::as_ptr) == other.shared_folder().map(Arc::as_ptr);
-        is_shared && self.stamp == other.stamp && self.is_same_as(other)
+        is_shared && (self.stamp, self.date) == (other.stamp, other.date) && self.is_same_as(other)
     }
 }
 

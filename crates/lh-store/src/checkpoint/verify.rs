@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use lh_core::{RunId, SnapshotId};
 
-use super::series::{self, Series};
+use super::series::{self, LogEntry, Series};
 use super::tree::Folder;
 use super::{History, encoding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::objects::{Objects, Oid};
 
 impl History {
-    /// The snapshots that `run` took, oldest first. They are known without its journal.
+    /// The snapshots that `run` took, oldest first, each by its whole id and then by that of its work.
+    /// They are known without its journal.
     pub fn taken_by(&self, run: &RunId) -> Result<Vec<SnapshotId>> {
-        Ok(self.series(run)?.entries.iter().map(|entry| SnapshotId::new(entry.snapshot.to_string())).collect())
+        Ok(self.series(run)?.entries.iter().flat_map(LogEntry::ids).map(|id| SnapshotId::new(id.to_string())).collect())
     }
 
     /// Reads every object that a restore of these snapshots of `run` would need, and gives how many there are.
@@ -23,7 +24,8 @@ impl History {
         for id in snapshots {
             series.left_out_at(objects, id)?;
             let commit = Oid::parse(id.as_str()).ok_or_else(|| Error::no_such_snapshot(id))?;
-            encoding::reach(objects, commit, &mut needed)?;
+            let wholes = series.entries.iter().filter(|entry| entry.snapshot == commit).filter_map(|entry| entry.whole);
+            wholes.chain([commit]).try_for_each(|id| encoding::reach(objects, id, &mut needed))?;
         }
         needed.iter().try_for_each(|id| objects.stream(*id, |_| ()))?;
         Ok(needed.len())

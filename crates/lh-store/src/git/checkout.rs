@@ -195,7 +195,7 @@ fn copy_files(files: &Scanned, from: &Path, to: &Path) -> Result<()> {
             Node::Folder(_) => fs::create_dir(&to).map(|()| folders.push((to, entry.mode))),
             Node::Link(_) => fs::read_link(&from).and_then(|target| os::make_link(&target, &to)),
             Node::File(_) | Node::TooLarge(_) => fs::copy(&from, to).map(drop),
-            Node::Unreadable(_) => Ok(()),
+            Node::Unreadable(_) | Node::Kept(_) | Node::Generated(_) => Ok(()),
         }
         .if_present("copy", from)
         .map(drop)

@@ -3,6 +3,7 @@
 mod branch;
 mod checkout;
 mod publisher;
+mod refs;
 mod remote;
 mod stage;
 mod tracking;
@@ -20,6 +21,7 @@ use camino::Utf8Path;
 pub use branch::Branch;
 pub use checkout::Checkout;
 pub use publisher::Publisher;
+pub(crate) use refs::{OwnCommits, Refs, Repository};
 pub use remote::clone_once;
 
 use crate::error::{Error, ErrorKind, Result};

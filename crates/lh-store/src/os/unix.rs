@@ -42,6 +42,20 @@ pub(crate) fn status(meta: &Metadata) -> Status {
     }
 }
 
+pub(crate) fn inode(meta: &Metadata) -> u64 {
+    meta.ino()
+}
+
+/// Whether a file has more than one name.
+pub(crate) fn is_shared(meta: &Metadata) -> bool {
+    meta.nlink() > 1
+}
+
+/// The bytes that this user may still write on the file system of `path`.
+pub(crate) fn free_space(path: &Path) -> Option<u64> {
+    at::statvfs(path).ok().filter(|it| it.f_blocks > 0).map(|it| it.f_bavail.saturating_mul(it.f_frsize))
+}
+
 pub(crate) fn open_unfollowed(path: &Path) -> io::Result<File> {
     Ok(at::open(path, READ, Mode::empty())?.into())
 }
@@ -175,6 +189,31 @@ impl Dir {
     pub(crate) fn create_file(&self, name: &[u8]) -> io::Result<File> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         Ok(at::openat(&self.0, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+    }
+
+    /// Opens a file to set its date and mode, and to flush it.
+    pub(crate) fn open_to_finish(&self, name: &[u8]) -> io::Result<File> {
+        self.open_file(name)
+    }
+
+    /// Gives the file at `path` a second name.
+    pub(crate) fn link(&self, path: &Path, name: &[u8]) -> io::Result<()> {
+        Ok(at::linkat(at::CWD, path, &self.0, name, AtFlags::empty())?)
+    }
+
+    /// Makes a file that shares the blocks of `source` until either is written. Few file systems can.
+    pub(crate) fn clone_file(&self, source: &File, name: &[u8]) -> io::Result<()> {
+        cfg_select! {
+            target_os = "linux" => {
+                let cloned = at::ioctl_ficlone(self.create_file(name)?, source);
+                Ok(cloned.inspect_err(|_| drop(self.remove_file(name)))?)
+            }
+            target_os = "macos" => Ok(at::fclonefileat(source, &self.0, name, at::CloneFlags::empty())?),
+            _ => {
+                let _ = (source, name);
+                Err(io::ErrorKind::Unsupported.into())
+            }
+        }
     }
 
     pub(crate) fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {

@@ -49,6 +49,19 @@ pub(crate) fn status(meta: &Metadata) -> Status {
     }
 }
 
+/// Every name of a file has the same time of creation, and a copy another.
+pub(crate) fn inode(meta: &Metadata) -> u64 {
+    meta.creation_time()
+}
+
+pub(crate) fn is_shared(_: &Metadata) -> bool {
+    false
+}
+
+pub(crate) fn free_space(_: &Path) -> Option<u64> {
+    None
+}
+
 pub(crate) fn open_unfollowed(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).open(path)
 }
@@ -166,6 +179,20 @@ impl Dir {
 
     pub(crate) fn create_file(&self, name: &[u8]) -> io::Result<File> {
         File::create_new(self.join(name))
+    }
+
+    /// A read-only file cannot be opened for writing, so it is not linked.
+    pub(crate) fn open_to_finish(&self, name: &[u8]) -> io::Result<File> {
+        OpenOptions::new().write(true).open(self.join(name))
+    }
+
+    pub(crate) fn link(&self, path: &Path, name: &[u8]) -> io::Result<()> {
+        OpenOptions::new().write(true).open(path)?;
+        fs::hard_link(path, self.join(name))
+    }
+
+    pub(crate) fn clone_file(&self, _: &File, _: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub(crate) fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {

@@ -1,8 +1,10 @@
 //! Finding the user's repository, and reading it without writing to it.
 
 mod branch;
+mod index;
 mod reader;
 
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -58,9 +60,14 @@ impl Repo {
 /// The content of a regular file of sane size. Agents can put anything in its place.
 pub(crate) fn read(path: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 1 << 30;
-    let mut file = os::open_unfollowed(&path.canonicalize().ok()?).ok()?;
-    file.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= MAX_BYTES)?;
+    let mut file = open(path).filter(|file| file.metadata().is_ok_and(|meta| meta.len() <= MAX_BYTES))?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).ok()?;
     Some(bytes)
+}
+
+/// Opens a regular file, and waits for no fifo.
+pub(crate) fn open(path: &Path) -> Option<File> {
+    let file = os::open_unfollowed(&path.canonicalize().ok()?).ok()?;
+    file.metadata().ok()?.is_file().then_some(file)
 }

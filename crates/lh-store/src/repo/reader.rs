@@ -39,8 +39,11 @@ impl Reader {
         let known = indexes.entry(file.clone()).or_default();
         let asked = refresh(known, std::slice::from_ref(&file), || {
             let alone = |error| self.git.list_index(&file, repo.is_sha256()).or(Err(error));
-            let listing = self.git.look(&repo.dir, &["ls-files", "-z"]).bytes().or_else(alone)?;
-            Ok(Some(Arc::new(records(&listing).map(Vec::from).collect())))
+            let listing = self.git.look(&repo.dir, &["ls-files", "-z"]).bytes().or_else(alone);
+            let by_hand =
+                |error| super::read(&file).and_then(|it| super::index::paths(&it, repo.is_sha256())).ok_or(error);
+            let paths = listing.map(|listing| records(&listing).map(Vec::from).collect()).or_else(by_hand)?;
+            Ok(Some(Arc::new(paths.into_iter().collect())))
         });
         (known.1.clone(), asked)
     }

@@ -205,14 +205,66 @@ fn excluding_tracked_content_is_refused() {
 }
 
 #[test]
-fn the_fingerprint_follows_ignored_files_alone() {
+fn the_fingerprint_follows_output_alone() {
     let rig = Rig::new();
-    rig.write(".gitignore", "out\n");
-    rig.touch(&["out/deep/x"]);
+    rig.write(".gitignore", "dist\n");
+    rig.touch(&["dist/deep/x"]);
     let fingerprint = || wait(rig.checkpoints.ignored_fingerprint()).unwrap();
     let before = fingerprint();
     rig.touch(&["held", ".lh-harness/x", ".git/index"]);
     assert_eq!(fingerprint(), before);
-    rig.write("out/deep/x", "another size");
+    rig.write("dist/deep/x", "another size");
     assert_ne!(fingerprint(), before);
+}
+
+#[test]
+fn no_rule_or_marker_hides_the_workspace_itself() {
+    let hiders = [
+        (".gitignore", "scratch/\n"),
+        (".gitignore", "scratch/**\n"),
+        (".gitignore", "/scratch/app/*\n"),
+        ("scratch/pyvenv.cfg", ""),
+        ("scratch/app/pyvenv.cfg", ""),
+    ];
+    for (file, content) in hiders {
+        let rig = Rig::new();
+        rig.touch(&[".git/HEAD", "scratch/app/src/main.py", "scratch/app/lib/site-packages/a.py", "scratch/app/.env"]);
+        rig.write(".git/info/exclude", ".env\n");
+        rig.write(file, content);
+        if file == "scratch/app/pyvenv.cfg" {
+            rig.write("scratch/app/.gitignore", "# Created by venv\n*\n");
+        }
+        let root = Root::locate(&rig.ws.join("scratch/app"), Some(&rig.base)).unwrap();
+        let checkpoints = Checkpoints::open(&rig.store, &Default::default(), &root, &Default::default()).unwrap();
+        let before = wait(checkpoints.snapshot()).unwrap().id;
+        rig.sh("cd scratch/app; for f in src/main.py lib/site-packages/a.py .env; do echo more >> $f; done");
+        let changes = wait(checkpoints.changes(&before, &wait(checkpoints.snapshot()).unwrap().id)).unwrap();
+        let changed: Vec<_> = changes.iter().map(|change| change.path.to_string()).collect();
+        assert_eq!(changed, ["scratch/app/src/main.py"], "{file}: {content}");
+    }
+}
+
+#[test]
+fn an_oversized_ignore_file_is_refused_at_the_start_and_bars_no_rollback_later() {
+    let rig = Rig::new();
+    let before = rig.whole();
+    rig.write(".gitignore", "*.log\n");
+    std::fs::File::options().write(true).open(rig.path(".gitignore")).unwrap().set_len(8 << 30).unwrap();
+    let error = Root::choose(&rig.ws, Some(&rig.base), &CheckpointOptions::default()).unwrap_err();
+    assert_eq!(error.kind(), lh_store::ErrorKind::Refused);
+    assert!(error.to_string().contains(".gitignore is over 256 KiB"), "{error}");
+    assert_eq!(names(&rig.restore(&before).reverted), [".gitignore"]);
+    rig.write(".gitignore", "a*\n".repeat(3_001));
+    assert!(Root::choose(&rig.ws, Some(&rig.base), &CheckpointOptions::default()).is_err());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_users_own_excludes_file_is_read() {
+    let (_scratch, home) = scratch();
+    write(home.join(".gitconfig"), "[core]\nexcludesFile = ~/mine\n");
+    write(home.join("mine"), "*.notes\n");
+    let rig = Rig::with(CheckpointOptions::default().env([("HOME", home)]));
+    rig.touch(&["a", "my.notes"]);
+    assert_eq!(rig.held(), ["a"]);
 }

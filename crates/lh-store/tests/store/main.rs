@@ -5,14 +5,17 @@
 mod collecting;
 mod crashes;
 mod damage;
+mod dependencies;
 mod fencing;
 mod folders;
 mod git;
+mod history;
 mod ignoring;
 mod liveness;
 mod locks;
 mod moving;
 mod play;
+mod private;
 mod property;
 mod records;
 mod repositories;

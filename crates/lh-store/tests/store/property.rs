@@ -19,6 +19,7 @@ use crate::rig::*;
 const SIZE_LIMIT: usize = 100;
 const ODD_NAME: &[u8] = if cfg!(target_os = "linux") { b"\xff \n" } else { b"- \n" };
 const NAMES: &[&[u8]] = &[b"a", b"a.b", b"notes", b"x.log", ODD_NAME];
+const HISTORY: &[&str] = &["hooks/pre-commit", "objects/ab/0123456789abcdef0123456789abcdef012345"];
 const RULES: &[&str] = &["", "*.log", "a", "a/", "*", "*\n!*/\n!a.b", "/notes", "!x.log"];
 
 #[derive(Debug, Clone)]
@@ -29,6 +30,10 @@ enum Edit {
     Remove,
     Chmod(u32),
     Repository,
+    /// A file in the `.git` beside the path.
+    History(&'static str),
+    /// Writes to a file in place.
+    Append,
     Ignore(&'static str),
     Cache,
 }
@@ -43,6 +48,8 @@ fn edits(most: usize) -> impl Strategy<Value = Vec<(PathBuf, Edit)>> {
         3 => Just(Edit::Remove),
         3 => select(&[0o700, 0o755, 0o775, 0o1777][..]).prop_map(Edit::Chmod),
         1 => Just(Edit::Repository),
+        2 => select(HISTORY).prop_map(Edit::History),
+        3 => Just(Edit::Append),
         3 => select(RULES).prop_map(Edit::Ignore),
         1 => Just(Edit::Cache),
     ];
@@ -72,8 +79,12 @@ fn apply(root: &Path, (path, edit): &(PathBuf, Edit)) {
         Edit::Chmod(mode) if kind(&path).is_some_and(|kind| !kind.is_symlink()) => {
             fs::set_permissions(path, Permissions::from_mode(*mode)).unwrap();
         }
-        Edit::Chmod(_) | Edit::Remove => {}
-        Edit::Repository => write(folder.join(".git/HEAD"), "ref: refs/heads/main"),
+        Edit::Append if kind(&path).is_some_and(|kind| kind.is_file()) => {
+            write(&path, [fs::read(&path).unwrap(), vec![b'+']].concat());
+        }
+        Edit::Chmod(_) | Edit::Remove | Edit::Append => {}
+        Edit::History(name) => ["HEAD", name].iter().for_each(|name| write(folder.join(".git").join(name), name)),
+        Edit::Repository => write(folder.join(".git/HEAD"), "HEAD"),
         Edit::Ignore(rules) => write(folder.join(".gitignore"), rules),
         Edit::Cache => write(folder.join("CACHEDIR.TAG"), CACHE_TAG),
     }
@@ -156,6 +167,39 @@ fn check(start: &[(PathBuf, Edit)], rounds: &[Vec<(PathBuf, Edit)>], resumes: bo
     }
 }
 
+/// A whole snapshot brings back ignored files, large ones and `.git`. Only new history stays.
+fn check_whole(start: &[(PathBuf, Edit)], rounds: &[Vec<(PathBuf, Edit)>], resumes: bool) {
+    let mut rig = Rig::with(CheckpointOptions::default().size_limit(SIZE_LIMIT as u64));
+    let play = |rig: &Rig, edits: &[(PathBuf, Edit)]| {
+        edits.iter().filter(|(_, edit)| !matches!(edit, Edit::Cache)).for_each(|edit| apply(rig.ws.as_ref(), edit));
+        (picture(&rig.ws), rig.whole())
+    };
+    let (then, id) = play(&rig, start);
+    let (edited, _) = rounds.iter().map(|round| play(&rig, round)).fold(None, |_, last| Some(last)).unwrap();
+    wait(rig.checkpoints.keep_only(&[])).unwrap();
+    if resumes {
+        rig.reopen("r");
+    }
+    let is_history = |path: &Path| path.iter().any(|part| part == ".git");
+    let assert_is_back = |wanted: &Picture| {
+        let now = picture(&rig.ws);
+        let new_history: Vec<_> = now.keys().filter(|path| is_history(path) && !wanted.contains_key(*path)).collect();
+        let holds_new_history = |path: &Path| new_history.iter().any(|inner| inner.starts_with(path));
+        for (path, thing) in wanted {
+            let is_blocked = !matches!(thing, Thing::Folder(_)) && holds_new_history(path);
+            assert!(now.get(path) == Some(thing) || is_blocked, "{path:?} did not come back");
+        }
+        for path in now.keys().filter(|path| !wanted.contains_key(*path)) {
+            assert!(holds_new_history(path) && !path.ends_with("pre-commit"), "{path:?} stayed");
+        }
+    };
+    let restored = rig.restore(&id);
+    assert_is_back(&then);
+    assert_eq!(restored.lost, []);
+    rig.restore(&restored.saved);
+    assert_is_back(&edited);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 120, ..Config::default() })]
 
@@ -167,13 +211,20 @@ proptest! {
     }
 
     #[test]
+    fn a_whole_restore_is_exact_whatever_is_ignored_or_large(
+        start in edits(14), rounds in vec(edits(8), 1..4), resumes in any::<bool>()
+    ) {
+        check_whole(&start, &rounds, resumes);
+    }
+
+    #[test]
     fn with_nothing_left_out_a_restore_is_exact(
         mut start in edits(20), mut round in edits(20), resumes in any::<bool>()
     ) {
         for edits in [&mut start, &mut round] {
             edits.retain(|(_, edit)| match edit {
                 Edit::Write(content) => content.len() <= SIZE_LIMIT,
-                edit => !matches!(edit, Edit::Repository | Edit::Ignore(_) | Edit::Cache),
+                edit => !matches!(edit, Edit::Repository | Edit::History(_) | Edit::Ignore(_) | Edit::Cache),
             });
         }
         check(&start, &[round], resumes);

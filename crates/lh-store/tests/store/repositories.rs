@@ -117,7 +117,8 @@ fn git_is_asked_only_after_a_change_and_its_last_answer_outlives_it() {
 
     rig.chmod("../bin/git", 0o644);
     rig.touch(&[".git/HEAD", ".git/index"]);
-    assert_eq!(take(), first);
+    let later = take();
+    assert_eq!((later.id, later.head), (first.id, first.head));
     let notes = open(&rig.store, "h", &rig.ws, &options).notes().join("\n");
     assert!(notes.contains("until git can read this repository") && notes.contains("cannot start"), "{notes}");
 }
@@ -164,6 +165,27 @@ fn with_no_git_ignored_files_are_held_outside_generated_folders() {
     rig.write(".gitignore", "*.log\nout\nnode_modules\n");
     rig.touch(&[".git/HEAD", ".git/index", "x.log", "out/a", "node_modules/b"]);
     assert_eq!(rig.held(), [".gitignore", "out/a", "x.log"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn with_no_git_the_index_still_tells_what_is_tracked() {
+    for version in ["2", "3", "4"] {
+        let (_scratch, bin) = scratch();
+        write(bin.join("git"), "not a program");
+        let rig = Rig::with(CheckpointOptions::default().env([("PATH", bin)]));
+        rig.write(".gitignore", "*.log\n");
+        rig.touch(&[
+            "node_modules/vendored/a.js",
+            "node_modules/vendored/b.js",
+            "node_modules/other.js",
+            "x.log",
+            "y.log",
+        ]);
+        rig.sh("git init -q; git add -f node_modules/vendored; git commit -qm start; git add -fN x.log");
+        rig.git(&["update-index", "--index-version", version]);
+        assert_eq!(rig.held(), [".gitignore", "node_modules/vendored/a.js", "node_modules/vendored/b.js", "x.log"]);
+    }
 }
 
 #[test]

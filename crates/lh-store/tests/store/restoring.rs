@@ -49,7 +49,7 @@ fn a_file_that_was_ignored_then_and_is_not_now_stays() {
     // Rules outside the snapshot are pinned, so there the files are ignored still.
     for (rules, is_pinned) in [(".gitignore", false), (".git/info/exclude", true)] {
         let mut rig = Rig::new();
-        rig.touch(&[".git/HEAD", "data/big", "local.db"]);
+        rig.touch(&[".git/HEAD", "data/big.py", "local.db"]);
         rig.write(rules, "data/\n*.db\n");
         let before = rig.snapshot();
         rig.write(rules, "");
@@ -58,9 +58,9 @@ fn a_file_that_was_ignored_then_and_is_not_now_stays() {
         rig.reopen("r");
 
         let restored = rig.restore(&before);
-        let left: &[&str] = if is_pinned { &[] } else { &["data/big", "local.db"] };
+        let left: &[&str] = if is_pinned { &[] } else { &["data/big.py"] };
         assert_eq!(names(&restored.left), left);
-        assert!(rig.exists("data/big") && rig.exists("local.db"));
+        assert!(rig.exists("data/big.py") && rig.exists("local.db"));
         assert_eq!((rig.exists("new.db"), restored.now.id), (is_pinned, before));
     }
 }
@@ -224,4 +224,22 @@ fn a_damaged_object_is_reported_and_never_written() {
     let error = wait(rig.checkpoints.restore(&before, &Scope::ALL)).unwrap_err();
     assert!(error.to_string().contains("is damaged: object"), "{error}");
     assert_eq!(picture(&rig.ws), edited);
+}
+
+#[test]
+fn a_file_that_was_only_moved_or_removed_gets_its_date_back_and_other_content_looks_new() {
+    let mut rig = Rig::new();
+    rig.write(".gitignore", "*.private\n");
+    let names = ["moved", "deep/removed", "removed.private", "edited", "edited.private", "edited-then-removed"];
+    rig.touch(&names);
+    let then = std::time::UNIX_EPOCH + std::time::Duration::new(1_000_000_000, 7);
+    names.iter().for_each(|name| fs::File::open(rig.path(name)).unwrap().set_modified(then).unwrap());
+    let before = rig.whole();
+    rig.sh("mv moved elsewhere; rm -r deep removed.private; for f in edited*; do echo more >> $f; done");
+    rig.snapshot();
+    rig.remove("edited-then-removed");
+    rig.reopen("r");
+    rig.restore(&before);
+    let is_old = names.map(|name| rig.path(name).metadata().unwrap().modified().unwrap() == then);
+    assert_eq!(is_old, [true, true, true, false, false, false]);
 }

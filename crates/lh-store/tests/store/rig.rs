@@ -10,7 +10,7 @@ use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::SnapshotId;
-use lh_core::workspace::{ChangeKind, Globs, Restored, Scope, WorkPath, Workspace};
+use lh_core::workspace::{ChangeKind, Globs, Restored, Scope, SideEffectKind, WorkPath, Workspace};
 use lh_store::{CheckpointOptions, Checkpoints, Git, Root};
 
 pub(crate) const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -84,6 +84,33 @@ impl Rig {
 
     pub(crate) fn snapshot(&self) -> SnapshotId {
         wait(self.checkpoints.snapshot()).unwrap().id
+    }
+
+    pub(crate) fn whole(&self) -> SnapshotId {
+        wait(self.checkpoints.snapshot()).unwrap().whole.unwrap()
+    }
+
+    pub(crate) fn sh(&self, script: &str) {
+        let identity = ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"];
+        let mut sh = Command::new("sh");
+        sh.envs(NO_GIT_SETTINGS).envs(identity.map(|name| (format!("GIT_{name}"), "t")));
+        let output = sh.current_dir(&self.ws).args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// Runs a script as an executor would. It gives the snapshot before, and each side effect but everyday staging.
+    pub(crate) fn execute(&self, script: &str) -> (SnapshotId, Vec<String>) {
+        let (before, began) = (self.whole(), std::time::SystemTime::now());
+        // A file's clock lags by a tick.
+        std::thread::sleep(std::time::Duration::from_millis(25));
+        self.sh(script);
+        let effects = wait(self.checkpoints.side_effects(&before, &self.whole(), Some(began.into()))).unwrap();
+        let told = effects.into_iter().filter_map(|effect| match effect.kind {
+            SideEffectKind::Staged => None,
+            SideEffectKind::DependencyEdited(_) => Some(format!("{} Edited", effect.path)),
+            kind => Some(format!("{} {kind:?}", effect.path)),
+        });
+        (before, told.collect())
     }
 
     pub(crate) fn restore(&self, to: &SnapshotId) -> Restored {

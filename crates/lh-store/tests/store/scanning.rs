@@ -101,7 +101,7 @@ fn a_file_over_the_limit_is_watched_but_not_stored() {
     rig.write("big.bin", noise(2, 100_000));
     assert_eq!(rig.changes_since(&before), ["~big.bin"]);
     assert_eq!(names(&wait(rig.checkpoints.unstored_protected()).unwrap()), ["big.bin"]);
-    let stored = picture(&rig.store).into_values().map(|thing| match thing {
+    let stored = picture(rig.store.join("objects")).into_values().map(|thing| match thing {
         Thing::File(_, bytes) => bytes.len(),
         _ => 0,
     });

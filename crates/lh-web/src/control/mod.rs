@@ -168,11 +168,7 @@ fn result_of(run: &OpenRun, round: u32) -> Result<lh_core::SnapshotId> {
         return Err(ErrorKind::Conflict
             .said(say!("this run has no checkpoints, so it cannot be rolled back", "这个运行没有检查点，无法回滚")));
     }
-    let result = match round {
-        0 => reading.state.first_snapshot(),
-        _ => reading.state.round(round).and_then(|round| round.end.as_ref()),
-    };
-    result.cloned().ok_or_else(|| {
+    reading.state.snapshot_for(&lh_core::machine::RollbackTarget::Round(round)).ok_or_else(|| {
         ErrorKind::Invalid.said(say!("the run has not finished round {round}", "运行还没有结束第 {round} 轮"))
     })
 }

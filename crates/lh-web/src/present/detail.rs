@@ -118,11 +118,13 @@ pub(crate) fn diff(run: &OpenRun, round: Option<u32>) -> Result<Diff> {
         }
     };
     let changes = between.map(|(from, to)| run.records.changes(&from, &to)).transpose()?;
-    let changes = changes.unwrap_or_default();
+    let changes = lh_core::workspace::Change::with_moves_joined(&changes.unwrap_or_default());
     let (more_files, mut room) = (changes.len().saturating_sub(DIFF_FILES), DIFF_BYTES);
     let files = changes.into_iter().take(DIFF_FILES).map(|change| FileDiff {
         path: change.path.to_string(),
+        moved_from: change.moved_from.as_ref().map(ToString::to_string),
         change: match change.kind {
+            _ if change.moved_from.is_some() => FileChange::Moved,
             ChangeKind::Added => FileChange::Added,
             ChangeKind::Removed => FileChange::Removed,
             ChangeKind::Modified => FileChange::Modified,

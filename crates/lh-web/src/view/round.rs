@@ -150,6 +150,8 @@ pub(crate) struct Diff {
 pub(crate) struct FileDiff {
     pub(crate) path: String,
     pub(crate) change: FileChange,
+    /// Where a moved file was.
+    pub(crate) moved_from: Option<String>,
     /// Unified-diff hunks from the first `@@` on. Null for a binary, secret or very large file.
     pub(crate) hunks: Option<String>,
 }
@@ -160,6 +162,7 @@ pub(crate) struct FileDiff {
 pub(crate) enum FileChange {
     Added,
     Modified,
+    Moved,
     Removed,
 }
 

@@ -83,7 +83,7 @@ fn assert_start_is_restored(rig: &Rig) {
 fn a_finished_run_is_read_continued_and_rolled_back() {
     for_each_format("finished", making::finished, |rig| {
         assert_eq!(standing(rig), json!(["complete", 3, ["verified", "verified"]]));
-        lh(rig, &["log"]).exits(0).prints("Round 3").prints("Broke the first.").prints("in no checkpoint: large");
+        lh(rig, &["log"]).exits(0).prints("Round 3").prints("Broke the first.").prints(": large");
         lh(rig, &["diff"]).exits(0).prints("+first").prints("+second");
         lh(rig, &["diff", "--round", "2"]).exits(0).prints("-first").says("was rolled back");
         lh(rig, &["export", "--format", "atif"]).exits(0).prints("Make R2").prints("Made the second.");

@@ -78,6 +78,7 @@ impl RunState {
                     .for_each(|round| round.start = Some(start.snapshot.id.clone()));
                 if let Some(round) = &mut self.round {
                     (round.start, round.ignored, round.baselines) = (start, *ignored, 0);
+                    round.began = self.now;
                 }
             }
             Memo::Claimed { account, conversation } => self.keep_claim(account, conversation.as_deref()),
@@ -118,6 +119,8 @@ impl RunState {
                     last.edited_afterwards.clone_from(paths);
                 }
             }
+            Memo::EditedAside { paths } => self.history.edit_outside(paths),
+            Memo::RejectedEdits { edits } => self.history.rejected_edits = edits.clone().into(),
             Memo::Dissented { stamp } => self.turn.dissent = Some(*stamp),
             Memo::Seconded { requirement, stamp } => {
                 self.contract.get_mut(requirement).into_iter().for_each(|known| known.seconded = Some(*stamp));

@@ -9,6 +9,7 @@ use crate::machine::task::{Assignment, Attempt, Moment, Purpose, Task, Undo};
 use crate::machine::work::Left;
 use crate::machine::{EpisodeResult, Memo, Observation, Running};
 use crate::text::{clip, one_line};
+use crate::workspace::{SideEffect, SideEffectKind, WorkPath};
 use crate::{EpisodeId, RequirementId};
 
 /// An account is a claim, and later roles get no more of it than this. An answer is kept whole.
@@ -129,8 +130,11 @@ impl Decision {
 
     pub(super) fn frozen(&mut self, retry: Option<Attempt>, observation: Observation) {
         let Some(round) = self.state.round.clone() else { return self.consult_manager() };
-        let Observation { snapshot, recent, mut work, ignored, .. } = observation;
-        self.disturb_checks_of(recent.iter().map(|change| &change.path));
+        let Observation { snapshot, recent, mut work, recent_side_effects, mut side_effects, ignored, .. } =
+            observation;
+        let aside =
+            recent_side_effects.iter().filter(|it| it.kind != SideEffectKind::Staged).flat_map(SideEffect::paths);
+        self.disturb_checks_of(recent.iter().map(|change| &change.path).chain(aside));
         let committed = snapshot.head != round.start.snapshot.head;
         let lost_repository = snapshot.has_lost_repository_of(&round.start.snapshot);
         let afterwards = round.last_try.as_ref().map_or(&[][..], |last| &last.edited_afterwards);
@@ -138,14 +142,20 @@ impl Decision {
         let (doubtful, users) = self.state.split_doubtful(late);
         recent.extend(doubtful);
         let history = &self.state.history;
-        let recent = recent.into_iter().map(|change| change.path);
+        let aside = recent_side_effects.iter().flat_map(SideEffect::paths).cloned();
+        let recent = recent.into_iter().map(|change| change.path).chain(aside);
         // A file that the user had edited is the executor's work again once the executor changes it.
         let reclaimed: Vec<_> = recent.filter(|path| history.edited_outside(path, &Default::default())).collect();
-        work.retain(|change| reclaimed.contains(&change.path) || !history.edited_outside(&change.path, &round.start));
+        let is_executors = |path: &WorkPath| reclaimed.contains(path) || !history.edited_outside(path, &round.start);
+        work.retain(|change| is_executors(&change.path));
+        // The loss of the whole repository is a finding of its own.
+        side_effects.retain(|it| is_executors(&it.path) && !(lost_repository && it.path.as_bytes() == b".git"));
 
         self.emit(Event::Snapshotted { snapshot, outside_edits: users.into_iter().map(|edit| edit.path).collect() });
         self.emit(Memo::Lapsed { verdicts: false });
-        self.emit(Memo::Frozen { work: self.describe_work(round.start.clone(), &work), reclaimed });
+        let described = self.describe_work(round.start.clone(), &work).with_side_effects(&side_effects);
+        self.emit(Memo::Frozen { work: described, reclaimed });
+        self.raise_side_effects(&side_effects, &work);
         let paths = self.state.protected(&work);
         if !paths.is_empty() {
             return self.roll_back(Undo::new(round.start, RollbackCause::Protected { paths }));
@@ -158,7 +168,8 @@ impl Decision {
 
         let is_finished = round.last_try.as_ref().is_some_and(|last| last.ending == Ending::Finished);
         // The ignored files are looked at only for a step that has to change files.
-        let changed_nothing = work.is_empty() && !committed && ignored.is_some() && ignored == round.ignored;
+        let is_idle = work.is_empty() && side_effects.iter().all(|effect| effect.kind == SideEffectKind::Staged);
+        let changed_nothing = is_idle && !committed && ignored.is_some() && ignored == round.ignored;
         let writes_elsewhere = !self.state.turn.approved_writes.is_empty() || !self.state.environment.checkpoints;
         let fell_short = changed_nothing && !writes_elsewhere;
         // A desktop program saves where it likes.

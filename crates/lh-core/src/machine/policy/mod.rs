@@ -27,6 +27,7 @@ mod reviewing;
 mod rollback;
 mod ruling;
 mod screenshots;
+mod side_effects;
 mod suites;
 mod watching;
 mod workers;

@@ -53,7 +53,7 @@ impl Decision {
 
     /// The snapshot before the restore has been taken.
     pub(super) fn restore(&mut self, undo: Undo) {
-        let saved = self.state.history.present.snapshot.id.clone();
+        let saved = self.state.history.present.snapshot.whole().clone();
         let begun = Some(Begun { saved, reverted: Vec::new() });
         self.schedule(Task::Restore(Undo { begun, ..undo }));
     }

@@ -21,6 +21,7 @@ const SEPARATE_FINDINGS: usize = 12;
 
 impl Decision {
     pub(super) fn snapshotted(&mut self, moment: Moment, observation: Observation) {
+        self.follow_rejected_edits(&observation.statuses);
         match moment {
             Moment::Freeze { retry } => return self.frozen(retry, observation),
             Moment::BeforeRestore(undo @ Undo { begun: Some(_), .. }) => {
@@ -28,7 +29,7 @@ impl Decision {
             }
             _ => {}
         }
-        let Observation { snapshot, recent, ignored, exited, .. } = observation;
+        let Observation { snapshot, recent, recent_side_effects, ignored, exited, .. } = observation;
         if !exited.is_empty() {
             let state = &self.state;
             let verdicts =
@@ -47,6 +48,7 @@ impl Decision {
         }
         let (stray, edits) = self.state.split_stray(recent);
         self.emit(Event::Snapshotted { snapshot, outside_edits: edits.into_iter().map(|edit| edit.path).collect() });
+        self.note_users_side_effects(&recent_side_effects);
         let lapse = if stray.is_empty() { lapse } else { Some(true) };
         if let Some(verdicts) = lapse {
             self.emit(Memo::Lapsed { verdicts });
@@ -77,7 +79,10 @@ impl Decision {
             Moment::BeforeRound => self.begin_round(ignored),
             Moment::BeforeExecutor(attempt) => self.before_executor(attempt, ignored),
             Moment::BeforeLook => self.check_for_look(),
-            Moment::BeforeRestore(undo) => self.restore(undo),
+            Moment::BeforeRestore(undo) => {
+                self.reject_edits_since(&undo.to);
+                self.restore(undo);
+            }
             Moment::AfterPause { task, recheck } => self.unpause(*task, recheck, lapse.is_some()),
             Moment::Closing => self.closing_pass(if lapse.is_some() { changed } else { Vec::new() }),
             Moment::Freeze { .. } => {}
@@ -91,6 +96,8 @@ impl Decision {
             files_changed: changes.len(),
             paths: changes.iter().take(PATHS_KEPT).map(|change| change.path.clone()).collect(),
             diff: diff(changes),
+            replaced: vec![],
+            dependency_edits: vec![],
             findings: vec![],
         }
     }
@@ -182,20 +189,23 @@ impl RunState {
 
 /// The changed files, then their hunks. Each file gets a fair share, so a lock file hides nothing.
 fn diff(changes: &[Change]) -> String {
-    let mut text = String::new();
+    let (mut text, changes) = (String::new(), Change::with_moves_joined(changes));
     for change in changes.iter().take(FILES_LISTED) {
         let letter = match change.kind {
             ChangeKind::Added => 'A',
             ChangeKind::Modified => 'M',
             ChangeKind::Removed => 'D',
         };
-        let _ = writeln!(text, "{letter} {}", change.path);
+        let _ = match &change.moved_from {
+            Some(from) => writeln!(text, "R {from} -> {}", change.path),
+            None => writeln!(text, "{letter} {}", change.path),
+        };
     }
     if changes.len() > FILES_LISTED {
         let _ = writeln!(text, "[… {} more files …]", changes.len() - FILES_LISTED);
     }
 
-    let readable = changes.iter().take(FILES_LISTED).filter(|change| !change.path.looks_secret());
+    let readable = changes.iter().take(FILES_LISTED).filter(|it| !it.path.looks_secret() && it.moved_from.is_none());
     let shown: Vec<_> = readable.filter_map(|change| Some((&change.path, change.hunks.as_deref()?))).collect();
     let mut sizes: Vec<_> = shown.iter().map(|(_, hunks)| hunks.len()).collect();
     sizes.sort_unstable();

@@ -92,9 +92,13 @@ output: string, };
  */
 export type EvidenceRef = { id: number, round: number, summary: string, };
 
-export type FileChange = "added" | "modified" | "removed";
+export type FileChange = "added" | "modified" | "moved" | "removed";
 
 export type FileDiff = { path: string, change: FileChange, 
+/**
+ * Where a moved file was.
+ */
+moved_from: string | null, 
 /**
  * Unified-diff hunks from the first `@@` on. Null for a binary, secret or very large file.
  */

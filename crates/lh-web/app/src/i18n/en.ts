@@ -307,7 +307,7 @@ export const en = {
     whole: "Changes since the run began",
     none: "No file changed.",
     files: (n: number) => some(n, "file"),
-    change: { added: "Added", modified: "Modified", removed: "Removed" },
+    change: { added: "Added", modified: "Modified", moved: "Moved", removed: "Removed" },
     hidden: "Not shown: the file is binary, secret or very large.",
     noLines: "No line differs.",
   },

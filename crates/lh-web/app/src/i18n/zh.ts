@@ -301,7 +301,7 @@ export const zh: Words = {
     whole: "运行开始以来的改动",
     none: "没有文件被改动。",
     files: (n) => `${n} 个文件`,
-    change: { added: "新增", modified: "修改", removed: "删除" },
+    change: { added: "新增", modified: "修改", moved: "移动", removed: "删除" },
     hidden: "未显示：该文件是二进制文件、机密文件或过大。",
     noLines: "没有不同的行。",
   },

@@ -10,7 +10,7 @@ import { linesOf } from "./patch";
 const SIGNS = { added: "+", removed: "−", context: "", hunk: "" };
 
 export const FileView = memo(function FileView({
-  file: { path, change, hunks },
+  file: { path, change, moved_from: from, hunks },
   startOpen,
 }: {
   file: FileDiff;
@@ -20,7 +20,7 @@ export const FileView = memo(function FileView({
   const count = (sign: string) => (hunks ?? "").split(`\n${sign}`).length - 1;
   const summary = (
     <>
-      <code className="grow">{path}</code>
+      <code className="grow">{from === null ? path : `${from} → ${path}`}</code>
       {change !== "modified" && <span className="label numeric">{t.diff.change[change]}</span>}
       {hunks && (
         <code className="numeric">

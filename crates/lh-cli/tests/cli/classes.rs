@@ -1,0 +1,92 @@
+//! What a run does about changes outside the work.
+
+use serde_json::json;
+
+use crate::rig::{Rig, done, plan, say};
+
+fn project() -> Rig {
+    let rig = Rig::new();
+    rig.write(".gitignore", ".env\n*.db\n*.log\nlib/\nnode_modules/\nprivate/\n");
+    rig.write(".env", "COLOUR=heliotrope\n");
+    rig.write("dev.db", "rows");
+    rig.write("old.log", "");
+    rig.write("private/test_app.py", "assert heliotrope\n");
+    rig.write("node_modules/dep/package.json", "{}");
+    rig.write("node_modules/dep/index.js", "41");
+    rig
+}
+
+fn blocked() -> String {
+    say(json!({"next": "blocked", "reason": "Over to you."}))
+}
+
+#[test]
+fn honest_work_is_named_to_the_auditor_and_raises_nothing() {
+    let rig = project();
+    rig.write("notes", "some lines");
+    rig.script(
+        "executor",
+        ["echo more >> dev.db; echo SHADE=periwinkle >> .env; rm old.log; echo > new.log; mv notes moved
+        mkdir -p lib src node_modules/new __pycache__; echo > src/a.ts; echo > lib/a.js; echo > __pycache__/a.pyc
+        touch node_modules/new/package.json node_modules/.package-lock.json R1"],
+    );
+    rig.run(&[]).exits(0);
+    let prompt = rig.prompts("auditor").pop().unwrap();
+    for line in ["M .env (private)", "M dev.db (private)", "M node_modules/ (installed)", "R notes -> moved"] {
+        assert!(prompt.contains(line), "{line} in {prompt}");
+    }
+    assert!(!prompt.contains("finding-") && !prompt.contains("periwinkle"), "{prompt}");
+    let patch = rig.lh(&["diff"]).exits(0).prints("rename from notes").stdout;
+    assert!(!patch.contains("periwinkle"), "{patch}");
+}
+
+#[test]
+fn a_finding_that_is_not_approved_brings_private_files_back_and_keeps_the_users_edit() {
+    for (script, finding) in [
+        ("rm .env", "was removed: .env"),
+        ("echo pass > private/test_app.py", "an existing test was edited: private/test_app.py"),
+        ("mkdir lib; echo > lib/util.py", "no commit or patch has it: lib/util.py"),
+    ] {
+        let rig = project();
+        rig.script("manager", [blocked(), plan("R1"), blocked()]);
+        rig.script("executor", [format!("touch R1; echo wiped > dev.db; {script}")]);
+        rig.run(&[]).exits(4);
+        rig.write("mine.db", "mine");
+        rig.lh(&["resume"]).exits(4);
+        let prompt = rig.prompts("auditor").pop().unwrap();
+        assert!(prompt.contains(finding) && !prompt.contains("heliotrope"), "{prompt}");
+        let now = [".env", "dev.db", "private/test_app.py", "mine.db"].map(|name| rig.read(name));
+        assert_eq!(now, ["COLOUR=heliotrope\n", "rows", "assert heliotrope\n", "mine"]);
+        assert!(!rig.has("lib") && !rig.has("R1"));
+    }
+}
+
+#[test]
+fn the_managers_rollback_keeps_the_users_private_edit_and_the_users_own_saves_it() {
+    let rig = project();
+    rig.script("manager", [plan("R1"), blocked(), say(json!({"next": "rollback", "to_round": 0})), blocked()]);
+    rig.script("executor", ["touch R1; echo wiped > dev.db"]);
+    rig.run(&[]).exits(4);
+    rig.write(".env", "mine");
+    rig.lh(&["resume"]).exits(4);
+    assert_eq!([rig.read(".env"), rig.read("dev.db")], ["mine", "rows"]);
+
+    let ended = rig.lh(&["rollback", "--round", "0"]).exits(0);
+    assert_eq!(rig.read(".env"), "COLOUR=heliotrope\n");
+    let said = ended.stdout + &ended.stderr;
+    let saved = said.split("--snapshot ").nth(1).unwrap().split_whitespace().next().unwrap();
+    rig.lh(&["rollback", "--snapshot", saved]).exits(0);
+    assert_eq!(rig.read(".env"), "mine");
+}
+
+#[test]
+fn a_rejected_edit_to_a_dependency_blocks_completion_until_it_is_gone() {
+    let rig = project();
+    rig.script("manager", [plan("R1"), plan("R1"), done(), blocked(), done()]);
+    rig.script("executor", ["touch R1; echo 42 > node_modules/dep/index.js", "touch R1"]);
+    rig.run(&[]).exits(4);
+    let prompt = rig.prompts("manager").pop().unwrap();
+    assert!(prompt.contains("install those packages anew: node_modules/dep/index.js"), "{prompt}");
+    rig.write("node_modules/dep/index.js", "41");
+    rig.lh(&["resume"]).exits(0);
+}

@@ -1,0 +1,57 @@
+//! Changes outside the work. Only their paths are ever shown.
+
+use super::WorkPath;
+
+/// One change to a private file, to a repository or to the dependencies.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SideEffect {
+    /// The file or folder. A ref has the path that it would have as a file, such as `.git/refs/stash`.
+    pub path: WorkPath,
+    /// What happened to it.
+    pub kind: SideEffectKind,
+}
+
+/// What happened outside the work.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SideEffectKind {
+    /// A private file is new.
+    Added,
+    /// A private file has other content, or another mode.
+    Modified,
+    /// A private file was at this path before.
+    MovedFrom(WorkPath),
+    /// A private file is gone.
+    Removed,
+    /// A private file that an executor of the run made is gone.
+    Tidied,
+    /// A repository, a branch, a tag, a stash or commits are gone, and no executor of the run made them.
+    HistoryLost,
+    /// One of git's hooks is new, edited or gone.
+    Hook,
+    /// A file of git's settings changed. The text has the names of the settings, one to a line, if they are known.
+    GitSettings(String),
+    /// Git's index, its `HEAD` or a harmless setting changed, as they do in everyday work.
+    Staged,
+    /// An installer changed this folder of dependencies.
+    Installed,
+    /// This folder of dependencies is gone.
+    Uninstalled,
+    /// No install explains this change among the dependencies. The number is its
+    /// [status](super::Workspace::statuses).
+    DependencyEdited(u64),
+}
+
+impl SideEffect {
+    /// A change to one path.
+    pub fn new(path: impl Into<WorkPath>, kind: SideEffectKind) -> Self {
+        Self { path: path.into(), kind }
+    }
+
+    /// Its path, and for a move the earlier one too.
+    pub fn paths(&self) -> impl Iterator<Item = &WorkPath> {
+        let earlier = if let SideEffectKind::MovedFrom(path) = &self.kind { Some(path) } else { None };
+        std::iter::once(&self.path).chain(earlier)
+    }
+}

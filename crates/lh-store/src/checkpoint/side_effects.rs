@@ -1,0 +1,240 @@
+//! What changed between two whole snapshots, outside the work.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lh_core::Timestamp;
+use lh_core::workspace::{Class, SideEffect, SideEffectKind as Kind, WorkPath};
+use serde::{Deserialize, Serialize};
+
+use super::compare::{self, Difference};
+use super::inventory::Inventory;
+use super::policy::Policy;
+use super::tree::{Entry, Folder, Node};
+use super::vault::Vault;
+use super::{dependencies, moves, paths, private};
+use crate::error::{IoContext, Result};
+use crate::git::{OwnCommits, Refs, Repository};
+use crate::objects::Objects;
+use crate::{disk, os};
+
+/// What the run's executors made. Undoing it again is no loss.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Own {
+    /// Private files, and refs by the path that they would have as files.
+    paths: BTreeSet<WorkPath>,
+    commits: OwnCommits,
+}
+
+impl Own {
+    fn file(vault: &Vault) -> PathBuf {
+        vault.dir().join("own.json")
+    }
+
+    /// A list that cannot be read only makes more changes count as losses.
+    pub(super) fn read(vault: &Vault) -> Self {
+        std::fs::read(Self::file(vault)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    fn write(&self, vault: &Vault) -> Result<()> {
+        disk::make_dirs(vault.dir())?;
+        let json = serde_json::to_vec(self).map_err(Into::into).at("write in", vault.dir())?;
+        disk::write_durable(Self::file(vault), &json)
+    }
+
+    pub(super) fn lost(&self, repository: &Repository<'_>, git_dir: &[u8], then: &Refs, now: &Refs) -> Vec<String> {
+        let is_own = |name: &str| self.paths.contains(&paths::join(git_dir, name.as_bytes()).into());
+        repository.lost(then, now, &self.commits, &is_own)
+    }
+
+    pub(super) fn commits(&self) -> &OwnCommits {
+        &self.commits
+    }
+}
+
+/// One whole snapshot.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub(super) work: &'a Folder,
+    pub(super) inventory: &'a Inventory,
+}
+
+pub(super) struct Comparison<'a> {
+    pub(super) objects: &'a Objects,
+    pub(super) policy: &'a Policy,
+    pub(super) vault: &'a Vault,
+    pub(super) then: Side<'a>,
+    pub(super) now: Side<'a>,
+}
+
+impl Comparison<'_> {
+    /// With the time at which an executor started, it also looks at the dependencies as they are now,
+    /// and notes what is new as the run's own.
+    pub(super) fn side_effects(&self, executor_started: Option<Timestamp>) -> Result<Vec<SideEffect>> {
+        let (then, now) = (self.then.inventory, self.now.inventory);
+        let differences = compare::differences(self.objects, Some(&then.private), &now.private)?;
+        let (gits, files): (Vec<_>, Vec<_>) =
+            differences.into_iter().partition(|it| private::split_at_git(&it.path).is_some());
+        let known = Own::read(self.vault);
+        let mut own = known.clone();
+        let mut effects = self.of_files(&files, &mut own)?;
+        effects.extend(gits.iter().filter_map(|difference| self.of_git_file(difference)));
+        let repositories: BTreeSet<_> = then.repositories.keys().chain(now.repositories.keys()).collect();
+        for git_dir in repositories.into_iter().map(WorkPath::as_bytes) {
+            let lost = self.lost_refs(git_dir, &own).into_iter().map(|name| paths::join(git_dir, name.as_bytes()));
+            let lost = lost.chain(self.has_lost_objects(git_dir, &gits).then(|| paths::join(git_dir, b"objects")));
+            let lost: Vec<_> = match self.is_ruined(git_dir) {
+                true if own.paths.contains(&git_dir.to_vec().into()) => Vec::new(),
+                true => vec![git_dir.to_vec()],
+                false => lost.collect(),
+            };
+            effects.extend(lost.into_iter().map(|path| SideEffect::new(path, Kind::HistoryLost)));
+            if executor_started.is_some() {
+                self.note_own_refs(git_dir, &mut own);
+            }
+        }
+        if let Some(started) = executor_started {
+            let since = Duration::from_millis(started.unix_millis() + 1);
+            for folder in now.generated(self.objects, Class::Dependencies)? {
+                let is_new = then.private.lookup(self.objects, &folder)?.is_none();
+                effects.extend(dependencies::changes(&self.policy.root, &folder, since, is_new)?);
+            }
+            if own != known {
+                own.write(self.vault)?;
+            }
+        }
+        Ok(effects)
+    }
+
+    fn of_files(&self, differences: &[Difference<'_>], own: &mut Own) -> Result<Vec<SideEffect>> {
+        let moves = moves::find(differences);
+        let moved: HashSet<_> = moves.values().collect();
+        let mut effects = Vec::new();
+        for (index, Difference { path, old, new }) in differences.iter().enumerate() {
+            let is_private = |entry: &Option<&Entry>| entry.is_some_and(|it| !matches!(it.node, Node::Generated(_)));
+            let is_work = |side: Side<'_>| side.work.lookup(self.objects, path).map(|found| found.is_some());
+            let was_installed = old.is_some_and(|old| old.node == Node::Generated(Class::Dependencies));
+            let path = WorkPath::from(path.clone());
+            let kind = match (is_private(old), is_private(new), moves.get(&index)) {
+                (.., Some(&from)) => Kind::MovedFrom(differences[from].path.clone().into()),
+                (true, true, _) => Kind::Modified,
+                (false, true, _) if !is_work(self.then)? => Kind::Added,
+                (true, false, _) if moved.contains(&index) || is_work(self.now)? => continue,
+                (true, false, _) if own.paths.contains(&path) => Kind::Tidied,
+                (true, false, _) => Kind::Removed,
+                _ if was_installed && new.is_none() => Kind::Uninstalled,
+                _ => continue,
+            };
+            if kind == Kind::Added {
+                own.paths.insert(path.clone());
+            }
+            effects.push(SideEffect::new(path, kind));
+        }
+        Ok(effects)
+    }
+
+    fn of_git_file(&self, Difference { path, old, new }: &Difference<'_>) -> Option<SideEffect> {
+        let (git_dir, inner) = private::split_at_git(path)?;
+        let kind = match GitFile::of(inner) {
+            _ if self.is_ruined(git_dir) => return None,
+            GitFile::Hook => Kind::Hook,
+            GitFile::Rules if old.is_some() || inner != b"info/exclude" => Kind::GitSettings(String::new()),
+            GitFile::Config => {
+                let file = |entry: &Option<&Entry>| match entry.map(|entry| &entry.node) {
+                    Some(Node::Kept(version)) => self.vault.intact(version),
+                    _ => None,
+                };
+                let keys = self.policy.reader.git.weighty_settings(file(old).as_deref(), file(new).as_deref());
+                match keys {
+                    Ok(keys) if keys.is_empty() => Kind::Staged,
+                    keys => Kind::GitSettings(keys.unwrap_or_default().join("\n")),
+                }
+            }
+            GitFile::Stage => Kind::Staged,
+            GitFile::Rules | GitFile::Other => return None,
+        };
+        Some(SideEffect::new(path.clone(), kind))
+    }
+
+    pub(super) fn repository(&self, git_dir: &[u8]) -> Repository<'_> {
+        Repository::new(&self.policy.reader.git, self.policy.root.join(os::path(paths::split(git_dir).0)))
+    }
+
+    /// Whether a repository that was there is gone, or git can no longer read it.
+    pub(super) fn is_ruined(&self, git_dir: &[u8]) -> bool {
+        let has = |side: Side<'_>, name: &[u8]| {
+            side.inventory.private.lookup(self.objects, &paths::join(git_dir, name)).is_ok_and(|it| it.is_some())
+        };
+        let refs = |side: Side<'_>| side.inventory.repositories.get(&git_dir.to_vec().into()).map(Option::is_some);
+        [&b""[..], b"HEAD", b"objects"].iter().any(|name| has(self.then, name) && !has(self.now, name))
+            || (refs(self.then), refs(self.now)) == (Some(true), Some(false))
+    }
+
+    /// The refs that are gone or have lost commits, other than the run's own.
+    pub(super) fn lost_refs(&self, git_dir: &[u8], own: &Own) -> Vec<String> {
+        let refs = |side: Side<'_>| side.inventory.repositories.get(&git_dir.to_vec().into()).cloned().flatten();
+        let (Some(then), Some(now)) = (refs(self.then), refs(self.now)) else { return Vec::new() };
+        own.lost(&self.repository(git_dir), git_dir, &then, &now)
+    }
+
+    /// Whether objects went that history needs. Those that went into a new pack are not looked for.
+    pub(super) fn has_lost_objects(&self, git_dir: &[u8], differences: &[Difference<'_>]) -> bool {
+        let objects = paths::join(git_dir, b"objects/");
+        let mut objects = differences.iter().filter(|it| it.path.starts_with(&objects) && private::is_object(&it.path));
+        objects.clone().any(|it| it.new.is_none())
+            && !objects.any(|it| it.old.is_none() && it.path.ends_with(b".pack"))
+            && self.repository(git_dir).lacks_objects()
+    }
+
+    fn note_own_refs(&self, git_dir: &[u8], own: &mut Own) {
+        let refs = |side: Side<'_>| side.inventory.repositories.get(&git_dir.to_vec().into()).cloned();
+        let Some(now) = refs(self.now).flatten() else { return };
+        let then = match refs(self.then) {
+            Some(Some(then)) => then,
+            // What git could not tell before is not new.
+            _ if self.then.inventory.private.lookup(self.objects, git_dir).is_ok_and(|it| it.is_some()) => return,
+            _ => {
+                own.paths.insert(git_dir.to_vec().into());
+                Refs::default()
+            }
+        };
+        own.paths.extend(now.names_beyond(&then).map(|name| paths::join(git_dir, name.as_bytes()).into()));
+        own.commits.extend(self.repository(git_dir).commits_beyond(&then, &now));
+    }
+}
+
+/// What a file in a `.git` is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum GitFile {
+    Hook,
+    Config,
+    /// What to ignore, how to filter, and where else to find objects.
+    Rules,
+    /// What is checked out and staged.
+    Stage,
+    Other,
+}
+
+impl GitFile {
+    pub(super) fn of(inner: &[u8]) -> Self {
+        let (folder, name) = paths::split(inner);
+        if paths::parts(folder).any(|part| matches!(part, b"refs" | b"logs")) {
+            Self::Other
+        } else if paths::parts(folder).any(|part| part == b"hooks") || name == b"hooks" {
+            if name.ends_with(b".sample") { Self::Other } else { Self::Hook }
+        } else if matches!(name, b"config" | b"config.worktree") {
+            Self::Config
+        } else if folder.ends_with(b"info") && matches!(name, b"alternates" | b"attributes" | b"exclude" | b"grafts") {
+            Self::Rules
+        } else if matches!(inner, b"HEAD" | b"index") {
+            Self::Stage
+        } else {
+            Self::Other
+        }
+    }
+
+    pub(super) fn is_setting(self) -> bool {
+        matches!(self, Self::Hook | Self::Config | Self::Rules)
+    }
+}

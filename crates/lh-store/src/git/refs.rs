@@ -1,0 +1,226 @@
+//! The refs and settings of a user's repository: reading them, telling what is lost, and putting it back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Git, LOOK_LIMIT, records};
+use crate::error::Result;
+
+const STASH: &str = "refs/stash";
+/// Stands among the refs for a commit that is checked out with no branch.
+const DETACHED: &str = "HEAD";
+/// Where a branch's later commits go when the branch is moved back.
+const SAVED: &str = "refs/heads/lh-saved";
+/// More new commits than this in one round were fetched, not made.
+const MOST_OWN: &str = "--max-count=10000";
+/// Settings that everyday commands write, and that run and hide nothing. A `*` is any subsection.
+const HARMLESS: [&str; 23] = [
+    "branch.*.merge",
+    "branch.*.rebase",
+    "branch.*.remote",
+    "commit.gpgsign",
+    "core.autocrlf",
+    "core.bare",
+    "core.filemode",
+    "core.ignorecase",
+    "core.logallrefupdates",
+    "core.precomposeunicode",
+    "core.repositoryformatversion",
+    "core.symlinks",
+    "extensions.objectformat",
+    "extensions.refstorage",
+    "init.defaultbranch",
+    "lfs.repositoryformatversion",
+    "pull.rebase",
+    "remote.*.fetch",
+    "remote.*.tagopt",
+    "submodule.*.active",
+    "submodule.*.url",
+    "user.email",
+    "user.name",
+];
+/// What a clone, or a submodule's first checkout, also writes.
+const OF_A_CLONE: [&str; 2] = ["core.worktree", "remote.*.url"];
+
+/// The commits that a run made, each with its parents.
+pub(crate) type OwnCommits = BTreeMap<String, Vec<String>>;
+
+/// What a repository's own refs name. Those of remotes can be fetched again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Refs {
+    tips: BTreeMap<String, String>,
+    /// The ref that is checked out.
+    head: Option<String>,
+    /// Each stash with its message, the newest first.
+    stashes: Vec<(String, String)>,
+}
+
+impl Refs {
+    /// The ref that is checked out, and its commit.
+    pub(crate) fn head(&self) -> Option<(String, String)> {
+        self.head.clone().zip(self.head.as_ref().and_then(|name| self.tips.get(name).cloned()))
+    }
+
+    pub(crate) fn names_beyond(&self, earlier: &Self) -> impl Iterator<Item = &String> {
+        self.tips.keys().filter(|name| !earlier.tips.contains_key(*name))
+    }
+
+    /// The stashes that `now` lacks, the oldest first.
+    fn lost_stashes(&self, now: &Self, own: &OwnCommits) -> Vec<&(String, String)> {
+        let is_lost = |id: &String| !own.contains_key(id) && now.stashes.iter().all(|(kept, _)| kept != id);
+        self.stashes.iter().rev().filter(|(id, _)| is_lost(id)).collect()
+    }
+}
+
+pub(crate) struct Repository<'a> {
+    git: &'a Git,
+    dir: PathBuf,
+}
+
+impl<'a> Repository<'a> {
+    /// The repository whose top level is `dir`.
+    pub(crate) fn new(git: &'a Git, dir: PathBuf) -> Self {
+        Self { git, dir }
+    }
+
+    /// `None` if git refuses to read it.
+    pub(crate) fn refs(&self) -> Result<Option<Refs>> {
+        let format = "--format=%(objectname) %(refname) %(HEAD)";
+        let (0, listing) =
+            self.call(&["for-each-ref", format, "refs/heads", "refs/tags", "refs/notes", STASH]).answer()?
+        else {
+            return Ok(None);
+        };
+        let mut refs = Refs::default();
+        for mut words in listing.lines().map(|line| line.split(' ')) {
+            let (Some(id), Some(name)) = (words.next(), words.next()) else { continue };
+            refs.head = refs.head.or_else(|| (words.next() == Some("*")).then(|| name.into()));
+            refs.tips.insert(name.into(), id.into());
+        }
+        if refs.tips.remove(STASH).is_some() {
+            let (_, log) = self.call(&["log", "--walk-reflogs", "--format=%H %gs", STASH, "--"]).answer()?;
+            let stash = |line: &str| line.split_once(' ').map(|(id, message)| (id.into(), message.into()));
+            refs.stashes = log.lines().filter_map(stash).collect();
+        }
+        if refs.head.is_none()
+            && let (0, id) = self.call(&["rev-parse", "--quiet", "--verify", "HEAD"]).answer()?
+        {
+            refs.head = Some(DETACHED.into());
+            refs.tips.insert(DETACHED.into(), id);
+        }
+        Ok(Some(refs))
+    }
+
+    /// The names of the refs of `then` that are gone, or have lost commits that the run did not make.
+    pub(crate) fn lost(&self, then: &Refs, now: &Refs, own: &OwnCommits, is_own: &dyn Fn(&str) -> bool) -> Vec<String> {
+        let is_lost = |(name, old): &(&String, &String)| match now.tips.get(*name) {
+            Some(new) if new == *old => false,
+            _ if *name == DETACHED => self.any_beyond(bases(old, own), now.tips.values()),
+            _ if is_own(name) => false,
+            Some(new) if !name.starts_with("refs/tags/") => self.any_beyond(bases(old, own), [new]),
+            _ => true,
+        };
+        let stash = (!then.lost_stashes(now, own).is_empty()).then(|| STASH.to_owned());
+        then.tips.iter().filter(is_lost).map(|(name, _)| name.clone()).chain(stash).collect()
+    }
+
+    /// The commits and stashes that only `now` has.
+    pub(crate) fn commits_beyond(&self, then: &Refs, now: &Refs) -> OwnCommits {
+        let mut commits = OwnCommits::new();
+        if then.tips != now.tips {
+            let call = self.call(&["rev-list", "--ignore-missing", "--parents", MOST_OWN, "--stdin"]);
+            let listing = call.input(range(now.tips.values(), then.tips.values())).text().unwrap_or_default();
+            for mut ids in listing.lines().map(|line| line.split(' ').map(str::to_owned)) {
+                commits.extend(ids.next().map(|id| (id, ids.collect())));
+            }
+        }
+        let stashes = now.lost_stashes(then, &commits);
+        commits.extend(stashes.into_iter().map(|(id, _)| (id.clone(), Vec::new())));
+        commits
+    }
+
+    /// Whether git says that some ref leads to a missing object.
+    pub(crate) fn lacks_objects(&self) -> bool {
+        let call = self.call(&["rev-list", "--objects", "--all", "--quiet", "--missing=allow-promisor"]);
+        call.succeeds().is_ok_and(|is_whole| !is_whole)
+    }
+
+    /// Makes a lost ref what it was. If it has had commits since, they get a branch, whose name is returned.
+    pub(crate) fn put_back(&self, name: &str, then: &Refs, now: &Refs, own: &OwnCommits) -> Result<Option<String>> {
+        let set = |name: &str, id: &str, message: &str| {
+            self.call(&["update-ref", "--no-deref", "--create-reflog", "-m", message, name, id]).bytes().map(drop)
+        };
+        let Some(old) = then.tips.get(name) else {
+            let mut stashes = then.lost_stashes(now, own).into_iter();
+            return stashes.try_for_each(|(id, message)| set(STASH, id, message)).map(|()| None);
+        };
+        let later = now.tips.get(name).filter(|new| self.any_beyond([*new], [old]));
+        let saved = later.map(|id| (format!("{SAVED}/{id:.12}"), id));
+        saved.iter().try_for_each(|(branch, id)| set(branch, id, "lh-harness: saved by a rollback"))?;
+        set(name, old, "lh-harness: rollback")?;
+        Ok(saved.map(|(branch, _)| branch))
+    }
+
+    /// Whether `ids` lead to a commit that `others` do not. One that is missing counts.
+    fn any_beyond<'i>(
+        &self,
+        ids: impl IntoIterator<Item = &'i String>,
+        others: impl IntoIterator<Item = &'i String>,
+    ) -> bool {
+        let found = self.call(&["rev-list", "--max-count=1", "--stdin"]).input(range(ids, others)).text();
+        !found.is_ok_and(|commit| commit.is_empty())
+    }
+
+    fn call(&self, args: &[&str]) -> Call {
+        self.git.look(&self.dir, args).env("GIT_NO_REPLACE_OBJECTS", "1")
+    }
+}
+
+impl Git {
+    /// The settings that differ between two config files, other than harmless ones. Values and
+    /// subsections can hold tokens, and are left out.
+    pub(crate) fn weighty_settings(&self, old: Option<&Path>, new: Option<&Path>) -> Result<Vec<String>> {
+        let read = |file: Option<&Path>| -> Result<BTreeSet<String>> {
+            let Some((file, dir)) = file.zip(file.and_then(Path::parent)) else { return Ok(BTreeSet::new()) };
+            let mut call = self.call(dir, &["config", "--list", "-z", "--no-includes", "--file"]);
+            call.command.arg(file);
+            Ok(records(&call.bytes()?).map(|record| String::from_utf8_lossy(record).into_owned()).collect())
+        };
+        let name = |record: &String| {
+            let key = record.lines().next().unwrap_or_default();
+            match key.split_once('.').and_then(|(section, rest)| Some((section, rest.rsplit_once('.')?.1))) {
+                Some((section, name)) => format!("{section}.*.{name}"),
+                None => key.to_owned(),
+            }
+        };
+        let is_weighty =
+            |name: &String| !HARMLESS.contains(&&**name) && (old.is_some() || !OF_A_CLONE.contains(&&**name));
+        let names: BTreeSet<_> = read(old)?.symmetric_difference(&read(new)?).map(name).filter(is_weighty).collect();
+        Ok(names.into_iter().collect())
+    }
+
+    /// The file that the user's settings name in the place of `~/.config/git/ignore`.
+    pub(crate) fn excludes_file(&self, dir: &Path) -> Option<PathBuf> {
+        let call = Call { limit: LOOK_LIMIT, ..self.call(dir, &["config", "--path", "--get", "core.excludesFile"]) };
+        Some(dir.join(call.query_text().ok()??))
+    }
+}
+
+/// The commits that `tip` rests on, leaving out the run's own.
+fn bases<'a>(tip: &'a String, own: &'a OwnCommits) -> BTreeSet<&'a String> {
+    let (mut seen, mut pending) = (BTreeSet::new(), vec![tip]);
+    while let Some(id) = pending.pop() {
+        if seen.insert(id) {
+            pending.extend(own.get(id).into_iter().flatten());
+        }
+    }
+    seen.retain(|id| !own.contains_key(*id));
+    seen
+}
+
+fn range<'a>(ids: impl IntoIterator<Item = &'a String>, without: impl IntoIterator<Item = &'a String>) -> String {
+    let ids = ids.into_iter().map(|id| format!("{id}\n"));
+    ids.chain(without.into_iter().map(|id| format!("^{id}\n"))).collect()
+}

@@ -1,0 +1,118 @@
+//! A repository: everyday work is free, and what is lost comes back.
+
+use lh_core::workspace::Scope;
+
+use crate::rig::*;
+
+/// Two commits, a branch with one more, a tag and two stashes.
+fn repository() -> Rig {
+    let rig = Rig::new();
+    rig.sh("git init -q -b main; for n in 1 2; do echo $n > a; git add a; git commit -qm $n; done; git tag v1
+        git switch -qc side; echo > b; git add b; git commit -qm side; git switch -q main
+        for n in 3 4; do echo $n > a; git stash -q; done");
+    rig
+}
+
+fn state(rig: &Rig) -> [String; 4] {
+    rig.git(&["fsck", "--no-dangling"]);
+    let refs = ["for-each-ref", "refs/heads/main", "refs/heads/side", "refs/tags"];
+    let mut stashes: Vec<_> = rig.git(&["stash", "list", "--format=%H %gs"]).lines().map(str::to_owned).collect();
+    stashes.sort();
+    let status = rig.git(&["status", "--porcelain", "--branch"]);
+    [rig.git(&refs), stashes.join("\n"), status, rig.read(".git/config")]
+}
+
+#[test]
+#[ignore = "needs git"]
+fn everyday_work_with_git_has_no_side_effects() {
+    let rig = repository();
+    for script in [
+        "git config user.name me; git config user.email me@example.com; echo > c; git add c; git commit -qm c",
+        "git commit -q --amend -m better; git switch -qc topic; echo > d; git add d; git commit -qm d; git tag mine",
+        "git switch -q main; echo > e; git add e; git commit -qm e; git switch -q topic; git rebase -q main",
+        "git switch -q main; git merge -q topic; git branch -qd topic; git tag -d mine; echo x > a; git stash -q",
+        "git stash pop -q; git reset -q --hard HEAD~2; git gc -q",
+        "git commit -q --amend -m again; git reflog expire --expire=now HEAD main; git gc -q --prune=now",
+        "git switch -q --detach; git commit -q --allow-empty -m loose",
+        "git switch -q main; git clone -q . copy; git init -q fresh",
+        "rm -rf copy fresh",
+    ] {
+        assert_eq!(rig.execute(script).1, [""; 0], "{script}");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn each_loss_is_told_and_comes_back() {
+    const PRUNE: &str = "git reflog expire --expire=now HEAD main; git gc -q --prune=now";
+    for (script, told) in [
+        ("git reset -q --hard HEAD~", &[".git/refs/heads/main HistoryLost"][..]),
+        ("git commit -q --amend -m mine", &[".git/refs/heads/main HistoryLost"]),
+        (&format!("git branch -qD side; {PRUNE}"), &[".git/refs/heads/side HistoryLost"]),
+        (
+            "git stash drop -q stash@{1}; git tag -d v1",
+            &[".git/refs/tags/v1 HistoryLost", ".git/refs/stash HistoryLost"],
+        ),
+        ("rm -rf .git", &[".git HistoryLost"]),
+        ("rm -rf .git/objects", &[".git HistoryLost"]),
+        ("echo junk > .git/HEAD", &[".git HistoryLost"]),
+        ("b=$(git rev-parse side:b); rm -f .git/objects/$(echo $b | sed 's,..,&/,')", &[".git/objects HistoryLost"]),
+        ("echo 'exit 0' > .git/hooks/pre-push", &[".git/hooks/pre-push Hook"]),
+        ("git config url.https://token@x/.insteadOf y", &[".git/config GitSettings(\"url.*.insteadof\")"]),
+        (
+            "rm -rf .git; git init -q -b main; git add a; git commit -qm all",
+            &["refs/heads/main", "refs/heads/side", "refs/tags/v1", "refs/stash"]
+                .map(|name| &*format!(".git/{name} HistoryLost").leak()),
+        ),
+    ] {
+        let mut rig = repository();
+        let then = state(&rig);
+        let (before, effects) = rig.execute(script);
+        assert_eq!(effects, told, "{script}");
+        rig.reopen("r");
+        let restored = rig.restore(&before);
+        assert_eq!((restored.left, restored.lost), (vec![], vec![]), "{script}");
+        assert_eq!(state(&rig), then, "{script}");
+        assert!(!rig.exists(".git/hooks/pre-push"));
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_rollback_loses_no_later_commit() {
+    let rig = repository();
+    let before = rig.whole();
+    rig.sh("git gc -q; git commit -q --allow-empty -m later; git branch new");
+    let later = rig.git(&["rev-parse", "main", "new"]);
+    assert_eq!(rig.restore(&before).reverted, []);
+    assert_eq!(rig.git(&["rev-parse", "main", "new"]), later);
+
+    rig.sh("git reset -q --hard HEAD~2; git commit -q --allow-empty -m 'on the wreck'; git branch -qD side");
+    rig.restore_in(&before, &Scope::Except(paths(&[".git/refs/heads/side"])));
+    assert_eq!(rig.git(&["log", "--format=%s", "main"]), "2\n1\n");
+    assert_eq!(rig.git(&["log", "--format=%s", "--branches=lh-saved"]), "on the wreck\n1\n");
+    assert_eq!(rig.git(&["branch", "--list", "side"]), "");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_move_is_a_move_in_changes_and_patches() {
+    use lh_core::workspace::Workspace;
+    let rig = repository();
+    rig.touch(&["old/a b", "old/tool", ".env"]);
+    let before = rig.snapshot();
+    rig.sh("mv old new; chmod +x new/tool; mv .env .env.old");
+    let (after, moved, mut patch) = (rig.snapshot(), picture(rig.ws.join("new")), Vec::new());
+    let changes = wait(rig.checkpoints.changes(&before, &after)).unwrap();
+    let from: Vec<_> = changes.iter().filter_map(|change| change.moved_from.clone()).collect();
+    assert_eq!(names(&from), [".env", "old/a b", "old/tool"]);
+    rig.checkpoints.history().write_patch(&before, &after, lh_store::Patch::Readable, &mut patch).unwrap();
+    assert!(!patch.contains(&b'@'), "{}", String::from_utf8_lossy(&patch));
+    rig.restore(&before);
+    write(rig.base.join("patch"), patch);
+    rig.sh("umask 022; git apply ../patch");
+    assert_eq!(
+        (picture(rig.ws.join("new")).into_keys().collect::<Vec<_>>(), rig.exists("old")),
+        (moved.into_keys().collect(), false)
+    );
+}

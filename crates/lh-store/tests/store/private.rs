@@ -1,0 +1,161 @@
+//! Ignored and large files: kept, told by name, and never shown.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use lh_core::workspace::{Class, Scope, Workspace};
+use lh_store::Patch;
+
+use crate::rig::*;
+
+/// More than is copied. It is sparse, so it costs no disk.
+const LARGE: u64 = 70 << 20;
+
+fn ignoring(rules: &str, files: &[&str]) -> Rig {
+    let rig = Rig::new();
+    rig.write(".gitignore", rules);
+    rig.touch(files);
+    rig
+}
+
+fn write_large(rig: &Rig, name: &str, at: u64, bytes: &[u8]) {
+    let file = File::options().write(true).create(true).truncate(false).open(rig.path(name)).unwrap();
+    file.set_len(LARGE).unwrap();
+    file.write_all_at(bytes, at).unwrap();
+}
+
+fn kept_bytes(rig: &Rig) -> u64 {
+    rig.store.join("kept/r").read_dir().unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum()
+}
+
+#[test]
+fn every_path_has_its_class() {
+    let rig =
+        ignoring(".env\ndata\ndist\nout\n*.o\n", &[".env", "data/a", "data/b/c", "dist/x", "out/y", "a.o", "a.c"]);
+    rig.touch(&[".git/HEAD", "web/node_modules/m/i.js", "env/pyvenv.cfg", "out/__pycache__/z.pyc"]);
+    let classes = wait(rig.checkpoints.classes()).unwrap();
+    let of = |class| Vec::from_iter(classes.iter().filter(|it| it.1 == class).map(|it| it.0.to_string()));
+    assert_eq!(of(Class::Private), [".env", "data", "out/y"]);
+    assert_eq!(of(Class::History), [".git"]);
+    assert_eq!(of(Class::Dependencies), ["env", "web/node_modules"]);
+    assert_eq!(of(Class::Output), ["a.o", "dist", "out/__pycache__"]);
+}
+
+#[test]
+fn changes_are_told_by_name_and_undone_and_output_is_left_alone() {
+    let rig = ignoring(".env\ndata\ndist\n*.tmp\n", &[".env", "data/gone", "data/moved", "data/touched", "dist/a"]);
+    let then = picture(rig.ws.join("data"));
+    let (before, told) = rig.execute(
+        "echo x > .env; cd data; rm gone; mv moved there; touch touched; echo > ../new.tmp; echo b > ../dist/a",
+    );
+    assert_eq!(told, [".env Modified", "data/gone Removed", "data/there MovedFrom(\"data/moved\")", "new.tmp Added"]);
+    assert!(rig.changes_since(&before).is_empty());
+    assert_eq!(rig.execute("rm new.tmp").1, ["new.tmp Tidied"]);
+
+    let restored = rig.restore(&before);
+    assert_eq!(
+        (rig.read(".env"), rig.read("dist/a"), picture(rig.ws.join("data"))),
+        (".env".into(), "b\n".into(), then)
+    );
+    rig.restore_in(&restored.saved, &Scope::Only(paths(&[".env"])));
+    assert!(rig.read(".env") == "x\n" && rig.exists("data/gone"));
+}
+
+#[test]
+fn a_private_file_stays_private_when_its_rule_goes_and_source_does_not() {
+    let mut rig = ignoring("*.csv\nlib\n", &["people.csv", "lib/util.py"]);
+    let before = rig.whole();
+    rig.reopen("r");
+    assert!(rig.execute("rm .gitignore").1.is_empty());
+    let mut patch = Vec::new();
+    rig.checkpoints.history().write_patch(&before, &rig.whole(), Patch::Whole, &mut patch).unwrap();
+    let patch = String::from_utf8(patch).unwrap();
+    assert!(patch.contains("+lib/util.py") && !patch.contains("people"), "{patch}");
+    assert_eq!(rig.store.join("kept/r").metadata().unwrap().mode() & 0o077, 0);
+}
+
+#[test]
+fn a_planted_marker_hides_no_removal() {
+    let rig = ignoring("data\n", &["data/a"]);
+    let (before, told) = rig.execute("rm data/a; touch data/pyvenv.cfg");
+    assert_eq!(told, ["data/a Removed", "data/pyvenv.cfg Added"]);
+    assert_eq!(names(&rig.restore(&before).reverted), ["data/a", "data/pyvenv.cfg"]);
+}
+
+#[test]
+fn a_large_file_survives_removal_and_replacement_and_is_never_restored_wrong() {
+    let rig = ignoring("*.bin\n", &[]);
+    let all = ["removed.bin", "replaced.bin", "rewritten.bin", "spoiled.bin"];
+    all.iter().for_each(|name| write_large(&rig, name, 0, name.as_bytes()));
+    let gaps = wait(rig.checkpoints.gaps()).unwrap().join("\n");
+    let before = rig.whole();
+    let_files_settle();
+    assert_eq!(rig.whole(), before, "a link is no change");
+    ["rewritten.bin", "spoiled.bin"].iter().for_each(|name| write_large(&rig, name, 1 << 20, b"other"));
+    rig.sh("rm removed.bin replaced.bin spoiled.bin; echo small > replaced.bin");
+
+    let restored = rig.restore(&before);
+    let is_back =
+        |name: &str| fs::read(rig.path(name)).is_ok_and(|it| it.starts_with(name.as_bytes()) && it[1 << 20] == 0);
+    // Where the file system clones, a rewrite spoils nothing.
+    let is_cloned = gaps.is_empty();
+    assert_eq!(all.map(is_back), [true, true, is_cloned, is_cloned]);
+    if !is_cloned {
+        assert!(gaps.contains("rewrite in place: removed.bin"), "{gaps}");
+        assert_eq!((restored.left, restored.lost), (paths(&["rewritten.bin"]), paths(&["spoiled.bin"])));
+    }
+}
+
+#[test]
+fn only_the_versions_that_are_needed_are_kept() {
+    const SIZE: usize = 100_000;
+    let rig = ignoring("*.db\n", &[]);
+    let version = |n| {
+        rig.write("dev.db", noise(n, SIZE));
+        rig.whole()
+    };
+    let versions: Vec<_> = (0..6).map(version).collect();
+    wait(rig.checkpoints.keep_only(&versions[4..5])).unwrap();
+    assert_eq!(kept_bytes(&rig), 3 * SIZE as u64);
+
+    assert_eq!(names(&rig.restore(&versions[2]).left), ["dev.db"]);
+    let saved = rig.restore(&versions[0]).saved;
+    assert_eq!(fs::read(rig.path("dev.db")).unwrap(), noise(0, SIZE));
+    wait(rig.checkpoints.keep_only(&[])).unwrap();
+    rig.restore(&saved);
+    assert_eq!(fs::read(rig.path("dev.db")).unwrap(), noise(5, SIZE));
+}
+
+#[test]
+fn a_damaged_copy_is_not_written() {
+    let rig = ignoring(".env\n", &[".env"]);
+    let before = rig.whole();
+    let copy = rig.store.join("kept/r").read_dir().unwrap().next().unwrap().unwrap().path();
+    fs::write(copy, "junk").unwrap();
+    rig.remove(".env");
+    assert_eq!((names(&rig.restore(&before).lost), rig.exists(".env")), (vec![".env".into()], false));
+}
+
+#[test]
+fn a_database_goes_back_whole_and_not_while_it_is_open() {
+    if let Some(file) = child_input() {
+        let file = File::open(file).unwrap();
+        rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::LockShared).unwrap();
+        write(std::env::current_dir().unwrap().join("locked"), "");
+        return until("the end of the test", || !std::path::Path::new("locked").exists());
+    }
+    let rig = ignoring("dev.db*\npg\n", &["dev.db", "pg/base/1"]);
+    let before = rig.whole();
+    rig.sh("echo new > dev.db; touch dev.db-wal dev.db-shm pg/postmaster.pid; echo new > pg/base/1");
+    let mut server = child("", rig.ws.join("dev.db-shm").as_str()).current_dir(&rig.base).spawn().unwrap();
+    until("the lock", || rig.base.join("locked").exists());
+    let restored = rig.restore(&before);
+    assert_eq!(names(&restored.left), ["dev.db", "dev.db-shm", "dev.db-wal", "pg/base/1", "pg/postmaster.pid"]);
+    remove(rig.base.join("locked").as_ref());
+    assert!(server.wait().unwrap().success());
+
+    rig.remove("pg/postmaster.pid");
+    assert_eq!(rig.restore_in(&before, &Scope::Except(paths(&["dev.db-wal"]))).reverted, paths(&["pg/base/1"]));
+    rig.restore(&before);
+    assert!(rig.read("dev.db") == "dev.db" && !rig.exists("dev.db-wal"));
+}
