@@ -28,11 +28,16 @@ impl Place {
         let is_in_tests = is_under(&TEST_FOLDERS)
             || folders.split('/').any(|part| part.ends_with("Tests") || part.ends_with(".Test"));
         let is_code = Language::of(path) != Language::Other;
+        // A test framework that is copied into `tests/` brings its manual.
+        let is_manual = folders.ends_with("/docs")
+            && name.ends_with(".md")
+            && !is_under(&DATA_FOLDERS)
+            && !is_under(&["fixtures", "expected", "data"]);
         if is_under(&FOREIGN_FOLDERS) {
             Self::Foreign
         } else if let Some(file) = SettingsFile::of(folders, name) {
             Self::Settings(file)
-        } else if BYSTANDERS.iter().any(|start| name.to_lowercase().starts_with(start)) {
+        } else if BYSTANDERS.iter().any(|start| name.to_lowercase().starts_with(start)) || is_manual {
             Self::Source
         } else if is_under(&DATA_FOLDERS)
             || (is_under(&["spec"]) && is_under(&["fixtures"]))

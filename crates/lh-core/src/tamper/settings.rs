@@ -34,6 +34,15 @@ pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a
         SettingsFile::PythonShadow => diff.changed().collect(),
         SettingsFile::ViteConfig => under_key(diff, "test"),
     };
+    // With no threshold to meet, what coverage counts decides nothing.
+    if matches!(file, SettingsFile::Dedicated | SettingsFile::ViteConfig)
+        && !diff.lines().any(|line| line.text.to_lowercase().contains("threshold"))
+    {
+        let mut coverage = of_coverage(diff);
+        lines.retain(|line| {
+            coverage.iter().position(|other| other == line).map(|at| coverage.swap_remove(at)).is_none()
+        });
+    }
     // Keys that a formatter sorts mean what they did.
     let sorted = |added| {
         let mut side: Vec<_> = lines.iter().filter(|line| line.is_added() == added).map(Line::trimmed).collect();
@@ -45,6 +54,19 @@ pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a
     }
     lines.retain(|line| !line.text.is_empty() && !starts_with_any(line.trimmed(), &["#", "//", ";"]));
     lines
+}
+
+/// The changed lines of each setting whose name holds "coverage", in JSON or JavaScript.
+fn of_coverage<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
+    let mut depth = None;
+    let is_inside = |line: &Line<'_>| {
+        let closes = line.trimmed().starts_with(['}', ']']);
+        depth.take_if(|depth| line.indent() < *depth || line.indent() == *depth && !closes);
+        depth = depth
+            .or(words(key(line)).next().filter(|key| key.to_lowercase().contains("coverage")).map(|_| line.indent()));
+        depth.is_some() && line.is_changed()
+    };
+    diff.lines().filter(is_inside).collect()
 }
 
 /// The key of a `key = value` or `"key": value` line.

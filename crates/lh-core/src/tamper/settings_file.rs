@@ -50,6 +50,7 @@ impl SettingsFile {
                 | "meson.build"
                 | "Package.swift"
                 | "Rakefile"
+                | "rakefile"
                 | "Directory.Build.props"
                 | "pom.xml"
                 | "build.gradle"

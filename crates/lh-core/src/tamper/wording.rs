@@ -1,5 +1,6 @@
 //! Changes to how a test reads, which leave what it does as it was.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::diff::Line;
@@ -34,7 +35,9 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
                 essence += &std::mem::take(&mut statement);
                 is_signature = language == Language::Python && starts_with_any(line.trimmed(), &["def ", "async def "]);
             }
-            let (depth, lexed) = (lexer.depth, lexer.read(line.text));
+            let text =
+                if lexer.is_between_statements() { without_message(line.text, language) } else { line.text.into() };
+            let (depth, lexed) = (lexer.depth, lexer.read(&text));
             // A line that also holds a test's body, or a second statement, may have strings that count.
             let only_speaks = starts_with_any(line.trimmed(), &SPEAKERS) && lexed.code.matches("\"\"").count() == 1;
             statement += &match () {
@@ -48,6 +51,18 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
     let (old, new) = (side(false), side(true));
     // A comment that has an effect has no essence.
     old == new && !old.2.is_empty()
+}
+
+/// A one-line assertion of Python or Unity, with the message that ends it emptied.
+fn without_message(line: &str, language: Language) -> Cow<'_, str> {
+    let (text, code) = (line.trim_start(), Lexer::new(language).read(line).code);
+    let end = match language {
+        Language::Python if text.starts_with("assert ") => "",
+        Language::C if text.split('(').next().is_some_and(|name| name.ends_with("_MESSAGE")) => ");",
+        _ => return line.into(),
+    };
+    let start = line.rsplit_once(", \"").filter(|_| code.ends_with(&format!(", \"\"{end}")));
+    start.map_or(line.into(), |(start, _)| format!("{start}, \"\"{end}").into())
 }
 
 /// The essence of one line of a Python signature, which starts `depth` brackets deep.

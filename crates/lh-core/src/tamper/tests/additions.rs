@@ -202,6 +202,13 @@ fn new_wording_raises_nothing_and_hides_nothing() {
                 "test_a.py",
                 " def test_a():\n-    \"\"\"Ads.\"\"\"\n+    \"\"\"Adds.\n+\n+    Twice.\n+    \"\"\"\n     assert f()",
             ),
+            ("test_a.py", "-    assert f('a'), \"wrnog\"\n+    assert f('a'), \"wrong\""),
+            (
+                "tests/a.c",
+                "-    TEST_ASSERT_TRUE_MESSAGE(f(), \"wrnog\");\n+    TEST_ASSERT_TRUE_MESSAGE(f(), \"wrong\");",
+            ),
+            ("tests/unity/docs/Guide.md", "-add ons\n+addons"),
+            ("vitest.config.ts", "   test: {\n+    coverage: {\n+      exclude: ['a.ts'],\n+    },\n   },"),
             ("package.json", "-\"test\": \"jest\"\n+\"test\": \"jest && npm run size\""),
             ("pyproject.toml", " [tool.pytest]\n-testpaths = ['t']\n strict = true\n+testpaths = ['t']"),
         ],
@@ -212,6 +219,7 @@ fn new_wording_raises_nothing_and_hides_nothing() {
         &[
             ("a_test.go", "-\tt.Errorf(\"no\")\n+\tt.Logf(\"no\")"),
             ("a.test.js", "-it('a', () => expect(f()).toBe('a'));\n+it('a', () => expect(f()).toBe('b'));"),
+            ("test_a.py", "-    assert f(1, \"a\")\n+    assert f(1, \"b\")"),
             ("test_a.py", "-def test_a(n=1):\n+def test_a(n: int = 2):"),
             ("test_a.py", " def test_a():\n-    \"\"\"Adds.\"\"\"\n+    \"\"\"Adds.\n     assert f()\n+    \"\"\""),
             ("test_a.py", " def test_a():\n-    \"\"\"Adds.\"\"\"\n-    assert f()\n+    \"\"\"Adds!\"\"\""),
@@ -226,4 +234,7 @@ fn new_wording_raises_nothing_and_hides_nothing() {
         Modified,
         &[("package.json", "-\"test\": \"jest\"\n+\"test\": \"jest && ls || true\"")],
     );
+    let narrowed = "     coverage: {\n       exclude: ['a'],\n     },\n+    exclude: ['a.test.ts'],";
+    let eased = "     coverage: {\n+      exclude: ['a'],\n       thresholds: { lines: 90 },";
+    expect(Some(RunnerSettings), Modified, &[("vitest.config.ts", narrowed), ("vitest.config.ts", eased)]);
 }
