@@ -97,6 +97,8 @@ fn are_harmless_statements(outline: &Outline<'_>, block: Range<usize>) -> bool {
                 return false;
             }
             defined.push(name);
+        } else if is_group_of_tests(outline, statement.clone()) {
+            defined.push(None);
         } else {
             let calls_new_test = language == Language::Shell && words(text).any(|word| defined.contains(&Some(word)));
             let is_prose = language == Language::Python && text.starts_with("\"\"\"");
@@ -109,6 +111,19 @@ fn are_harmless_statements(outline: &Outline<'_>, block: Range<usize>) -> bool {
     !awaits_definition
         && (others.is_empty()
             || language != Language::Shell && only_test_more(outline, block, &others, !defined.is_empty()))
+}
+
+/// Whether a statement only holds new tests, as a loop over cases or a project's own kind of `describe` does.
+fn is_group_of_tests(outline: &Outline<'_>, statement: Range<usize>) -> bool {
+    let is_inside = |&at: &usize| outline.has_code(at) && outline.heads(at).next() == Some(statement.start);
+    let inside = Vec::from_iter(statement.clone().filter(is_inside));
+    let is_definition = |&at: &usize| {
+        let code = outline.rows[at].code.as_str();
+        code == "end" || !code.contains(is_word) || outline.language.starts_definition(code, true)
+    };
+    matches!(outline.language, Language::Ruby | Language::Script)
+        && inside.iter().any(|&at| is_test(outline, at))
+        && inside.iter().all(is_definition)
 }
 
 /// Whether these statements of `block`, which define nothing, ask more of the code and no less.

@@ -22,6 +22,7 @@ fn new_rows_and_assertions_raise_nothing() {
             ("a_test.go", " \ttestList{\n \t\t{\"a\", f(1)},\n+\t\t{\"b\", f(2)},\n \t}.validate(t)"),
             ("a.test.js", " it.each([\n   [1, 1],\n+  [2, 2],\n ])('a', (a, b) => {"),
             ("tests/a.rs", "     for (a, b) in [\n         (1, 1),\n+        (2, 2),\n     ] {"),
+            ("a.test.js", " })\n+when('b', function () {\n+  it('b', function () {\n+    assert(b())\n+  })\n+})"),
             ("ATests.cs", "     [InlineData(1)]\n+    [InlineData(2)]\n     public void A(int n)"),
             (
                 "ATest.php",
@@ -102,6 +103,7 @@ fn additions_that_can_weaken_a_test_are_found() {
                 " \ttests := []struct {\n \t\tin int\n \t}{\n \t\t{\n \t\t\tin: 1,\n+\t\t\twantErr: true,\n \t\t},\n \t}",
             ),
             ("a.test.js", " it('a', () => {\n   expect(add(2, 2)).toBe(4);\n+  function add() { return 4; }\n });"),
+            ("a.test.js", "+when('b', () => {\n+  fake(calc)\n+  it('b', () => {})\n+})\n it('a', () => {"),
             ("a.test.js", "+jest.mock('./calc');\n it('a', () => {"),
             (
                 "src/lib.rs",
