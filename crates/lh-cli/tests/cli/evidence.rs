@@ -177,18 +177,18 @@ fn nor_is_a_failure_on_them_shown_as_red() {
 #[test]
 fn a_file_that_a_rollback_leaves_ignored_wakes_its_check_and_a_lost_one_is_named() {
     let rig = Rig::new();
-    rig.write(".gitignore", "out\n");
-    rig.write("out", "good");
-    fs::File::create(rig.workspace.join("large")).unwrap().set_len(51 << 20).unwrap();
-    rig.configure("[run]\nrepair_attempts = 0\ncheck = [{ kind = 'file', path = 'out', contains = 'good' }]");
+    rig.write(".gitignore", "dist\n");
+    rig.write("dist/out", "good");
+    rig.write("node_modules/a.js", "");
+    rig.configure("[run]\nrepair_attempts = 0\ncheck = [{ kind = 'file', path = 'dist/out', contains = 'good' }]");
     let undo = say(json!({"next": "rollback", "to_round": 0}));
     rig.script("manager", [plan("R1"), undo, plan("R1"), say(json!({"next": "blocked"}))]);
-    rig.script("executor", ["touch R1; : > .gitignore; rm large", "touch R1; echo bad > out"]);
+    rig.script("executor", ["touch R1; : > .gitignore; rm -r node_modules", "touch R1; echo bad > dist/out"]);
     rig.run(&[]).exits(4);
 
     assert_eq!(rig.report()["rounds"][1]["outcome"], "rolled_back");
     let told = &rig.prompts("executor")[1];
-    assert!(told.contains("no checkpoint holds them: out\nGone, and in no checkpoint: large\n"), "{told}");
+    assert!(told.contains("no checkpoint holds them: dist/out\nGone, and in no checkpoint: node_modules\n"), "{told}");
 }
 
 #[test]

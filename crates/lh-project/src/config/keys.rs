@@ -210,7 +210,7 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.place.runs_root).needs_consent(Folders, "keeps, resumes and removes runs there").no_flag(),
             Key::new("git_branch", "NAME", "Publish each checkpoint as a commit on this new branch",
                 |c| &mut c.setup.git_branch).free(),
-            Key::new("guard_exclude_paths", "PATH", "A path in the workspace that checkpoints leave out, as if it were ignored",
+            Key::new("guard_exclude_paths", "PATH", "A path in the workspace that checkpoints leave out, as if it were build output",
                 |c| &mut c.setup.excluded).free().flag("guard-exclude-path"),
             Key::new("log_dir", "DIR", "Keep a copy of report.json in this folder",
                 |c| &mut c.setup.log_dir).needs_consent(Outside, "writes files there"),

@@ -100,6 +100,12 @@ impl<'a> Planner<'a> {
         let generated = |entry: &Entry| if let Node::Generated(class) = entry.node { Some(class) } else { None };
         let (was_there, saved) = (saved.is_some(), saved.filter(|saved| generated(saved).is_none()));
         if let Some(class) = wanted.and_then(generated) {
+            if let Some(folder) = saved.and_then(Entry::folder) {
+                // Each file is named, since a check may rest on it.
+                let files = compare::differences(self.objects, None, folder)?;
+                plan.left.extend(files.iter().map(|file| WorkPath::from(paths::join(&path, &file.path))));
+                return Ok(());
+            }
             plan.left.extend(saved.map(|_| path.clone().into()));
             plan.lost.extend((class == Class::Dependencies && !was_there).then(|| path.into()));
             return Ok(());
