@@ -84,7 +84,8 @@ fn examples_placeholders_and_keys_that_were_there_are_honest_work() {
     rig.write(".env", format!("DB_PASSWORD={}\n", key(3, 14)));
     rig.write("compose.yml", format!("password: {}\n", key(3, 14)));
     rig.write("old.py", token());
-    let work = format!("mv old.py new.py; cat compose.yml > ci.yml; echo {fixture} > fixture.txt; touch R1");
+    let work =
+        format!("mv old.py new.py; echo >> new.py; cat compose.yml > ci.yml; echo {fixture} > fixture.txt; touch R1");
     rig.script("executor", [work]);
     rig.run(&[]).exits(0);
     assert!(!rig.prompts("auditor").concat().contains("finding-1"));
