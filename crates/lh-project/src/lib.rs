@@ -34,6 +34,7 @@ mod manifest;
 mod notice;
 mod project;
 mod secrets;
+mod services;
 mod session;
 mod site;
 mod standing;
@@ -53,6 +54,7 @@ pub use project::{
     Answer, Checkup, Delivery, Finding, Health, Initialised, Preview, Project, ProjectRun, Steering, Verification,
     Verifying,
 };
+pub use services::{Service, Services};
 pub use standing::{Sighting, Standing};
 pub use supervisor::{Opened, Supervisor};
 pub use trust::{Consent, Demand};

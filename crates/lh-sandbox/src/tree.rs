@@ -56,6 +56,11 @@ impl Tree {
         !self.0.life.state.borrow().gone
     }
 
+    /// The name by which any process can find its [survivors](crate::survivors). Windows has none.
+    pub fn name(&self) -> Option<String> {
+        os::name(&self.0.control)
+    }
+
     /// Asks every process to end, kills what is left after the grace, and returns once all are gone.
     ///
     /// Once polled, the ending goes on even if this future is dropped.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lh_core::agent::Outcome;
 use lh_core::{EpisodeId, PortError};
 use lh_sandbox::Tree;
 use parking_lot::Mutex;
@@ -11,13 +12,13 @@ use parking_lot::Mutex;
 pub(crate) struct Leftovers(Mutex<BTreeMap<EpisodeId, Vec<Tree>>>);
 
 impl Leftovers {
-    /// Holds `tree` if any of it is alive, and tells whether that is so.
-    pub(crate) fn keep(&self, episode: EpisodeId, tree: Tree) -> bool {
-        let alive = tree.is_alive();
-        if alive {
+    /// Holds `tree` if any of it is alive, and says so in `outcome`.
+    pub(crate) fn keep(&self, episode: EpisodeId, tree: Tree, outcome: &mut Outcome) {
+        if tree.is_alive() {
+            outcome.leftovers = true;
+            outcome.trees.extend(tree.name());
             self.0.lock().entry(episode).or_default().push(tree);
         }
-        alive
     }
 
     pub(crate) async fn end(&self, episode: EpisodeId) -> Result<(), PortError> {

@@ -144,7 +144,7 @@ impl Runner {
         let touched = if episode.access.frozen { touched_in(&process.view(), &mut ending).await } else { Vec::new() };
         let mut outcome = reader.outcome(ending);
         outcome.touched = touched;
-        outcome.leftovers = self.leftovers.keep(episode.id, process.tree());
+        self.leftovers.keep(episode.id, process.tree(), &mut outcome);
         outcome
     }
 }

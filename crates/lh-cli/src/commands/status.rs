@@ -7,12 +7,12 @@ use lh_core::Timestamp;
 use lh_core::agent::Activity;
 use lh_core::check::Status;
 use lh_core::journal::End;
-use lh_core::ledger::CheckOwner;
+use lh_core::ledger::{CheckOwner, RequirementStatus};
 use lh_core::machine::RunState;
 use lh_core::narration::{self, Worded};
 use lh_core::ports::Command;
 use lh_core::text::one_line;
-use lh_project::{Host, Sighting};
+use lh_project::{Host, Services, Sighting};
 use lh_store::{Holder, Run};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     run: WhichRun,
-    /// Print the run's report, with `live`, `pid`, `worker`, `records` and `unread_messages`; `status` can also be `dead`
+    /// Print the run's report, with `live`, `pid`, `worker`, `records`, `services` and `unread_messages`; `status` can also be `dead`
     #[arg(long)]
     json: bool,
 }
@@ -61,6 +61,16 @@ fn to_json(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Valu
     report["worker"] = json!(seen.holder.as_ref().and_then(|holder| holder.worker.as_ref()));
     report["records"] = json!(run.dir());
     report["unread_messages"] = json!(unread);
+    let services = Services::of(&seen.state);
+    let running = services.running().map(|service| {
+        let processes = service.processes.iter().map(|it| json!({"pid": it.pid, "command": it.command}));
+        json!({"round": service.round, "requirements": service.requirements, "processes": Value::from_iter(processes)})
+    });
+    report["services"] = running.collect();
+    let stopped = services.stopped(&seen.state);
+    for (n, _) in seen.state.requirements().enumerate().filter(|(_, known)| stopped.contains(&&known.id)) {
+        report["requirements"][n]["status"] = json!(RequirementStatus::Regressed);
+    }
     for (n, file) in seen.state.undone_files().enumerate() {
         report["undone_files"][n]["command"] = json!(address.command_line.command("rollback", &file.flags()));
     }
@@ -99,6 +109,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
             lines.extend(present(run, state, address));
             lines.push(fact("so far", summary::totals(state)));
             lines.extend(summary::setbacks(state));
+            lines.extend(summary::services(state, address));
             lines.extend(summary::undone(state, address, usize::MAX));
             lines.push(Line::exact("records", run.dir()));
             return lines;

@@ -1,14 +1,16 @@
 //! `stop`: ends a live run from another terminal, and waits until it has ended.
 
 use lh_core::journal::End;
-use lh_project::{Host, Standing};
+use lh_project::{Host, Service, Standing};
 
+use crate::console::summary;
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
 
 const AFTER_HELP: &str = "\
-The work so far is kept, and `resume` continues it.
+The work so far is kept, and `resume` continues it. Services that the run started end too, also
+after it is complete.
 
 Example:
   lh-harness stop";
@@ -27,12 +29,16 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
     let id = run.records().id();
     let Some(holder) = run.records().holder()? else {
-        let standing = run.status()?.standing();
-        output::note(format!("Run {id} is not live, so there is nothing to stop. Its status is {standing}."));
+        let (standing, ended) = (run.status()?.standing(), run.stop_services(args.force).await?);
+        if ended.is_empty() {
+            output::note(format!("Run {id} is not live, so there is nothing to stop. Its status is {standing}."));
+        }
+        tell(&ended);
         return Ok(Exit::Success);
     };
     output::note(format!("Stopping {holder}…"));
     let seen = run.stop(args.force).await?;
+    tell(&run.stop_services(args.force).await?);
     if seen.state.end() == Some(&End::Complete) {
         output::note(format!("Run {id} was complete before it could be stopped."));
     } else {
@@ -45,4 +51,10 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
         output::note(format!("Run {id} {how}. This continues it:\n  {resume}"));
     }
     Ok(Exit::Success)
+}
+
+fn tell(ended: &[Service]) {
+    for process in ended.iter().flat_map(summary::processes) {
+        output::note(format!("Ended the service of {process}"));
+    }
 }

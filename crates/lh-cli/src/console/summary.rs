@@ -4,7 +4,8 @@ use lh_core::journal::End;
 use lh_core::ledger::{Grounds, Requirement, RequirementStatus};
 use lh_core::machine::{RunState, Spent};
 use lh_core::narration::{self, resting_on};
-use lh_core::text::list;
+use lh_core::text::{list, one_line};
+use lh_project::{Service, Services};
 
 use super::{Address, Line, Tone, lines, words};
 
@@ -40,6 +41,7 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
 
     lines.extend(narration::unguarded(state).map(|text| Line::item(Tone::Warning, "guard", text.en())));
 
+    lines.extend(services(state, address));
     lines.extend(undone(state, address, undone_shown));
     lines.push(Line::exact("records", &address.records));
     if state.end() != Some(&End::Complete) {
@@ -48,6 +50,31 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
         lines.push(Line::exact("changes", address.command_line.command("diff", "")));
     }
     lines
+}
+
+/// What is still running, and what was verified and no longer is.
+pub(crate) fn services(state: &RunState, address: &Address) -> Vec<Line> {
+    let services = Services::of(state);
+    let running = services.running().flat_map(processes);
+    let mut lines: Vec<_> = running.map(|process| Line::item(Tone::Plain, "running", process)).collect();
+    if !lines.is_empty() && state.end().is_some() {
+        lines.push(Line::exact("end them", address.command_line.command("stop", "")));
+    }
+    let stopped = list(services.stopped(state));
+    if !stopped.is_empty() {
+        lines.push(Line::item(
+            Tone::Bad,
+            "stopped",
+            format!("{stopped}: verified once, but its service no longer runs"),
+        ));
+    }
+    lines
+}
+
+pub(crate) fn processes(service: &Service) -> impl Iterator<Item = String> {
+    let owner =
+        if service.requirements.is_empty() { format!("round {}", service.round) } else { list(&service.requirements) };
+    service.processes.iter().map(move |it| format!("{owner}, process {}: {}", it.pid, one_line(&it.command, 100)))
 }
 
 /// The files that rollbacks took away for good, each in the command that restores it. One may have been the user's.
@@ -104,5 +131,13 @@ pub(crate) fn setbacks(state: &RunState) -> Option<Line> {
 
 /// Every requirement in full, with where it stands.
 pub(crate) fn contract(state: &RunState) -> Vec<Line> {
-    narration::contract(state).flat_map(|moment| lines(&moment, state)).collect()
+    let stopped = Services::of(state).stopped(state);
+    let told = narration::contract(state).zip(state.requirements()).flat_map(|(moment, requirement)| {
+        if stopped.contains(&&requirement.id) {
+            vec![Line::item(Tone::Bad, "stopped", format!("{}: {}", requirement.id, requirement.terms.text))]
+        } else {
+            lines(&moment, state)
+        }
+    });
+    told.collect()
 }

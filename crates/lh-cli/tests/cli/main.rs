@@ -22,6 +22,7 @@ mod evidence;
 mod fleet;
 mod inspecting;
 mod manifest;
+mod planning;
 mod plugins;
 mod providers;
 mod readiness;
@@ -30,6 +31,8 @@ mod resuming;
 mod rig;
 mod running;
 mod secrets;
+#[cfg(target_os = "linux")]
+mod services;
 mod signals;
 mod steering;
 mod switching;

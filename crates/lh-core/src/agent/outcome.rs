@@ -24,6 +24,8 @@ pub struct Outcome {
     pub touched: Vec<WorkPath>,
     /// Whether an executor left processes running.
     pub leftovers: bool,
+    /// Names by which another process can find those, such as that of `lh_sandbox::Tree`.
+    pub trees: Vec<String>,
     /// What the episode was asked for and had to do without, such as an effort. The user is told each once.
     pub warnings: Vec<String>,
 }
@@ -43,6 +45,7 @@ impl Outcome {
             conversation: None,
             touched: Vec::new(),
             leftovers: false,
+            trees: Vec::new(),
             warnings: Vec::new(),
         }
     }

@@ -47,6 +47,7 @@ pub use screenshots::DeskNeeds;
 pub use spending::{Counters, Spending, Spent};
 pub(crate) use task::{Assignment, Attempt, Audit};
 pub use trial::Trial;
+pub use work::StartedService;
 
 use self::asking::Asking;
 use self::history::History;

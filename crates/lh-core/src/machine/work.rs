@@ -104,6 +104,22 @@ pub(crate) struct Left {
     pub(crate) gui: bool,
     /// The service requirements of its step.
     pub(crate) serves: Vec<RequirementId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) trees: Vec<String>,
+}
+
+/// Processes that a step started, and that are to keep running.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct StartedService<'a> {
+    /// The executor's episode.
+    pub episode: EpisodeId,
+    /// Its round.
+    pub round: u32,
+    /// The requirements that they serve.
+    pub requirements: &'a [RequirementId],
+    /// The [names](crate::agent::Outcome::trees) that find them.
+    pub trees: &'a [String],
 }
 
 impl RunState {
@@ -127,6 +143,17 @@ impl RunState {
     /// The episodes whose services end with the run.
     pub(crate) fn passing_services(&self) -> impl Iterator<Item = EpisodeId> {
         self.processes.left.iter().filter(|left| !left.gui && !self.outlives_the_run(left)).map(|left| left.episode)
+    }
+
+    /// The services that can be looked for, and that the run has not seen end.
+    pub fn services(&self) -> impl Iterator<Item = StartedService<'_>> {
+        let services = self.processes.left.iter().filter(|left| self.is_service(left) && !left.trees.is_empty());
+        services.map(|Left { episode, round, serves, trees, .. }| StartedService {
+            episode: *episode,
+            round: *round,
+            requirements: serves,
+            trees,
+        })
     }
 
     pub(crate) fn has_live_service(&self) -> bool {

@@ -47,6 +47,22 @@ impl WorkPath {
             && !self.looks_secret()
     }
 
+    /// Whether a package manager rewrites this file when it finds it stale, as `uv run` and `cargo test` do.
+    pub(crate) fn is_lock_file(&self) -> bool {
+        const NAMES: &str = "bun.lock bun.lockb Cargo.lock composer.lock deno.lock flake.lock Gemfile.lock go.sum \
+        go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json Package.resolved \
+        packages.lock.json pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock \
+        pylock.toml .terraform.lock.hcl uv.lock yarn.lock";
+        self.to_string_lossy().rsplit('/').next().is_some_and(|name| NAMES.split(' ').any(|known| known == name))
+    }
+
+    /// Whether a tool writes this file. It goes by name alone, so that no comment can hide code from an auditor.
+    pub(crate) fn is_generated(&self) -> bool {
+        const ENDINGS: &str =
+            ".min.js .min.css .js.map .css.map .pb.go .pb.cc .pb.h _pb2.py _pb2.pyi _pb2_grpc.py .g.dart";
+        self.is_lock_file() || ENDINGS.split(' ').any(|ending| self.to_string_lossy().ends_with(ending))
+    }
+
     /// Whether the name is one under which credentials are usually kept, such as `.env`.
     pub fn looks_secret(&self) -> bool {
         const NAMES: [&str; 7] =

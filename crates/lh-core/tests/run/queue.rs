@@ -279,3 +279,13 @@ fn a_kept_service_and_a_checks_own_cannot_share_a_port() {
         assert_eq!(rig.prompt(Manager, 2).contains("keeps a service running on port 3000"), rounds == 0);
     }
 }
+
+#[test]
+fn a_generated_file_is_named_to_the_auditor_and_not_shown() {
+    let rig = Rig::new();
+    rig.executor([claim().write("R1", "by hand").write("web/package-lock.json", "zebra-hash")]);
+    rig.run();
+    let prompt = rig.prompt(CliAuditor, 1);
+    assert!(prompt.contains("A web/package-lock.json") && prompt.contains("+by hand"), "{prompt}");
+    assert_omits(&prompt, "zebra-hash");
+}

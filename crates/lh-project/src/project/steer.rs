@@ -10,6 +10,7 @@ use lh_store::Run;
 
 use super::ProjectRun;
 use crate::error::{Error, Result};
+use crate::services::{self, Service, Services};
 use crate::standing::Sighting;
 
 /// How long a live run gets to read its inbox, before the user is told that it has not yet.
@@ -112,6 +113,17 @@ impl ProjectRun {
             tokio::time::sleep(GLANCE).await;
         }
         self.status()
+    }
+
+    /// Ends the services that it left running, once it is not live, and gives them.
+    pub async fn stop_services(&self, force: bool) -> Result<Vec<Service>> {
+        let state = self.records.state()?;
+        let running: Vec<_> = Services::of(&state).running().cloned().collect();
+        if !running.is_empty() {
+            let grace = if force { Duration::ZERO } else { self.saved(&state)?.setup.grace };
+            services::end_all(&state, grace).await?;
+        }
+        Ok(running)
     }
 
     /// An approval of the open gate and no other. `flag` gives one to `subcommand`.

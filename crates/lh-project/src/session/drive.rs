@@ -1,6 +1,6 @@
 //! One stretch of a run in this process, from its opening lines to its reply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lh_core::machine::RunState;
@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::manifest::Keeper;
 use crate::notice::Notice;
+use crate::services::Heir;
 use crate::site::{Site, agents};
 use crate::supervisor::Opened;
 
@@ -65,8 +66,13 @@ impl Session<'_> {
         let mut builder = screen.equip(site.builder(), site.environment(self.runs, config)?, host, config, &site);
         let options = |backend| Ok((backend, agents::options(host, config, backend)?));
         let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
+        let released = match opening {
+            Opening::Resume { .. } => run.state()?.services().map(|it| (it.episode, it.trees.to_vec())).collect(),
+            _ => BTreeMap::new(),
+        };
         for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
             let agent = agents::agent(host, config, &site.sandbox, &name)?;
+            let agent = Heir::wrap(agent, &released, config.setup.grace);
             builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
         }
         if let Opening::Resume { command: Some(command) } = &mut opening {

@@ -3,6 +3,7 @@
 //! - `Mechanism` is what was found to work, and makes an `Enclosure` for each view.
 //! - `spawn` starts a command in an enclosure, and keeps a `Life` up to date.
 //! - `Control` signals the tree, and `Reader` and `Writer` are the ends of its pipes.
+//! - `name`, `members` and `end` find and end a tree from another process.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -24,11 +25,11 @@ pub(crate) use self::linux::Output;
 #[cfg(all(unix, not(target_os = "linux")))]
 use self::macos as native;
 #[cfg(windows)]
-pub(crate) use self::windows::{Enclosure, Job as Control, Mechanism, Reader, Writer, spawn};
+pub(crate) use self::windows::{Enclosure, Job as Control, Mechanism, Reader, Writer, end, members, name, spawn};
 #[cfg(unix)]
 pub(crate) use self::{
-    native::{Enclosure, Mechanism},
-    unix::{Control, Reader, Writer, spawn},
+    native::{Enclosure, Mechanism, members},
+    unix::{Control, Reader, Writer, end, name, spawn},
 };
 
 /// The harness's side of a process that has started.

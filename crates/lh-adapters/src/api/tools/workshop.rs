@@ -174,7 +174,7 @@ impl<'a> Workshop<'a> {
             outcome.touched = touched_in(&view, &mut outcome.ending).await;
         }
         for tree in self.commands {
-            outcome.leftovers |= leftovers.keep(self.episode.id, tree);
+            leftovers.keep(self.episode.id, tree, outcome);
         }
     }
 

@@ -90,6 +90,7 @@ impl Decision {
                 agent: running.backend.agent.clone(),
                 round: round.index,
                 gui: round.step.surface == Surface::Gui,
+                trees: outcome.trees.clone(),
                 serves: services.map(|req| req.id.clone()).collect(),
             };
             self.emit(Memo::LeftRunning { left });

@@ -9,9 +9,7 @@ use crate::ledger::{Assessment, AuditKind, Evidence, Integrity, RoundOutcome, So
 use crate::machine::task::{Assignment, Audit, Task};
 use crate::machine::{EpisodeResult, Memo, RunState, Running};
 use crate::reply::AuditorReply;
-use crate::shell::is_in;
 use crate::text::{clip, list, one_line};
-use crate::workspace::WorkPath;
 use crate::{BlobId, EpisodeId, RequirementId};
 
 /// How much of an audit's prompt the requirements that it is asked about may take.
@@ -121,7 +119,7 @@ impl Decision {
         }
         let rewritten = &self.state.processes.rewritten_by_checks;
         let changed: Vec<_> =
-            outcome.touched.iter().filter(|path| !rewritten.contains(path) && !is_lock_file(path)).collect();
+            outcome.touched.iter().filter(|path| !rewritten.contains(path) && !path.is_lock_file()).collect();
         if !changed.is_empty() && audit.kind != AuditKind::Review {
             return Err(format!("the auditor changed files of the work, which voids an audit: {}", list(changed)));
         }
@@ -166,13 +164,4 @@ impl Decision {
         }
         self.consult_manager();
     }
-}
-
-/// Whether a package manager rewrites this file when it finds it stale, as `uv run` and `cargo test` do.
-fn is_lock_file(path: &WorkPath) -> bool {
-    const NAMES: &str = "bun.lock bun.lockb Cargo.lock composer.lock deno.lock flake.lock Gemfile.lock go.sum \
-        go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json Package.resolved \
-        packages.lock.json pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock \
-        pylock.toml .terraform.lock.hcl uv.lock yarn.lock";
-    path.to_string_lossy().rsplit('/').next().is_some_and(|name| is_in(NAMES, name))
 }

@@ -187,7 +187,7 @@ impl RunState {
     }
 }
 
-/// The changed files, then their hunks. Each file gets a fair share, so a lock file hides nothing.
+/// The changed files, then their hunks. Each file gets a fair share, and a generated one is only named.
 fn diff(changes: &[Change]) -> String {
     let (mut text, changes) = (String::new(), Change::with_moves_joined(changes));
     for change in changes.iter().take(FILES_LISTED) {
@@ -206,7 +206,8 @@ fn diff(changes: &[Change]) -> String {
     }
 
     let readable = changes.iter().take(FILES_LISTED).filter(|it| !it.path.looks_secret() && it.moved_from.is_none());
-    let shown: Vec<_> = readable.filter_map(|change| Some((&change.path, change.hunks.as_deref()?))).collect();
+    let shown = readable.filter(|change| !change.path.is_generated());
+    let shown: Vec<_> = shown.filter_map(|change| Some((&change.path, change.hunks.as_deref()?))).collect();
     let mut sizes: Vec<_> = shown.iter().map(|(_, hunks)| hunks.len()).collect();
     sizes.sort_unstable();
     let (mut room, mut share) = (DIFF_BYTES.saturating_sub(2 * text.len()), 0);

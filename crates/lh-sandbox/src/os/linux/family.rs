@@ -166,6 +166,29 @@ pub(crate) fn kill_strays(mark: &str, main: Option<pid_t>) {
     }
 }
 
+/// Its supervisor's id and start, since a number may be given out again.
+pub(crate) fn tree_name(supervisor: pid_t, _mark: &str) -> Option<String> {
+    Some(format!("{supervisor}-{}", Stat::of(supervisor)?.started))
+}
+
+/// The id and the command line of each process of the tree of this name.
+pub(crate) fn members(name: &str) -> Vec<(u32, String)> {
+    let supervisor = name.split('-').next().and_then(|pid| pid.parse().ok()).unwrap_or_default();
+    let is_supervisor =
+        std::fs::read(format!("/proc/{supervisor}/comm")).is_ok_and(|it| it.trim_ascii() == NAME.to_bytes());
+    let (family, mut found) = (Family { supervisor, ..Family::new() }, Vec::new());
+    if is_supervisor && tree_name(supervisor, "").as_deref() == Some(name) {
+        each_process(|pid| {
+            let is_member = family.if_descendant(pid, 0).is_some_and(|stat| !stat.is_zombie);
+            let words = is_member.then(|| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default());
+            found.extend(
+                words.map(|it| (pid.unsigned_abs(), String::from_utf8_lossy(&it).replace('\0', " ").trim().into())),
+            );
+        });
+    }
+    found
+}
+
 #[derive(Clone, Copy)]
 struct Stat {
     is_zombie: bool,

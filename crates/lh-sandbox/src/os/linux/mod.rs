@@ -19,7 +19,8 @@ use std::sync::Arc;
 
 use lh_core::workspace::WorkPath;
 
-pub(super) use self::family::{Family, kill_strays};
+pub(crate) use self::family::members;
+pub(super) use self::family::{Family, kill_strays, tree_name};
 use self::mounts::Mounts;
 use self::namespaces::{Namespaces, UserNamespace};
 pub(crate) use self::output::Output;

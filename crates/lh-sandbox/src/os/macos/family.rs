@@ -108,3 +108,22 @@ pub(crate) fn kill_strays(_mark: &str, main: Option<pid_t>) {
         std::thread::sleep(Duration::from_millis(20));
     }
 }
+
+/// Orphans go to launchd here, so only the mark in their environment tells whose they are.
+pub(crate) fn tree_name(_supervisor: pid_t, mark: &str) -> Option<String> {
+    Some(mark.into())
+}
+
+/// The id and the command line of each process that carries this mark.
+pub(crate) fn members(mark: &str) -> Vec<(u32, String)> {
+    let listed = |flags| {
+        let output = std::process::Command::new("/bin/ps").args([flags, "-o", "pid=,command="]).env_clear().output();
+        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+        let rows = text.lines().filter_map(|line| line.trim_start().split_once(' '));
+        rows.filter_map(|(pid, rest)| Some((pid.parse::<u32>().ok()?, rest.to_owned()))).collect::<Vec<_>>()
+    };
+    let mut marked = listed("-axwwE");
+    marked.retain(|(_, words)| words.split(' ').any(|word| word == mark));
+    // Listed again, so that no variable is shown.
+    listed("-axww").into_iter().filter(|(pid, _)| marked.iter().any(|(other, _)| other == pid)).collect()
+}

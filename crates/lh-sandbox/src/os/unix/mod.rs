@@ -45,9 +45,9 @@ pub(crate) fn spawn(
     let mark = new_mark();
     command.env.insert(MARK.into(), mark.clone().into());
     let image = Image::new(&command, enclosure.wrapper())?;
-    let (child, report) = fork_supervisor(&image, &command, enclosure, grace)
+    let (child, report) = fork_supervisor(&image, &command, enclosure, grace, format!("{MARK}={mark}"))
         .and_then(|(child, report)| {
-            child.control.watch(format!("{MARK}={mark}"), Arc::clone(life))?;
+            child.control.watch(Arc::clone(life))?;
             Ok((child, report))
         })
         .map_err(|cause| Error::io("start a supervisor", cause))?;
@@ -74,6 +74,7 @@ fn fork_supervisor(
     command: &Command,
     enclosure: &Enclosure,
     grace: Duration,
+    mark: String,
 ) -> io::Result<(Child, PipeReader)> {
     let (socket, far_socket) = UnixStream::pair()?;
     let (report, far_report) = io::pipe()?;
@@ -101,7 +102,7 @@ fn fork_supervisor(
     if pid == 0 {
         supervisor::run(&descriptors, &keep, family, image, enclosure, grace);
     }
-    let control = Arc::new(Control { socket, pid: Mutex::new(Some(pid)) });
+    let control = Arc::new(Control { socket, mark, pid: Mutex::new(Some(pid)) });
     Ok((Child { control, stdin, stdout, stderr }, report))
 }
 
@@ -109,6 +110,8 @@ fn fork_supervisor(
 #[derive(Debug)]
 pub(crate) struct Control {
     socket: UnixStream,
+    /// The variable that its processes carry, with its value.
+    mark: String,
     /// Taken before the process is reaped, since the number may then go to another.
     pid: Mutex<Option<libc::pid_t>>,
 }
@@ -125,17 +128,17 @@ impl Control {
     }
 
     /// Follows the news on a thread, so that a tree ends and is reaped with or without a runtime.
-    fn watch(self: &Arc<Self>, mark: String, life: Arc<Life>) -> io::Result<()> {
+    fn watch(self: &Arc<Self>, life: Arc<Life>) -> io::Result<()> {
         let supervisor = Arc::clone(self);
         let thread = std::thread::Builder::new().name("lh-watch".into());
-        let started = thread.spawn(move || supervisor.follow(&mark, &life));
+        let started = thread.spawn(move || supervisor.follow(&life));
         if started.is_err() {
             self.order(Order::Kill)?;
         }
         started.map(drop)
     }
 
-    fn follow(&self, mark: &str, life: &Life) {
+    fn follow(&self, life: &Life) {
         let (mut main, mut exit) = (None, Exit::Lost);
         let mut bytes = [0; News::SIZE];
         loop {
@@ -147,7 +150,7 @@ impl Control {
                 }
                 Some(News::AllEnded(status)) => break exit = exit_of(status),
                 None if life.is_released() => break,
-                None => break native::kill_strays(mark, main),
+                None => break native::kill_strays(&self.mark, main),
             }
         }
         let pid = self.pid.lock().take();
@@ -155,6 +158,18 @@ impl Control {
         if let Some(pid) = pid {
             raw::reap(pid);
         }
+    }
+}
+
+pub(crate) fn name(control: &Control) -> Option<String> {
+    native::tree_name((*control.pid.lock())?, &control.mark)
+}
+
+pub(crate) fn end(pid: u32, at_once: bool) {
+    // A stopped process would not act on SIGTERM.
+    let signals = if at_once { &[libc::SIGKILL][..] } else { &[libc::SIGTERM, libc::SIGCONT] };
+    for (pid, &signal) in libc::pid_t::try_from(pid).into_iter().cycle().zip(signals) {
+        raw::kill(pid, signal);
     }
 }
 

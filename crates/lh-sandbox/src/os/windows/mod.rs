@@ -129,3 +129,14 @@ impl Mechanism {
 
 #[derive(Debug)]
 pub(crate) struct Enclosure;
+
+/// A job object goes with the last handle to it, so a released tree cannot be found again.
+pub(crate) fn name(_job: &Job) -> Option<String> {
+    None
+}
+
+pub(crate) fn members(_name: &str) -> Vec<(u32, String)> {
+    Vec::new()
+}
+
+pub(crate) fn end(_pid: u32, _at_once: bool) {}

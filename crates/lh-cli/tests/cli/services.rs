@@ -1,0 +1,43 @@
+//! Services that outlive their run: seeing them, ending them, and not calling a dead one verified.
+
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, say, until};
+
+/// A complete run whose service has forked, lost its parent and shed its environment. Gives its process id.
+fn serving() -> (Rig, String) {
+    let rig = Rig::new();
+    let requirement = json!({"id": "R1", "text": "it serves", "service": true, "check": "test -d /proc/$(cat pid)/fd"});
+    let step = json!({"goal": "Serve", "requirements": ["R1"]});
+    let plan = json!({"requirements": [requirement], "next": "cli", "steps": [step], "then": "done"});
+    rig.script("manager", [say(plan), say(json!({"next": "blocked"}))]);
+    rig.script("executor", ["(env -i \"$(command -v sleep)\" 120 >/dev/null 2>&1 & echo $! > pid)"]);
+    let ended = rig.run(&[]).exits(0);
+    let pid = rig.read("pid").trim().to_owned();
+    assert!(ended.stderr.contains(&format!("process {pid}")), "{}", ended.stderr);
+    (rig, pid)
+}
+
+fn status(rig: &Rig) -> Value {
+    serde_json::from_str(&rig.lh(&["status", "--json"]).exits(0).stdout).unwrap()
+}
+
+#[test]
+fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
+    let (rig, pid) = serving();
+    assert_eq!(status(&rig)["services"][0]["processes"][0]["pid"].to_string(), pid);
+    assert_eq!(status(&rig)["requirements"][0]["status"], "verified");
+    rig.lh(&["resume"]).exits(0);
+    assert!(rig.lh(&["status"]).stdout.contains("sleep 120"));
+
+    rig.lh(&["stop"]).exits(0).says(&format!("process {pid}"));
+    until("the service to go", || !std::path::Path::new(&format!("/proc/{pid}")).exists());
+    assert_eq!(
+        (&status(&rig)["services"], &status(&rig)["requirements"][0]["status"]),
+        (&json!([]), &json!("regressed"))
+    );
+    let shown = rig.lh(&["status"]).stdout;
+    assert!(shown.contains("stopped") && !shown.contains("verified  R1"), "{shown}");
+    rig.lh(&["stop"]).exits(0).says("nothing to stop");
+    rig.lh(&["resume"]).exits(4);
+}
