@@ -129,7 +129,7 @@ class Script:
             for name in re.findall(r"^- (R\d+)\b", asked, re.MULTILINE)
         ]
         answer: dict[str, object] = {"summary": thought, "integrity": "clean", "contract": "aligned"}
-        if self.tool == "ours" and "`reply`" in prompt:
+        if self.tool == "ours" and '"reply"' in prompt:
             answer["reply"] = self._reply()
         one_verdict = [{"requirement": f"R{self.steps_done}", "evidence": evidence, "status": "pass"}]
         reply = self._either(

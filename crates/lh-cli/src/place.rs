@@ -14,7 +14,7 @@ pub(crate) struct Place {
     /// The project's folder [default: the current one]
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<Utf8PathBuf>,
-    /// The folder that holds the runs [default: .lh-harness/runs]
+    /// The folder that holds the runs [default: one in your state folder, which .lh-harness/runs links to]
     #[arg(long, value_name = "DIR")]
     pub(crate) runs_root: Option<Utf8PathBuf>,
 }

@@ -27,6 +27,7 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
     let passed = |label, grounds| {
         (label, ids(&|r| r.grounds() == Some(grounds)), format!(" passed {}", resting_on(grounds).en()))
     };
+    let open = state.issues().filter(|issue| issue.is_open());
     let concerns = [
         ("left", ids(&|r| r.status() != RequirementStatus::Verified), String::new()),
         passed("judged", Grounds::NoCheck),

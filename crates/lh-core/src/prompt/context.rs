@@ -9,7 +9,9 @@ use super::sections::{Sections, oldest_first, worded};
 use crate::agent::Ending;
 use crate::check::Status;
 use crate::journal::{Blocker, End, Note};
-use crate::ledger::{AuditKind, CheckOwner, Integrity, Requirement, RoundOutcome, Step, Surface, Terms};
+use crate::ledger::{
+    AuditKind, CheckOwner, Integrity, Requirement, RequirementStatus, RoundOutcome, Step, Surface, Terms,
+};
 use crate::machine::{Assignment, Attempt, Audit, RunState};
 use crate::text::list;
 
@@ -96,6 +98,10 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
         "survey": room.text(&state.environment().survey, 2_000),
         "lessons": sections.lessons(),
         "settled": oldest_first(sections.index(settled.into_iter(), 4_000)),
+        "unaccepted": state.rounds().next_back().is_some_and(|round| {
+            round.outcome == Some(RoundOutcome::Unverified)
+                && state.contract.each(&round.requirements).any(|known| known.status() == RequirementStatus::Failed)
+        }),
         "at_stake": at_stake,
         "new_messages": room.list(new_messages, 1_200, |said| room.line(&said.text, 300).into()),
         "given": list(state.contract.given.keys()),

@@ -10,6 +10,7 @@ use crate::check::{Status, TestStatus};
 use crate::journal::Note;
 use crate::ledger::{CheckOwner, CheckState, Mark, Requirement, Round, RoundOutcome};
 use crate::machine::RunState;
+use crate::settings::Language;
 use crate::text::list;
 use crate::workspace::WorkPath;
 
@@ -95,7 +96,7 @@ impl Sections<'_> {
             "check": terms.check.as_ref().map(|check| room.text(&check.to_string(), 8_000)),
             "app": terms.app.as_ref().map(|app| room.text(&json!(app).to_string(), 8_000)),
             "bound": self.state.checks.get(&(&requirement.id).into()).is_some(),
-            "evidence": evidence.map(|seen| json!({"id": seen.id.to_string(), "text": self.room.line(&seen.summary, 900)})),
+            "evidence": evidence.map(|seen| json!({"id": seen.id.to_string(), "round": seen.round, "text": self.room.line(&seen.summary, 900)})),
         })
     }
 
@@ -226,9 +227,11 @@ impl Sections<'_> {
         json!(accounts.map(|(round, accounts)| {
             // A repair's account tells only of the repair, so the first is always among them.
             let shown: Vec<_> = accounts.iter().take(1).chain(accounts.iter().skip(1).rev().take(3).rev()).collect();
+            let is_chinese = self.state.settings().language == Language::Chinese;
+            let label = if is_chinese { "\n\n[之后的一次尝试]\n" } else { "\n\n[A later try]\n" };
             let texts: Vec<_> = shown.iter().map(|text| self.room.text(text, usual / shown.len().min(2))).collect();
             let is_undone = self.state.round(*round).is_some_and(|it| it.outcome == Some(RoundOutcome::RolledBack));
-            json!({"round": round, "undone": is_undone, "text": texts.join("\n\n---\n\n")})
+            json!({"round": round, "undone": is_undone, "text": texts.join(label)})
         }))
     }
 

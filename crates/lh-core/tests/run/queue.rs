@@ -46,8 +46,8 @@ fn the_audit_of_the_last_step_judges_all_that_has_lapsed_and_is_told_what_change
     assert_eq!(rig.duties(), ["plan", "contract review", "execute", "audit", "execute", "audit", "execute", "audit"]);
     let (first, last) = (rig.prompt(CliAuditor, 2), rig.prompt(CliAuditor, 4));
     assert_says(&first, "R3: Meet R3");
-    assert_omits(&first, "`reply`");
-    for words in ["whether that meets R3, R1, R2", "Round 2 (R2): R2", "`reply`"] {
+    assert_omits(&first, "\"reply\"");
+    for words in ["whether that meets R3, R1, R2", "Round 2 (R2): R2", "\"reply\""] {
         assert_says(&last, words);
     }
 }
@@ -242,7 +242,7 @@ fn a_repair_that_changes_nothing_goes_to_an_auditor_who_gets_every_account() {
     rig.executor([Act::say("I made the zebra.").write("R1", "made"), Act::say("The check is wrong.")]);
     rig.run();
     assert_eq!(rig.duties(), ["plan", "execute", "repair", "audit", "plan"]);
-    assert_says(&rig.prompt(CliAuditor, 1), "I made the zebra.\n\n---\n\nThe check is wrong.");
+    assert_says(&rig.prompt(CliAuditor, 1), "I made the zebra.\n\n[A later try]\nThe check is wrong.");
 }
 
 #[test]

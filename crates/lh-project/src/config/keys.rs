@@ -112,7 +112,7 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.setup.protect).free(),
             Key::new("guard", "", "Keep the project's passing tests passing, and have new ones pass",
                 |c| &mut c.setup.guard).free(),
-            Key::new("contract_review", "WHEN", "When the auditor reviews the contract before work: first, always or never",
+            Key::new("contract_review", "WHEN", "When the auditor reviews the contract before work: first (unless one step does it all), always or never",
                 |c| &mut c.settings.contract_review).free(),
             Key::new("second_auditor", "AGENT[:MODEL]", "A further auditor who must agree before the run completes",
                 |c| &mut c.setup.cast.second_auditor).free(),

@@ -24,7 +24,11 @@ impl Config {
             let rounds = u32::try_from(items.len() * 3 / 2).unwrap_or(u32::MAX);
             self.settings.budget.max_rounds = Budget::default().max_rounds.max(rounds);
         }
-        (self.settings.plan, self.settings.plan_notes) = (items, notes);
+        let rule = match self.settings.language {
+            Language::Chinese => "每一项各是一个步骤。系统自己记录进度，不必勾选文件里的方框。",
+            _ => "Each item is a step of its own. The harness keeps track of them, so tick no box in the file.",
+        };
+        (self.settings.plan, self.settings.plan_notes) = (items, format!("{notes}\n{rule}").trim_start().into());
         Ok(())
     }
 
