@@ -34,7 +34,7 @@ pub(crate) fn closing_with(state: &RunState, address: &Address, undone_shown: us
         passed("held", Grounds::CheckHeld),
         passed("own tests", Grounds::CheckWritten),
         ("flaky", list(state.checks().filter(|check| check.flaky).map(|check| &check.id)), String::new()),
-        ("issues", list(state.issues().filter(|issue| issue.is_open()).map(|issue| &issue.id)), " still open".into()),
+        ("issues", list(open.map(|it| format!("{} ({})", it.id, one_line(&it.title, 80)))), " still open".into()),
     ];
     for (label, ids, rest) in concerns.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
         lines.push(Line::item(Tone::Warning, label, ids + &rest));
