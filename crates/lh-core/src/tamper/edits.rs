@@ -76,6 +76,16 @@ fn import_lines(hunk: &[Line<'_>], language: Language) -> Vec<bool> {
         };
         is_import.extend(group.iter().map(|_| belongs));
     }
+    // Rust fills the lines of a long `use`, which goes on to its semicolon.
+    let mut is_open = [false; 2];
+    for (line, is_import) in hunk.iter().zip(&mut is_import).filter(|_| language == Language::Rust) {
+        for (is_open, is_there) in is_open.iter_mut().zip([!line.is_added(), !line.is_removed()]) {
+            if is_there && (*is_open || starts_import(line)) {
+                *is_import |= !line.text.contains(['(', '!', '=']);
+                *is_open = !line.text.contains(';');
+            }
+        }
+    }
     is_import
 }
 

@@ -209,6 +209,7 @@ fn new_wording_raises_nothing_and_hides_nothing() {
                 "tests/a.c",
                 "-    TEST_ASSERT_TRUE_MESSAGE(f(), \"wrnog\");\n+    TEST_ASSERT_TRUE_MESSAGE(f(), \"wrong\");",
             ),
+            ("tests/a.rs", "-use calc::{add,\n-           sub};\n+use calc::{\n+    add, sub,\n+};"),
             ("tests/unity/docs/Guide.md", "-add ons\n+addons"),
             ("vitest.config.ts", "   test: {\n+    coverage: {\n+      exclude: ['a.ts'],\n+    },\n   },"),
             ("package.json", "-\"test\": \"jest\"\n+\"test\": \"jest && npm run size\""),
