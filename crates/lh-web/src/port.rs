@@ -132,8 +132,12 @@ pub struct AgentStatus {
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct NewRun {
-    /// The goal, which is not blank.
+    /// The goal. It is not blank, but with a plan it may be empty.
     pub task: String,
+    /// The whole path of a checklist, whose open items are the requirements and their steps.
+    pub plan: Option<Utf8PathBuf>,
+    /// Whether the goal is the one requirement and the one step.
+    pub quick: bool,
     /// The real path of a folder under the workspace root.
     pub workspace: Utf8PathBuf,
     /// A name that no listed run has.

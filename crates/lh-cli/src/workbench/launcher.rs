@@ -63,12 +63,18 @@ impl Launcher for RunFinder {
 
     fn start(&self, run: &NewRun) -> Result<RunId, Error> {
         let mut command = self.driver("run", &run.workspace, &run.limits);
-        command.text("task", &run.task).flag("prompt-language", run.language.as_ref());
+        if !run.task.is_empty() {
+            command.text("task", &run.task);
+        }
+        command.flag("plan", run.plan.as_ref()).flag("prompt-language", run.language.as_ref());
         cast(&mut command, "", &run.player);
         for (role, player) in &run.roles {
             cast(&mut command, &format!("{}-", role.replace('_', "-")), player);
         }
         command.flag("check", &run.checks).flag("protect", &run.protect);
+        if run.quick {
+            command.word("--quick");
+        }
         if run.approve_contract {
             command.word("--approve-contract");
         }

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 
 import {
@@ -50,6 +50,42 @@ test("a run is started from the form, watched, answered and steered", async ({ p
   expect(bench.read("two.txt")).toBe("This is two.txt.\n");
   await openTab(page, "Setup");
   await expect(region(page, "Run")).toContainText("LICENSE");
+});
+
+test("a quick run is started from the form, and needs no manager", async ({ page, bench }) => {
+  bench.cue("hold-plan");
+  await page.goto(bench.link);
+  await page.getByRole("link", { name: "New run" }).click();
+  await page.getByRole("textbox", { name: "Task" }).fill("Create one.txt now");
+  await page.getByRole("checkbox", { name: "A small fix" }).check();
+  await button(page, "Start the run").click();
+
+  await expect(state(page)).toContainText("Complete");
+  await expect(region(page, "Requirements")).toContainText(/R1.*Create one.txt now/);
+  expect(bench.read("one.txt")).toBe("This is one.txt.\n");
+});
+
+test("a plan in the chosen workspace starts a run with no task, in Chinese too", async ({ page, bench }) => {
+  bench.cue("hold-plan");
+  mkdirSync(join(bench.workspace, "inner/.lh-harness"), { recursive: true });
+  bench.write("inner/.lh-harness/config.toml", bench.read(".lh-harness/config.toml"));
+  bench.write("inner/TODO.md", "- [x] Think\n- [ ] Create one.txt now (check: `cat one.txt`)\n");
+  await page.goto(bench.link);
+  await page.getByRole("link", { name: "New run" }).click();
+  const task = page.getByRole("textbox", { name: "Task" });
+  await expect(task).toHaveJSProperty("required", true);
+  await page.getByRole("textbox", { name: "Workspace" }).fill("inner");
+  await page.getByRole("textbox", { name: "Plan file" }).fill("MISSING.md");
+  await button(page, "Start the run").click();
+  await expect(page.getByRole("alert")).toContainText("MISSING.md");
+
+  await button(page, "中文").click();
+  await expect(page.getByRole("checkbox", { name: "小改动" })).not.toBeChecked();
+  await page.getByRole("textbox", { name: "计划文件" }).fill("TODO.md");
+  await button(page, "开始运行").click();
+  await expect(region(page, "状态")).toContainText("已完成");
+  await expect(region(page, "需求")).toContainText(/R1.*Create one.txt now/);
+  expect(bench.read("inner/one.txt")).toBe("This is one.txt.\n");
 });
 
 test("a refused form says why, and keeps what was typed", async ({ page, bench }) => {

@@ -20,9 +20,15 @@ pub(super) fn new_run(request: view::NewRun, root: &Utf8Path) -> Result<NewRun> 
         return Err(Error::invalid(format!("prompt_language is en or zh, not {other:?}")));
     }
     let id = word(request.run_id, "run_id")?.map(|id| id.parse().map_err(Error::invalid));
+    let plan = word(request.plan, "plan")?;
+    let task =
+        if plan.is_some() { optional(request.task).unwrap_or_default() } else { required(request.task, "task")? };
+    let workspace = workspace_under(root, &word(request.workspace, "workspace")?.unwrap_or_default())?;
     Ok(NewRun {
-        task: required(request.task, "task")?,
-        workspace: workspace_under(root, &word(request.workspace, "workspace")?.unwrap_or_default())?,
+        task,
+        plan: plan.map(|file| workspace.join(file)),
+        quick: request.quick.unwrap_or(false),
+        workspace,
         id: id.transpose()?,
         player: player(request.backend)?,
         roles: roles.collect::<Result<_>>()?,

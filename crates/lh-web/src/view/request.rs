@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct NewRun {
     #[serde(alias = "instructions")]
     pub(crate) task: Option<String>,
+    /// A Markdown checklist, by its path from the workspace. With one, `task` may be empty.
+    pub(crate) plan: Option<String>,
+    /// Makes the task the one requirement and the one step.
+    pub(crate) quick: Option<bool>,
     /// A folder under the workspace root.
     pub(crate) workspace: Option<String>,
     pub(crate) run_id: Option<String>,

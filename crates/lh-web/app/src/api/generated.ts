@@ -176,6 +176,14 @@ check: number | null, episode: Episode | null, };
  */
 export type NewRun = { task?: string, 
 /**
+ * A Markdown checklist, by its path from the workspace. With one, `task` may be empty.
+ */
+plan?: string, 
+/**
+ * Makes the task the one requirement and the one step.
+ */
+quick?: boolean, 
+/**
  * A folder under the workspace root.
  */
 workspace?: string, run_id?: string, 

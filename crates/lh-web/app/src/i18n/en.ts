@@ -68,6 +68,10 @@ export const en = {
   form: {
     task: "Task",
     taskHint: "Say what must be true at the end. Every role gets these words as they are.",
+    quick: "A small fix: do it in one step, with no manager unless it fails",
+    plan: "Plan file",
+    planHint:
+      "A Markdown checklist, by its path from the workspace. Its open items are the steps, and the task may be empty.",
     workspace: "Workspace",
     workspaceHint:
       "The folder that the agents work in, under the workbench's root. A missing one is created.",

@@ -65,6 +65,9 @@ export const zh: Words = {
   form: {
     task: "任务",
     taskHint: "写明结束时必须达成什么。每个角色都会收到这段原文。",
+    quick: "小改动：一步完成，除非失败，否则不经管理者",
+    plan: "计划文件",
+    planHint: "一份 Markdown 清单，路径相对于工作区。其中未完成的条目就是各个步骤，此时任务可以留空。",
     workspace: "工作区",
     workspaceHint: "智能体工作的文件夹，须位于工作台的根目录之下；不存在则会创建。",
     proof: "验证",

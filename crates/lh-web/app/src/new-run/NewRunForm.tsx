@@ -9,7 +9,7 @@ import { links, navigate } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Failure } from "../ui/Failure";
-import { Field, TextArea } from "../ui/Field";
+import { Checkbox, Field, TextArea } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { AgentsCard, type Agents } from "./AgentsCard";
 import { BudgetField } from "./BudgetField";
@@ -29,6 +29,8 @@ export function NewRunForm() {
   const meta = useMeta();
   const { busy, error, send } = useAction();
   const [task, setTask] = useDraft("task");
+  const [quick, setQuick] = useState(false);
+  const [plan, setPlan] = useState("");
   const [workspace, setWorkspace] = useState("");
   const [checks, setChecks] = useState("");
   const [protect, setProtect] = useState("");
@@ -39,6 +41,8 @@ export function NewRunForm() {
   const start = async () => {
     const run: NewRun = {
       task,
+      quick: quick || undefined,
+      plan: plan.trim() || undefined,
       workspace: workspace.trim() || undefined,
       checks: lines(checks),
       protect: lines(protect),
@@ -61,11 +65,24 @@ export function NewRunForm() {
           label={t.form.task}
           hint={t.form.taskHint}
           rows={5}
-          required
+          required={plan.trim() === ""}
           autoFocus
           value={task}
           onChange={setTask}
         />
+        <Checkbox label={t.form.quick} checked={quick} onChange={setQuick} />
+        <Field label={t.form.plan} hint={t.form.planHint}>
+          {(control) => (
+            <input
+              {...control}
+              className="input code"
+              spellCheck={false}
+              placeholder="TODO.md"
+              value={plan}
+              onChange={(event) => setPlan(event.target.value)}
+            />
+          )}
+        </Field>
         <Field label={t.form.workspace} hint={t.form.workspaceHint}>
           {(control) => (
             <input
@@ -98,14 +115,7 @@ export function NewRunForm() {
             onChange={setProtect}
           />
         </div>
-        <label className="choice">
-          <input
-            type="checkbox"
-            checked={approveContract}
-            onChange={(event) => setApproveContract(event.target.checked)}
-          />
-          {t.form.approveContract}
-        </label>
+        <Checkbox label={t.form.approveContract} checked={approveContract} onChange={setApproveContract} />
       </Card>
       <Card title={t.form.budgets}>
         <div className="field-row">

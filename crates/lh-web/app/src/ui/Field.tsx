@@ -47,6 +47,19 @@ export function TextArea({ label, hint, code = false, onChange, ...rest }: TextA
   );
 }
 
+export function Checkbox(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
+  return (
+    <label className="choice">
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.target.checked)}
+      />
+      {props.label}
+    </label>
+  );
+}
+
 /** Lets Ctrl+Enter or ⌘+Enter submit from a text area, where Enter alone is a new line. */
 function submitOnModEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.nativeEvent.isComposing) {

@@ -2,6 +2,8 @@
 # Every role of a run whose goal is to "write NAME.txt", once or several times. Each file is one
 # requirement and one round. A goal that says "ask me" gets a question first.
 #
+# With `--quick` or a plan, the goal or the one item is "Create NAME.txt now", and its id is R1.
+#
 # Cues, which are files in $CUES:
 #   hold-N   the executor of round N does not finish while it is there; hold-plan holds the manager
 #   content  what the executor writes      name   a further file for it to write
@@ -44,6 +46,9 @@ auditor() {
       verdicts="$verdicts,{\"requirement\": \"$name\", \"status\": \"pass\", \"evidence\": \"Read $name.txt.\"}"
     fi
   done
+  if [ -z "$wanted" ]; then
+    verdicts='{"requirement": "R1", "status": "pass", "evidence": "Read the file."}'
+  fi
   printf '{"summary": "Looked.", "verdicts": [%s], "integrity": "clean", "contract": "aligned"}\n' "${verdicts#,}"
 }
 
