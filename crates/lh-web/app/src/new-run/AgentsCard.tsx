@@ -6,7 +6,7 @@ import { useLocale } from "../i18n";
 import { Badge } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Disclosure } from "../ui/Disclosure";
-import { Field } from "../ui/Field";
+import { Select } from "../ui/Field";
 import { Notice } from "../ui/Notice";
 import { Prose } from "../ui/Prose";
 import { BackendFields } from "./BackendFields";
@@ -40,20 +40,15 @@ export function AgentsCard({ value, onChange }: { value: Agents; onChange: (valu
                 onChange={(choice) => onChange({ ...value, roles: { ...value.roles, [role]: choice } })}
               />
             ))}
-            <Field label={t.form.promptLanguage}>
-              {(control) => (
-                <select
-                  {...control}
-                  className="input"
-                  value={value.language}
-                  onChange={(event) => onChange({ ...value, language: event.target.value })}
-                >
-                  <option value="">{t.form.byDefault}</option>
-                  <option value="en">English</option>
-                  <option value="zh">中文</option>
-                </select>
-              )}
-            </Field>
+            <Select
+              label={t.form.promptLanguage}
+              value={value.language}
+              onChange={(language) => onChange({ ...value, language })}
+            >
+              <option value="">{t.form.byDefault}</option>
+              <option value="en">English</option>
+              <option value="zh">中文</option>
+            </Select>
           </div>
         </Disclosure>
         <Backends />

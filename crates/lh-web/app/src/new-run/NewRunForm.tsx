@@ -9,11 +9,11 @@ import { links, navigate } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
 import { Failure } from "../ui/Failure";
-import { Checkbox, Field, TextArea } from "../ui/Field";
+import { Checkbox, Input, TextArea } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { AgentsCard, type Agents } from "./AgentsCard";
-import { BudgetField } from "./BudgetField";
-import { BUDGET_KINDS, NO_BUDGETS, budgetChange } from "./budgets";
+import { BudgetFields } from "./BudgetField";
+import { budgetChange } from "./budgets";
 
 /** The lines that hold something, or nothing at all, so that the config file's list applies. */
 function lines(text: string): string[] | undefined {
@@ -35,7 +35,7 @@ export function NewRunForm() {
   const [checks, setChecks] = useState("");
   const [protect, setProtect] = useState("");
   const [approveContract, setApproveContract] = useState(false);
-  const [budgets, setBudgets] = useState(NO_BUDGETS);
+  const [budgets, setBudgets] = useState({});
   const [agents, setAgents] = useState<Agents>({ backend: {}, roles: {}, language: "" });
 
   const start = async () => {
@@ -71,30 +71,22 @@ export function NewRunForm() {
           onChange={setTask}
         />
         <Checkbox label={t.form.quick} checked={quick} onChange={setQuick} />
-        <Field label={t.form.plan} hint={t.form.planHint}>
-          {(control) => (
-            <input
-              {...control}
-              className="input code"
-              spellCheck={false}
-              placeholder="TODO.md"
-              value={plan}
-              onChange={(event) => setPlan(event.target.value)}
-            />
-          )}
-        </Field>
-        <Field label={t.form.workspace} hint={t.form.workspaceHint}>
-          {(control) => (
-            <input
-              {...control}
-              className="input code"
-              spellCheck={false}
-              placeholder={meta.workspace_root}
-              value={workspace}
-              onChange={(event) => setWorkspace(event.target.value)}
-            />
-          )}
-        </Field>
+        <Input
+          code
+          label={t.form.plan}
+          hint={t.form.planHint}
+          placeholder="TODO.md"
+          value={plan}
+          onChange={setPlan}
+        />
+        <Input
+          code
+          label={t.form.workspace}
+          hint={t.form.workspaceHint}
+          placeholder={meta.workspace_root}
+          value={workspace}
+          onChange={setWorkspace}
+        />
       </div>
       <Card title={t.form.proof}>
         <div className="field-row wide">
@@ -119,15 +111,11 @@ export function NewRunForm() {
       </Card>
       <Card title={t.form.budgets}>
         <div className="field-row">
-          {BUDGET_KINDS.map((kind) => (
-            <BudgetField
-              key={kind}
-              kind={kind}
-              otherwise={kind === "rounds" ? meta.default_max_rounds : null}
-              value={budgets[kind]}
-              onChange={(value) => setBudgets({ ...budgets, [kind]: value })}
-            />
-          ))}
+          <BudgetFields
+            otherwise={{ rounds: meta.default_max_rounds }}
+            value={budgets}
+            onChange={setBudgets}
+          />
         </div>
       </Card>
       <AgentsCard value={agents} onChange={setAgents} />

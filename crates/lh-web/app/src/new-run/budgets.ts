@@ -3,17 +3,16 @@ import type { Budget, BudgetChange, BudgetKind } from "../api/generated";
 const HOUR = 3_600_000;
 
 /** Budgets as they are typed. Time is in hours, and an empty field changes nothing. */
-type BudgetDraft = Record<BudgetKind, string>;
+export type BudgetDraft = Partial<Record<BudgetKind, string>>;
 
 export const BUDGET_KINDS: BudgetKind[] = ["rounds", "cost", "tokens", "time"];
-export const NO_BUDGETS: BudgetDraft = { rounds: "", cost: "", tokens: "", time: "" };
 
 export function limitsOf(budget: Budget): Record<BudgetKind, number | null> {
   const hours = budget.max_time === null ? null : Number((budget.max_time / HOUR).toPrecision(4));
   return { rounds: budget.max_rounds, cost: budget.max_cost_usd, tokens: budget.max_tokens, time: hours };
 }
 
-export function budgetChange(draft: Partial<BudgetDraft>): BudgetChange {
+export function budgetChange(draft: BudgetDraft): BudgetChange {
   const read = (text: string | undefined) => (text ? Number(text) : undefined);
   const hours = read(draft.time);
   return {

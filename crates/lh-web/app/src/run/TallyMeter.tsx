@@ -1,16 +1,20 @@
 import type { Tally } from "../api/generated";
-import { Meter } from "../ui/Meter";
+import { shares, standingLooks, type ShownStanding } from "./looks";
 
-export function TallyMeter({ tally: { total, verified, judged, failed, regressed } }: { tally: Tally }) {
+/** A bar split into shares. The figures that it draws always stand beside it in words. */
+export function TallyMeter({ tally }: { tally: Tally }) {
+  const drawn = Object.entries(shares(tally)).filter(([, amount]) => amount > 0);
   return (
-    <Meter
-      shares={[
-        { tone: "good", amount: verified - judged },
-        { tone: "good", amount: judged, hatched: true },
-        { tone: "warn", amount: regressed },
-        { tone: "bad", amount: failed },
-        { tone: "idle", amount: total - verified - failed - regressed },
-      ]}
-    />
+    <div className="meter" aria-hidden>
+      {tally.total === 0 && <span data-tone="idle" className="grow" />}
+      {drawn.map(([standing, amount]) => (
+        <span
+          key={standing}
+          data-tone={standingLooks[standing as ShownStanding].tone}
+          className={standing === "judged" ? "hatched" : undefined}
+          style={{ flexGrow: (100 * amount) / tally.total }}
+        />
+      ))}
+    </div>
   );
 }

@@ -32,7 +32,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 
-import type { Basis, Moment, RoundRow, RunRow, Standing, Verdict } from "../api/generated";
+import type { Basis, Moment, RoundRow, RunRow, Standing, Tally, Verdict } from "../api/generated";
 import type { Words } from "../i18n/en";
 import type { Look } from "../ui/tone";
 
@@ -108,6 +108,15 @@ export const shownStatus = (run: RunRow): ShownStatus => (run.needs_you ? "needs
 /** A pass that no check proves is never drawn like one that a check does. */
 export const shownStanding = (status: Standing, basis: Basis | null): ShownStanding =>
   status === "verified" && basis === "judgement" ? "judged" : status;
+
+/** How many requirements stand in each way, in the order in which they are drawn. */
+export const shares = ({ total, verified, judged, failed, regressed }: Tally) => ({
+  verified: verified - judged,
+  judged,
+  regressed,
+  failed,
+  open: total - verified - failed - regressed,
+});
 
 export const shownOutcome = (round: RoundRow, working: boolean): ShownOutcome =>
   round.outcome ?? (working ? "working" : "unfinished");

@@ -1,51 +1,43 @@
-import { useId, type ComponentProps, type KeyboardEvent, type ReactNode } from "react";
+import { useId, type ComponentProps, type ElementType, type KeyboardEvent } from "react";
 
-interface Props {
+type Props<Tag extends "input" | "select" | "textarea"> = Omit<ComponentProps<Tag>, "onChange"> & {
   label: string;
   hint?: string;
-  /** Draws the control, which must take the given attributes. */
-  children: (control: { id: string; "aria-describedby"?: string }) => ReactNode;
-}
-
-export function Field({ label, hint, children }: Props) {
-  const id = useId();
-  return (
-    <div className="field">
-      <label htmlFor={id}>{label}</label>
-      {children({ id, "aria-describedby": hint && `${id}-hint` })}
-      {hint && (
-        <p id={`${id}-hint`} className="muted small">
-          {hint}
-        </p>
-      )}
-    </div>
-  );
-}
-
-interface TextAreaProps extends Omit<ComponentProps<"textarea">, "onChange"> {
-  label: string;
-  hint?: string;
+  /** It holds a path or a command. */
   code?: boolean;
-  onChange: (text: string) => void;
-}
+  onChange: (value: string) => void;
+};
 
-export function TextArea({ label, hint, code = false, onChange, ...rest }: TextAreaProps) {
-  return (
-    <Field label={label} hint={hint}>
-      {(control) => (
-        <textarea
-          {...control}
+/** A control under its label. */
+function field<Tag extends "input" | "select" | "textarea">(tag: Tag, usual: ComponentProps<Tag>) {
+  return function Field({ label, hint, code = false, onChange, ...rest }: Props<Tag>) {
+    const id = useId();
+    const Control = tag as ElementType;
+    return (
+      <div className="field">
+        <label htmlFor={id}>{label}</label>
+        <Control
+          id={id}
+          aria-describedby={hint && `${id}-hint`}
           className={code ? "input code" : "input"}
-          rows={2}
-          spellCheck={!code}
-          onChange={(event) => onChange(event.target.value)}
-          onKeyDown={submitOnModEnter}
+          spellCheck={code ? false : undefined}
+          onChange={(event: { target: { value: string } }) => onChange(event.target.value)}
+          {...usual}
           {...rest}
         />
-      )}
-    </Field>
-  );
+        {hint && (
+          <p id={`${id}-hint`} className="muted small">
+            {hint}
+          </p>
+        )}
+      </div>
+    );
+  };
 }
+
+export const Input = field("input", {});
+export const Select = field("select", {});
+export const TextArea = field("textarea", { rows: 2, onKeyDown: submitOnModEnter });
 
 export function Checkbox(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
   return (

@@ -1,46 +1,27 @@
 import { useState } from "react";
 
-import { useAction } from "../../api/hooks";
 import { useLocale } from "../../i18n";
-import { BudgetField } from "../../new-run/BudgetField";
-import { BUDGET_KINDS, NO_BUDGETS, budgetChange, limitsOf } from "../../new-run/budgets";
-import { Confirm } from "../../ui/Confirm";
-import { Dialog } from "../../ui/Dialog";
-import { Form } from "../../ui/Form";
+import { BudgetFields } from "../../new-run/BudgetField";
+import { budgetChange, limitsOf } from "../../new-run/budgets";
 import { useRun } from "../context";
+import { OrderDialog } from "./OrderDialog";
 
 export function BudgetDialog({ onClose }: { onClose: () => void }) {
   const { t } = useLocale();
-  const { run, path } = useRun();
-  const { busy, error, send } = useAction();
-  const [draft, setDraft] = useState(NO_BUDGETS);
-  const limits = limitsOf(run.budget);
-  const save = async () => {
-    if (await send(path("budget"), budgetChange(draft))) onClose();
-  };
+  const { run } = useRun();
+  const [draft, setDraft] = useState({});
   return (
-    <Dialog title={t.controls.budgets} onClose={onClose}>
-      <Form onSubmit={save}>
-        <div className="field-row wide">
-          {BUDGET_KINDS.map((kind) => (
-            <BudgetField
-              key={kind}
-              kind={kind}
-              otherwise={limits[kind]}
-              value={draft[kind]}
-              onChange={(value) => setDraft({ ...draft, [kind]: value })}
-            />
-          ))}
-        </div>
-        <Confirm
-          busy={busy}
-          error={error}
-          disabled={BUDGET_KINDS.every((kind) => !draft[kind])}
-          onCancel={onClose}
-        >
-          {t.controls.save}
-        </Confirm>
-      </Form>
-    </Dialog>
+    <OrderDialog
+      title={t.controls.budgets}
+      submit={t.controls.save}
+      route="budget"
+      body={budgetChange(draft)}
+      disabled={!Object.values(draft).some(Boolean)}
+      onClose={onClose}
+    >
+      <div className="field-row wide">
+        <BudgetFields otherwise={limitsOf(run.budget)} value={draft} onChange={setDraft} />
+      </div>
+    </OrderDialog>
   );
 }

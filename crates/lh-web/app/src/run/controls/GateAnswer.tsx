@@ -13,94 +13,64 @@ import { TextArea } from "../../ui/Field";
 import { Form } from "../../ui/Form";
 import { useRun } from "../context";
 
-interface Answering {
-  text: string;
-  setText: (text: string) => void;
-  resolve: (resolution: Resolution) => Promise<void>;
-}
+type Resolve = (resolution: Resolution) => Promise<void>;
 
 /** The controls that answer a gate. They also resume a run whose process ended at it. */
 export function GateAnswer({ gate: { id, ask } }: { gate: Gate }) {
+  const words = useLocale().t.gate;
   const { run, path } = useRun();
   const { busy, error, send } = useAction();
   const [text, setText] = useDraft(`answer.${run.id}`);
   const resolve = async (resolution: Resolution) => {
     if (await send(path(`approvals/${encodeURIComponent(id)}/resolve`), resolution)) setText("");
   };
-  const answering = { text, setText, resolve };
+  const typed = text.trim() !== "";
+  // Words answer a question, may guide a run that is stuck, and object to anything else.
+  const asks = ask.type === "question";
+  const guides = ask.type === "blocked" || ask.type === "stall";
+  const objects = !asks && !guides;
+  const [label, submit] = asks
+    ? [words.yourAnswer, words.answer]
+    : guides
+      ? [words.guidance, words.carryOn]
+      : [words.objection, words.object];
+  // An empty objection would be taken for approval, so only one of the two is ever possible.
+  const mute = objects && !typed;
+  const answer = async () => mute || resolve({ user_input: guides ? text.trim() || undefined : text });
   return (
     <fieldset className="stack tight answer" disabled={busy}>
-      {ask.type === "question" ? (
-        <Question choices={ask.choices} {...answering} />
-      ) : ask.type === "budget" ? (
-        <Raise kind={ask.budget} resolve={resolve} />
-      ) : ask.type === "blocked" || ask.type === "stall" ? (
-        <Guidance {...answering} />
-      ) : (
-        <Approval {...answering} />
-      )}
-      <Failure error={error} />
-    </fieldset>
-  );
-}
-
-function Question({ choices, text, setText, resolve }: Answering & { choices: string[] }) {
-  const { t } = useLocale();
-  return (
-    <>
-      {choices.length > 0 && (
+      {asks && ask.choices.length > 0 && (
         <div className="row">
-          {choices.map((choice, index) => (
+          {ask.choices.map((choice, index) => (
             <Button key={index} onClick={() => void resolve({ user_input: choice })}>
               {choice}
             </Button>
           ))}
         </div>
       )}
-      <Form className="inline-form" onSubmit={() => resolve({ user_input: text })}>
-        <TextArea label={t.gate.yourAnswer} rows={1} required value={text} onChange={setText} />
-        <Button type="submit" kind="primary">
-          {t.gate.answer}
-        </Button>
-      </Form>
-    </>
+      {objects && ask.type !== "budget" && (
+        <div>
+          <Button kind="primary" icon={Check} disabled={typed} onClick={() => void resolve({})}>
+            {words.approve}
+          </Button>
+        </div>
+      )}
+      {ask.type === "budget" ? (
+        <Raise kind={ask.budget} resolve={resolve} />
+      ) : (
+        <Form className="inline-form" onSubmit={answer}>
+          <TextArea label={label} rows={1} required={asks} value={text} onChange={setText} />
+          <Button type="submit" kind={objects ? undefined : "primary"} disabled={mute}>
+            {submit}
+          </Button>
+        </Form>
+      )}
+      <Failure error={error} />
+    </fieldset>
   );
 }
 
-function Guidance({ text, setText, resolve }: Answering) {
-  const { t } = useLocale();
-  return (
-    <Form className="inline-form" onSubmit={() => resolve({ user_input: text.trim() || undefined })}>
-      <TextArea label={t.gate.guidance} rows={1} value={text} onChange={setText} />
-      <Button type="submit" kind="primary">
-        {t.gate.carryOn}
-      </Button>
-    </Form>
-  );
-}
-
-function Approval({ text, setText, resolve }: Answering) {
-  const { t } = useLocale();
-  // Only one of the two is ever possible: an empty objection would be taken for approval.
-  const objecting = text.trim() !== "";
-  return (
-    <>
-      <div>
-        <Button kind="primary" icon={Check} disabled={objecting} onClick={() => void resolve({})}>
-          {t.gate.approve}
-        </Button>
-      </div>
-      <Form className="inline-form" onSubmit={async () => objecting && resolve({ user_input: text })}>
-        <TextArea label={t.gate.objection} rows={1} value={text} onChange={setText} />
-        <Button type="submit" disabled={!objecting}>
-          {t.gate.object}
-        </Button>
-      </Form>
-    </>
-  );
-}
-
-function Raise({ kind, resolve }: Pick<Answering, "resolve"> & { kind: BudgetKind }) {
+function Raise({ kind, resolve }: { kind: BudgetKind; resolve: Resolve }) {
   const { t } = useLocale();
   const limit = limitsOf(useRun().run.budget)[kind];
   const [total, setTotal] = useState(limit ? String(limit * 2) : "");

@@ -3,21 +3,17 @@ import useSWR from "swr";
 
 import { post } from "../../api/client";
 import type { RollbackPreview } from "../../api/generated";
-import { useAction } from "../../api/hooks";
 import { useLocale } from "../../i18n";
-import { Confirm } from "../../ui/Confirm";
-import { Dialog } from "../../ui/Dialog";
 import { Fetched } from "../../ui/Failure";
-import { Field } from "../../ui/Field";
-import { Form } from "../../ui/Form";
+import { Input } from "../../ui/Field";
 import { Notice } from "../../ui/Notice";
 import { PathList } from "../../ui/PathList";
 import { useRun } from "../context";
+import { OrderDialog } from "./OrderDialog";
 
 export function RollbackDialog({ round: first, onClose }: { round: number; onClose: () => void }) {
   const { t } = useLocale();
   const { run, path } = useRun();
-  const { busy, error, send } = useAction();
   const [typed, setTyped] = useState(String(first));
   const round = /^\d+$/.test(typed) && Number(typed) <= run.rounds_run ? Number(typed) : null;
   // A preview holds only for the files as they are now, so none outlives this dialog.
@@ -25,33 +21,29 @@ export function RollbackDialog({ round: first, onClose }: { round: number; onClo
   const preview = useSWR<RollbackPreview, unknown>(round === null ? null : [opening, round], () =>
     post<RollbackPreview>(path("rollback/preview"), { round }),
   );
-  const rollBack = async () => {
-    if (await send(path("rollback"), { round })) onClose();
-  };
   return (
-    <Dialog title={t.controls.rollBackTitle} onClose={onClose}>
-      <Form onSubmit={rollBack}>
-        <Field label={t.controls.rollBackTo} hint={t.controls.rollBackHint}>
-          {(control) => (
-            <input
-              {...control}
-              className="input"
-              type="number"
-              required
-              min={0}
-              max={run.rounds_run}
-              value={typed}
-              onChange={(event) => setTyped(event.target.value)}
-            />
-          )}
-        </Field>
-        {round !== null && <Fetched from={preview}>{(files) => <Preview files={files} />}</Fetched>}
-        <Notice tone="idle">{t.controls.rollBackNote}</Notice>
-        <Confirm kind="danger" busy={busy} error={error} disabled={!preview.data} onCancel={onClose}>
-          {t.controls.rollBack}
-        </Confirm>
-      </Form>
-    </Dialog>
+    <OrderDialog
+      title={t.controls.rollBackTitle}
+      submit={t.controls.rollBack}
+      kind="danger"
+      route="rollback"
+      body={{ round }}
+      disabled={!preview.data}
+      onClose={onClose}
+    >
+      <Input
+        label={t.controls.rollBackTo}
+        hint={t.controls.rollBackHint}
+        type="number"
+        required
+        min={0}
+        max={run.rounds_run}
+        value={typed}
+        onChange={setTyped}
+      />
+      {round !== null && <Fetched from={preview}>{(files) => <Preview files={files} />}</Fetched>}
+      <Notice tone="idle">{t.controls.rollBackNote}</Notice>
+    </OrderDialog>
   );
 }
 

@@ -8,7 +8,7 @@ import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/Failure";
 import { useRun } from "../context";
 import { BudgetDialog } from "./BudgetDialog";
-import { RestartDialog } from "./RestartDialog";
+import { OrderDialog } from "./OrderDialog";
 import { RollbackDialog } from "./RollbackDialog";
 
 /** How long a run gets to obey a stop before force is offered. */
@@ -50,7 +50,17 @@ export function RunActions() {
       </div>
       <Failure error={error} />
       {dialog === "budgets" && <BudgetDialog onClose={close} />}
-      {dialog === "restart" && <RestartDialog onClose={close} />}
+      {dialog === "restart" && (
+        <OrderDialog
+          title={t.controls.restartTitle}
+          submit={t.controls.restart}
+          route="resume"
+          body={{ mode: "retry" }}
+          onClose={close}
+        >
+          <p>{t.controls.restartText}</p>
+        </OrderDialog>
+      )}
       {dialog === "rollback" && <RollbackDialog round={Math.max(0, run.rounds_run - 1)} onClose={close} />}
     </>
   );

@@ -1,7 +1,7 @@
 import { ChartArea } from "lucide-react";
 import { useState } from "react";
 
-import type { Point, Series, Tally } from "../../api/generated";
+import type { Point, Series } from "../../api/generated";
 import { useGet } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { Card } from "../../ui/Card";
@@ -9,6 +9,7 @@ import { Fetched } from "../../ui/Failure";
 import { Placeholder } from "../../ui/Placeholder";
 import { Segments } from "../../ui/Segments";
 import { useRun } from "../context";
+import { shares } from "../looks";
 import { costOf, groupOf, roleGroups, tokensOf } from "./measures";
 import { RoleTable } from "./RoleTable";
 import { StackedChart } from "./StackedChart";
@@ -37,21 +38,17 @@ export function Charts() {
 
 function Progress({ points }: { points: Point[] }) {
   const { t } = useLocale();
-  const layer = (name: string, colour: string, count: (tally: Tally) => number) => ({
-    name,
+  const layer = (standing: keyof ReturnType<typeof shares>, colour: string) => ({
+    name: t.standing[standing],
     colour,
-    values: points.map(({ tally }) => count(tally)),
+    values: points.map(({ tally }) => shares(tally)[standing]),
   });
   const layers = [
-    layer(t.standing.verified, "var(--good-fill)", (tally) => tally.verified - tally.judged),
-    layer(t.standing.judged, "var(--judged)", (tally) => tally.judged),
-    layer(t.standing.regressed, "var(--warn-fill)", (tally) => tally.regressed),
-    layer(t.standing.failed, "var(--bad-fill)", (tally) => tally.failed),
-    layer(
-      t.standing.open,
-      "var(--line)",
-      (tally) => tally.total - tally.verified - tally.regressed - tally.failed,
-    ),
+    layer("verified", "var(--good-fill)"),
+    layer("judged", "var(--judged)"),
+    layer("regressed", "var(--warn-fill)"),
+    layer("failed", "var(--bad-fill)"),
+    layer("open", "var(--line)"),
   ];
   return (
     <Card title={t.charts.progress}>
