@@ -115,7 +115,8 @@ fn unsupported(action: &str) -> Error {
 }
 
 /// A backend, as the form for a new run shows it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct AgentStatus {
     /// Its name, such as `codex`.

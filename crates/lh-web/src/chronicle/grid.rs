@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use lh_core::RequirementId;
 use lh_core::journal::Event;
-use lh_core::ledger::Requirement;
+use lh_core::ledger::{Requirement, RequirementStatus as Standing};
 use lh_core::machine::RunState;
 
-use crate::present::words;
-use crate::view::{Standing, Transition};
+use crate::view::Transition;
 
 /// Where each round left a requirement, if that is news, and every regression on the way there.
 #[derive(Default)]
@@ -29,14 +28,12 @@ impl Grid {
         let turned = |status| Transition { round, status, basis: None, evidence };
         match event {
             Event::Verified { requirement, basis, .. } => {
-                let basis = Some(words::basis(*basis));
-                self.turn(requirement, Transition { basis, ..turned(Standing::Verified) });
+                self.turn(requirement, Transition { basis: Some(*basis), ..turned(Standing::Verified) });
             }
             Event::StatusChanged { requirement, status, .. } => {
-                let status = words::standing(*status);
-                let basis = find(state, requirement).and_then(Requirement::basis).map(words::basis);
-                let basis = basis.filter(|_| status == Standing::Verified);
-                self.turn(requirement, Transition { basis, ..turned(status) });
+                let basis = find(state, requirement).and_then(Requirement::basis);
+                let basis = basis.filter(|_| *status == Standing::Verified);
+                self.turn(requirement, Transition { basis, ..turned(*status) });
             }
             Event::RequirementSet { id, .. } => self.catch_up(id, round, state),
             Event::Regression { check, .. } => {
@@ -59,9 +56,8 @@ impl Grid {
 
     fn catch_up(&mut self, id: &RequirementId, round: u32, state: &RunState) {
         let Some(known) = find(state, id) else { return };
-        let (status, basis) = (words::standing(known.status()), known.basis().map(words::basis));
         let evidence = known.evidence.as_ref().map(|evidence| evidence.id.0);
-        self.turn(id, Transition { round, status, basis, evidence });
+        self.turn(id, Transition { round, status: known.status(), basis: known.basis(), evidence });
     }
 
     fn turn(&mut self, id: &RequirementId, now: Transition) {

@@ -3,7 +3,7 @@
 //! Those that read stored files let go of the run first, so that a slow one holds up no other.
 
 use lh_core::agent::Activity;
-use lh_core::ledger::{Round, RoundOutcome, Source};
+use lh_core::ledger::{Round, Source};
 use lh_core::narration::Text;
 use lh_core::say;
 use lh_core::text::clip;
@@ -31,11 +31,7 @@ fn row(round: &Round, chapter: &Chapter) -> RoundRow {
         index: round.index,
         goal: round.goal.clone(),
         requirements: words::names(&round.requirements),
-        outcome: round.outcome.map(|outcome| match outcome {
-            RoundOutcome::Accepted => view::Outcome::Accepted,
-            RoundOutcome::RolledBack => view::Outcome::RolledBack,
-            RoundOutcome::Unverified => view::Outcome::Unverified,
-        }),
+        outcome: round.outcome,
         reason: chapter.reason.clone().into(),
         repairs: round.repairs,
         files_changed: round.files_changed,

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use lh_core::check::Status;
 use lh_core::journal::Blocker;
 use lh_core::ledger::{Basis, CheckState, RequirementStatus};
 use lh_core::machine::RunState;
@@ -10,7 +11,7 @@ use lh_core::text::one_line;
 
 use super::{Window, words};
 use crate::chronicle::Chronicle;
-use crate::view::{Check, GridRow, Issue, IssueTurn, Page, Requirement, Series, Tally, Verdict};
+use crate::view::{Check, GridRow, Issue, IssueTurn, Page, Requirement, Series, Tally};
 
 /// More than a chart can tell apart.
 const MOST_POINTS: usize = 250;
@@ -42,7 +43,7 @@ pub(crate) fn requirements(run: &Chronicle, window: Window) -> Page<Requirement>
             terms.check.as_ref().map(|draft| Check {
                 id: id.to_string(),
                 command: draft.to_string(),
-                status: Verdict::Unknown,
+                status: Status::Unknown,
                 flaky: false,
                 evidence: None,
             })
@@ -51,8 +52,8 @@ pub(crate) fn requirements(run: &Chronicle, window: Window) -> Page<Requirement>
             id: id.to_string(),
             text: terms.text.clone(),
             source: terms.source.clone(),
-            status: words::standing(requirement.status()),
-            basis: requirement.basis().map(words::basis),
+            status: requirement.status(),
+            basis: requirement.basis(),
             grounds: requirement.grounds().map(|grounds| lh_core::narration::resting_on(grounds).into()),
             lapsed: lapsed.contains(id),
             interim: terms.interim,
@@ -67,7 +68,7 @@ pub(super) fn check(run: &RunState, state: &CheckState) -> Check {
     Check {
         id: state.id.to_string(),
         command: state.check.to_string(),
-        status: if run.has_lapsed(state) { Verdict::Unknown } else { words::verdict(state.status()) },
+        status: if run.has_lapsed(state) { Status::Unknown } else { state.status() },
         flaky: state.flaky,
         evidence: state.latest().map(|reading| words::evidence(&reading.evidence)),
     }

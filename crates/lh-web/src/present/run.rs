@@ -31,12 +31,6 @@ const LATEST_ROUNDS: usize = 50;
 
 /// Without a launcher nothing can be started, and `steerable` is false for a page with no server.
 pub(crate) fn meta(launcher: Option<&dyn Launcher>, home: Option<&RunId>, steerable: bool) -> Meta {
-    let agents = launcher.into_iter().flat_map(Launcher::agents).map(|agent| view::AgentChoice {
-        id: agent.id,
-        usable: agent.usable,
-        detail: agent.detail,
-        hint: agent.hint,
-    });
     let launches = launcher.is_some();
     Meta {
         service: "lh-harness".into(),
@@ -45,7 +39,7 @@ pub(crate) fn meta(launcher: Option<&dyn Launcher>, home: Option<&RunId>, steera
         workspace_root: launcher.map(|it| it.workspace_root().to_string()).unwrap_or_default(),
         home_run: home.map(RunId::to_string),
         capabilities: Capabilities { create_run: launches, resume: launches, run_control: steerable },
-        agents: agents.collect(),
+        agents: launcher.map(Launcher::agents).unwrap_or_default(),
         default_max_rounds: Budget::default().max_rounds,
     }
 }

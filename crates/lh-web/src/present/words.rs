@@ -3,13 +3,12 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use lh_core::check::Status;
-use lh_core::journal::{Approval, BudgetKind, Gate, RunStatus, Wait};
-use lh_core::ledger::{Basis, Evidence, RequirementStatus, Step, Surface};
+use lh_core::journal::{Approval, Gate, RunStatus, Wait};
+use lh_core::ledger::{Evidence, Step, Surface};
 use lh_core::machine::Spent;
 use lh_core::text::clip;
 
-use crate::view::{self, Ask, Standing, Verdict};
+use crate::view::{self, Ask};
 
 pub(crate) fn names<T: Display>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     items.into_iter().map(|item| item.to_string()).collect()
@@ -31,31 +30,6 @@ pub(crate) fn status(status: RunStatus) -> view::Status {
     }
 }
 
-pub(crate) fn standing(status: RequirementStatus) -> Standing {
-    match status {
-        RequirementStatus::Verified => Standing::Verified,
-        RequirementStatus::Failed => Standing::Failed,
-        RequirementStatus::Regressed => Standing::Regressed,
-        RequirementStatus::Retired => Standing::Retired,
-        RequirementStatus::Open => Standing::Open,
-    }
-}
-
-pub(crate) fn basis(basis: Basis) -> view::Basis {
-    match basis {
-        Basis::Check => view::Basis::Check,
-        Basis::Judgement => view::Basis::Judgement,
-    }
-}
-
-pub(crate) fn verdict(status: Status) -> Verdict {
-    match status {
-        Status::Pass => Verdict::Pass,
-        Status::Fail => Verdict::Fail,
-        Status::Unknown => Verdict::Unknown,
-    }
-}
-
 pub(crate) fn ask(gate: &Gate) -> Ask {
     match gate {
         Gate::Question { question, choices, .. } => {
@@ -63,15 +37,7 @@ pub(crate) fn ask(gate: &Gate) -> Ask {
         }
         Gate::Blocked { reason, .. } => Ask::Blocked { reason: reason.clone() },
         Gate::Stall(_) => Ask::Stall,
-        Gate::Budget { budget, .. } => {
-            let budget = match budget {
-                BudgetKind::Rounds => view::BudgetKind::Rounds,
-                BudgetKind::Cost => view::BudgetKind::Cost,
-                BudgetKind::Tokens => view::BudgetKind::Tokens,
-                BudgetKind::Time => view::BudgetKind::Time,
-            };
-            Ask::Budget { budget }
-        }
+        Gate::Budget { budget, .. } => Ask::Budget { budget: *budget },
         Gate::Approval(approval) => match approval {
             Approval::Contract => Ask::Contract,
             Approval::OutsideWrites { paths, .. } => Ask::OutsideWrites { paths: names(paths) },

@@ -1,19 +1,10 @@
 //! Requirements, their evidence, and how both moved from round to round.
 
+use lh_core::check::Status;
+use lh_core::ledger::{Basis, RequirementStatus};
 use serde::Serialize;
 
 use super::{Text, Usage};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Standing {
-    Open,
-    Verified,
-    Failed,
-    Regressed,
-    Retired,
-}
 
 /// The requirements that must hold at the end, by where they stand.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -34,7 +25,9 @@ pub(crate) struct Requirement {
     pub(crate) text: String,
     /// The words of the goal that it comes from.
     pub(crate) source: Option<String>,
-    pub(crate) status: Standing,
+    #[cfg_attr(test, ts(type = "Standing"))]
+    pub(crate) status: RequirementStatus,
+    #[cfg_attr(test, ts(type = "Basis | null"))]
     pub(crate) basis: Option<Basis>,
     /// What its pass rests on, in words that follow "verified".
     pub(crate) grounds: Option<Text>,
@@ -47,30 +40,13 @@ pub(crate) struct Requirement {
     pub(crate) evidence: Option<EvidenceRef>,
 }
 
-/// What decides a pass: a check that the work turned green, or a model's judgement.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Basis {
-    Check,
-    Judgement,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
-    Pass,
-    Fail,
-    Unknown,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Check {
     pub(crate) id: String,
     pub(crate) command: String,
-    pub(crate) status: Verdict,
+    #[cfg_attr(test, ts(type = "Verdict"))]
+    pub(crate) status: Status,
     pub(crate) flaky: bool,
     pub(crate) evidence: Option<EvidenceRef>,
 }
@@ -144,7 +120,9 @@ pub(crate) struct GridRow {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Transition {
     pub(crate) round: u32,
-    pub(crate) status: Standing,
+    #[cfg_attr(test, ts(type = "Standing"))]
+    pub(crate) status: RequirementStatus,
+    #[cfg_attr(test, ts(type = "Basis | null"))]
     pub(crate) basis: Option<Basis>,
     pub(crate) evidence: Option<u32>,
 }

@@ -1,6 +1,7 @@
 //! What the page and the server say to each other.
 //!
-//! These types are the workbench's own, so that the journal can grow without breaking the page.
+//! These types are the workbench's own, so that the journal can grow without breaking the page. The core's plain
+//! enums pass as they are, and the page's type check fails if one gains a variant that it does not draw.
 //! Times are milliseconds since the Unix epoch, and durations are milliseconds.
 
 mod ledger;
@@ -51,7 +52,7 @@ pub(crate) struct Meta {
     /// The run that the page should open, if the server belongs to one.
     pub(crate) home_run: Option<String>,
     pub(crate) capabilities: Capabilities,
-    pub(crate) agents: Vec<AgentChoice>,
+    pub(crate) agents: Vec<crate::AgentStatus>,
     pub(crate) default_max_rounds: u32,
 }
 
@@ -64,16 +65,6 @@ pub(crate) struct Capabilities {
     pub(crate) resume: bool,
     /// Messages, answers, budgets and stops.
     pub(crate) run_control: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct AgentChoice {
-    pub(crate) id: String,
-    pub(crate) usable: bool,
-    /// How it logs in, or else why it cannot be used.
-    pub(crate) detail: String,
-    pub(crate) hint: Option<String>,
 }
 
 /// One message of a run's live stream.

@@ -1,18 +1,10 @@
 //! Rounds, and everything that happened in them.
 
+use lh_core::ledger::RoundOutcome;
 use lh_core::narration::Kind;
 use serde::Serialize;
 
 use super::{Text, Usage};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Outcome {
-    Accepted,
-    Unverified,
-    RolledBack,
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -21,7 +13,8 @@ pub(crate) struct RoundRow {
     pub(crate) goal: String,
     pub(crate) requirements: Vec<String>,
     /// Null until the round has ended.
-    pub(crate) outcome: Option<Outcome>,
+    #[cfg_attr(test, ts(type = "Outcome | null"))]
+    pub(crate) outcome: Option<RoundOutcome>,
     /// Why it ended so, which is the reason for any rework.
     pub(crate) reason: Text,
     pub(crate) repairs: u32,

@@ -1,5 +1,6 @@
 //! A run at a glance.
 
+use lh_core::journal::BudgetKind;
 use serde::Serialize;
 
 use super::{Check, Criterion, Page, Requirement, RoundRow, Tally, Text};
@@ -128,6 +129,7 @@ pub(crate) enum Ask {
     },
     Stall,
     Budget {
+        #[cfg_attr(test, ts(type = "BudgetKind"))]
         budget: BudgetKind,
     },
     Contract,
@@ -141,16 +143,6 @@ pub(crate) enum Ask {
     Completion,
     /// A kind of gate that only `summary` describes.
     Other,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum BudgetKind {
-    Rounds,
-    Cost,
-    Tokens,
-    Time,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

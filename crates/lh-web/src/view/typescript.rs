@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use lh_core::{check, journal, ledger};
+use serde::de::DeserializeOwned;
 use ts_rs::{Config, TS, TypeVisitor};
 
 use super::*;
@@ -26,10 +28,24 @@ impl TypeVisitor for Declarations {
     }
 }
 
+/// One of the core's enums, whose variants serde lists when it refuses another.
+fn union<T: DeserializeOwned>(name: &str) -> (String, String) {
+    let refusal = serde_json::from_value::<T>("?".into()).err().unwrap().to_string();
+    let variants = Vec::from_iter(refusal.split('`').skip(3).step_by(2).map(|variant| format!("{variant:?}")));
+    (name.into(), format!("\nexport type {name} = {};\n", variants.join(" | ")))
+}
+
 #[test]
 fn the_pages_types_are_up_to_date() {
     let config = Config::new().with_large_int("number");
-    let mut declarations = Declarations { config, found: BTreeMap::new() };
+    let found = BTreeMap::from([
+        union::<ledger::RequirementStatus>("Standing"),
+        union::<ledger::Basis>("Basis"),
+        union::<ledger::RoundOutcome>("Outcome"),
+        union::<check::Status>("Verdict"),
+        union::<journal::BudgetKind>("BudgetKind"),
+    ]);
+    let mut declarations = Declarations { config, found };
     macro_rules! declare {
         ($($root:ty),*) => { $(declarations.visit::<$root>();)* };
     }

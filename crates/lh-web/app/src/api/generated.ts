@@ -11,19 +11,31 @@ run: RunName, };
 
 export type Activity = { "type": "text", text: string, } | { "type": "tool_call", id: string, name: string, input: string, } | { "type": "tool_result", id: string, output: string, failed: boolean, } | { "type": "compaction" } | { "type": "retry", reason: string, };
 
-export type AgentChoice = { id: string, usable: boolean, 
 /**
- * How it logs in, or else why it cannot be used.
+ * A backend, as the form for a new run shows it.
  */
-detail: string, hint: string | null, };
+export type AgentStatus = { 
+/**
+ * Its name, such as `codex`.
+ */
+id: string, 
+/**
+ * Whether a run could start with it.
+ */
+usable: boolean, 
+/**
+ * How it logs in, or else why it cannot be used. It must hold no secret.
+ */
+detail: string, 
+/**
+ * What would make it usable.
+ */
+hint: string | null, };
 
 export type Ask = { "type": "question", question: string, choices: Array<string>, } | { "type": "blocked", reason: string, } | { "type": "stall" } | { "type": "budget", budget: BudgetKind, } | { "type": "contract" } | { "type": "outside_writes", paths: Array<string>, } | { "type": "step", goal: string, irreversible: boolean, } | { "type": "completion" } | { "type": "other" };
 
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
 
-/**
- * What decides a pass: a check that the work turned green, or a model's judgement.
- */
 export type Basis = "check" | "judgement";
 
 export type Budget = { max_rounds: number, max_cost_usd: number | null, max_tokens: number | null, max_time: number | null, };
@@ -152,7 +164,7 @@ workspace_root: string,
 /**
  * The run that the page should open, if the server belongs to one.
  */
-home_run: string | null, capabilities: Capabilities, agents: Array<AgentChoice>, default_max_rounds: number, };
+home_run: string | null, capabilities: Capabilities, agents: Array<AgentStatus>, default_max_rounds: number, };
 
 /**
  * A moment of the core's narration. Texts that it lacks are empty.
