@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// Starts a run. What is left out comes from the workspace's config file, or the defaults.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -93,19 +93,4 @@ pub(crate) struct Resume {
 pub(crate) struct RollBack {
     /// The round whose result to return to, or 0 for the start of the run.
     pub(crate) round: u32,
-}
-
-/// The answer to every control route.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Accepted {
-    pub(crate) ok: bool,
-    /// The run that was acted on, or started.
-    pub(crate) run: RunName,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct RunName {
-    pub(crate) id: String,
 }

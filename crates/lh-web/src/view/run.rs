@@ -1,206 +1,183 @@
 //! A run at a glance.
 
 use lh_core::journal::BudgetKind;
-use serde::Serialize;
 
 use super::{Check, Criterion, Page, Requirement, RoundRow, Tally, Text};
 
-/// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Status {
-    Running,
-    /// For a person if it has a gate, and otherwise for a provider.
-    Waiting,
-    Complete,
-    Incomplete,
-    Blocked,
-    Failed,
-    Cancelled,
-    Crashed,
-    /// Its records are damaged, or of another tool. `reason` says which.
-    #[default]
-    Unreadable,
-}
+views! {
+    /// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
+    #[derive(Copy, Default)]
+    pub(crate) enum Status {
+        Running,
+        /// For a person if it has a gate, and otherwise for a provider.
+        Waiting,
+        Complete,
+        Incomplete,
+        Blocked,
+        Failed,
+        Cancelled,
+        Crashed,
+        /// Its records are damaged, or of another tool. `reason` says which.
+        #[default]
+        Unreadable,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct RunList {
-    /// The newest first.
-    pub(crate) runs: Vec<RunRow>,
-}
+    pub(crate) struct RunList {
+        /// The newest first.
+        pub(crate) runs: Vec<RunRow>,
+    }
 
-#[derive(Debug, Clone, PartialEq, Default, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct RunRow {
-    pub(crate) id: String,
-    /// The goal, on one line.
-    pub(crate) task: String,
-    pub(crate) workspace: String,
-    pub(crate) status: Status,
-    /// Whether a process holds the run.
-    pub(crate) live: bool,
-    /// Whether a gate is open, even if the process has ended at it.
-    pub(crate) needs_you: bool,
-    /// Why it waits, or ended unfinished, in English.
-    pub(crate) reason: Option<String>,
-    /// The same for people, and for a dead run that it is.
-    pub(crate) why: Option<Text>,
-    /// The report's word for it, such as `question`, `max_cost`, `stalled` or `rolled_back`.
-    pub(crate) reason_code: Option<String>,
-    pub(crate) started_at: u64,
-    pub(crate) updated_at: u64,
-    pub(crate) rounds_run: u32,
-    pub(crate) max_rounds: u32,
-    pub(crate) tally: Tally,
-    pub(crate) usage: Usage,
-}
+    #[derive(Default)]
+    pub(crate) struct RunRow {
+        pub(crate) id: String,
+        /// The goal, on one line.
+        pub(crate) task: String,
+        pub(crate) workspace: String,
+        pub(crate) status: Status,
+        /// Whether a process holds the run.
+        pub(crate) live: bool,
+        /// Whether a gate is open, even if the process has ended at it.
+        pub(crate) needs_you: bool,
+        /// Why it waits, or ended unfinished, in English.
+        pub(crate) reason: Option<String>,
+        /// The same for people, and for a dead run that it is.
+        pub(crate) why: Option<Text>,
+        /// The report's word for it, such as `question`, `max_cost`, `stalled` or `rolled_back`.
+        pub(crate) reason_code: Option<String>,
+        pub(crate) started_at: u64,
+        pub(crate) updated_at: u64,
+        pub(crate) rounds_run: u32,
+        pub(crate) max_rounds: u32,
+        pub(crate) tally: Tally,
+        pub(crate) usage: Usage,
+    }
 
-/// The first response for a run's page. Its size does not grow with the run.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct RunView {
-    #[serde(flatten)]
-    pub(crate) row: RunRow,
-    /// The number of the latest journal entry.
-    pub(crate) seq: u64,
-    /// The goal, in the user's words.
-    pub(crate) goal: String,
-    /// The user's latest messages, oldest first.
-    pub(crate) messages: Vec<Message>,
-    /// Messages that the run has not taken yet.
-    pub(crate) queued_messages: Vec<String>,
-    /// When a stop was asked for here that the run has not yet obeyed.
-    pub(crate) stopping_since: Option<u64>,
-    /// What the user can do about `reason`.
-    pub(crate) hint: Option<Text>,
-    /// The final reply, in Markdown.
-    pub(crate) reply: Option<String>,
-    pub(crate) gate: Option<Gate>,
-    pub(crate) wait: Option<Wait>,
-    pub(crate) running: Option<Running>,
-    /// Time used up to `updated_at`.
-    pub(crate) elapsed: u64,
-    pub(crate) budget: Budget,
-    pub(crate) roles: Vec<RoleRow>,
-    pub(crate) isolation: Isolation,
-    pub(crate) can_roll_back: bool,
-    pub(crate) open_issues: usize,
-    pub(crate) total_issues: usize,
-    /// The user's checks and the guard. A requirement carries its own.
-    pub(crate) checks: Vec<Check>,
-    pub(crate) protect: Vec<String>,
-    pub(crate) rubric: Vec<Criterion>,
-    /// The first requirements.
-    pub(crate) requirements: Page<Requirement>,
-    /// The latest rounds.
-    pub(crate) rounds: Page<RoundRow>,
-}
+    /// The first response for a run's page. Its size does not grow with the run.
+    pub(crate) struct RunView {
+        #[serde(flatten)]
+        pub(crate) row: RunRow,
+        /// The number of the latest journal entry.
+        pub(crate) seq: u64,
+        /// The goal, in the user's words.
+        pub(crate) goal: String,
+        /// The user's latest messages, oldest first.
+        pub(crate) messages: Vec<Message>,
+        /// Messages that the run has not taken yet.
+        pub(crate) queued_messages: Vec<String>,
+        /// When a stop was asked for here that the run has not yet obeyed.
+        pub(crate) stopping_since: Option<u64>,
+        /// What the user can do about `reason`.
+        pub(crate) hint: Option<Text>,
+        /// The final reply, in Markdown.
+        pub(crate) reply: Option<String>,
+        pub(crate) gate: Option<Gate>,
+        pub(crate) wait: Option<Wait>,
+        pub(crate) running: Option<Running>,
+        /// Time used up to `updated_at`.
+        pub(crate) elapsed: u64,
+        pub(crate) budget: Budget,
+        pub(crate) roles: Vec<RoleRow>,
+        pub(crate) isolation: Isolation,
+        pub(crate) can_roll_back: bool,
+        pub(crate) open_issues: usize,
+        pub(crate) total_issues: usize,
+        /// The user's checks and the guard. A requirement carries its own.
+        pub(crate) checks: Vec<Check>,
+        pub(crate) protect: Vec<String>,
+        pub(crate) rubric: Vec<Criterion>,
+        /// The first requirements.
+        pub(crate) requirements: Page<Requirement>,
+        /// The latest rounds.
+        pub(crate) rounds: Page<RoundRow>,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Message {
-    pub(crate) text: String,
-    /// The question or request that it answers.
-    pub(crate) answers: Option<Text>,
-}
+    pub(crate) struct Message {
+        pub(crate) text: String,
+        /// The question or request that it answers.
+        pub(crate) answers: Option<Text>,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Gate {
-    /// Names this opening of the gate, so that a late answer never meets another question.
-    pub(crate) id: String,
-    /// The gate in a sentence.
-    pub(crate) summary: Text,
-    pub(crate) ask: Ask,
-}
+    pub(crate) struct Gate {
+        /// Names this opening of the gate, so that a late answer never meets another question.
+        pub(crate) id: String,
+        /// The gate in a sentence.
+        pub(crate) summary: Text,
+        pub(crate) ask: Ask,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub(crate) enum Ask {
-    Question {
-        question: String,
-        choices: Vec<String>,
-    },
-    Blocked {
-        reason: String,
-    },
-    Stall,
-    Budget {
-        #[cfg_attr(test, ts(type = "BudgetKind"))]
-        budget: BudgetKind,
-    },
-    Contract,
-    OutsideWrites {
-        paths: Vec<String>,
-    },
-    Step {
-        goal: String,
-        irreversible: bool,
-    },
-    Completion,
-    /// A kind of gate that only `summary` describes.
-    Other,
-}
+    #[serde(tag = "type")]
+    pub(crate) enum Ask {
+        Question {
+            question: String,
+            choices: Vec<String>,
+        },
+        Blocked {
+            reason: String,
+        },
+        Stall,
+        Budget {
+            #[cfg_attr(test, ts(type = "BudgetKind"))]
+            budget: BudgetKind,
+        },
+        Contract,
+        OutsideWrites {
+            paths: Vec<String>,
+        },
+        Step {
+            goal: String,
+            irreversible: bool,
+        },
+        Completion,
+        /// A kind of gate that only `summary` describes.
+        Other,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Wait {
-    pub(crate) backend: String,
-    pub(crate) until: u64,
-    pub(crate) message: String,
-}
+    pub(crate) struct Wait {
+        pub(crate) backend: String,
+        pub(crate) until: u64,
+        pub(crate) message: String,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Running {
-    pub(crate) episode: u32,
-    pub(crate) round: u32,
-    pub(crate) role: Text,
-    pub(crate) doing: Text,
-    pub(crate) backend: Text,
-    pub(crate) since: u64,
-}
+    pub(crate) struct Running {
+        pub(crate) episode: u32,
+        pub(crate) round: u32,
+        pub(crate) role: Text,
+        pub(crate) doing: Text,
+        pub(crate) backend: Text,
+        pub(crate) since: u64,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct RoleRow {
-    /// As in the report.
-    pub(crate) role: &'static str,
-    pub(crate) name: Text,
-    pub(crate) agent: String,
-    pub(crate) model: Option<String>,
-    pub(crate) effort: Option<String>,
-    pub(crate) episodes: u32,
-    pub(crate) usage: Usage,
-}
+    pub(crate) struct RoleRow {
+        /// As in the report.
+        pub(crate) role: &'static str,
+        pub(crate) name: Text,
+        pub(crate) agent: String,
+        pub(crate) model: Option<String>,
+        pub(crate) effort: Option<String>,
+        pub(crate) episodes: u32,
+        pub(crate) usage: Usage,
+    }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Usage {
-    pub(crate) input_tokens: u64,
-    pub(crate) output_tokens: u64,
-    /// The sum of the costs that are known, or null if none is.
-    pub(crate) cost_usd: Option<f64>,
-    /// Some work had no price, so the real cost is higher.
-    pub(crate) cost_partial: bool,
-}
+    #[derive(Copy, Default)]
+    pub(crate) struct Usage {
+        pub(crate) input_tokens: u64,
+        pub(crate) output_tokens: u64,
+        /// The sum of the costs that are known, or null if none is.
+        pub(crate) cost_usd: Option<f64>,
+        /// Some work had no price, so the real cost is higher.
+        pub(crate) cost_partial: bool,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Budget {
-    pub(crate) max_rounds: u32,
-    pub(crate) max_cost_usd: Option<f64>,
-    pub(crate) max_tokens: Option<u64>,
-    pub(crate) max_time: Option<u64>,
-}
+    pub(crate) struct Budget {
+        pub(crate) max_rounds: u32,
+        pub(crate) max_cost_usd: Option<f64>,
+        pub(crate) max_tokens: Option<u64>,
+        pub(crate) max_time: Option<u64>,
+    }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Isolation {
-    pub(crate) freeze: String,
-    pub(crate) confine: String,
-    pub(crate) notes: Vec<String>,
+    pub(crate) struct Isolation {
+        pub(crate) freeze: String,
+        pub(crate) confine: String,
+        pub(crate) notes: Vec<String>,
+    }
 }
