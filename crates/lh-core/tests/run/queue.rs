@@ -209,7 +209,7 @@ fn only_a_message_changes_what_the_user_planned() {
 #[test]
 fn a_follow_up_that_renames_takes_four_episodes() {
     let rig = rig_of(2);
-    let mut renamed = step(&["R1"]).with("then", "done");
+    let mut renamed = step(&["R2"]).with("then", "done");
     renamed["requirements"] = json!([{"id": "R1", "text": "the file first exists", "check": "test -f first"}]);
     rig.manager([queue(&ids(2)), renamed]);
     rig.auditor([passing(2).approving(&["R1"])]);
@@ -288,4 +288,24 @@ fn a_generated_file_is_named_to_the_auditor_and_not_shown() {
     let prompt = rig.prompt(CliAuditor, 1);
     assert!(prompt.contains("A web/package-lock.json") && prompt.contains("+by hand"), "{prompt}");
     assert_omits(&prompt, "zebra-hash");
+}
+
+#[test]
+fn a_users_check_that_is_red_after_the_last_step_buys_a_repair_and_no_manager() {
+    let mut rig = planned(2);
+    rig.check("test -f R3");
+    assert!(rig.run().is_complete());
+    assert_eq!(rig.duties(), ["execute", "audit", "execute", "repair", "audit"]);
+}
+
+#[test]
+fn a_plan_can_ask_for_a_failing_test_that_a_later_item_must_turn_green() {
+    for (then, completes) in [("a=pass b=pass", true), ("a=pass b=fail c=pass", false)] {
+        let mut rig = Rig::guarded("a=pass");
+        rig.settings.plan = ["Write a failing test for b", "Implement b"].map(PlanItem::new).into();
+        rig.manager([give_up()]);
+        rig.executor([code("a=pass b=fail"), code(then)]);
+        let run = rig.run();
+        assert_eq!((run.is_complete(), &rig.duties()[..3]), (completes, &["execute", "audit", "execute"][..]));
+    }
 }

@@ -11,9 +11,13 @@ use crate::text::one_line;
 const REGRESSION_PREFIX: &str = "regression-";
 const ISSUES_AN_AUDIT: usize = 20;
 
+pub(super) fn regression_issue(check: &CheckId) -> String {
+    format!("{REGRESSION_PREFIX}{check}")
+}
+
 impl Decision {
     pub(super) fn turn_regression_issue(&mut self, check: &CheckId, open: bool, evidence: &Evidence) {
-        let id = format!("{REGRESSION_PREFIX}{check}");
+        let id = regression_issue(check);
         if self.is_open(&id) != open {
             self.turn_issue(id, format!("{check} passed before, and then failed"), open, evidence.clone());
         }

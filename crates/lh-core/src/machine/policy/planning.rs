@@ -67,8 +67,12 @@ impl Decision {
         }
         let outside_writes = reply.outside_writes.iter().filter_map(|path| folder(path).transpose());
         let outside_writes = outside_writes.collect::<Result<Vec<_>, _>>()?;
-        let route = self.state.resolve(reply.route)?;
-        let steps = self.state.resolve_queue(&route, reply.queue)?;
+        let mut route = self.state.resolve(reply.route)?;
+        let mut steps = self.state.resolve_queue(&route, reply.queue)?;
+        if let (Route::Step(first), true) = (&mut route, reply.then_done) {
+            let amended = self.state.amended_in_no_step(first, &steps);
+            steps.last_mut().unwrap_or(first).requirements.extend(amended);
+        }
         self.emit(Event::Planned { route, reasoning: clip(&reply.summary, 1_200).into_owned() });
         if reply.then_done || !steps.is_empty() {
             self.emit(Event::Queued { steps, then_done: reply.then_done, by_user: false });

@@ -1,9 +1,10 @@
 //! Queued steps. Each is checked and audited like any other; only the manager's turn between them is saved.
 
 use super::Decision;
+use super::issues::regression_issue;
 use crate::RequirementId;
 use crate::journal::{Event, Note};
-use crate::ledger::{AuditKind, RequirementStatus, Route, Step, Terms};
+use crate::ledger::{AuditKind, GUARD, RequirementStatus, Route, Step, Terms};
 use crate::machine::task::Audit;
 use crate::machine::{Memo, RunState, holds};
 use crate::settings::PlanItem;
@@ -36,6 +37,14 @@ impl RunState {
             && self.contract.required().all(|known| known.is_verified() || step.requirements.contains(&known.id))
     }
 
+    /// A verified requirement opens again when it is amended. If no step names it, the plan's last takes it on.
+    pub(super) fn amended_in_no_step(&self, first: &Step, queue: &[Step]) -> Vec<RequirementId> {
+        let is_named = |id| queue.iter().chain([first]).any(|step| step.requirements.contains(id));
+        let amended = self.contract.proposals.iter().filter(|(id, new)| !new.retired && !is_named(id));
+        let verified = amended.filter_map(|(id, _)| self.contract.get(id)).filter(|known| known.is_verified());
+        verified.filter(|known| !known.keeps_its_pass() && !known.terms.answer).map(|known| known.id.clone()).collect()
+    }
+
     /// What the audit of a step is asked. That of the last step is the closing audit too, unless a check bars completion.
     pub(super) fn asked_after(&self, step: &Step) -> Vec<RequirementId> {
         let is_barred = self.deciding_checks().any(|check| check.latest.is_some() && !holds(check));
@@ -60,14 +69,28 @@ impl RunState {
     fn has_news(&self) -> bool {
         let round = self.rounds_run();
         let opens_now = |turn: &crate::ledger::IssueTurn| turn.open && turn.evidence.round == round;
+        let may_break = self.planned_step().map_or(&[][..], |step| &step.may_break);
+        let foreseen = self.checks.iter().filter(|check| may_break.iter().any(|it| check.answers_to(it.as_str())));
+        let foreseen: Vec<_> = foreseen.map(|check| regression_issue(&check.id)).collect();
+        let is_foreseen = |issue: &String| foreseen.contains(issue);
         let mut set_back = self
             .requirements()
             .filter(|known| matches!(known.status(), RequirementStatus::Failed | RequirementStatus::Regressed));
         // Accepted work is none the worse for a crash on the way, or for a check that cannot rest.
         self.notes.iter().any(|note| !matches!(**note, Note::CutShort { .. } | Note::CoversNothing { .. }))
-            || self.issues().any(|issue| issue.history.last().is_some_and(opens_now))
+            || self.issues().any(|issue| issue.history.last().is_some_and(opens_now) && !is_foreseen(&issue.id))
             || set_back.any(|known| known.evidence.as_ref().is_some_and(|seen| seen.round == round))
     }
+}
+
+/// With no manager to say `may_break`, the item's own words must. The test still has to pass by the end.
+fn asks_for_a_failing_test(item: &str) -> bool {
+    let item = item.to_lowercase();
+    let is_new = ["write", "add", "create", "写", "添加"].iter().any(|verb| item.contains(verb));
+    is_new
+        && ["failing test", "failing unit test", "test that fails", "失败的测试"]
+            .iter()
+            .any(|words| item.contains(words))
 }
 
 impl Decision {
@@ -77,7 +100,9 @@ impl Decision {
         for (index, item) in self.state.users_plan().into_iter().enumerate() {
             let PlanItem { text, check, depends_on, irreversible } = item;
             let id = PlanItem::id(index);
-            steps.push(Step { goal: text.clone(), requirements: vec![id.clone()], irreversible, ..Step::default() });
+            let (goal, requirements) = (text.clone(), vec![id.clone()]);
+            let may_break = Vec::from_iter(asks_for_a_failing_test(&text).then(|| GUARD.into()));
+            steps.push(Step { goal, requirements, may_break, irreversible, ..Step::default() });
             self.emit(Event::RequirementSet { id, terms: Terms { text, check, depends_on, ..Terms::default() } });
         }
         if steps.is_empty() {

@@ -69,8 +69,11 @@ impl RunState {
 
     /// The checks whose output goes back to the executor.
     pub(crate) fn failing_checks(&self) -> impl Iterator<Item = &CheckState> + Clone {
-        self.of_the_round(self.checks.iter().filter(|check| {
-            let is_unfinished = || self.failing_additions(check).is_some() && !self.may_break(check);
+        // No later step is left to turn a check of the user's green.
+        let is_last = self.round.as_ref().is_some_and(|round| round.worked && self.is_finished_by(&round.step));
+        self.of_the_round(self.checks.iter().filter(move |check| {
+            let is_due = is_last && check.owner == CheckOwner::User;
+            let is_unfinished = || (is_due || self.failing_additions(check).is_some()) && !self.may_break(check);
             (check.status() == Status::Fail && (self.is_step_check(check) || is_unfinished()))
                 || self.regression(check).is_some()
         }))
