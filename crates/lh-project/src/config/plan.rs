@@ -107,7 +107,9 @@ fn lines(text: &str) -> Vec<(usize, &str, bool)> {
 
 /// The open items, and the text around them.
 fn read(text: &str) -> Result<(Vec<PlanItem>, String)> {
-    let lines = lines(text);
+    // A plan that was copied from a page has these for spaces.
+    let text = text.replace('\u{a0}', " ");
+    let lines = lines(&text);
     let entries = || lines.iter().filter(|(.., is_code)| !is_code).filter_map(|(_, line, _)| entry(line.trim_start()));
     // With no box anywhere, the steps are the numbered lines, or else the bullets.
     let has_boxes = entries().any(|entry| entry.is_open.is_some());
@@ -281,6 +283,7 @@ mod tests {
     fn an_item_can_name_a_check_and_what_it_needs() {
         for second in [
             "- [ ] two (check: `make a`) (after: 2)",
+            "-\u{a0}[\u{a0}] two (check:\u{a0}`make a`) (after:\u{a0}2)",
             "- [ ] two (depends on R1) — check: `make a`",
             "- [ ] two\n  - **Check:** `make a` passes.\n  - Depends on: #1 and #2",
             "- [ ] two\n  verify: ``make a``\n  needs: 2",
