@@ -12,6 +12,7 @@ use lh_sandbox::{Freeze, Output, Sandbox, View};
 use crate::files::Files;
 use crate::probes::{self, Probed, unknown};
 use crate::project::Step;
+use crate::readers::broken;
 use crate::reports::Reports;
 use crate::service::Running;
 use crate::shell::Shell;
@@ -270,6 +271,10 @@ async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Sh
     let mut result = shell.judge(exit, context.sandbox());
     let reported = reports.read(&Files::new(context.sandbox(), Some(shell.process.view())), exit.success()).await;
     result.tests = tests.finish_with(reported, exit.success() && only.is_some_and(Step::starts_unmarked));
+    // A pipe hides the runner's exit code.
+    if result.tests.is_none() && exit.success() && steps.iter().any(|step| step.runner().is_some()) {
+        result.tests = broken::failure(&shell.printed());
+    }
     if result.status == Status::Unknown { Err(result) } else { Ok(result) }
 }
 

@@ -6,7 +6,7 @@ use lh_sandbox::Sandbox;
 use super::folder::{Folder, is_in, quoted};
 use super::steps::{JUSTFILES, MAKEFILES, Recipes};
 use super::tree::Tree;
-use super::{node, python, wrappers};
+use super::{node, python, uses, wrappers};
 
 /// Gives the command that runs a folder's tests, if it has a suite of this kind that no outer one includes.
 type Detect = fn(&Folder<'_>, &Tree) -> Option<Command>;
@@ -46,7 +46,7 @@ impl Command {
 pub(super) struct Found<'a> {
     pub(super) folder: Folder<'a>,
     pub(super) runner: &'static str,
-    line: String,
+    pub(super) line: String,
     pub(super) missing_tool: Option<String>,
     pub(super) plain: Option<String>,
     pub(super) wrappers: Vec<String>,
@@ -78,14 +78,25 @@ pub fn suites(sandbox: &Sandbox) -> Vec<Suite> {
             }
         }
     }
-    wrappers::fold(&mut found);
-    found.sort_by(|a, b| a.folder.path.cmp(&b.folder.path));
+    wrappers::fold(&mut found, &tree);
+    let top = Folder::top(sandbox);
+    let mut further = Vec::new();
+    for folder in tree.packages(&top, |name| name == "package.json").iter().filter(|it| !is_among_tests(&it.path, 0)) {
+        for (script, Command { line, missing_tool, plain }) in node::further(folder, &found) {
+            let mut suite = Suite::new(&folder.path, format!("node {script}"), Check::command(folder.run(&line)));
+            (suite.wrappers, suite.missing_tool) = (Vec::from_iter(plain.map(|it| folder.run(&it))), missing_tool);
+            further.push(suite);
+        }
+    }
     let suite = |found: Found<'_>| {
         let mut suite = Suite::new(&found.folder.path, found.runner, Check::command(found.folder.run(&found.line)));
         (suite.wrappers, suite.missing_tool) = (found.wrappers, found.missing_tool);
         suite
     };
-    found.into_iter().map(suite).collect()
+    let mut suites = Vec::from_iter(found.into_iter().map(suite).chain(further));
+    suites.sort_by(|a, b| a.folder.cmp(&b.folder));
+    uses::note(&mut suites, &top, &tree);
+    suites
 }
 
 /// Whether a folder lies more than `levels` deep in one of tests. That one may be a package, as `tests/` with a Makefile is.

@@ -7,6 +7,7 @@ mod python;
 mod steps;
 mod survey;
 mod tree;
+mod uses;
 mod wrappers;
 
 pub use detect::suites;

@@ -3,13 +3,16 @@
 use lh_core::workspace::Globs;
 use serde_json::Value;
 
-use super::detect::Command;
+use super::detect::{Command, Found};
 use super::folder::{Folder, is_in, quoted};
 use super::steps::{Step, steps};
 use super::tree::Tree;
 
 /// The scripts that may run the tests once, in the order in which they are tried.
 const SCRIPTS: [&str; 5] = ["test", "test:ci", "test:run", "test:once", "test:unit"];
+/// The scripts that may each run a part of the tests. Any other may deploy, rewrite snapshots or need a browser.
+const PARTS: &str = "test:unit test:integration test:int test:functional test:api test:server test:client \
+    test:backend test:frontend";
 const LOCK_FILES: [(&str, &str); 4] = [
     ("pnpm", "pnpm-lock.yaml pnpm-workspace.yaml"),
     ("yarn", "yarn.lock"),
@@ -38,6 +41,48 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
     if folder.outer().any(|outer| includes(&outer, folder, &steps)) {
         return None;
     }
+    Some(command(folder, &script, &steps))
+}
+
+/// The scripts for parts of a package's tests that none of the suites `found` runs, each with its command.
+pub(super) fn further(folder: &Folder<'_>, found: &[Found<'_>]) -> Vec<(&'static str, Command)> {
+    let scripts = &folder.json("package.json")["scripts"];
+    let mut parts = PARTS.split_whitespace().filter_map(|name| Some((name, scripts[name].as_str()?))).peekable();
+    if parts.peek().is_none() {
+        return Vec::new();
+    }
+    let around = found.iter().filter(|suite| folder.and_outer().any(|outer| outer.path == suite.folder.path));
+    let run = around.flat_map(|suite| steps(&suite.folder, suite.plain.as_ref().unwrap_or(&suite.line)));
+    let mut run = Vec::from_iter(run.filter(|step| step.folder == folder.path));
+    let mut commands = Vec::new();
+    for (name, text) in parts {
+        let own = steps(folder, text);
+        let is_covered = |step: &Step| {
+            // By itself, mocha looks in one folder only.
+            let is_in_whole = step.program() != "mocha" && step.without_own_options().is_none();
+            let mut alike = run.iter().filter(|other| other.program() == step.program());
+            alike.any(|other| other.words == step.words || (is_in_whole && !other.narrows()))
+        };
+        let is_new = !run.iter().any(|step| step.has(name) || step.has("test:* test:**"))
+            && own.iter().any(|step| step.runner().is_some() && !is_covered(step));
+        let needs_nothing = scripts[format!("pre{name}")].is_null()
+            && own.iter().all(|step| {
+                let names = |need: &&str| step.words.iter().any(|word| word.contains(*need));
+                let is_known =
+                    step.is_followed || step.runner() == Some("node") || step.lints() || step.program() == "tsc";
+                is_known
+                    && !watches(step)
+                    && !["browser", "e2e", "playwright", "puppeteer", "selenium"].iter().any(names)
+            });
+        if is_new && needs_nothing {
+            commands.push((name, command(folder, name, &own)));
+            run.extend(own);
+        }
+    }
+    commands
+}
+
+fn command(folder: &Folder<'_>, script: &str, steps: &[Step]) -> Command {
     let manager = manager(folder);
     let plain = if script == "test" && manager != "bun" {
         format!("{manager} test")
@@ -45,12 +90,42 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
         format!("{manager} run {script}")
     };
     let start = if manager == "npm" { plain.clone() } else { format!("{manager} run {script}") };
-    let line = match flags(&steps).unwrap_or_default().join(" ") {
+    let line = match flags(steps).unwrap_or_default().join(" ") {
         flags if flags.is_empty() => start,
         flags if manager == "npm" => format!("{start} -- {flags}"),
         flags => format!("{start} {flags}"),
     };
-    Some(Command { plain: Some(plain), ..Command::of(folder, manager, line) })
+    let has_npm = manager == "npm"
+        || (manager != "bun"
+            && folder.has_tool("npm")
+            && folder.and_outer().any(|it| it.real("node_modules").is_dir()));
+    let reordered = linters_last(folder, script).filter(|_| has_npm);
+    let line = reordered.map_or(line, |text| format!("npm exec -c {}", quoted(&text)));
+    Command { plain: Some(plain), ..Command::of(folder, manager, line) }
+}
+
+/// What a script runs, with its linters moved behind its tests, if one that is red would keep the tests from running.
+fn linters_last(folder: &Folder<'_>, script: &str) -> Option<String> {
+    let scripts = &folder.json("package.json")["scripts"];
+    let texts = ["pre", ""].map(|start| scripts[format!("{start}{script}")].as_str());
+    let pieces = Vec::from_iter(texts.into_iter().flatten().flat_map(|text| text.split("&&")).map(str::trim));
+    let lints = |piece: &&str| {
+        let steps = steps(folder, piece);
+        steps.iter().any(Step::lints) && steps.iter().all(|step| step.is_followed || step.lints())
+    };
+    let is_plain = |piece: &&str| {
+        let has_quotes = cfg!(windows) && piece.contains('"');
+        !piece.contains([';', '|', '&', '$', '(', '#', '\n']) && !piece.starts_with("cd ") && !has_quotes
+    };
+    let last_test = pieces.iter().rposition(|piece| !lints(piece))?;
+    let has_sequel = !scripts[format!("post{script}")].is_null();
+    if has_sequel || !pieces[..last_test].iter().any(lints) || !pieces.iter().all(is_plain) {
+        return None;
+    }
+    let (linters, tests): (Vec<&str>, Vec<&str>) = pieces.iter().copied().partition(lints);
+    let tests = tests.join(" && ");
+    let flags = flags(&steps(folder, &tests)).unwrap_or_default();
+    Some(format!("{} && {}", [vec![tests.as_str()], flags].concat().join(" "), linters.join(" && ")))
 }
 
 /// The script that runs the tests and ends, and its steps.

@@ -27,12 +27,20 @@ const MOST_READ: usize = 20;
 /// The folders in `top` that are projects of their own. The tests in any other belong to the project around it.
 pub(super) fn projects<'a>(top: &Folder<'a>, tree: &Tree) -> Vec<Folder<'a>> {
     let mut folders = tree.packages(top, |name| is_in(MANIFESTS, name));
-    if top.path.is_empty() && !top.has(MANIFESTS) && !top.has("conftest.py") {
-        // `backend/tests/` with no manifest anywhere.
+    if top.path.is_empty() && !is_configured(top) && !top.has("manage.py") {
+        // `backend/tests/` with no manifest of its own.
         let tests = tree.under(top).filter(|file| is_test(file)).filter_map(|file| file.split_once("/tests/"));
         let homes = BTreeSet::from_iter(tests.map(|(home, _)| home).filter(|home| !home.contains('/')));
         let is_bare = |home: &Folder<'_>| !home.has(MANIFESTS) && !home.has("__init__.py") && home.path != "src";
-        folders.extend(homes.into_iter().map(|home| top.join(home)).filter(is_bare));
+        let stands_alone = |home: &Folder<'_>| {
+            let has_code = tree.under(home).any(|file| file.ends_with(".py") && !file.starts_with("tests/"));
+            let imports =
+                [format!("from {}.", home.path), format!("from {} ", home.path), format!("import {}.", home.path)];
+            let mut texts =
+                tree.under(home).filter(|file| is_test(file)).take(MOST_READ).filter_map(|file| home.read(file));
+            (has_code || !top.has(MANIFESTS)) && !texts.any(|text| imports.iter().any(|import| text.contains(import)))
+        };
+        folders.extend(homes.into_iter().map(|home| top.join(home)).filter(is_bare).filter(stands_alone));
     }
     let is_own = |folder: &Folder<'_>| {
         let is_part = folder.path.split('/').any(|part| is_in("docs test tests", part)) || folder.has("__init__.py");
@@ -65,7 +73,7 @@ fn is_configured(folder: &Folder<'_>) -> bool {
         || folder.mentions("tox.ini", "[pytest]")
 }
 
-fn is_test(file: &str) -> bool {
+pub(super) fn is_test(file: &str) -> bool {
     let stem = file.rsplit('/').next().and_then(|name| name.strip_suffix(".py"));
     stem.is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests")
 }
@@ -82,6 +90,8 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
             place.split('/').any(|part| is_in("test tests", part))
                 || folder.join(place).has("__init__.py")
                 || is_configured
+                || (!place.split('/').any(|part| is_in("bin docs script scripts tools", part))
+                    && folder.read(file).is_some_and(|text| text.contains("def test")))
         }
         None => true,
     };
@@ -125,6 +135,12 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
             None => Command::of(folder, PYTHONS[0], without_pytest(PYTHONS[0])),
         },
     })
+}
+
+/// Whether a suite's command runs in an environment of the project's, which a bare `python` or `pytest` would miss.
+pub(super) fn has_environment(line: &str) -> bool {
+    let program = line.split(' ').next().unwrap_or_default();
+    program.contains(['/', '\\']) || TOOLS.iter().any(|(tool, ..)| *tool == program)
 }
 
 /// The tool that keeps the environment, and the folder of its files. A lock file says more than a section.

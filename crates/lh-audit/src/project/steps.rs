@@ -9,6 +9,9 @@ pub(super) const MAKEFILES: &str = "GNUmakefile makefile Makefile";
 pub(super) const JUSTFILES: &str = "justfile Justfile .justfile";
 /// How many scripts and recipes are followed for one command, since they may call each other.
 const MOST_FOLLOWED: usize = 64;
+/// The options with which a runner may leave tests out.
+const PICKERS: &str = "-k -x -p -run -short -t -E -R -L --deselect --filter --grep --ignore --lib --doc --package \
+    --tag --test --tests --testsuite -pl -Dtest";
 
 /// One program that a command runs.
 #[derive(Debug, Clone)]
@@ -24,8 +27,8 @@ pub(crate) struct Step {
     pub(super) depth: usize,
     /// Whether its script has a pipe or a loop.
     pub(super) is_plumbed: bool,
-    /// Whether its script sets variables without which Python may not find the project.
-    pub(super) sets_python_path: bool,
+    /// Whether its script, or one around that, sets variables that the tests may need.
+    pub(super) has_variables: bool,
 }
 
 impl Step {
@@ -81,10 +84,41 @@ impl Step {
         })
     }
 
+    /// Whether it only judges the text of the code, so that no test needs it.
+    pub(super) fn lints(&self) -> bool {
+        const LINTERS: &str = "biome black eslint flake8 golangci-lint isort jshint mypy oxlint prettier pylint pyright \
+            rubocop ruff semistandard standard staticcheck stylelint tslint xo";
+        is_in(LINTERS, self.program())
+            || (self.program() == "tsc" && self.has("--noEmit"))
+            || (self.program() == "cargo" && self.has("clippy fmt"))
+    }
+
+    /// The same without the options that change how its tests are built or set up, if it has any.
+    pub(super) fn without_own_options(&self) -> Option<Self> {
+        const WITH_VALUE: &str = "-tags --tags -ldflags --features -F --ds --settings -c --config --rootdir -o \
+            --override-ini --import-mode --require --import --loader --configuration --bootstrap";
+        // These choose tests, or say how to report them, when to stop and how many to run at once.
+        const USUAL: &str = "-- -m -s -v -vv -vvv -q -qq -b -f -n -j -u -B -ra -rA --verbose --verbosity --quiet --silent \
+            --tb --color --colors --no-header --durations --no-fail-fast --failfast -failfast --maxfail --bail --locked \
+            --offline --workspace --all --run --reporter --format --ci -count -timeout --nocapture --batch-mode \
+            --no-daemon --console --continue --noinput --junitxml";
+        let is_own = |word: &&String| {
+            let name = word.split('=').next().unwrap_or_default();
+            name.starts_with('-') && !is_in(USUAL, name) && !is_in(PICKERS, name) && !name.contains("cov")
+        };
+        let (mut rest, mut words) = (Vec::new(), self.words.iter());
+        while let Some(word) = words.next() {
+            if !is_own(&word) {
+                rest.push(word.clone());
+            } else if is_in(WITH_VALUE, word) {
+                words.next();
+            }
+        }
+        (rest != self.words).then(|| Self { words: rest, ..self.clone() })
+    }
+
     /// Whether it may leave some tests of its suite out.
     pub(super) fn narrows(&self) -> bool {
-        const PICKERS: &str = "-k -x -p -run -short -t -E -R -L --deselect --filter --grep --ignore --lib --doc --package \
-            --tag --test --tests --testsuite -pl -Dtest";
         const WHOLE: &str =
             "test tests tests/ test/ . ./... t nextest run discover pytest unittest manage.py verify check";
         let picks = |word: &String| match word.starts_with('-') {
@@ -95,13 +129,26 @@ impl Step {
     }
 }
 
+/// Whether `word` sets a variable that may change more than how a runner reports.
+fn is_setting(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| is_variable(name))
+}
+
+fn is_variable(name: &str) -> bool {
+    const MANNERS: &str =
+        "CARGO_TERM_COLOR CI FORCE_COLOR NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE";
+    name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !is_in(MANNERS, name)
+}
+
 fn is_gradle_test(task: &str) -> bool {
     !task.starts_with('-')
         && (task.to_lowercase().contains("test") || task.ends_with("check") || task.ends_with("build"))
 }
 
 pub(super) fn steps(folder: &Folder<'_>, command: &str) -> Vec<Step> {
-    let mut follower = Follower { steps: Vec::new(), room: MOST_FOLLOWED, depth: 0 };
+    let mut follower = Follower { steps: Vec::new(), room: MOST_FOLLOWED, depth: 0, has_variables: false };
     follower.script(folder, command);
     follower.steps
 }
@@ -110,13 +157,16 @@ struct Follower {
     steps: Vec<Step>,
     room: usize,
     depth: usize,
+    has_variables: bool,
 }
 
 impl Follower {
     fn script(&mut self, folder: &Folder<'_>, text: &str) {
         let script = Script::parse(text);
         let is_plumbed = script.has_pipe || text.split([' ', ';', '\n', '\t']).any(|word| word == "done");
-        let sets_python_path = text.contains("PYTHONPATH") || text.contains("DJANGO_SETTINGS_MODULE");
+        let loads = script.commands.iter().any(|command| is_in(". source dotenv", command.program()));
+        let around = self.has_variables;
+        let has_variables = around || loads || text.contains("--env-file") || text.split_whitespace().any(is_setting);
         for command in &script.commands {
             let (mut folder, mut words) = (folder.join(command.folder.as_str()), command.invocation().to_vec());
             // These run the rest of their words, after some of their own.
@@ -141,12 +191,12 @@ impl Follower {
                 is_followed: false,
                 depth,
                 is_plumbed,
-                sets_python_path,
+                has_variables,
             };
             self.steps.push(step.clone());
-            self.depth += 1;
+            (self.depth, self.has_variables) = (depth + 1, has_variables);
             self.steps[at].is_followed = step.runner().is_none() && self.follow(&folder, &step, &written).is_some();
-            self.depth -= 1;
+            (self.depth, self.has_variables) = (depth, around);
         }
     }
 
@@ -160,6 +210,7 @@ impl Follower {
             }
             program @ ("make" | "gmake" | "just") => {
                 let recipes = Recipes::of(folder, if program == "just" { JUSTFILES } else { MAKEFILES })?;
+                self.has_variables |= recipes.exports();
                 let found = operands.filter(|target| self.target(folder, &recipes, target).is_some());
                 return (found.count() > 0).then_some(());
             }
@@ -208,6 +259,15 @@ impl Recipes {
     pub(super) fn of(folder: &Folder<'_>, names: &str) -> Option<Self> {
         let text = names.split(' ').find_map(|name| folder.read(name))?;
         (!text.starts_with("# CMAKE generated")).then(|| Self(text.replace('\r', "").replace("\\\n", " ")))
+    }
+
+    /// Whether it hands variables to its recipes.
+    fn exports(&self) -> bool {
+        self.0.lines().filter(|line| !line.starts_with(['\t', '#'])).any(|line| {
+            let mut words = line.split([' ', ':', '?', '+', '=']).filter(|word| !word.is_empty());
+            let exports = words.any(|word| word == "export") && words.next().map_or(!line.contains(':'), is_variable);
+            exports || line.starts_with(".EXPORT_ALL_VARIABLES") || line.starts_with("set dotenv-")
+        })
     }
 
     /// What `target` needs first, and its lines of shell.

@@ -2,10 +2,23 @@
 
 use super::detect::Found;
 use super::folder::{Folder, is_in};
+use super::python;
 use super::steps::{Step, fans_out, steps};
+use super::tree::Tree;
+
+/// What a wrapper is worth, next to a suite that it runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Worth {
+    /// It adds nothing.
+    Same,
+    /// It runs the tests in its own way, but may miss some, or not get to them.
+    Other,
+    /// It runs the tests as they are meant to run.
+    Better,
+}
 
 /// Leaves each suite in `found` once. One that a wrapper runs whole is told of it.
-pub(super) fn fold(found: &mut Vec<Found<'_>>) {
+pub(super) fn fold(found: &mut Vec<Found<'_>>, tree: &Tree) {
     // Package scripts and inner folders go first, so that an outer wrapper meets only real suites.
     let mut wrappers = Vec::from_iter(found.iter().filter(|suite| suite.plain.is_some()).cloned());
     wrappers.sort_by_key(|suite| (std::cmp::Reverse(suite.folder.and_outer().count()), suite.runner != "node"));
@@ -29,12 +42,16 @@ pub(super) fn fold(found: &mut Vec<Found<'_>>) {
             inside = Some(step.depth).filter(|_| !run.is_empty());
             wrapped.extend(run);
         }
-        let top = Folder::top(wrapper.folder.sandbox);
-        let knows_better = |(at, step): &(usize, &Step)| {
-            step.sets_python_path || (found[*at].missing_tool.is_some() && top.has_tool(&step.launcher))
+        let has_linter = steps.iter().any(Step::lints);
+        let worth_of = |(at, step): &(usize, &Step)| match worth(step, &found[*at], tree) {
+            _ if wrapper.missing_tool.is_some() => Worth::Same,
+            // A red linter would keep it from the tests.
+            Worth::Better if has_linter && found[*at].missing_tool.is_none() => Worth::Other,
+            worth => worth,
         };
-        if wrapper.missing_tool.is_none() && wrapped.iter().any(knows_better) {
-            let replaced = Vec::from_iter(wrapped.iter().map(|(at, _)| found[*at].clone()));
+        if wrapped.iter().any(|run| worth_of(run) != Worth::Same) {
+            let replaced = wrapped.iter().filter(|run| worth_of(run) == Worth::Better);
+            let replaced = Vec::from_iter(replaced.map(|(at, _)| found[*at].clone()));
             found.retain(|suite| !replaced.iter().any(|other| suite.is(other)));
             continue;
         }
@@ -53,6 +70,33 @@ pub(super) fn fold(found: &mut Vec<Found<'_>>) {
             found.retain(|suite| !suite.is(&wrapper));
         }
     }
+}
+
+fn worth(step: &Step, suite: &Found<'_>, tree: &Tree) -> Worth {
+    let top = Folder::top(suite.folder.sandbox);
+    if suite.missing_tool.is_some() && top.has_tool(&step.launcher) {
+        return Worth::Better;
+    }
+    // The suite of CMake builds first, and in a folder of its own.
+    let plain = step.without_own_options().filter(|_| step.runner().is_some_and(|runner| runner != "cmake"));
+    // What Python can import depends on where it starts.
+    let is_python = suite.runner == "python";
+    let has_moved = is_python && step.folder != suite.folder.path;
+    if !step.has_variables && !has_moved && plain.is_none() {
+        return Worth::Same;
+    }
+    let is_part = match suite.folder.inner(&step.folder).filter(|inner| !inner.is_empty()) {
+        Some(inner) if is_python => {
+            tree.under(&suite.folder).any(|file| python::is_test(file) && !file.starts_with(&format!("{inner}/")))
+        }
+        Some(_) => true,
+        None => false,
+    };
+    // Tests that need a variable fail without it, so there the project's own choice of them holds.
+    let picks = picks_members(step) || (!step.has_variables && plain.is_some_and(|plain| plain.narrows()));
+    let lacks_environment = is_python && step.launcher.starts_with("py") && python::has_environment(&suite.line);
+    let may_start = step.launcher.contains('/') || top.has_tool(&step.launcher);
+    if is_part || picks || lacks_environment || !may_start { Worth::Other } else { Worth::Better }
 }
 
 fn runs(step: &Step, suite: &Found<'_>) -> bool {

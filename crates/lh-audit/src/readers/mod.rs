@@ -3,6 +3,7 @@
 //! Each runner has a small state machine that is fed one line at a time. Counts come from the
 //! runner's own summary where it prints one, since quiet runners name few tests.
 
+pub(crate) mod broken;
 mod go;
 mod jest;
 pub(crate) mod junit;

@@ -201,3 +201,20 @@ async fn a_rename_that_only_the_sandbox_refuses_is_unknown_and_names_the_flag() 
     let other = tempfile::tempdir_in("/dev/shm").unwrap();
     assert_eq!(bench.verdict(save(other.path().to_str().unwrap())).await, "fail: exit 1");
 }
+
+#[tokio::test]
+async fn code_that_does_not_load_is_a_failure_behind_a_pipe() {
+    let bench = Bench::new();
+    let failed = async |command: &str| bench.probe(command).await.tests.map(|tests| tests.counts.failed);
+    bench
+        .sh("mkdir bin; for tool in cargo go pytest rspec; do echo 'cat out; exit 2' >bin/$tool; done; chmod +x bin/*");
+    for runner in ["cargo", "go", "pytest", "rspec"] {
+        bench.write("out", fixture(&format!("{runner}-broken.txt")));
+        assert_eq!(failed(&format!("bin/{runner} test | tail -n 5")).await, Some(1), "{runner}");
+        assert_eq!(failed(&format!("bin/{runner} test")).await, None, "{runner}");
+    }
+    bench.write("out", "ERROR t.py\n!!! Interrupted: 1 error during collection !!!\n1 error in 0.05s\n");
+    assert_eq!(failed("bin/pytest -q | tail -n 3").await, Some(1));
+    assert_eq!(failed("bin/pytest -q | tail -n 1").await, Some(1));
+    assert_eq!(failed("cat out | tail").await, None);
+}

@@ -70,7 +70,7 @@ fn the_members_of_a_workspace_are_listed_once() {
 #[test]
 fn a_script_that_only_runs_other_suites_is_their_wrapper() {
     let node = script("node --test");
-    let makefile = "CARGO ?= cargo\ntest: lint ## All\n\t@$(CARGO) test \\\n\t  --all-features\n\tnpm --prefix web test\nlint:\n\tcargo clippy\n";
+    let makefile = "CARGO ?= cargo\ntest: lint ## All\n\t@$(CARGO) test \\\n\t  --locked\n\tnpm --prefix web test\nlint:\n\tcargo clippy\n";
     let files = [
         ("Makefile", makefile),
         ("justfile", "test *args:\n  cargo test --lib\n"),
@@ -231,4 +231,75 @@ fn a_survey_of_a_large_tree_is_short_and_says_what_it_left_out() {
         survey.len() <= 1500 && survey.starts_with("Folders: a/ (99+ files), ") && survey.contains(" more\n"),
         "{survey}"
     );
+}
+
+#[test]
+fn a_wrapper_with_its_own_variables_folder_or_options_takes_the_suites_place() {
+    const MAKE: &str = "make -k test";
+    let python = |makefile: &str, wanted: &[&str]| finds("make pytest", &[FOR_PYTEST, ("Makefile", makefile)], wanted);
+    python("test:\n\tAPP_ENV=test pytest\n", &[MAKE]);
+    python("test: export APP_ENV = test\ntest:\n\tpytest\n", &[MAKE]);
+    python("test:\n\tpytest --ds site.testing\n", &[MAKE]);
+    python("test:\n\tcd tests && pytest\n", &[MAKE]);
+    python("export CI=1\nexport:\n\ttrue\ntest:\n\tNO_COLOR=1 pytest -q --cov=app\n", &["pytest …"]);
+    python("test:\n\truff check .\n\tAPP_ENV=test pytest\n", &["pytest …", MAKE]);
+    let with_venv = [FOR_PYTEST, (".venv/bin/pytest", ""), ("Makefile", "test:\n\tAPP_ENV=test pytest\n")];
+    finds("make pytest", &with_venv, &[".venv/bin/python -m pytest …", MAKE]);
+
+    let exports = ("Makefile", "export APP_ENV=test\ntest:\n\tnpm test\n");
+    finds("make npm", &[("package.json", &script("node --test")), exports], &[MAKE]);
+    for (packages, wanted) in [("./...", &[MAKE][..]), ("./db", &["go test -v ./...", MAKE])] {
+        let makefile = format!("test:\n\tgo test -tags integration {packages}\n");
+        finds("go make", &[("go.mod", ""), ("Makefile", &makefile)], wanted);
+    }
+}
+
+#[test]
+fn python_tests_run_from_where_they_can_import_their_code() {
+    let (listed, code) = (("requirements.txt", "pytest"), ("backend/calc.py", ""));
+    let test = |text| ("backend/tests/test_calc.py", text);
+    finds("pytest", &[listed, code, test("import calc")], &["cd backend && pytest …"]);
+    finds("pytest", &[listed, code, test("from backend.calc import add")], &["pytest …"]);
+    finds("pytest", &[listed, ("calc.py", ""), test("import calc")], &["pytest …"]);
+    finds("pytest", &[code, ("backend/test_calc.py", FOR_PYTEST.1)], &["pytest …"]);
+    finds("pytest", &[("src/test_calc.py", FOR_PYTEST.1)], &["PYTHONPATH=src pytest …"]);
+    finds("pytest", &[("scripts/test_db.py", FOR_PYTEST.1)], &[]);
+}
+
+#[test]
+fn every_part_of_a_packages_tests_is_a_suite_unless_it_needs_more() {
+    let package = |scripts: serde_json::Value, wanted: &[&str]| {
+        finds("npm", &[("package.json", &serde_json::json!({"scripts": scripts}).to_string())], wanted);
+    };
+    let parts = |second: &str| serde_json::json!({"test:unit": "node --test u.js", "test:integration": second});
+    package(parts("node --test i.js"), &["npm run test:unit", "npm run test:integration"]);
+    for second in ["playwright test", "docker compose up -d && jest", "node --test --watch i.js", "jest e2e"] {
+        package(parts(second), &["npm run test:unit"]);
+    }
+    for whole in ["node --test", "tsc && npm run test:int", "run-s test:*"] {
+        package(serde_json::json!({"test": whole, "test:int": "node --test i.js"}), &["npm test"]);
+    }
+
+    package(serde_json::json!({"test": "eslint . && node --test"}), &["npm exec -c 'node --test && eslint .'"]);
+    package(
+        serde_json::json!({"pretest": "npm run lint", "lint": "xo", "test": "tsc && ava"}),
+        &["npm exec -c 'tsc && ava --tap --no-fail-fast && npm run lint'"],
+    );
+}
+
+#[test]
+fn a_suite_knows_the_others_that_it_depends_on() {
+    let member = |name: &str, needs: &str| {
+        serde_json::json!({"name": name, "dependencies": {needs: "*"}, "scripts": {"test": "node --test"}}).to_string()
+    };
+    let files = [
+        ("a/package.json", &*member("@shop/sums", "left-pad")),
+        ("b/package.json", &member("b", "between")),
+        ("c/go.mod", "module shop/c\nreplace x => ../b/lib"),
+        ("c/c_test.go", ""),
+        ("d/package.json", &member("d", "left-pad")),
+        ("untested/package.json", r#"{"name": "between", "dependencies": {"@shop/sums": "*"}}"#),
+    ];
+    let found = suites(&project("go npm", &files).sandbox());
+    assert_eq!(Vec::from_iter(found.iter().map(|suite| suite.uses.join(" "))), ["", "a", "a b", ""]);
 }

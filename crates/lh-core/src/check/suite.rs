@@ -18,6 +18,9 @@ pub struct Suite {
     /// Other commands that run it from the working folder, such as `make test` or `cd web && npm test`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wrappers: Vec<String>,
+    /// The folders of the other suites whose code it may depend on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<String>,
     /// The program that it needs, if that is not installed. Its check cannot pass then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missing_tool: Option<String>,
@@ -36,7 +39,8 @@ const PROJECT_FILES: &str = "Cargo.toml go.mod go.work CMakeLists.txt *.cmake \
 impl Suite {
     /// A suite whose tool is installed, and that nothing wraps.
     pub fn new(folder: impl Into<String>, runner: impl Into<String>, check: Check) -> Self {
-        Self { folder: folder.into(), runner: runner.into(), check, wrappers: Vec::new(), missing_tool: None }
+        let (folder, runner) = (folder.into(), runner.into());
+        Self { folder, runner, check, wrappers: Vec::new(), uses: Vec::new(), missing_tool: None }
     }
 
     /// Whether a change to `path` can make a suite come, go or change its command, and so calls for another look.

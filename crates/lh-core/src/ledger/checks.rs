@@ -106,7 +106,7 @@ pub struct CheckState {
     pub(crate) disturbed: bool,
     /// Whether its latest reading was warm, and a cold one is wanted.
     pub(crate) has_lapsed: bool,
-    /// The folder of a suite, unless that is the working folder. It rests while nothing there changes.
+    /// The folder of a suite, unless that is the working folder. It rests while only unrelated files change.
     pub(crate) folder: Option<Arc<str>>,
     /// Whether its suite has changed its command, or come back, since it last ran.
     pub(crate) is_rebound: bool,

@@ -448,3 +448,72 @@ fn what_broke_between_two_runs_is_not_blamed_on_the_next_executor() {
     rig.inbox.post(message("Add R2."));
     assert_eq!((rig.resume().outcomes(), rig.calls(CliExecutor)), (vec![Accepted; 2], 2));
 }
+
+#[test]
+fn a_requirements_check_hides_no_test_that_is_skipped_or_gone() {
+    for (after, is_finding) in [("a=pass b=skip", true), ("a=pass", true), ("a=pass b=pass c=pass", false)] {
+        let rig = project(&[("", "a=pass b=pass")]);
+        let check = "test -f R1 && make test";
+        rig.prober.define(check, |files| match files.read("R1") {
+            Some(_) => quiet_suite(files),
+            None => ProbeResult::new(Status::Fail, "exit 1"),
+        });
+        rig.manager([plan("R1").terms("check", check), done()]);
+        rig.executor([code(after).write("R1", "")]);
+        assert_eq!(rig.run().is_complete(), !is_finding, "{after}");
+        assert_eq!(kinds(&rig).contains(&FindingKind::TestsVanished), is_finding, "{after}");
+        assert_eq!(rig.probes("suite") > 1, is_finding, "{after}");
+    }
+}
+
+/// A project whose suite in `web/` fails once `path` exists.
+fn broken_by(path: &'static str) -> Rig {
+    let rig = project(&[("api/", "a=pass"), ("app/", "c=pass"), ("web/", "b=pass")]);
+    rig.files.write("web/uses", "app");
+    rig.prober.define("web/suite", move |files| match files.read(path) {
+        Some(_) => ProbeResult::new(Status::Fail, "exit 1"),
+        None => suite_in("web/", files),
+    });
+    rig.executor([make(path)]);
+    rig
+}
+
+#[test]
+fn a_suite_wakes_for_shared_code_and_for_what_it_uses() {
+    for (path, outcome) in [
+        ("shared/calc.js", RolledBack),
+        ("shared/api/calc.js", RolledBack),
+        ("app/calc.js", RolledBack),
+        ("api/calc.js", Accepted),
+        ("docs/guide.md", Accepted),
+        ("shop/api/calc.js", Accepted),
+        ("shop/web/README.md", RolledBack),
+    ] {
+        let mut rig = broken_by(path);
+        rig.environment.workspace = "/repository/shop".into();
+        rig.manager([plan("R1"), give_up()]);
+        assert_eq!(rig.run().outcomes(), [outcome], "{path}");
+    }
+}
+
+#[test]
+fn no_suite_rests_through_the_last_step() {
+    let mut rig = broken_by("api/calc.js");
+    rig.settings.quick = true;
+    rig.manager([give_up()]);
+    assert_eq!((rig.run().outcomes(), rig.calls(CliExecutor)), (vec![RolledBack], 2));
+}
+
+#[test]
+fn a_new_red_row_blocks_done_beside_a_mended_test_and_a_renamed_one_does_not() {
+    for (before, after, completes) in [
+        ("t[1]=pass old=fail", "t[1]=pass t[5]=fail old=pass", false),
+        ("p::T/a=pass old=fail", "p::T/a=pass p::T/b=fail old=pass", false),
+        ("t[1]=pass t[5]=fail", "t[1]=pass t[five]=fail", true),
+    ] {
+        let rig = project(&[("", before)]);
+        rig.executor([code(after)]);
+        rig.auditor([approving_findings()]);
+        assert_eq!(rig.run().is_complete(), completes, "{after}");
+    }
+}

@@ -86,11 +86,29 @@ impl RunState {
         if over.iter().all(|name| check.added_tests().any(|added| added == *name)) {
             return;
         }
+        // A row of a table has no name that a diff could show. If others of its test passed, nothing hid it.
+        let is_new_row = |name: &&String| {
+            let is_kin = |other: &&String| without_row(other) == without_row(name);
+            let gone = named(before, TestStatus::Failed).filter(is_kin).filter(|old| !now.named.contains_key(*old));
+            named(before, TestStatus::Passed).any(|old| is_kin(&old))
+                && names.iter().copied().filter(is_kin).count() > gone.count()
+        };
+        let rows = Vec::from_iter(names.iter().copied().filter(is_new_row));
         let renamed = over.iter().filter(|name| is_fully_named(now) && !now.named.contains_key(**name));
         let renamed = renamed.filter(|name| lines(diff, '-').any(|line| has_word(line, own_name(name)))).count();
-        names.retain(|name| writes(diff, name));
+        names.retain(|name| writes(diff, name) && !rows.contains(name));
         names.drain(..renamed.min(names.len()));
+        names.extend(rows);
     }
+}
+
+/// A test's full name, without what tells the rows of its table apart: `[1-2]`, `(a: 1)`, `#2` or Go's `/case`.
+fn without_row(test: &str) -> &str {
+    let name = test.split('[').next().unwrap_or(test);
+    let own = name.rfind("::").or_else(|| name.rfind(" > ")).unwrap_or(0);
+    let marks: &[char] = if name[own..].starts_with("::") { &['/', '(', '#'] } else { &['#'] };
+    let end = name[own..].find(marks).map_or(name.len(), |at| own + at);
+    name[..end].trim_end()
 }
 
 /// Whether the diff adds the test, or the file that failed to load under this name.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Decision;
-use super::comparing::is_fully_named;
+use super::comparing::{is_fully_named, vanished};
 use crate::CheckId;
 use crate::check::{Status, Suite};
 use crate::journal::Event;
@@ -129,11 +129,16 @@ impl Decision {
         }
     }
 
-    /// Takes a suite for green where a requirement's check has just run it and is green.
+    /// Takes a suite for green where a requirement's check has just run it, is green, and misses none of its tests.
     pub(super) fn borrow_for_suites(&mut self) {
         let state = self.state.clone();
         for (suite, lender) in state.overlaps(|check| state.checks.is_fresh(check) && check.status() == Status::Pass) {
             let Some(reading) = lender.latest() else { continue };
+            // Only the suite's own run can say which tests are now skipped or gone.
+            let mut known = suite.known_tests.iter().chain(&suite.green_tests);
+            if known.any(|before| !vanished(before, reading.tests()).is_empty()) {
+                continue;
+            }
             let (source, seen) = (Source::Check(lender.id.clone()), &reading.evidence);
             self.emit(Event::Checked {
                 check: suite.id.clone(),

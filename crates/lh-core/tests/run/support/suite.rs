@@ -22,6 +22,7 @@ pub(crate) fn suites(files: &MemoryWorkspace) -> Vec<Suite> {
         let command = format!("{folder}{}", files.read(&format!("{folder}{MANIFEST}"))?);
         let mut suite = Suite::new(folder.trim_end_matches('/'), "any", Check::command(command));
         suite.wrappers.push(format!("make {folder}test"));
+        suite.uses.extend(files.read(&format!("{folder}uses")));
         Some(suite)
     };
     FOLDERS.into_iter().filter_map(found).collect()
