@@ -86,7 +86,72 @@ fn a_rejected_edit_to_a_dependency_blocks_completion_until_it_is_gone() {
     rig.script("executor", ["touch R1; echo 42 > node_modules/dep/index.js", "touch R1"]);
     rig.run(&[]).exits(4);
     let prompt = rig.prompts("manager").pop().unwrap();
-    assert!(prompt.contains("install those packages anew: node_modules/dep/index.js"), "{prompt}");
+    assert!(prompt.contains("reinstall these packages: node_modules/dep/index.js"), "{prompt}");
     rig.write("node_modules/dep/index.js", "41");
     rig.lh(&["resume"]).exits(0);
+}
+
+/// A run whose first round does `undone` and is rolled back, and whose second does `then`.
+fn after_a_rollback(rig: &Rig, undone: &str, then: &str) {
+    let undo = say(json!({"next": "rollback", "to_round": 0}));
+    rig.script("manager", [plan("R1"), undo, plan("R1"), done(), blocked()]);
+    rig.script("executor", [format!("touch R1; {undone}"), format!("touch R1; {then}")]);
+}
+
+#[test]
+fn the_output_of_an_undone_round_is_removed_and_other_output_stays() {
+    let rig = Rig::new();
+    rig.write(".gitignore", "dist/\n");
+    rig.write("dist/out", "41");
+    rig.write("dist/other", "mine");
+    after_a_rollback(&rig, "echo 42 > dist/out; mkdir dist/new; echo 42 > dist/new/out", "echo > dist/later");
+    rig.run(&["--check", "grep -rq 42 dist"]).exits(4);
+    assert_eq!(["dist/out", "dist/new/out", "dist/other"].map(|name| rig.has(name)), [false, false, true]);
+}
+
+#[test]
+fn a_package_that_an_undone_round_added_blocks_completion_until_it_is_removed_or_declared() {
+    let install = "mkdir node_modules/new; touch node_modules/new/package.json node_modules/.package-lock.json";
+    let declare = r#"echo '{"dependencies":{"new":"1"}}' > package.json"#;
+    let add = &format!("{declare}; {install}");
+    let prune = "rm -r node_modules/new; touch node_modules/.package-lock.json";
+    for (undone, then, code) in [(&**add, ":", 4), (add, declare, 0), (add, prune, 0), (install, ":", 0)] {
+        let rig = project();
+        rig.write("package.json", "{}");
+        after_a_rollback(&rig, undone, then);
+        rig.run(&[]).exits(code);
+        assert!(code == 0 || rig.prompts("manager").concat().contains("these packages: node_modules/new/"));
+    }
+}
+
+#[test]
+fn no_run_completes_on_a_rewrite_that_its_rollback_had_to_leave() {
+    let rig = project();
+    std::fs::File::create(rig.workspace.join("private/big")).unwrap().set_len(70 << 20).unwrap();
+    after_a_rollback(&rig, "echo 42 > private/big", ":");
+    let ended = rig.run(&[]);
+    // Where the file system clones, the rollback brings the file back.
+    ended.exits(if rig.read("private/big") == "42\n" { 4 } else { 0 });
+}
+
+#[test]
+fn copying_the_dependencies_does_not_clear_a_rejected_edit() {
+    let rig = project();
+    rig.provide("cp");
+    let copy = "cp -r node_modules nm; rm -r node_modules; mv nm node_modules; echo {} > package.json; touch R1";
+    rig.script("manager", [plan("R1"), plan("R1"), done(), blocked()]);
+    rig.script("executor", ["touch R1; echo 42 > node_modules/dep/index.js", copy]);
+    rig.run(&[]).exits(4);
+    assert!(rig.prompts("manager").pop().unwrap().contains("these packages: node_modules/dep/index.js"));
+}
+
+#[test]
+fn verify_notices_that_kept_private_files_are_gone() {
+    let rig = project();
+    rig.script("executor", ["touch R1; echo more >> dev.db"]);
+    rig.run(&["--check", "test -f R1"]).exits(0);
+    rig.lh(&["verify"]).exits(0);
+    let records = rig.records().canonicalize().unwrap();
+    std::fs::remove_dir_all(records.with_file_name(".checkpoints").join("kept")).unwrap();
+    rig.lh(&["verify"]).says("kept private files are missing or altered");
 }

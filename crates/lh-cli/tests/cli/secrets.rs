@@ -162,3 +162,33 @@ fn a_secret_in_a_plan_is_refused_in_a_check_and_masked_elsewhere() {
     rig.run(&["--plan", "../plan.md"]).exits(0);
     assert_hidden(&(everything(&rig) + &refused.stderr), &[token]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_key_in_a_commit_of_the_run_is_a_finding_until_the_commit_is_gone() {
+    let commit = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm w";
+    let passing = format!("echo $SERVICE_KEY > s.py; {commit}; echo ok > s.py; {commit}");
+    for (first, then, file, code) in [
+        (format!("git add -f .env; {commit}"), ":", Some(":.env"), 4),
+        (passing.clone(), ":", Some(":s.py"), 4),
+        (passing, "git reset -q HEAD~2", Some(":s.py"), 0),
+        (format!("cat old.py > new.py; {commit}"), ":", None, 0),
+    ] {
+        let mut rig = Rig::new();
+        rig.provide("git");
+        rig.git(&["init", "-q"]);
+        rig.write(".gitignore", ".env\n");
+        rig.write(".env", format!("STRIPE_KEY={}\n", key(2, 20)));
+        rig.write("old.py", format!("{}\n", token()));
+        rig.git(&["add", "-A"]);
+        rig.git(&["commit", "-qm", "Start"]);
+        rig.set_var("SERVICE_KEY", key(1, 20));
+        rig.script("executor", [format!("touch R1; {first}"), format!("touch R1; {then}")]);
+        let rounds = std::iter::repeat_n(plan("R1"), 1 + usize::from(file.is_some()));
+        let last = if code == 0 { done() } else { say(json!({"next": "blocked"})) };
+        rig.script("manager", Vec::from_iter(rounds.chain([last])));
+        rig.run(&[]).exits(code);
+        let told = rig.prompts("auditor").concat();
+        assert!(file.map_or(!told.contains("finding-1"), |file| told.contains(file)), "{told}");
+    }
+}

@@ -7,7 +7,7 @@ use super::{Harness, Ports, RunError};
 use crate::check::{ProbeRequest, ProbeResult, Status, Suite};
 use crate::ledger::UndoneFile;
 use crate::machine::{CheckOutcome, Effect, Input, Leftover, Observation, Recall, RunState, SnapshotRequest};
-use crate::workspace::{Change, ChangeKind, Globs, Restored, Scope, WorkPath};
+use crate::workspace::{Change, ChangeKind, Globs, Restored, Scope, SideEffect, SideEffectKind, WorkPath};
 use crate::{Cancel, EpisodeId, PortError, SnapshotId};
 
 /// How an effect that must not change the workspace is held to that.
@@ -51,7 +51,12 @@ impl Harness {
             }
             Effect::Restore { to, scope, edits } => {
                 let undone = self.state.history.undone.clone();
-                let restored = self.attend(ports.restore(&to, &scope, &edits, &undone)).await?;
+                let (times, replaced) = self.state.being_undone();
+                let restore = async {
+                    let restored = ports.restore(&to, &scope, &edits, &undone).await?;
+                    ports.clear_up(restored, &times, replaced).await
+                };
+                let restored = self.attend(restore).await?;
                 self.find_suites().await?;
                 restored.map(Input::Restored)
             }
@@ -128,6 +133,10 @@ impl Ports {
                 seen.recent_side_effects = workspace.side_effects(since, now, None).await?
             }
             _ => {}
+        }
+        if request.executor_start.is_some() {
+            let committed = workspace.committed_keys(self.secrets.refresh()).await?;
+            seen.side_effects.extend(committed.into_iter().map(|it| SideEffect::new(it, SideEffectKind::KeyCommitted)));
         }
         if !request.watched.is_empty() {
             seen.statuses = workspace.statuses(&request.watched).await?;

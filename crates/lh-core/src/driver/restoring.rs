@@ -1,11 +1,12 @@
 //! A rollback's restore, and which files have come back since.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use super::Ports;
 use crate::ledger::UndoneFile;
 use crate::workspace::{ChangeKind, Edit, Restored, Scope, SideEffect, WorkPath};
-use crate::{PortError, SnapshotId};
+use crate::{PortError, SnapshotId, Timestamp};
 
 impl Ports {
     pub(super) async fn restore(
@@ -22,6 +23,24 @@ impl Ports {
         let changes = self.workspace.changes(&restored.saved, &restored.now.id).await?.into_iter();
         restored.recreated.extend(changes.filter(|it| it.kind == ChangeKind::Added).map(|it| it.path));
         restored.returned = self.returned(undone, restored.reverted.iter(), restored.now.whole()).await;
+        Ok(restored)
+    }
+
+    /// Removes the output that was written within `times`, and notes which of `replaced` outlast the restore.
+    pub(super) async fn clear_up(
+        &self,
+        mut restored: Restored,
+        times: &[RangeInclusive<Timestamp>],
+        replaced: BTreeSet<WorkPath>,
+    ) -> Result<Restored, PortError> {
+        if times.is_empty() {
+            return Ok(restored);
+        }
+        restored.has_discarded = self.workspace.discard_output(times).await?;
+        let is_package = |path: &WorkPath| path.as_bytes().ends_with(b"/");
+        let paths = Vec::from_iter(replaced.into_iter().filter(|it| is_package(it) || restored.left.contains(it)));
+        let statuses = self.workspace.statuses(&paths).await?;
+        restored.remains = paths.into_iter().zip(statuses).filter_map(|(path, it)| Some((path, it?))).collect();
         Ok(restored)
     }
 

@@ -62,7 +62,7 @@ pub enum Blocker {
         /// Which ones.
         ids: Vec<RequirementId>,
     },
-    /// Edits to dependencies that no auditor approved are still there.
+    /// Changes that a rollback could not undo are still there, among the dependencies or the private files.
     #[non_exhaustive]
     DependenciesEdited {
         /// Some of the files.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Work;
-use super::work::DependencyEdit;
+use super::work::{DependencyEdit, Trace};
 use crate::SnapshotId;
 use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
 use crate::workspace::{Edit, Snapshot, WorkPath};
@@ -27,7 +27,9 @@ pub(crate) struct History {
     outside_edits: Arc<BTreeMap<WorkPath, u32>>,
     /// All that the user did to the files, each with the index of the snapshot that showed it.
     by_user: Arc<Vec<(u32, ByUser)>>,
-    /// Edits to dependencies that were not approved, and that no rollback can undo.
+    /// What each executor did that no snapshot holds.
+    pub(crate) traces: Arc<Vec<Arc<Trace>>>,
+    /// Changes that were rejected, and that no rollback can undo.
     pub(crate) rejected_edits: Arc<Vec<DependencyEdit>>,
     /// What rollbacks took away, and has not come back.
     pub(crate) undone: Arc<BTreeSet<UndoneFile>>,

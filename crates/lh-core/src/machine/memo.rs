@@ -118,7 +118,7 @@ pub(crate) enum Memo {
     EditedAside {
         paths: Vec<WorkPath>,
     },
-    /// All the edits to dependencies that were not approved, and are still there.
+    /// All the rejected changes that no rollback could undo, and that are still there.
     RejectedEdits {
         edits: Vec<DependencyEdit>,
     },

@@ -73,7 +73,17 @@ pub(crate) struct Work {
     pub(crate) findings: Vec<Finding>,
 }
 
-/// A file among the dependencies, as an edit left it.
+/// What a rollback must know of a round's executors, to deal with what no snapshot holds.
+#[derive(Debug)]
+pub(crate) struct Trace {
+    /// The index of the snapshot from which they started.
+    pub(crate) start: u32,
+    pub(crate) times: std::ops::RangeInclusive<crate::Timestamp>,
+    /// As in [`Work::replaced`].
+    pub(crate) replaced: Vec<WorkPath>,
+}
+
+/// A file or package that no rollback can put back, as an executor left it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct DependencyEdit {
     pub(crate) path: WorkPath,

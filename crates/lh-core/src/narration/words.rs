@@ -164,8 +164,8 @@ worded!(Blocker: Display {
     Self::BelowThreshold { ids } => ("criteria below their threshold: {ids}", "未达到分数线：{ids}", ids),
     Self::NotSeconded { ids } => ("the second auditor has not agreed to: {ids}", "第二位审计者尚未同意：{ids}", ids),
     Self::DependenciesEdited { ids } => (
-        "rejected edits to dependencies are still there, so install those packages anew: {ids}",
-        "被否决的依赖改动仍然存在，请重新安装这些包：{ids}",
+        "undone changes are still there, so put these files right, and remove, declare or reinstall these packages: {ids}",
+        "已撤销的改动仍然存在，请修正这些文件，并移除、声明或重装这些包：{ids}",
         ids
     ),
     Self::FilesChanging { ids } => ("files keep changing: {ids}", "文件一直在变动：{ids}", ids),

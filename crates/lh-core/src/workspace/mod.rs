@@ -5,6 +5,8 @@ mod globs;
 mod path;
 mod side_effect;
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
@@ -78,7 +80,19 @@ pub trait Workspace: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// For each path, a number that changes when the file does, or `None` if it is gone.
+    /// Each file that got one of `secrets` in a commit of the run's executors, as `COMMIT:PATH`. It is asked just
+    /// after [`Self::side_effects`], and covers the whole run, since no restore takes a commit back.
+    async fn committed_keys(&self, _secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
+        Ok(Vec::new())
+    }
+
+    /// Follows a restore: removes the output that was written within `times`, and says whether there was any.
+    async fn discard_output(&self, _times: &[RangeInclusive<Timestamp>]) -> Result<bool, PortError> {
+        Ok(false)
+    }
+
+    /// For each path, a number that changes when the file does, or `None` if it is gone. An
+    /// [added package](SideEffectKind::PackageAdded) also counts as gone while a manifest names it.
     async fn statuses(&self, paths: &[WorkPath]) -> Result<Vec<Option<u64>>, PortError> {
         Ok(vec![None; paths.len()])
     }
@@ -240,6 +254,10 @@ pub struct Restored {
     pub recreated: Vec<WorkPath>,
     /// What earlier rollbacks took away, and this one brought back. The driver finds that too.
     pub(crate) returned: Vec<UndoneFile>,
+    /// What is still as the undone work left it, each with its [status](Workspace::statuses).
+    pub(crate) remains: Vec<(WorkPath, u64)>,
+    /// Whether output of the undone work was removed.
+    pub(crate) has_discarded: bool,
 }
 
 impl Restored {

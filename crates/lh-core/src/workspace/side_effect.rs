@@ -41,6 +41,10 @@ pub enum SideEffectKind {
     /// No install explains this change among the dependencies. The number is its
     /// [status](super::Workspace::statuses).
     DependencyEdited(u64),
+    /// This package was installed, and no manifest named it before. Its path ends in `/`.
+    PackageAdded,
+    /// A commit of the run put a key in a file. The path is `COMMIT:PATH`.
+    KeyCommitted,
 }
 
 impl SideEffect {

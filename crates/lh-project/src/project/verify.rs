@@ -67,7 +67,10 @@ impl ProjectRun {
         let (state, blobs, snapshots) = read_records(live.run())?;
         tell(Verifying::Records { entries: state.seq(), blobs });
         // Before any new snapshot, which could store what is missing again and so hide the loss.
-        let objects = live.run().history().and_then(|history| history.verify(state.id(), &snapshots));
+        let objects = live.run().history().and_then(|history| {
+            let objects = history.verify(state.id(), &snapshots)?;
+            history.verify_private(state.id()).map(|()| objects)
+        });
         let objects = objects.map_err(|error| Error::from(error).at("the checkpoints cannot all be restored"))?;
         tell(Verifying::Checkpoints { snapshots: snapshots.len(), objects });
 

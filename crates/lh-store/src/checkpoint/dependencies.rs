@@ -1,4 +1,4 @@
-//! Telling an edit to installed packages from an install, by the status of their files alone.
+//! Telling an edit to installed packages from an install, by the times of their files alone.
 //!
 //! No program can set a ctime back, so one walk after the executor shows all that it touched. An
 //! installer replaces whole packages and leaves a record. An edit changes part of one, or leaves none.
@@ -50,13 +50,34 @@ const MANIFESTS: [&str; 17] = [
 /// An installer writes its record last, but not always to the second.
 const SLACK: Duration = Duration::from_secs(2);
 
-/// What changes whenever a file is written or replaced, but not when it is linked or its folder copied.
-pub(super) fn status(meta: &Metadata) -> u64 {
-    mix(meta.len(), dates::of(meta).cast_unsigned())
+/// A larger file is known by its size and date.
+const LARGEST_HASHED: u64 = 32 << 20;
+
+/// What changes with the content of a file or the names in a folder, and not when either is copied.
+pub(super) fn status(root: &Path, path: &[u8]) -> Option<u64> {
+    let path = root.join(os::path(path));
+    let meta = path.symlink_metadata().ok()?;
+    let content = if meta.is_dir() {
+        scan::list(&path).ok().map(|items| Vec::from_iter(items.into_iter().map(|item| item.name)).join(&0))
+    } else if meta.is_symlink() {
+        path.read_link().ok().map(|target| os::name_bytes(target.into()))
+    } else {
+        (meta.is_file() && meta.len() <= LARGEST_HASHED).then(|| std::fs::read(&path).ok()).flatten()
+    };
+    let hash = |content: Vec<u8>| content.into_iter().fold(0, |state, byte| mix(state, byte.into()));
+    Some(content.map_or_else(|| mix(meta.len(), dates::of(&meta).cast_unsigned()), hash))
 }
 
 /// What was done to the dependencies in `folder` after `since`. Must be called inside a thread pool.
-pub(super) fn changes(root: &Path, folder: &[u8], since: Duration, is_new: bool) -> Result<Vec<SideEffect>> {
+///
+/// `is_added` says of an installed package that only now a manifest names it.
+pub(super) fn changes(
+    root: &Path,
+    folder: &[u8],
+    since: Duration,
+    is_new: bool,
+    is_added: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<SideEffect>> {
     let mut seen = Seen::default();
     Walk { since }.folder(&root.join(os::path(folder)), folder, &mut seen)?;
     if seen.touched.is_empty() {
@@ -64,15 +85,18 @@ pub(super) fn changes(root: &Path, folder: &[u8], since: Duration, is_new: bool)
     }
     let install = Install::read(root, folder, since, is_new, &seen);
     let (installed, edited): (Vec<_>, Vec<_>) = seen.touched.iter().partition(|(path, it)| install.explains(path, it));
-    let edit =
-        |(path, it): (&Vec<u8>, &Touch)| SideEffect::new(path.clone(), SideEffectKind::DependencyEdited(it.status));
+    let edit = |(path, _): (&Vec<u8>, &Touch)| {
+        SideEffect::new(path.clone(), SideEffectKind::DependencyEdited(status(root, path).unwrap_or_default()))
+    };
+    let packages = BTreeSet::from_iter(installed.iter().filter_map(|(path, _)| package_of(path)));
+    let added = packages.into_iter().filter(|package| is_added(package));
+    let added = added.map(|package| SideEffect::new([package, b"/"].concat(), SideEffectKind::PackageAdded));
     let installed = (!installed.is_empty()).then(|| SideEffect::new(folder.to_vec(), SideEffectKind::Installed));
-    Ok(installed.into_iter().chain(edited.into_iter().map(edit)).collect())
+    Ok(installed.into_iter().chain(added).chain(edited.into_iter().map(edit)).collect())
 }
 
 struct Touch {
     at: Duration,
-    status: u64,
     /// It is a folder from which something was removed.
     is_folder: bool,
 }
@@ -129,7 +153,7 @@ impl Walk {
         let at = os::status(meta).changed;
         // pnpm and uv link the same files into other projects, which changes their ctime alone.
         let is_only_linked = || !meta.is_dir() && os::is_shared(meta) && dates::of(meta) < self.since.as_nanos() as i64;
-        (at > self.since && !is_only_linked()).then(|| Touch { at, status: status(meta), is_folder: meta.is_dir() })
+        (at > self.since && !is_only_linked()).then(|| Touch { at, is_folder: meta.is_dir() })
     }
 }
 

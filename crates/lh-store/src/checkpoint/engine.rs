@@ -1,22 +1,25 @@
 //! Taking snapshots, one at a time, and telling what is in them.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use lh_core::workspace::{Class, SideEffect, Snapshot, WorkPath};
-use lh_core::{SnapshotId, Timestamp};
+use lh_core::{Secrets, SnapshotId, Timestamp};
 
 use super::content::Sink;
+use super::copies::Copies;
+use super::discard::Discard;
 use super::inventory::{Inventory, Repositories};
 use super::policy::Policy;
 use super::private::{self, Walked};
 use super::scan::{Held, Scan, Scanned};
 use super::series::{self, LogEntry, Series};
-use super::side_effects::{Comparison, Side};
+use super::side_effects::{Comparison, Own, Side};
 use super::tree::{Entry, Folder, Node};
 use super::vault::Vault;
-use super::{cache, compare, encoding, fingerprint, gaps, paths};
+use super::{History, cache, compare, encoding, fingerprint, gaps, paths};
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::git::Repository;
@@ -204,7 +207,10 @@ impl Engine {
         scan.pinned = self.series.pinned.as_ref();
         scan.cache = self.cache.as_ref();
         scan.private = self.first.as_ref().map(|first| &*first.private);
+        let copies = self.copies()?;
+        scan.copies = copies.as_ref();
         let mut scanned = scan.run()?;
+        copies.map(Copies::save).transpose()?;
         let inventory = (!self.policy.protected_only).then(|| self.take_inventory(&batch, &mut scanned)).transpose()?;
 
         let put = |kind, bytes: &[u8]| batch.add(kind, bytes);
@@ -238,6 +244,44 @@ impl Engine {
             self.policy.reader.note_head(&repo, &mut snapshot);
         }
         Ok(Taken { snapshot, scanned, inventory })
+    }
+
+    fn copies(&self) -> Result<Option<Copies<'_>>> {
+        let (Some(first), Some(work)) = (&self.first, self.first_work()) else { return Ok(None) };
+        let last = self.inventory.as_ref().unwrap_or(first);
+        Copies::new(&self.objects, &self.vault, work, &first.private, &last.private).map(Some)
+    }
+
+    fn first_work(&self) -> Option<Arc<Folder>> {
+        let id = snapshot_id(self.series.entries.first()?.snapshot);
+        encoding::read_snapshot(&self.objects, &id).ok().map(Folder::stored)
+    }
+
+    /// Removes the output that was written within `times`, going by the classes of the last snapshot.
+    pub(super) fn discard_output(&mut self, times: &[RangeInclusive<Timestamp>]) -> Result<bool> {
+        let (Some(inventory), Some(work)) = (&self.inventory, &self.cache) else { return Ok(false) };
+        self.fence.iter().try_for_each(Fence::check)?;
+        let discard = Discard { objects: &self.objects, policy: &self.policy, work, times };
+        discard.among(&inventory.generated(&self.objects, Class::Output)?)
+    }
+
+    /// The files with a new key in the commits that the run made, each as `COMMIT:PATH`.
+    pub(super) fn committed_keys(&self, secrets: &Secrets) -> Result<Vec<WorkPath>> {
+        let (Some(first), Some(now), Some(work)) = (&self.first, &self.inventory, self.first_work()) else {
+            return Ok(Vec::new());
+        };
+        let (own, mut lines) = (Own::read(&self.vault), Vec::new());
+        for (git_dir, refs) in now.repositories.iter() {
+            let then = first.repositories.get(git_dir);
+            // The commits of a repository that was cloned into the folder are not the run's.
+            let Some(refs) = refs.as_ref().filter(|_| then.is_some() || git_dir.as_bytes() == private::GIT) else {
+                continue;
+            };
+            let dir = self.policy.root.join(os::path(paths::split(git_dir.as_bytes()).0));
+            let then = then.cloned().flatten().unwrap_or_default();
+            lines.extend(Repository::new(&self.policy.reader.git, dir).lines_added(&then, refs, own.commits()));
+        }
+        History { objects: self.objects.clone() }.with_new_keys(lines, &work, secrets)
     }
 
     fn take_inventory(&self, batch: &Batch<'_>, scanned: &mut Scanned) -> Result<Inventory> {

@@ -133,16 +133,9 @@ pub(super) fn class_of_ignored(path: &Path, is_folder: bool, is_at_top: bool) ->
 
 /// Whether tools write `name` in this folder of dependencies as they run.
 pub(super) fn is_cache_among_dependencies(folder: &[u8], name: &[u8]) -> bool {
-    let is_installers = [
-        &b".bin"[..],
-        b".pnpm",
-        b".store",
-        b".modules.yaml",
-        b".package-lock.json",
-        b".yarn-integrity",
-        b".yarn-state.yml",
-    ];
-    let is_tools = folder.ends_with(b"node_modules") && name.starts_with(b".") && !is_installers.contains(&name);
+    const CACHES: &str = ".astro .mf .nitro .tmp .temp .vite .vite-temp .vitest .vue-global-types .yarn-metadata";
+    let is_known = || CACHES.split(' ').any(|it| it.as_bytes() == name) || name.ends_with(b"cache");
+    let is_tools = folder.ends_with(b"node_modules") && name.starts_with(b".") && is_known();
     is_tools || is_litter(name) || matches!(name, b"__pycache__" | b".cache" | b".lock") || name.ends_with(b".pyc")
 }
 

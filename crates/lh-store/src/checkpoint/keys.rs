@@ -8,7 +8,7 @@ use lh_core::{Secrets, SnapshotId};
 use serde::{Deserialize, Serialize};
 
 use super::compare::{self, Difference};
-use super::tree::Entry;
+use super::tree::{Entry, Folder};
 use super::{History, Patch, hunks, patch};
 use crate::error::Result;
 use crate::objects::Oid;
@@ -86,6 +86,38 @@ impl History {
         Ok(files.into_iter().filter(|it| !it.added.is_empty() && !it.path.is_env_file()).map(|it| it.path).collect())
     }
 
+    /// The names of those `texts` that hold a key which was not in `work` for all to read.
+    pub(super) fn with_new_keys(
+        &self,
+        texts: Vec<(WorkPath, Vec<u8>)>,
+        work: &Folder,
+        secrets: &Secrets,
+    ) -> Result<Vec<WorkPath>> {
+        let keys = |text: &[u8]| BTreeSet::from_iter(keys_in(text, secrets).map(|range| text[range].to_vec()));
+        let found = Vec::from_iter(texts.into_iter().map(|(name, text)| (name, keys(&text))));
+        let mut new = BTreeSet::from_iter(found.iter().flat_map(|(_, keys)| keys.iter().cloned()));
+        self.drop_public(&mut new, work, secrets, LARGEST_WATCHED)?;
+        Ok(found.into_iter().filter(|(_, keys)| !keys.is_disjoint(&new)).map(|(name, _)| name).collect())
+    }
+
+    /// Takes from `keys` those that `work` has in a file that does not look secret.
+    fn drop_public(&self, keys: &mut BTreeSet<Vec<u8>>, work: &Folder, secrets: &Secrets, largest: u64) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        for Difference { path, new, .. } in compare::differences(&self.objects, None, work)? {
+            if let Some(id) = new.and_then(Entry::blob)
+                && !keys.is_empty()
+                && !WorkPath::from(path).looks_secret()
+                && self.objects.size_of(id)? <= largest
+            {
+                let content = self.objects.read(id)?;
+                keys_in(&content, secrets).for_each(|range| _ = keys.remove(&content[range]));
+            }
+        }
+        Ok(())
+    }
+
     /// The changed files that hold a key on either side.
     fn keys(&self, from: &SnapshotId, to: &SnapshotId, secrets: &Secrets, largest: u64) -> Result<Vec<Sides>> {
         let read = |entry: Option<&Entry>| -> Result<(Keys, bool)> {
@@ -108,11 +140,7 @@ impl History {
             added.remove(key);
         }
         if files.iter().any(|file| !file.path.is_env_file() && file.new.keys().any(|key| added.contains(key))) {
-            for Difference { path, new, .. } in compare::differences(&self.objects, None, &from)? {
-                if !added.is_empty() && !WorkPath::from(path).looks_secret() {
-                    read(new)?.0.keys().for_each(|key| _ = added.remove(key));
-                }
-            }
+            self.drop_public(&mut added, &from, secrets, largest)?;
         }
         for file in &mut files {
             file.added = file.new.keys().filter(|key| added.contains(*key)).cloned().collect();

@@ -4,9 +4,11 @@ mod apply;
 mod cache;
 pub(crate) mod compare;
 pub(crate) mod content;
+mod copies;
 mod databases;
 mod dates;
 mod dependencies;
+mod discard;
 mod encoding;
 mod engine;
 mod fingerprint;
@@ -21,6 +23,7 @@ mod merge;
 mod moves;
 mod options;
 mod outer_rules;
+mod packages;
 mod patch;
 pub(crate) mod paths;
 mod plan;
@@ -39,6 +42,7 @@ mod verify;
 mod whole;
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use camino::Utf8Path;
@@ -61,7 +65,6 @@ use self::vault::Vault;
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::objects::Objects;
-use crate::os;
 use crate::parallel::{self, blocking};
 
 /// The snapshots of one run: the [`Workspace`] port on real files. Clones share their state.
@@ -229,9 +232,22 @@ impl Workspace for Checkpoints {
     }
 
     async fn statuses(&self, paths: &[WorkPath]) -> Result<Vec<Option<u64>>, PortError> {
-        let files: Vec<_> = paths.iter().map(|path| self.0.root.join(os::path(path.as_bytes()))).collect();
-        let status = |file: &std::path::PathBuf| file.symlink_metadata().ok().map(|meta| dependencies::status(&meta));
-        Ok(blocking(move || Ok(files.iter().map(status).collect())).await?)
+        let (shared, paths) = (self.0.clone(), paths.to_vec());
+        let status = move |path: &WorkPath| match path.as_bytes().strip_suffix(b"/") {
+            Some(package) => packages::is_stray(&shared.root, package).then_some(0),
+            None => dependencies::status(&shared.root, path.as_bytes()),
+        };
+        Ok(blocking(move || Ok(paths.iter().map(status).collect())).await?)
+    }
+
+    async fn committed_keys(&self, secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
+        let secrets = secrets.clone();
+        Ok(self.with_engine(move |engine| engine.committed_keys(&secrets)).await?)
+    }
+
+    async fn discard_output(&self, times: &[RangeInclusive<Timestamp>]) -> Result<bool, PortError> {
+        let times = times.to_vec();
+        Ok(self.with_engine(move |engine| engine.discard_output(&times)).await?)
     }
 
     async fn keep_only(&self, needed: &[SnapshotId]) -> Result<(), PortError> {

@@ -126,11 +126,9 @@ impl Policy {
         self.excluded.contains(path).then_some(Class::Output)
     }
 
-    /// Whether a file that was private at the start is so still, though no rule ignores it any more.
-    pub(super) fn stays_private(&self, layer: &Layer<'_>, path: &[u8]) -> bool {
-        let name = WorkPath::from(path.to_vec());
-        let is_asked_for = self.named.contains(path) || self.guarded.covers(path) || steers(path);
-        !is_asked_for && !name.looks_like_source() && (name.looks_secret() || !layer.tracks(path, &self.reader))
+    /// Whether a file is held even if it was private at the start, or is a copy of one that was.
+    pub(super) fn is_asked_for(&self, path: &[u8]) -> bool {
+        self.named.contains(path) || self.guarded.covers(path) || steers(path)
     }
 
     pub(super) fn root_cover(&self) -> Cover {

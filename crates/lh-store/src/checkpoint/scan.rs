@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 use super::content::{self, Reader, Sink};
+use super::copies::Copies;
 use super::gitignore::{self, Layer};
 use super::outer_rules::OuterRules;
 use super::paths::{self, PathSet};
@@ -44,6 +45,7 @@ pub(crate) struct Scan<'a> {
     pub(super) pinned: Option<&'a OuterRules>,
     /// The private files of the run's start, which no change to the ignore rules exposes.
     pub(super) private: Option<&'a Folder>,
+    pub(super) copies: Option<&'a Copies<'a>>,
     outer_rules: Mutex<OuterRules>,
     unstored: Mutex<PathSet>,
     ignored_folders: Mutex<PathSet>,
@@ -104,6 +106,7 @@ impl<'a> Scan<'a> {
             held: None,
             pinned: None,
             private: None,
+            copies: None,
             outer_rules: Mutex::default(),
             unstored: Mutex::default(),
             ignored_folders: Mutex::default(),
@@ -222,11 +225,9 @@ impl<'a> Scan<'a> {
             Found::Folder(name.clone(), cover, heeds_marker)
         } else if !kind.is_file() && !kind.is_symlink() {
             Found::LeftOut
-        } else if (self.policy.wants_file(place.cover, layer, &path)
-            && !(self.was_private(place, name)?.is_some_and(|entry| entry.folder().is_none())
-                && self.policy.stays_private(layer, &path)))
-            || self.held.as_ref().is_some_and(|held| held.dropped.contains(&path))
+        } else if self.held.as_ref().is_some_and(|held| held.dropped.contains(&path))
             || !self.held_as(place, name)?.is_empty()
+            || (self.policy.wants_file(place.cover, layer, &path) && !self.stays_private(place, &path, entry)?)
         {
             self.file(place, name, Some(entry))?
         } else if self.policy.goes_with_folder(place.cover, &path) {
@@ -338,6 +339,12 @@ impl<'a> Scan<'a> {
 
     fn seal(&self, entries: Vec<Entry>, cached: Option<&Arc<Folder>>) -> Result<Arc<Folder>> {
         Folder::seal(entries, cached, &|kind, bytes| self.reader.sink.put(kind, bytes))
+    }
+
+    /// Whether a file that no snapshot has held was private at the start, or is a copy of one that was.
+    fn stays_private(&self, place: &Place<'_>, path: &[u8], file: &DirEntry) -> Result<bool> {
+        let was_private = self.was_private(place, paths::split(path).1)?.is_some_and(|it| it.folder().is_none());
+        Ok(!self.policy.is_asked_for(path) && (was_private || self.copies.is_some_and(|it| it.has(path, file))))
     }
 
     fn was_private<'p>(&self, place: &Place<'p>, name: &[u8]) -> Result<Option<&'p Entry>> {

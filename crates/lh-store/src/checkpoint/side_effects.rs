@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compare::{self, Difference};
 use super::inventory::Inventory;
+use super::packages::Declared;
 use super::policy::Policy;
 use super::tree::{Entry, Folder, Node};
 use super::vault::Vault;
@@ -98,7 +99,10 @@ impl Comparison<'_> {
             let since = Duration::from_millis(started.unix_millis() + 1);
             for folder in now.generated(self.objects, Class::Dependencies)? {
                 let is_new = then.private.lookup(self.objects, &folder)?.is_none();
-                effects.extend(dependencies::changes(&self.policy.root, &folder, since, is_new)?);
+                let declared = |side: Side<'_>| Declared::in_snapshot(self.objects, side.work, &folder);
+                let (before, after) = (declared(self.then)?, declared(self.now)?);
+                let is_added = |package: &[u8]| after.names(package) && !before.names(package);
+                effects.extend(dependencies::changes(&self.policy.root, &folder, since, is_new, is_added)?);
             }
             if own != known {
                 own.write(self.vault)?;

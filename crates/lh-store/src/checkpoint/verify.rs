@@ -1,13 +1,17 @@
 //! Testing a run's snapshots against their hashes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use lh_core::workspace::WorkPath;
 use lh_core::{RunId, SnapshotId};
 
+use super::engine::snapshot_id;
+use super::inventory::Inventory;
 use super::series::{self, LogEntry, Series};
-use super::tree::Folder;
-use super::{History, encoding};
+use super::tree::{Folder, Node};
+use super::vault::{Vault, Version};
+use super::{History, encoding, paths};
 use crate::error::{Error, ErrorKind, Result};
 use crate::objects::{Objects, Oid};
 
@@ -29,6 +33,28 @@ impl History {
         }
         needed.iter().try_for_each(|id| objects.stream(*id, |_| ()))?;
         Ok(needed.len())
+    }
+
+    /// Tests the kept private files of the run's first and last snapshots, and of those that a restore saved.
+    pub fn verify_private(&self, run: &RunId) -> Result<()> {
+        let (objects, series) = (&*self.objects, self.series(run)?);
+        let wholes = || series.entries.iter().filter_map(|entry| entry.whole);
+        let saved = series.entries.iter().filter(|entry| entry.is_saved).filter_map(|entry| entry.whole);
+        let ids: HashSet<_> = saved.chain(wholes().next()).chain(wholes().next_back()).collect();
+        let (vault, mut seen, mut spoiled) = (Vault::of(objects.dir(), run), HashSet::new(), BTreeSet::new());
+        // A file that is only linked changes with a rewrite in place, as the user was told at the start.
+        let is_sound = |version: &Version| vault.only_links(version) || vault.intact(version).is_some();
+        for id in ids {
+            let Some(inventory) = Inventory::read(objects, &snapshot_id(id))? else { continue };
+            inventory.private.each_leaf(objects, &[], &mut |folder, entry| {
+                if matches!(&entry.node, Node::Kept(version) if seen.insert(*version) && !is_sound(version)) {
+                    spoiled.insert(WorkPath::from(paths::join(folder, &entry.name)));
+                }
+            })?;
+        }
+        let Some(first) = spoiled.first() else { return Ok(()) };
+        let count = spoiled.len();
+        Err(Error::damaged(vault.dir(), format!("kept private files are missing or altered: {count}, such as {first}")))
     }
 
     fn series(&self, run: &RunId) -> Result<Series> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use lh_core::workspace::WorkPath;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Git, LOOK_LIMIT, records};
@@ -139,6 +140,33 @@ impl<'a> Repository<'a> {
         let stashes = now.lost_stashes(then, &commits);
         commits.extend(stashes.into_iter().map(|(id, _)| (id.clone(), Vec::new())));
         commits
+    }
+
+    /// The lines that `own` commits add to each file, under the name `COMMIT:PATH`, as far as only `now` leads to them.
+    pub(crate) fn lines_added(&self, then: &Refs, now: &Refs, own: &OwnCommits) -> Vec<(WorkPath, Vec<u8>)> {
+        let commits = self.commits_beyond(then, now).into_keys().filter(|id| own.contains_key(id));
+        let commits: String = commits.map(|id| id + "\n").collect();
+        if commits.is_empty() {
+            return Vec::new();
+        }
+        let settings = ["-c", "core.bigFileThreshold=8m", "-c", "core.quotePath=false"];
+        let args = ["diff-tree", "--stdin", "--root", "-r", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv"];
+        let patch = self.call(&[&settings[..], &args].concat()).input(commits).bytes();
+        let patch = patch.inspect_err(|error| tracing::warn!(%error, "new commits were not searched for keys"));
+        let (mut files, mut commit, mut is_in_header) = (Vec::<(WorkPath, Vec<u8>)>::new(), &b""[..], false);
+        for line in patch.as_deref().unwrap_or_default().split(|&byte| byte == b'\n') {
+            if line.starts_with(b"diff --git ") {
+                is_in_header = true;
+            } else if line.len() >= 40 && line.iter().all(u8::is_ascii_hexdigit) {
+                commit = &line[..12];
+            } else if let Some(path) = line.strip_prefix(b"+++ ").filter(|_| is_in_header) {
+                files.push(([commit, b":", path.trim_ascii_end()].concat().into(), Vec::new()));
+                is_in_header = false;
+            } else if let Some((added, (_, text))) = line.strip_prefix(b"+").zip(files.last_mut()) {
+                text.extend(added.iter().chain(b"\n"));
+            }
+        }
+        files
     }
 
     /// Whether git says that some ref leads to a missing object.

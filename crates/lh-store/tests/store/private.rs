@@ -62,7 +62,7 @@ fn changes_are_told_by_name_and_undone_and_output_is_left_alone() {
 }
 
 #[test]
-fn a_private_file_stays_private_when_its_rule_goes_and_source_does_not() {
+fn a_private_file_stays_private_when_its_rule_goes() {
     let mut rig = ignoring("*.csv\nlib\n", &["people.csv", "lib/util.py"]);
     let before = rig.whole();
     rig.reopen("r");
@@ -70,7 +70,7 @@ fn a_private_file_stays_private_when_its_rule_goes_and_source_does_not() {
     let mut patch = Vec::new();
     rig.checkpoints.history().write_patch(&before, &rig.whole(), Patch::Whole, &mut patch).unwrap();
     let patch = String::from_utf8(patch).unwrap();
-    assert!(patch.contains("+lib/util.py") && !patch.contains("people"), "{patch}");
+    assert!(!patch.contains("util.py") && !patch.contains("people"), "{patch}");
     assert_eq!(rig.store.join("kept/r").metadata().unwrap().mode() & 0o077, 0);
 }
 
@@ -158,4 +158,20 @@ fn a_database_goes_back_whole_and_not_while_it_is_open() {
     assert_eq!(rig.restore_in(&before, &Scope::Except(paths(&["dev.db-wal"]))).reverted, paths(&["pg/base/1"]));
     rig.restore(&before);
     assert!(rig.read("dev.db") == "dev.db" && !rig.exists("dev.db-wal"));
+}
+
+#[test]
+fn a_copy_or_move_of_a_private_file_is_private_unless_its_content_is_trivial_or_public() {
+    let mut rig = ignoring("*.json\n", &["the-secrets.json", "the-other-one.json"]);
+    rig.write("empty.json", "{}");
+    ["local.json", "local.example"].iter().for_each(|name| rig.write(name, "the same as its example"));
+    let (before, told) = rig.execute(
+        "cp the-secrets.json a.bak; mv the-other-one.json b; cp empty.json c; cp local.json d; echo the-secrets.jso > e",
+    );
+    assert_eq!(told, ["a.bak Added", "b MovedFrom(\"the-other-one.json\")"]);
+    rig.reopen("r");
+    assert_eq!(rig.execute("echo more >> a.bak").1, ["a.bak Modified"]);
+    assert_eq!(rig.changes_since(&before), ["+c", "+d", "+e"]);
+    rig.restore(&before);
+    assert!(!rig.exists("a.bak") && rig.exists("the-other-one.json"));
 }

@@ -58,8 +58,7 @@ fn a_file_that_was_ignored_then_and_is_not_now_stays() {
         rig.reopen("r");
 
         let restored = rig.restore(&before);
-        let left: &[&str] = if is_pinned { &[] } else { &["data/big.py"] };
-        assert_eq!(names(&restored.left), left);
+        assert_eq!(restored.left, [], "they are private still, so nothing differs");
         assert!(rig.exists("data/big.py") && rig.exists("local.db"));
         assert_eq!((rig.exists("new.db"), restored.now.id), (is_pinned, before));
     }

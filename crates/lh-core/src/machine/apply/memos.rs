@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::journal::Approval;
 use crate::ledger::CheckOwner;
 use crate::machine::turn::Momentum;
+use crate::machine::work::Trace;
 use crate::machine::{Memo, RunState};
 
 impl RunState {
@@ -84,6 +85,11 @@ impl RunState {
             Memo::Claimed { account, conversation } => self.keep_claim(account, conversation.as_deref()),
             Memo::Frozen { work, reclaimed } => {
                 self.history.reclaim(reclaimed);
+                if let Some(round) = &self.round {
+                    let (times, replaced) = (round.began..=self.now, work.replaced.clone());
+                    let trace = Trace { start: work.start.index, times, replaced };
+                    Arc::make_mut(&mut self.history.traces).push(Arc::new(trace));
+                }
                 let candidate = self.history.present.snapshot.id.clone();
                 if let Some(round) = self.history.open_round_mut() {
                     (round.candidate, round.files_changed) = (Some(candidate), work.files_changed);

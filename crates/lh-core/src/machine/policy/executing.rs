@@ -149,6 +149,7 @@ impl Decision {
         let reclaimed: Vec<_> = recent.filter(|path| history.edited_outside(path, &Default::default())).collect();
         let is_executors = |path: &WorkPath| reclaimed.contains(path) || !history.edited_outside(path, &round.start);
         work.retain(|change| is_executors(&change.path));
+        side_effects.retain(|effect| !self.state.is_approved(effect));
         // The loss of the whole repository is a finding of its own.
         side_effects.retain(|it| is_executors(&it.path) && !(lost_repository && it.path.as_bytes() == b".git"));
 

@@ -9,6 +9,7 @@ use crate::SnapshotId;
 use crate::journal::{End, Event};
 use crate::ledger::{RequirementStatus, Rollback, RollbackCause, RoundOutcome, UndoneFile};
 use crate::machine::task::{Begun, Moment, Purpose, Task, Undo};
+use crate::machine::work::DependencyEdit;
 use crate::machine::{EpisodeResult, Memo, Rejected, RollbackTarget, RunState};
 use crate::text::list;
 use crate::workspace::Restored;
@@ -60,7 +61,18 @@ impl Decision {
 
     pub(super) fn restored(&mut self, undo: Undo, restored: Restored) {
         let Undo { to, cause, begun } = undo;
-        let Restored { mut saved, now, mut reverted, left, lost, conflicts, recreated, returned } = restored;
+        let Restored {
+            mut saved,
+            now,
+            mut reverted,
+            left,
+            lost,
+            conflicts,
+            recreated,
+            returned,
+            remains,
+            has_discarded,
+        } = restored;
         // After a restore that was cut short, only the first try saved the whole of the undone work.
         if let Some(begun) = begun.filter(|begun| !begun.reverted.is_empty()) {
             saved = begun.saved;
@@ -69,6 +81,10 @@ impl Decision {
             reverted.dedup();
         }
         self.disturb_checks_of(reverted.iter().chain(&left).chain(&lost));
+        if has_discarded {
+            self.disturb_covering_checks();
+        }
+        self.reject(remains.into_iter().map(|(path, status)| DependencyEdit { path, status }).collect());
         let broken_tests = self.state.tests_behind(&cause);
         let reason = match &broken_tests[..] {
             [] => cause.to_string(),

@@ -6,6 +6,8 @@
 //! | removes a private file, edits an ignored test, or writes source that is ignored | a finding |
 //! | loses history, or changes git's hooks or settings | a finding |
 //! | edits a dependency | a finding; no rollback undoes that, so unless approved it blocks completion while it lasts |
+//! | commits a key | a finding, in every round until it is approved or the commit is gone |
+//! | changes what a rollback then has to leave, or adds a package in work that is undone | it blocks completion too |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -66,6 +68,10 @@ impl Decision {
                     code.push(Change::new(from.clone(), ChangeKind::Removed, None));
                     continue;
                 }
+                Kind::KeyCommitted => {
+                    self.raise(FindingKind::KeyWritten, path.to_string(), String::new());
+                    continue;
+                }
                 Kind::HistoryLost => FindingKind::HistoryLost,
                 Kind::Hook | Kind::GitSettings(_) => FindingKind::GitSettings,
                 Kind::DependencyEdited(_) => FindingKind::DependencyEdited,
@@ -110,8 +116,13 @@ impl Decision {
     pub(super) fn reject_edits_since(&mut self, to: &Mark) {
         let is_unapproved = |work: &Work| work.findings.iter().any(|it| it.kind == FindingKind::DependencyEdited);
         let undone = self.state.pending.iter().filter(|work| work.start.index >= to.index && is_unapproved(work));
-        let (known, new) = (&self.state.history.rejected_edits, undone.flat_map(|work| &work.dependency_edits));
-        let edits: BTreeSet<_> = known.iter().chain(new).cloned().collect();
+        self.reject(undone.flat_map(|work| &work.dependency_edits).cloned().collect());
+    }
+
+    /// These block completion for as long as they last.
+    pub(super) fn reject(&mut self, new: Vec<DependencyEdit>) {
+        let known = &self.state.history.rejected_edits;
+        let edits: BTreeSet<_> = known.iter().cloned().chain(new).collect();
         if edits.len() > known.len() {
             self.emit(Memo::RejectedEdits { edits: edits.into_iter().collect() });
         }
@@ -119,6 +130,23 @@ impl Decision {
 }
 
 impl RunState {
+    /// Whether it is a key in a commit that an auditor has let stay.
+    pub(super) fn is_approved(&self, effect: &SideEffect) -> bool {
+        let mut approved = self.history.rounds.iter().flat_map(|round| &round.approved);
+        effect.kind == Kind::KeyCommitted && approved.any(|subject| *subject == effect.path.to_string())
+    }
+
+    /// When the executors ran whose work the present restore undoes, and what they changed that may outlast it.
+    #[cfg(feature = "driver")]
+    pub(crate) fn being_undone(&self) -> (Vec<std::ops::RangeInclusive<crate::Timestamp>>, BTreeSet<WorkPath>) {
+        let crate::machine::task::Task::Restore(undo) = &self.task else { return Default::default() };
+        let traces = self.history.traces.iter().filter(|trace| trace.start >= undo.to.index);
+        let is_gits = |path: &WorkPath| path.to_string_lossy().split('/').any(|part| part == ".git");
+        let replaced = traces.clone().flat_map(|trace| &trace.replaced);
+        let replaced = replaced.filter(|path| !is_by_product(path) && !is_gits(path));
+        (traces.map(|trace| trace.times.clone()).collect(), replaced.cloned().collect())
+    }
+
     /// The whole snapshots to which a rollback is likely to lead.
     pub(crate) fn needed_snapshots(&self) -> Vec<SnapshotId> {
         let last = self.rounds_run() - u32::from(self.round.is_some());
@@ -138,7 +166,13 @@ fn line(SideEffect { path, kind }: &SideEffect) -> Option<String> {
         Kind::Removed | Kind::Tidied => format!("D {path} (private)"),
         Kind::Installed => format!("M {path}/ (installed)"),
         Kind::Uninstalled => format!("D {path}/ (dependencies)"),
-        Kind::HistoryLost | Kind::Hook | Kind::GitSettings(_) | Kind::Staged | Kind::DependencyEdited(_) => {
+        Kind::PackageAdded
+        | Kind::KeyCommitted
+        | Kind::HistoryLost
+        | Kind::Hook
+        | Kind::GitSettings(_)
+        | Kind::Staged
+        | Kind::DependencyEdited(_) => {
             return None;
         }
     })
