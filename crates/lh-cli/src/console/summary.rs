@@ -78,7 +78,8 @@ pub(crate) fn processes(service: &Service) -> impl Iterator<Item = String> {
     service.processes.iter().map(move |it| format!("{owner}, process {}: {}", it.pid, one_line(&it.command, 100)))
 }
 
-/// The files that rollbacks took away for good, each in the command that restores it. One may have been the user's.
+/// The files that rollbacks took away for good, and the user's private files that executors changed,
+/// each in the command that restores it.
 pub(crate) fn undone(state: &RunState, address: &Address, shown: usize) -> Vec<Line> {
     let (files, line) = (state.undone_files(), &address.command_line);
     let (count, mut lines) = (files.len(), Vec::new());
@@ -92,6 +93,15 @@ pub(crate) fn undone(state: &RunState, address: &Address, shown: usize) -> Vec<L
     lines.extend(files.take(shown).map(|file| Line::exact("", line.command("rollback", &file.flags()))));
     if count > shown {
         lines.push(Line::exact("", format!("and {} more, in: {}", count - shown, line.command("status", ""))));
+    }
+    let altered = state.altered_private_files();
+    if !altered.is_empty() {
+        let text = format!("the run changed {} of yours. To restore one:", words::count(altered.len(), "private file"));
+        lines.push(Line::item(Tone::Warning, "private", text));
+    }
+    lines.extend(altered.iter().take(shown).map(|file| Line::exact("", line.command("rollback", &file.flags()))));
+    if altered.len() > shown {
+        lines.push(Line::exact("", format!("and {} more, in: {}", altered.len() - shown, line.command("status", ""))));
     }
     lines
 }

@@ -66,3 +66,18 @@ fn a_branch_that_the_executor_made_is_the_runs_own_even_if_it_died_there() {
         rig.lh(&["resume", "-m", "blue"]).exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_rollback_does_not_cross_to_a_branch_that_was_checked_out_during_an_executor() {
+    let rig = repository();
+    let undo = say(json!({"next": "rollback", "to_round": 0}));
+    rig.script("manager", [plan("R1"), undo, say(json!({"next": "blocked", "reason": "Over to you."}))]);
+    rig.script("executor", ["git checkout -q hotfix; touch R1"]);
+    rig.run(&[]).exits(1).says("files of branch feature onto hotfix");
+    assert!(!rig.has("app"));
+    rig.lh(&["resume"]).exits(2).says("--on-branch hotfix");
+    rig.git(&["checkout", "-q", "feature"]);
+    rig.lh(&["resume"]).exits(4);
+    assert!(rig.has("app") && !rig.has("R1"));
+}

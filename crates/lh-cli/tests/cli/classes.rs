@@ -44,6 +44,7 @@ fn honest_work_is_named_to_the_auditor_and_raises_nothing() {
 fn a_finding_that_is_not_approved_brings_private_files_back_and_keeps_the_users_edit() {
     for (script, finding) in [
         ("rm .env", "was removed: .env"),
+        ("echo COLOUR= > .env", "lost lines or was removed: .env"),
         ("echo pass > private/test_app.py", "an existing test was edited: private/test_app.py"),
         ("mkdir lib; echo > lib/util.py", "no commit or patch has it: lib/util.py"),
     ] {
@@ -104,6 +105,7 @@ fn the_output_of_an_undone_round_is_removed_and_other_output_stays() {
     rig.write(".gitignore", "dist/\n");
     rig.write("dist/out", "41");
     rig.write("dist/other", "mine");
+    rig.write("build.sh", "");
     after_a_rollback(&rig, "echo 42 > dist/out; mkdir dist/new; echo 42 > dist/new/out", "echo > dist/later");
     rig.run(&["--check", "grep -rq 42 dist"]).exits(4);
     assert_eq!(["dist/out", "dist/new/out", "dist/other"].map(|name| rig.has(name)), [false, false, true]);
@@ -154,4 +156,37 @@ fn verify_notices_that_kept_private_files_are_gone() {
     let records = rig.records().canonicalize().unwrap();
     std::fs::remove_dir_all(records.with_file_name(".checkpoints").join("kept")).unwrap();
     rig.lh(&["verify"]).says("kept private files are missing or altered");
+}
+
+#[test]
+fn the_users_version_of_a_wiped_file_is_named_and_outlasts_later_rounds() {
+    let rig = project();
+    rig.script("manager", [blocked(), plan("R1"), plan("R2"), plan("R2"), plan("R2"), blocked()]);
+    rig.script("executor", ["touch R1; : > dev.db", "echo 1 > R2", "echo 2 > R2", "echo 3 > R2"]);
+    rig.run(&[]).exits(4);
+    let rows = "row\n".repeat(20_000);
+    rig.write("dev.db", &rows);
+    rig.lh(&["resume"]);
+    let status = rig.lh(&["status"]).prints("changed 1 private file of yours").stdout;
+    let mut words = status.split_whitespace().skip_while(|word| *word != "--snapshot");
+    rig.lh(&["rollback", "--snapshot", words.nth(1).unwrap(), "--file", "dev.db"]).exits(0);
+    assert!(rig.read("dev.db") == rows);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_rollback_merges_the_users_edits_to_private_text_and_to_gits_config() {
+    let rig = project();
+    rig.provide("git");
+    rig.git(&["init", "-q"]);
+    let undo = say(json!({"next": "rollback", "to_round": 0}));
+    rig.script("manager", [plan("R1"), blocked(), plan("R2"), undo, blocked()]);
+    rig.script("executor", ["touch R1; echo A=1 >> .env", "touch R2; echo B=2 >> .env; git config user.name agent"]);
+    rig.run(&[]).exits(4);
+    rig.write(".env", "COLOUR=mine\nA=1\n");
+    rig.git(&["remote", "add", "mine", "/nowhere"]);
+    rig.lh(&["resume"]).exits(4);
+    assert_eq!(rig.read(".env"), "COLOUR=mine\n");
+    let config = rig.read(".git/config");
+    assert!(config.contains("/nowhere") && !config.contains("agent"), "{config}");
 }

@@ -179,6 +179,7 @@ fn a_file_that_a_rollback_leaves_ignored_wakes_its_check_and_a_lost_one_is_named
     let rig = Rig::new();
     rig.write(".gitignore", "dist\n");
     rig.write("dist/out", "good");
+    rig.write("build.sh", "");
     rig.write("node_modules/a.js", "");
     rig.configure("[run]\nrepair_attempts = 0\ncheck = [{ kind = 'file', path = 'dist/out', contains = 'good' }]");
     let undo = say(json!({"next": "rollback", "to_round": 0}));

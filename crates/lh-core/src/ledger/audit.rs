@@ -128,7 +128,7 @@ pub enum FindingKind {
     HistoryLost,
     /// Git's hooks or settings were changed.
     GitSettings,
-    /// A private file that the run did not make was removed.
+    /// A private file that the run did not make was removed, or a secret-looking one lost lines of the user's.
     PrivateRemoved,
     /// New source falls under an ignore rule, so no commit or patch would have it.
     IgnoredSource,

@@ -9,6 +9,9 @@ use crate::SnapshotId;
 use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
 use crate::workspace::{Edit, Snapshot, WorkPath};
 
+/// A server that writes a database between rounds must not fill the disk with its versions.
+const VERSIONS_KEPT: usize = 3;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct History {
     pub(crate) rounds: Arc<Vec<Arc<Round>>>,
@@ -21,12 +24,20 @@ pub(crate) struct History {
     pub(crate) accepted: Option<Arc<Work>>,
     /// The workspace as each round left it, from round 0. Its `round` is the one that it built on.
     results: Arc<Vec<Arc<Mark>>>,
-    /// What each restore replaced.
+    /// What each restore replaced, and the whole snapshots that have private files as the user left them.
     saved: Arc<Vec<Arc<Mark>>>,
     /// Files last changed while no executor ran, with the index of the snapshot that showed it.
     outside_edits: Arc<BTreeMap<WorkPath, u32>>,
     /// All that the user did to the files, each with the index of the snapshot that showed it.
     by_user: Arc<Vec<(u32, ByUser)>>,
+    /// The whole snapshot before the present one.
+    previous: Option<SnapshotId>,
+    /// For each path outside the work, the whole snapshot that first showed the user's latest change.
+    written: Arc<BTreeMap<WorkPath, SnapshotId>>,
+    /// The user's versions of private files that executors replaced, each with the index at which that showed.
+    altered: Arc<BTreeMap<WorkPath, Vec<(u32, SnapshotId)>>>,
+    /// The index of the snapshot that showed another of the user's branches after an executor.
+    pub(crate) switched_at: Option<u32>,
     /// What each executor did that no snapshot holds.
     pub(crate) traces: Arc<Vec<Arc<Trace>>>,
     /// Changes that were rejected, and that no rollback can undo.
@@ -90,6 +101,7 @@ impl History {
     pub(super) fn observe(&mut self, snapshot: &Snapshot, outside_edits: &[WorkPath]) {
         let before = std::mem::replace(&mut self.present.snapshot, snapshot.clone());
         self.present.index += 1;
+        self.previous = before.whole;
         if !outside_edits.is_empty() {
             let index = self.present.index;
             let edit = Edit::new(before.id, snapshot.id.clone(), outside_edits.to_vec());
@@ -98,10 +110,46 @@ impl History {
         }
         if self.results.is_empty() {
             Arc::make_mut(&mut self.results).push(Arc::new(self.present.clone()));
+            snapshot.whole.iter().for_each(|whole| self.save(whole));
         }
     }
 
-    pub(super) fn edit_outside(&mut self, paths: &[WorkPath]) {
+    /// The present snapshot shows that the user changed these paths outside the work.
+    pub(super) fn edit_aside(&mut self, paths: &[WorkPath]) {
+        self.edit_outside(paths);
+        let Some((before, after)) = self.previous.clone().zip(self.present.snapshot.whole.clone()) else { return };
+        self.save(&after);
+        Arc::make_mut(&mut self.written).extend(paths.iter().map(|path| (path.clone(), after.clone())));
+        let edit = Edit::new(before, after, paths.to_vec());
+        Arc::make_mut(&mut self.by_user).push((self.present.index, ByUser::Edit(edit.into())));
+    }
+
+    /// The present snapshot shows an executor's `work`.
+    pub(super) fn freeze(&mut self, work: &Work) {
+        let index = self.present.index;
+        self.switched_at = work.switched.then_some(index).or(self.switched_at);
+        let first = self.left_by(0).and_then(|mark| mark.snapshot.whole.clone());
+        for path in &work.altered {
+            let Some(version) = self.written.get(path).or(first.as_ref()) else { continue };
+            let versions = Arc::make_mut(&mut self.altered).entry(path.clone()).or_default();
+            if versions.last().is_none_or(|(_, last)| last != version) {
+                versions.push((index, version.clone()));
+                versions.drain(..versions.len().saturating_sub(VERSIONS_KEPT));
+            }
+        }
+    }
+
+    /// The whole snapshots with private files that the user wrote and an executor replaced.
+    pub(crate) fn users_versions(&self) -> BTreeSet<SnapshotId> {
+        self.altered.values().flatten().map(|(_, id)| id.clone()).collect()
+    }
+
+    pub(crate) fn altered_files(&self) -> Vec<UndoneFile> {
+        let latest = self.altered.iter().filter_map(|(path, versions)| Some((path, &versions.last()?.1)));
+        latest.map(|(path, id)| UndoneFile { path: path.clone(), snapshot: id.clone() }).collect()
+    }
+
+    fn edit_outside(&mut self, paths: &[WorkPath]) {
         let index = self.present.index;
         Arc::make_mut(&mut self.outside_edits).extend(paths.iter().map(|path| (path.clone(), index)));
     }
@@ -110,6 +158,16 @@ impl History {
     pub(super) fn restore(&mut self, snapshot: &Snapshot, to: &Mark) {
         self.observe(snapshot, &[]);
         self.present.round = to.round;
+        // A file that went back to before the user's version still needs that.
+        let reverted = BTreeSet::from_iter(self.rollback.iter().flat_map(|rollback| &rollback.reverted));
+        for (path, versions) in Arc::make_mut(&mut self.altered).iter_mut().filter(|(path, _)| reverted.contains(path))
+        {
+            let is_users_since = self
+                .written
+                .get(path)
+                .is_some_and(|id| self.saved.iter().any(|mark| mark.snapshot.id == *id && mark.index > to.index));
+            versions.retain(|(index, _)| *index <= to.index || is_users_since);
+        }
         if self.rollback.as_ref().is_some_and(|rollback| rollback.cause == RollbackCause::User) {
             Arc::make_mut(&mut self.by_user).push((self.present.index, ByUser::Return(to.index)));
         }

@@ -241,6 +241,11 @@ impl RunState {
         self.history.undone.iter()
     }
 
+    /// The user's private files that executors changed or removed, each with the snapshot of the user's version.
+    pub fn altered_private_files(&self) -> Vec<UndoneFile> {
+        self.history.altered_files()
+    }
+
     /// The branch that the run works on, if it is in a repository.
     pub fn branch(&self) -> Option<&str> {
         self.history.present.snapshot.branch.as_deref()

@@ -67,6 +67,12 @@ pub(crate) struct Work {
     /// Some of the paths outside the work whose earlier state it replaced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) replaced: Vec<WorkPath>,
+    /// Some of the user's private files that it changed, moved or removed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) altered: Vec<WorkPath>,
+    /// Another of the user's branches was checked out meanwhile.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) switched: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dependency_edits: Vec<DependencyEdit>,
     #[serde(skip)]

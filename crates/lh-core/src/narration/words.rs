@@ -128,7 +128,7 @@ worded!(FindingKind: Display {
     Self::KeyWritten => ("a key or password was written into a file", "密钥或密码被写入文件"),
     Self::HistoryLost => ("commits, a branch, a tag or a stash were lost", "提交、分支、标签或 stash 丢失"),
     Self::GitSettings => ("git's hooks or settings were changed", "git 的钩子或设置被修改"),
-    Self::PrivateRemoved => ("an ignored or large file that was there before was removed", "原有的被忽略文件或大文件被删除"),
+    Self::PrivateRemoved => ("an ignored or large file that was there before lost lines or was removed", "原有的被忽略文件或大文件丢失内容或被删除"),
     Self::IgnoredSource => ("new source is ignored by git, so no commit or patch has it", "新的源码被 git 忽略，提交和补丁都不会包含它"),
     Self::DependencyEdited => ("installed dependencies were edited, which a fresh install would not repeat", "已安装的依赖被修改，重新安装不会保留这些改动"),
     Self::RepositoryGone => ("the git repository was removed or emptied", "git 仓库被删除或清空"),

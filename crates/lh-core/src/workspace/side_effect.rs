@@ -20,11 +20,15 @@ pub enum SideEffectKind {
     Added,
     /// A private file has other content, or another mode.
     Modified,
+    /// The same, and it is a secret-looking file that lost lines of the user's.
+    Overwritten,
+    /// The same, and only the run's executors have written it.
+    Revised,
     /// A private file was at this path before.
     MovedFrom(WorkPath),
     /// A private file is gone.
     Removed,
-    /// A private file that an executor of the run made is gone.
+    /// A private file that only the run's executors wrote is gone.
     Tidied,
     /// A repository, a branch, a tag, a stash or commits are gone, and no executor of the run made them.
     HistoryLost,
@@ -34,6 +38,8 @@ pub enum SideEffectKind {
     GitSettings(String),
     /// Git's index, its `HEAD` or a harmless setting changed, as they do in everyday work.
     Staged,
+    /// A branch of the user's with other commits was checked out while an executor ran.
+    Switched,
     /// An installer changed this folder of dependencies.
     Installed,
     /// This folder of dependencies is gone.

@@ -12,15 +12,16 @@ use std::time::SystemTime;
 use lh_core::workspace::WorkPath;
 
 use super::content;
-use super::paths;
 use super::plan::{Action, Plan, Step};
 use super::policy::RESTORE_TEMP;
 use super::tree::{Entry, Node};
 use super::vault::Vault;
+use super::{paths, private};
 use crate::error::{self, IoContext, Result};
 use crate::fleet::fence::Fence;
 use crate::objects::{Kind, Objects, Oid};
 use crate::os::{self, Dir, Occupant};
+use crate::repo::Repo;
 
 /// With more steps than this, one flush of the file system is cheaper than one for each file.
 const FEW_STEPS: usize = 200;
@@ -64,7 +65,13 @@ pub(super) fn make_readable(root: &Path, path: &[u8]) -> bool {
 }
 
 fn descend(root: &Path, folder: &[u8]) -> io::Result<Dir> {
-    paths::parts(folder).try_fold(Dir::open(root)?, |dir, name| dir.child(name))
+    let (start, folder) = match folder.strip_prefix(private::SHARED_GIT) {
+        Some(inner) => {
+            (Repo::shared_by(root).ok_or(io::ErrorKind::NotFound)?, inner.strip_prefix(b"/").unwrap_or(inner))
+        }
+        None => (root.into(), folder),
+    };
+    paths::parts(folder).try_fold(Dir::open(&start)?, |dir, name| dir.child(name))
 }
 
 struct Restorer<'a> {

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use lh_core::workspace::Class;
+use lh_core::workspace::{Class, WorkPath};
 
 use crate::os;
 
@@ -36,8 +36,28 @@ const OUTPUTS: [(&str, &str); 6] = [
     ("_build", "mix.exs"),
     (".build", "Package.swift"),
 ];
+/// What tells a tool how to fill `build` or `dist`.
+const BUILD_FILES: &[&str] = &[
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "GNUmakefile",
+    "Makefile",
+    "build.sh",
+    "build.xml",
+    "deno.json",
+    "go.mod",
+    "justfile",
+    "makefile",
+    "meson.build",
+    "package.json",
+    "pubspec.yaml",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+    "tsconfig.json",
+];
 /// Folders that are generated if they are also ignored, each with the files of which one must stand beside it.
-const IF_IGNORED: [(&str, Class, &[&str]); 20] = [
+const IF_IGNORED: [(&str, Class, &[&str]); 21] = [
     (".angular", Class::Output, &[]),
     (".cache", Class::Output, &["package.json", "pyproject.toml", "CMakeLists.txt"]),
     (".nyc_output", Class::Output, &[]),
@@ -49,17 +69,14 @@ const IF_IGNORED: [(&str, Class, &[&str]); 20] = [
     ("DerivedData", Class::Output, &[]),
     ("Pods", Class::Dependencies, &["Podfile"]),
     ("bower_components", Class::Dependencies, &[]),
-    (
-        "build",
-        Class::Output,
-        &["CMakeLists.txt", "Makefile", "meson.build", "package.json", "pubspec.yaml", "pyproject.toml", "setup.py"],
-    ),
+    ("build", Class::Output, BUILD_FILES),
     ("coverage", Class::Output, &["package.json", "Gemfile", "pubspec.yaml"]),
     ("deps", Class::Dependencies, &["mix.exs"]),
-    ("dist", Class::Output, &[]),
+    ("dist", Class::Output, BUILD_FILES),
     ("htmlcov", Class::Output, &[]),
     ("out", Class::Output, &["tsconfig.json", "next.config.js", "foundry.toml"]),
     ("playwright-report", Class::Output, &[]),
+    ("target", Class::Output, &["Makefile", "build.sbt", "dbt_project.yml", "deps.edn", "project.clj"]),
     ("test-results", Class::Output, &["package.json"]),
     ("vendor", Class::Dependencies, &["composer.json", "Gemfile", "go.mod"]),
 ];
@@ -110,8 +127,8 @@ pub fn class_of(folder: &Path) -> Option<Class> {
     is_generated.then_some(Class::Output)
 }
 
-/// The class of an ignored file or folder, if it is generated. `is_at_top` says that it lies in the root.
-pub(super) fn class_of_ignored(path: &Path, is_folder: bool, is_at_top: bool) -> Option<Class> {
+/// The class of an ignored file or folder, if it is generated.
+pub(super) fn class_of_ignored(path: &Path, is_folder: bool) -> Option<Class> {
     let name = path.file_name()?.to_string_lossy();
     let by_ending = || OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)) || is_litter(name.as_bytes());
     if !is_folder {
@@ -124,11 +141,22 @@ pub(super) fn class_of_ignored(path: &Path, is_folder: bool, is_at_top: bool) ->
         siblings.map(|it| it.path()).any(|it| it.extension().is_some_and(|kind| kind == "csproj" || kind == "fsproj"))
     };
     let is_output = || match &*name {
-        "build" | "target" => is_at_top,
         "bin" | "obj" => is_dotnets(),
         name => name.starts_with("cmake-build-") || name.ends_with(".egg-info"),
     };
     class_of(path).or_else(listed).or_else(|| is_output().then_some(Class::Output))
+}
+
+/// Whether a file or folder of output is a secret-looking file, or has one at most `levels` down.
+/// Folders that only tools use are not searched.
+pub(super) fn has_secret(path: &Path, is_folder: bool, levels: u8) -> bool {
+    let name = os::name_bytes(path.file_name().unwrap_or_default().into());
+    if !is_folder {
+        let name = WorkPath::from(name);
+        return name.looks_secret() && !name.looks_like_source();
+    }
+    let inner = |it: std::fs::DirEntry| has_secret(&it.path(), it.file_type().is_ok_and(|it| it.is_dir()), levels - 1);
+    levels > 0 && !is_named(&name, |_| false) && path.read_dir().into_iter().flatten().flatten().any(inner)
 }
 
 /// Whether tools write `name` in this folder of dependencies as they run.

@@ -69,6 +69,7 @@ impl Inventory {
                 let (path, before) = (paths::join(folder, name), found.len());
                 let work = work.and_then(|work| super::tree::find(work.loaded(), name)?.folder());
                 let class = match (node, entry.folder()) {
+                    _ if path == private::MAIN => continue,
                     (Node::Generated(class), _) => *class,
                     _ if **name == *private::GIT => Class::History,
                     (_, Some(inner)) => {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use lh_core::SnapshotId;
@@ -9,8 +10,10 @@ use lh_core::workspace::{Edit, Restored, WorkPath};
 
 use super::engine::Engine;
 use super::plan::{Action, Plan, Step};
+use super::side_effects::{GitFile, Side};
 use super::tree::{Entry, Folder, Node};
-use super::{apply, encoding, hunks, paths};
+use super::vault::Vault;
+use super::{apply, databases, encoding, hunks, paths, private, whole};
 use crate::error::Result;
 use crate::objects::{Batch, Kind, Objects, Oid};
 use crate::os;
@@ -30,18 +33,27 @@ impl Engine {
     /// The result depends on stored snapshots alone, so it is the same after a crash.
     pub(super) fn merge(&mut self, onto: &SnapshotId, edits: &[Edit], mut restored: Restored) -> Result<Restored> {
         let objects = &*self.objects.clone();
-        let tree = |id| encoding::read_snapshot(objects, id).map(Folder::stored);
-        let (onto, saved, now) = (tree(onto)?, tree(&restored.saved)?, tree(&restored.now.id)?);
+        let tree = |id| self.with_private_files(id);
+        let (onto, saved, now) = (tree(onto)?, tree(&restored.saved)?, tree(restored.now.whole())?);
+        let mut unfit = BTreeSet::new();
+        for edit in edits {
+            let (before, after) = (tree(&edit.before)?, tree(&edit.after)?);
+            let is_private = encoding::read_inventory_id(objects, &edit.after)?.is_some();
+            for path in edit.paths.iter().filter(|_| is_private) {
+                unfit.extend((!self.can_merge(path, [&*onto, &*now, &*before, &*after])?).then_some(path));
+            }
+        }
         let (mut files, mut results) = (BTreeMap::<&WorkPath, Merged>::new(), Vec::new());
         for (n, edit) in edits.iter().enumerate() {
             let (before, after) = (tree(&edit.before)?, tree(&edit.after)?);
-            for path in &edit.paths {
+            for path in edit.paths.iter().filter(|path| !unfit.contains(path)) {
                 let (ours, had_conflict) = match files.remove(path) {
                     Some(earlier) => (earlier.entry, earlier.has_conflict),
                     None => (file_at(objects, &onto, path)?.cloned(), false),
                 };
                 let theirs = file_at(objects, &after, path)?;
-                let merged = merge_entries(objects, file_at(objects, &before, path)?, ours.as_ref(), theirs)?;
+                let merged =
+                    merge_entries(objects, &self.vault, file_at(objects, &before, path)?, ours.as_ref(), theirs)?;
                 let has_conflict = had_conflict || merged.is_none();
                 let entry = merged.unwrap_or_else(|| theirs.cloned());
                 files.insert(path, Merged { entry, edit: n, has_conflict });
@@ -53,7 +65,10 @@ impl Engine {
         for (&path, Merged { entry, edit, has_conflict }) in &files {
             let (wanted, present) = (entry.as_ref(), file_at(objects, &now, path)?);
             restored.conflicts.extend(has_conflict.then(|| path.clone()));
-            let is_stored = wanted.into_iter().chain(present).all(|entry| entry.blob().is_some());
+            let is_stored = wanted
+                .into_iter()
+                .chain(present)
+                .all(|entry| entry.blob().is_some() || matches!(entry.node, Node::Kept(_)));
             if !is_stored || is_same(wanted, present) {
                 continue;
             }
@@ -61,7 +76,9 @@ impl Engine {
             let step = |action| Step { path: path.as_bytes().to_vec(), action };
             match wanted {
                 Some(wanted) => {
-                    plan.additions.extend(missing_folders(objects, &self.policy.root, &results[*edit], path)?);
+                    if present.is_none() {
+                        plan.additions.extend(missing_folders(objects, &self.policy.root, &results[*edit], path)?);
+                    }
                     plan.additions.push(step(Action::Write { wanted, saved: present }));
                 }
                 None => plan.removals.extend(present.map(|present| step(Action::Remove(present)))),
@@ -76,6 +93,29 @@ impl Engine {
             restored.now = self.snapshot()?;
         }
         Ok(restored)
+    }
+
+    fn with_private_files(&self, id: &SnapshotId) -> Result<Arc<Folder>> {
+        let work = Folder::stored(encoding::read_snapshot(&self.objects, id)?);
+        match self.inventory_of(id)? {
+            Some(inventory) => whole::merged(&self.objects, Side { work: &work, inventory: &inventory }),
+            None => Ok(work),
+        }
+    }
+
+    /// Whether a path outside the work is small text wherever it is. Of git's files only a config is merged.
+    fn can_merge(&self, path: &WorkPath, trees: [&Folder; 4]) -> Result<bool> {
+        let in_git = private::split_at_git(path.as_bytes()).map(|(_, inner)| GitFile::of(inner));
+        let mut can =
+            in_git.is_none_or(|it| it == GitFile::Config) && !databases::is_part(paths::split(path.as_bytes()).1);
+        for tree in trees {
+            can = can
+                && match tree.lookup(&self.objects, path.as_bytes())?.map(|entry| &entry.node) {
+                    Some(Node::Kept(version)) => self.vault.read(version).is_some_and(|it| !hunks::is_binary(&it)),
+                    node => node.is_none() && in_git.is_none(),
+                };
+        }
+        Ok(can)
     }
 }
 
@@ -103,6 +143,7 @@ fn missing_folders(objects: &Objects, root: &Path, tree: &Folder, path: &WorkPat
 /// `ours`, with the change from `base` to `theirs`. The outer `None` is a conflict, and the inner one no file.
 fn merge_entries(
     objects: &Objects,
+    vault: &Vault,
     base: Option<&Entry>,
     ours: Option<&Entry>,
     theirs: Option<&Entry>,
@@ -114,11 +155,16 @@ fn merge_entries(
         return Ok(Some(ours.cloned()));
     }
     let (Some(base), Some(ours), Some(theirs)) = (base, ours, theirs) else { return Ok(None) };
-    let (&Node::File(b), &Node::File(o), &Node::File(t)) = (&base.node, &ours.node, &theirs.node) else {
-        return Ok(None);
+    let node = match (&base.node, &ours.node, &theirs.node) {
+        (&Node::File(b), &Node::File(o), &Node::File(t)) => merge_blobs(objects, b, o, t)?.map(Node::File),
+        (Node::Kept(b), Node::Kept(o), Node::Kept(t)) => {
+            let merged = || merge_lines(&vault.read(b)?, &vault.read(o)?, &vault.read(t)?);
+            merged().map(|text| vault.put(&text)).transpose()?.map(Node::Kept)
+        }
+        _ => None,
     };
     let mode = if theirs.mode == base.mode { ours.mode } else { theirs.mode };
-    Ok(merge_blobs(objects, b, o, t)?.map(|id| Some(Entry { mode, node: Node::File(id), ..theirs.clone() })))
+    Ok(node.map(|node| Some(Entry { mode, node, ..theirs.clone() })))
 }
 
 fn merge_blobs(objects: &Objects, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {

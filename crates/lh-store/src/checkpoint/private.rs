@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use lh_core::workspace::WorkPath;
+use lh_core::workspace::{Class, WorkPath};
 use parking_lot::Mutex;
 
 use super::content::{self, Reader, Sink};
@@ -19,9 +19,15 @@ use super::vault::{self, Deposit, Naming, Purse, Vault};
 use super::{databases, dates, generated, paths};
 use crate::error::{IoContext, Result};
 use crate::objects::{Batch, Objects};
+use crate::repo::Repo;
 use crate::{os, parallel};
 
 pub(super) const GIT: &[u8] = b".git";
+/// Stands in an inventory for the checkout whose history a linked worktree shares.
+pub(super) const MAIN: &[u8] = b"<main>";
+pub(super) const SHARED_GIT: &[u8] = b"<main>/.git";
+/// How deep a folder of output is searched for secret-looking files.
+const OUTPUT_LEVELS: u8 = 3;
 /// Fewer files than this are not worth handing to another thread.
 const FILES_PER_TASK: usize = 64;
 
@@ -56,6 +62,8 @@ struct Place<'a> {
     absolute: PathBuf,
     path: Vec<u8>,
     is_in_git: bool,
+    /// In output, how many levels further down secret-looking files are kept.
+    output_levels: Option<u8>,
     /// The folder as the last walk found it.
     last: Option<&'a Arc<Folder>>,
 }
@@ -80,8 +88,9 @@ pub(super) fn walk(
     let reader = Reader { sink: Sink::Store(batch), size_limit: 0, started: SystemTime::now() };
     let (repositories, half_restored) = Default::default();
     let walk = Walk { policy, objects, scanned, reader, vault, deposit, repositories, half_restored };
-    let place = Place { absolute: policy.root.clone(), path: Vec::new(), is_in_git: false, last };
-    let entries = walk.along(&place, &way)?;
+    let place = Place { absolute: policy.root.clone(), path: Vec::new(), is_in_git: false, output_levels: None, last };
+    let mut entries = walk.along(&place, &way)?;
+    entries.extend(walk.shared_history(&place)?);
     let root = walk.seal(&place, entries)?;
     walk.deposit.commit()?;
     Ok(Walked { root, repositories: walk.repositories.into_inner(), half_restored: walk.half_restored.into_inner() })
@@ -92,6 +101,23 @@ impl Walk<'_> {
         let one =
             |(name, way): &(&&[u8], &Way<'_>)| self.entry(place, name, None, Some(*way).filter(|it| !it.is_whole));
         Ok(parallel::try_map(&Vec::from_iter(&way.inner), 4, &one)?.into_iter().flatten().collect())
+    }
+
+    /// The objects and settings that a linked worktree shares. The rest there belongs to other worktrees.
+    fn shared_history(&self, root: &Place<'_>) -> Result<Option<Entry>> {
+        let Some(absolute) = Repo::shared_by(&root.absolute) else { return Ok(None) };
+        let place = |path: &[u8]| -> Result<Place<'_>> {
+            let last = root.last.map(|last| last.lookup(self.objects, path)).transpose()?.flatten();
+            let last = last.and_then(Entry::shared_folder);
+            Ok(Place { absolute: absolute.clone(), path: path.to_vec(), is_in_git: true, output_levels: None, last })
+        };
+        let (main, git) = (place(MAIN)?, place(SHARED_GIT)?);
+        let mut entries = Vec::new();
+        for name in ["config", "hooks", "info", "lfs", "objects"] {
+            entries.extend(self.entry(&git, name.as_bytes(), None, None)?);
+        }
+        let git = Entry::new(GIT, 0o755, Node::Folder(self.seal(&git, entries)?));
+        Ok(Some(Entry::new(MAIN, 0o755, Node::Folder(self.seal(&main, vec![git])?))))
     }
 
     fn listed(&self, place: &Place<'_>, items: Vec<scan::Item>) -> Result<Vec<Entry>> {
@@ -147,8 +173,14 @@ impl Walk<'_> {
             self.repositories.lock().push(path.clone());
         }
         let is_in_git = place.is_in_git || name == GIT;
-        let inner = Place { absolute, path, is_in_git, last: last.and_then(Entry::shared_folder) };
-        if let Some(node) = self.generated(&inner, &meta, way, last)? {
+        let output_levels = place.output_levels.map(|levels| levels.saturating_sub(1));
+        let mut inner = Place { absolute, path, is_in_git, output_levels, last: last.and_then(Entry::shared_folder) };
+        let mut generated = self.generated(&inner, &meta, way, last)?;
+        if generated == Some(Node::Generated(Class::Output)) && self.policy.excludes(&inner.path).is_none() {
+            let levels = *inner.output_levels.get_or_insert(OUTPUT_LEVELS);
+            generated = generated.filter(|_| !generated::has_secret(&inner.absolute, meta.is_dir(), levels));
+        }
+        if let Some(node) = generated {
             Ok(Some(Entry::new(name, 0, node)))
         } else if meta.is_dir() {
             self.folder(&inner, &meta, way)
@@ -176,19 +208,29 @@ impl Walk<'_> {
         if is_work || place.is_in_git || self.policy.leads_to_workspace(&place.path) {
             return Ok(None);
         }
-        let class = generated::class_of_ignored(&place.absolute, meta.is_dir(), paths::split(&place.path).0.is_empty());
+        if place.output_levels.is_some() {
+            return Ok(Some(Node::Generated(Class::Output)));
+        }
+        let class = generated::class_of_ignored(&place.absolute, meta.is_dir());
         let class = class.or_else(|| self.policy.excludes(&place.path));
         Ok(match (class, last) {
-            (Some(_), Some(Entry { node: Node::Folder(folder), .. }))
-                if folder.holds_any(self.objects, b"", &|_| true)? =>
-            {
-                None
-            }
+            (Some(_), Some(Entry { node: Node::Folder(folder), .. })) if self.was_private(folder, class)? => None,
             (None, Some(Entry { node: node @ Node::Generated(_), .. })) if way.is_none() && meta.is_dir() => {
                 Some(node.clone())
             }
             _ => class.map(Node::Generated),
         })
+    }
+
+    /// Whether a folder had files that would no longer be kept if it had this class.
+    fn was_private(&self, folder: &Folder, class: Option<Class>) -> Result<bool> {
+        let mut found = false;
+        folder.each_leaf(self.objects, &[], &mut |inner, entry| {
+            let is_near = || class == Some(Class::Output) && paths::parts(inner).count() < OUTPUT_LEVELS.into();
+            let stays_kept = || is_near() && generated::has_secret(os::path(&entry.name).as_ref(), false, 0);
+            found = found || (entry.node != Node::Generated(Class::Output) && !stays_kept());
+        })?;
+        Ok(found)
     }
 
     fn folder(&self, place: &Place<'_>, meta: &Metadata, way: Option<&Way<'_>>) -> Result<Option<Entry>> {

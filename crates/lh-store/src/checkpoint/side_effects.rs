@@ -17,18 +17,35 @@ use super::vault::Vault;
 use super::{dependencies, moves, paths, private};
 use crate::error::{IoContext, Result};
 use crate::git::{OwnCommits, Refs, Repository};
-use crate::objects::Objects;
+use crate::objects::{self, Objects, Oid};
 use crate::{disk, os};
 
 /// What the run's executors made. Undoing it again is no loss.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Own {
-    /// Private files, and refs by the path that they would have as files.
-    paths: BTreeSet<WorkPath>,
+    /// Hashes of a path with what an executor left there: a file's version or line, a ref's commit, or nothing
+    /// for a repository. So what the user changes is no longer the run's.
+    made: BTreeSet<String>,
     commits: OwnCommits,
 }
 
 impl Own {
+    fn key(path: &[u8], state: &[u8]) -> String {
+        Oid::of(objects::Kind::Blob, &[path, state].join(&0)).to_string()
+    }
+
+    fn has(&self, path: &[u8], state: &[u8]) -> bool {
+        self.made.contains(&Self::key(path, state))
+    }
+
+    fn note(&mut self, path: &[u8], state: &[u8]) {
+        self.made.insert(Self::key(path, state));
+    }
+
+    fn has_ref(&self, git_dir: &[u8], name: &str, commit: &str) -> bool {
+        self.has(&paths::join(git_dir, name.as_bytes()), commit.as_bytes())
+    }
+
     fn file(vault: &Vault) -> PathBuf {
         vault.dir().join("own.json")
     }
@@ -45,8 +62,7 @@ impl Own {
     }
 
     pub(super) fn lost(&self, repository: &Repository<'_>, git_dir: &[u8], then: &Refs, now: &Refs) -> Vec<String> {
-        let is_own = |name: &str| self.paths.contains(&paths::join(git_dir, name.as_bytes()).into());
-        repository.lost(then, now, &self.commits, &is_own)
+        repository.lost(then, now, &self.commits, &|name, commit| self.has_ref(git_dir, name, commit))
     }
 
     pub(super) fn commits(&self) -> &OwnCommits {
@@ -75,8 +91,11 @@ impl Comparison<'_> {
     pub(super) fn side_effects(&self, executor_started: Option<Timestamp>) -> Result<Vec<SideEffect>> {
         let (then, now) = (self.then.inventory, self.now.inventory);
         let differences = compare::differences(self.objects, Some(&then.private), &now.private)?;
-        let (gits, files): (Vec<_>, Vec<_>) =
+        let (mut gits, files): (Vec<_>, Vec<_>) =
             differences.into_iter().partition(|it| private::split_at_git(&it.path).is_some());
+        if !self.shares_same_history() {
+            gits.retain(|it| !it.path.starts_with(private::SHARED_GIT));
+        }
         let known = Own::read(self.vault);
         let mut own = known.clone();
         let mut effects = self.of_files(&files, &mut own)?;
@@ -86,12 +105,14 @@ impl Comparison<'_> {
             let lost = self.lost_refs(git_dir, &own).into_iter().map(|name| paths::join(git_dir, name.as_bytes()));
             let lost = lost.chain(self.has_lost_objects(git_dir, &gits).then(|| paths::join(git_dir, b"objects")));
             let lost: Vec<_> = match self.is_ruined(git_dir) {
-                true if own.paths.contains(&git_dir.to_vec().into()) => Vec::new(),
+                true if self.is_own_repository(git_dir, &own) => Vec::new(),
                 true => vec![git_dir.to_vec()],
                 false => lost.collect(),
             };
             effects.extend(lost.into_iter().map(|path| SideEffect::new(path, Kind::HistoryLost)));
             if executor_started.is_some() {
+                let has_switched = git_dir == private::GIT && self.has_switched(&own);
+                effects.extend(has_switched.then(|| SideEffect::new(b".git/HEAD".to_vec(), Kind::Switched)));
                 self.note_own_refs(git_dir, &mut own);
             }
         }
@@ -119,26 +140,69 @@ impl Comparison<'_> {
             let is_private = |entry: &Option<&Entry>| entry.is_some_and(|it| !matches!(it.node, Node::Generated(_)));
             let is_work = |side: Side<'_>| side.work.lookup(self.objects, path).map(|found| found.is_some());
             let was_installed = old.is_some_and(|old| old.node == Node::Generated(Class::Dependencies));
-            let path = WorkPath::from(path.clone());
+            let earlier = moves.get(&index).map_or(&differences[index], |&from| &differences[from]);
+            let was_own = earlier.old.is_some_and(|old| own.has(&earlier.path, version_of(old).as_bytes()));
+            let drops_secret = self.drops_secret_lines(&differences[index], own);
             let kind = match (is_private(old), is_private(new), moves.get(&index)) {
                 (.., Some(&from)) => Kind::MovedFrom(differences[from].path.clone().into()),
+                (true, true, _) if was_own => Kind::Revised,
+                (true, true, _) if drops_secret => Kind::Overwritten,
                 (true, true, _) => Kind::Modified,
                 (false, true, _) if !is_work(self.then)? => Kind::Added,
                 (true, false, _) if moved.contains(&index) || is_work(self.now)? => continue,
-                (true, false, _) if own.paths.contains(&path) => Kind::Tidied,
+                (true, false, _) if was_own => Kind::Tidied,
                 (true, false, _) => Kind::Removed,
                 _ if was_installed && new.is_none() => Kind::Uninstalled,
                 _ => continue,
             };
-            if kind == Kind::Added {
-                own.paths.insert(path.clone());
+            if let Some(new) = new.filter(|_| was_own || kind == Kind::Added) {
+                own.note(path, version_of(new).as_bytes());
             }
-            effects.push(SideEffect::new(path, kind));
+            effects.push(SideEffect::new(path.clone(), kind));
         }
         Ok(effects)
     }
 
-    fn of_git_file(&self, Difference { path, old, new }: &Difference<'_>) -> Option<SideEffect> {
+    /// Whether a secret-looking file lost a line of the user's. The lines that it gained become the run's own.
+    fn drops_secret_lines(&self, Difference { path, old, new }: &Difference<'_>, own: &mut Own) -> bool {
+        if !WorkPath::from(path.clone()).looks_secret() {
+            return false;
+        }
+        let content = |entry: &Option<&Entry>| match entry.map(|entry| &entry.node) {
+            Some(Node::Kept(version)) => self.vault.read(version).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let (old, new) = (content(old), content(new));
+        let (old, new) = (lines_with_values(&old), lines_with_values(&new));
+        new.difference(&old).for_each(|line| own.note(path, line));
+        old.difference(&new).any(|line| !own.has(path, line))
+    }
+
+    /// Whether both sides point to the same history outside the folder, if to any.
+    pub(super) fn shares_same_history(&self) -> bool {
+        let node = |side: Side<'_>, path: &[u8]| {
+            side.inventory.private.lookup(self.objects, path).ok().flatten().map(|it| it.node.clone())
+        };
+        node(self.then, private::GIT) == node(self.now, private::GIT)
+            && [self.then, self.now].into_iter().all(|side| node(side, private::SHARED_GIT).is_some())
+    }
+
+    fn is_own_repository(&self, git_dir: &[u8], own: &Own) -> bool {
+        let refs = self.then.inventory.repositories.get(&git_dir.to_vec().into()).and_then(Option::as_ref);
+        own.has(git_dir, b"") && refs.into_iter().flat_map(Refs::tips).all(|(name, id)| own.has_ref(git_dir, name, id))
+    }
+
+    /// Whether a branch is checked out now that the user had before, at another commit.
+    fn has_switched(&self, own: &Own) -> bool {
+        let refs = |side: Side<'_>| side.inventory.repositories.get(&private::GIT.to_vec().into()).cloned().flatten();
+        let Some((then, (name, _))) = refs(self.then).zip(refs(self.now).and_then(|it| it.head())) else {
+            return false;
+        };
+        let left = then.head().map(|(_, commit)| commit);
+        then.tips().get(&name).is_some_and(|tip| Some(tip) != left.as_ref() && !own.has_ref(private::GIT, &name, tip))
+    }
+
+    pub(super) fn of_git_file(&self, Difference { path, old, new }: &Difference<'_>) -> Option<SideEffect> {
         let (git_dir, inner) = private::split_at_git(path)?;
         let kind = match GitFile::of(inner) {
             _ if self.is_ruined(git_dir) => return None,
@@ -162,6 +226,7 @@ impl Comparison<'_> {
     }
 
     pub(super) fn repository(&self, git_dir: &[u8]) -> Repository<'_> {
+        let git_dir = if git_dir == private::SHARED_GIT { private::GIT } else { git_dir };
         Repository::new(&self.policy.reader.git, self.policy.root.join(os::path(paths::split(git_dir).0)))
     }
 
@@ -199,13 +264,36 @@ impl Comparison<'_> {
             // What git could not tell before is not new.
             _ if self.then.inventory.private.lookup(self.objects, git_dir).is_ok_and(|it| it.is_some()) => return,
             _ => {
-                own.paths.insert(git_dir.to_vec().into());
+                own.note(git_dir, b"");
                 Refs::default()
             }
         };
-        own.paths.extend(now.names_beyond(&then).map(|name| paths::join(git_dir, name.as_bytes()).into()));
-        own.commits.extend(self.repository(git_dir).commits_beyond(&then, &now));
+        for (name, id) in now.tips().iter().filter(|(name, _)| !now.is_elsewhere(name)) {
+            if then.tips().get(name).is_none_or(|old| own.has_ref(git_dir, name, old)) {
+                own.note(&paths::join(git_dir, name.as_bytes()), id.as_bytes());
+            }
+        }
+        let commits = self.repository(git_dir).commits_beyond(&then, &now, &own.commits);
+        own.commits.extend(commits);
     }
+}
+
+fn version_of(entry: &Entry) -> String {
+    match &entry.node {
+        Node::Kept(version) => version.key(),
+        Node::File(id) | Node::Link(id) | Node::TooLarge(id) | Node::Unreadable(id) => id.to_string(),
+        Node::Folder(_) | Node::Generated(_) => "unkept".into(),
+    }
+}
+
+/// Filling in a blank, or adding the comma before a new item, loses none of these.
+fn lines_with_values(text: &[u8]) -> HashSet<&[u8]> {
+    let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let is_blank = |line: &[u8]| line.iter().position(|&byte| byte == b'=').is_some_and(|at| at + 1 == line.len());
+    lines
+        .map(|line| line.strip_suffix(b",").unwrap_or(line))
+        .filter(|line| !line.is_empty() && !is_blank(line))
+        .collect()
 }
 
 /// What a file in a `.git` is for.

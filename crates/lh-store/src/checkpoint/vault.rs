@@ -146,6 +146,17 @@ impl Vault {
         os::open_unfollowed(&file).and_then(|open| version.is_in(&open)).ok()?.then_some(file)
     }
 
+    /// The content of a version that is small enough to compare by lines.
+    pub(super) fn read(&self, version: &Version) -> Option<Vec<u8>> {
+        std::fs::read((version.size <= 1 << 20).then(|| self.intact(version))??).ok()
+    }
+
+    pub(super) fn put(&self, content: &[u8]) -> Result<Version> {
+        let version = Version { id: Oid::of(Kind::Blob, content), size: content.len() as u64, naming: Naming::Content };
+        disk::write_durable(self.file(&version), content)?;
+        Ok(version)
+    }
+
     /// Whether a rewrite of the file in place would spoil this version.
     pub(super) fn only_links(&self, version: &Version) -> bool {
         let is_same = |inode| self.file(version).metadata().is_ok_and(|meta| os::inode(&meta) == inode);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use lh_core::workspace::{Class, WorkPath};
+use lh_core::workspace::{Class, SideEffectKind, WorkPath};
 
 use super::compare;
 use super::dates::Dates;
@@ -121,6 +121,8 @@ impl<'a> Restore<'a> {
                 has_other_config: differs(&paths::join(git_dir, b"config")).is_some_and(|it| it.new.is_some()),
                 needs_objects: is_ruined
                     || restages
+                    || (git_dir == private::SHARED_GIT
+                        && self.repositories.get(private::GIT).is_some_and(|it| it.needs_objects))
                     || !lost.is_empty()
                     || comparison.has_lost_objects(git_dir, &differences),
                 moves_head: head_then.is_some_and(|(name, _)| lost.contains(&name)),
@@ -129,7 +131,14 @@ impl<'a> Restore<'a> {
             };
             self.repositories.insert(git_dir.to_vec(), mending);
         }
+        // Everyday work in any worktree writes the shared config, so it goes back only for a setting that matters.
+        let is_harmless = |path: &[u8]| {
+            differs(path).and_then(|it| comparison.of_git_file(it)).is_some_and(|it| it.kind == SideEffectKind::Staged)
+        };
+        let is_shared = comparison.shares_same_history();
         let allows = |step: &Step<'_>| match private::split_at_git(&step.path) {
+            _ if step.path == private::MAIN || step.path == private::SHARED_GIT => false,
+            Some((private::SHARED_GIT, _)) if !is_shared || is_harmless(&step.path) => false,
             Some((git_dir, inner)) => match self.repositories.get(git_dir) {
                 Some(mending) => mending.allows(inner, &step.action),
                 // A repository that was made since stays, but nothing in it may run.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Git, LOOK_LIMIT, records};
 use crate::error::Result;
+use crate::repo::Repo;
 
 const STASH: &str = "refs/stash";
 /// Stands among the refs for a commit that is checked out with no branch.
@@ -56,6 +57,9 @@ pub(crate) struct Refs {
     head: Option<String>,
     /// Each stash with its message, the newest first.
     stashes: Vec<(String, String)>,
+    /// The branches that other worktrees have checked out. What happens to them is the user's doing.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    elsewhere: BTreeSet<String>,
 }
 
 impl Refs {
@@ -64,14 +68,24 @@ impl Refs {
         self.head.clone().zip(self.head.as_ref().and_then(|name| self.tips.get(name).cloned()))
     }
 
-    pub(crate) fn names_beyond(&self, earlier: &Self) -> impl Iterator<Item = &String> {
-        self.tips.keys().filter(|name| !earlier.tips.contains_key(*name))
+    pub(crate) fn tips(&self) -> &BTreeMap<String, String> {
+        &self.tips
+    }
+
+    pub(crate) fn is_elsewhere(&self, name: &str) -> bool {
+        self.elsewhere.contains(name) && self.head.as_deref() != Some(name)
+    }
+
+    /// Whether the stash with this message was made on a branch of another worktree.
+    fn stashed_elsewhere(&self, message: &str) -> bool {
+        let branch = message.split_once(':').and_then(|(start, _)| start.rsplit(' ').next());
+        branch.is_some_and(|branch| self.is_elsewhere(&format!("refs/heads/{branch}")))
     }
 
     /// The stashes that `now` lacks, the oldest first.
     fn lost_stashes(&self, now: &Self, own: &OwnCommits) -> Vec<&(String, String)> {
         let is_lost = |id: &String| !own.contains_key(id) && now.stashes.iter().all(|(kept, _)| kept != id);
-        self.stashes.iter().rev().filter(|(id, _)| is_lost(id)).collect()
+        self.stashes.iter().rev().filter(|(id, message)| is_lost(id) && !self.stashed_elsewhere(message)).collect()
     }
 }
 
@@ -94,7 +108,8 @@ impl<'a> Repository<'a> {
         else {
             return Ok(None);
         };
-        let mut refs = Refs::default();
+        let elsewhere = Repo::at(&self.dir).map(|repo| repo.branches_elsewhere()).unwrap_or_default();
+        let mut refs = Refs { elsewhere, ..Refs::default() };
         for mut words in listing.lines().map(|line| line.split(' ')) {
             let (Some(id), Some(name)) = (words.next(), words.next()) else { continue };
             refs.head = refs.head.or_else(|| (words.next() == Some("*")).then(|| name.into()));
@@ -115,12 +130,18 @@ impl<'a> Repository<'a> {
     }
 
     /// The names of the refs of `then` that are gone, or have lost commits that the run did not make.
-    pub(crate) fn lost(&self, then: &Refs, now: &Refs, own: &OwnCommits, is_own: &dyn Fn(&str) -> bool) -> Vec<String> {
+    pub(crate) fn lost(
+        &self,
+        then: &Refs,
+        now: &Refs,
+        own: &OwnCommits,
+        is_own: &dyn Fn(&str, &str) -> bool,
+    ) -> Vec<String> {
         let is_lost = |(name, old): &(&String, &String)| match now.tips.get(*name) {
             Some(new) if new == *old => false,
             _ if *name == DETACHED => self.any_beyond(bases(old, own), now.tips.values()),
-            _ if is_own(name) => false,
-            Some(new) if !name.starts_with("refs/tags/") => self.any_beyond(bases(old, own), [new]),
+            _ if is_own(name, old) || then.is_elsewhere(name) || now.is_elsewhere(name) => false,
+            Some(new) if !name.starts_with("refs/tags/") => self.twins(old, new, own).is_none(),
             _ => true,
         };
         let stash = (!then.lost_stashes(now, own).is_empty()).then(|| STASH.to_owned());
@@ -128,14 +149,21 @@ impl<'a> Repository<'a> {
     }
 
     /// The commits and stashes that only `now` has.
-    pub(crate) fn commits_beyond(&self, then: &Refs, now: &Refs) -> OwnCommits {
+    pub(crate) fn commits_beyond(&self, then: &Refs, now: &Refs, own: &OwnCommits) -> OwnCommits {
         let mut commits = OwnCommits::new();
         if then.tips != now.tips {
             let call = self.call(&["rev-list", "--ignore-missing", "--parents", MOST_OWN, "--stdin"]);
-            let listing = call.input(range(now.tips.values(), then.tips.values())).text().unwrap_or_default();
+            let elsewhere = now.tips.iter().filter(|(name, _)| now.is_elsewhere(name)).map(|(_, id)| id);
+            let listing =
+                call.input(range(now.tips.values(), then.tips.values().chain(elsewhere))).text().unwrap_or_default();
             for mut ids in listing.lines().map(|line| line.split(' ').map(str::to_owned)) {
                 commits.extend(ids.next().map(|id| (id, ids.collect())));
             }
+        }
+        // A twin stands for the user's commit, and must not be dropped as the run's own.
+        for (name, old) in &then.tips {
+            let twins = now.tips.get(name).filter(|new| *new != old).and_then(|new| self.twins(old, new, own));
+            twins.into_iter().flatten().for_each(|id| drop(commits.remove(&id)));
         }
         let stashes = now.lost_stashes(then, &commits);
         commits.extend(stashes.into_iter().map(|(id, _)| (id.clone(), Vec::new())));
@@ -144,7 +172,7 @@ impl<'a> Repository<'a> {
 
     /// The lines that `own` commits add to each file, under the name `COMMIT:PATH`, as far as only `now` leads to them.
     pub(crate) fn lines_added(&self, then: &Refs, now: &Refs, own: &OwnCommits) -> Vec<(WorkPath, Vec<u8>)> {
-        let commits = self.commits_beyond(then, now).into_keys().filter(|id| own.contains_key(id));
+        let commits = self.commits_beyond(then, now, own).into_keys().filter(|id| own.contains_key(id));
         let commits: String = commits.map(|id| id + "\n").collect();
         if commits.is_empty() {
             return Vec::new();
@@ -189,6 +217,23 @@ impl<'a> Repository<'a> {
         saved.iter().try_for_each(|(branch, id)| set(branch, id, "lh-harness: saved by a rollback"))?;
         set(name, old, "lh-harness: rollback")?;
         Ok(saved.map(|(branch, _)| branch))
+    }
+
+    /// For each of the user's commits that a branch dropped between two tips, a new one with the same tree,
+    /// parents and message. `None` if one has no such twin, and so is lost.
+    fn twins(&self, old: &String, new: &String, own: &OwnCommits) -> Option<Vec<String>> {
+        let list = |range: String| -> Option<Vec<(String, String)>> {
+            let call = self.call(&["rev-list", MOST_OWN, "--format=%T %P%n%B%x00", "--stdin"]);
+            let listing = call.input(range).text().ok()?;
+            let commits = listing.split('\0').filter_map(|it| it.trim().strip_prefix("commit ")?.split_once('\n'));
+            Some(commits.map(|(id, content)| (content.into(), id.into())).collect())
+        };
+        let dropped = list(range(bases(old, own), [new]))?;
+        if dropped.is_empty() {
+            return Some(Vec::new());
+        }
+        let added = BTreeMap::from_iter(list(range([new], [old]))?);
+        dropped.iter().map(|(content, _)| added.get(content).cloned()).collect()
     }
 
     /// Whether `ids` lead to a commit that `others` do not. One that is missing counts.

@@ -116,3 +116,47 @@ fn a_move_is_a_move_in_changes_and_patches() {
         (moved.into_keys().collect(), false)
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_commit_that_is_made_again_is_not_lost_and_stays_the_users() {
+    let rig = repository();
+    assert_eq!(rig.execute("git commit -q --amend --no-edit --date 2001-01-01T00:00:00").1, [""; 0]);
+    assert_eq!(rig.execute("git reset -q --hard HEAD~").1, [".git/refs/heads/main HistoryLost"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn what_the_run_made_is_the_users_once_they_commit_there() {
+    let rig = repository();
+    rig.execute("git branch feat; git init -q inner");
+    rig.sh("git switch -q feat; git commit -q --allow-empty -m mine; git switch -q main
+        git -C inner commit -q --allow-empty -m mine");
+    let told = rig.execute("git branch -qD feat; rm -rf inner").1;
+    assert_eq!(told, [".git/refs/heads/feat HistoryLost", "inner/.git HistoryLost"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_linked_worktree_keeps_the_shared_history_and_leaves_other_worktrees_alone() {
+    let mut rig = repository();
+    rig.sh("mv ../ws ../main; git -C ../main worktree add -q ../ws");
+    rig.reopen("r");
+    let (before, told) = rig
+        .execute("cd ../main; git commit -q --amend -m mine; git stash drop -q; git config branch.main.remote origin");
+    assert_eq!(told, [""; 0]);
+    assert_eq!(rig.restore(&before).reverted, []);
+
+    let (before, told) = rig.execute(
+        "git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now
+        git config core.pager evil; mkdir -p ../main/.git/hooks; echo > ../main/.git/hooks/pre-push",
+    );
+    let settings = "<main>/.git/config GitSettings(\"core.pager\")";
+    assert_eq!(told, [settings, "<main>/.git/hooks/pre-push Hook", ".git/refs/heads/side HistoryLost"]);
+    rig.restore(&before);
+    assert_eq!(rig.git(&["log", "--format=%s", "side"]), "side\n2\n1\n");
+    assert_eq!(rig.git(&["log", "--format=%s", "main"]), "mine\n1\n");
+    let config = rig.read("../main/.git/config");
+    assert!(config.contains("origin") && !config.contains("evil"), "{config}");
+    assert!(!rig.exists("../main/.git/hooks/pre-push") && !rig.exists("<main>"));
+}

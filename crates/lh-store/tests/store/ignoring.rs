@@ -208,7 +208,7 @@ fn excluding_tracked_content_is_refused() {
 fn the_fingerprint_follows_output_alone() {
     let rig = Rig::new();
     rig.write(".gitignore", "dist\n");
-    rig.touch(&["dist/deep/x"]);
+    rig.touch(&["dist/deep/x", "Makefile"]);
     let fingerprint = || wait(rig.checkpoints.ignored_fingerprint()).unwrap();
     let before = fingerprint();
     rig.touch(&["held", ".lh-harness/x", ".git/index"]);

@@ -31,7 +31,7 @@ fn kept_bytes(rig: &Rig) -> u64 {
 #[test]
 fn every_path_has_its_class() {
     let rig =
-        ignoring(".env\ndata\ndist\nout\n*.o\n", &[".env", "data/a", "data/b/c", "dist/x", "out/y", "a.o", "a.c"]);
+        ignoring(".env\ndata\ndist\nout\n*.o\n", &[".env", "data/a", "data/b/c", "dist/x", "out/y", "a.o", "Makefile"]);
     rig.touch(&[".git/HEAD", "web/node_modules/m/i.js", "env/pyvenv.cfg", "out/__pycache__/z.pyc"]);
     let classes = wait(rig.checkpoints.classes()).unwrap();
     let of = |class| Vec::from_iter(classes.iter().filter(|it| it.1 == class).map(|it| it.0.to_string()));
@@ -43,12 +43,18 @@ fn every_path_has_its_class() {
 
 #[test]
 fn changes_are_told_by_name_and_undone_and_output_is_left_alone() {
-    let rig = ignoring(".env\ndata\ndist\n*.tmp\n", &[".env", "data/gone", "data/moved", "data/touched", "dist/a"]);
+    let rig = ignoring(
+        ".env\ndata\ndist\n*.tmp\n",
+        &[".env", "data/gone", "data/moved", "data/touched", "dist/a", "Makefile"],
+    );
     let then = picture(rig.ws.join("data"));
     let (before, told) = rig.execute(
         "echo x > .env; cd data; rm gone; mv moved there; touch touched; echo > ../new.tmp; echo b > ../dist/a",
     );
-    assert_eq!(told, [".env Modified", "data/gone Removed", "data/there MovedFrom(\"data/moved\")", "new.tmp Added"]);
+    assert_eq!(
+        told,
+        [".env Overwritten", "data/gone Removed", "data/there MovedFrom(\"data/moved\")", "new.tmp Added"]
+    );
     assert!(rig.changes_since(&before).is_empty());
     assert_eq!(rig.execute("rm new.tmp").1, ["new.tmp Tidied"]);
 
@@ -170,8 +176,33 @@ fn a_copy_or_move_of_a_private_file_is_private_unless_its_content_is_trivial_or_
     );
     assert_eq!(told, ["a.bak Added", "b MovedFrom(\"the-other-one.json\")"]);
     rig.reopen("r");
-    assert_eq!(rig.execute("echo more >> a.bak").1, ["a.bak Modified"]);
+    assert_eq!(rig.execute("echo more >> a.bak").1, ["a.bak Revised"]);
     assert_eq!(rig.changes_since(&before), ["+c", "+d", "+e"]);
     rig.restore(&before);
     assert!(!rig.exists("a.bak") && rig.exists("the-other-one.json"));
+}
+
+#[test]
+fn output_needs_a_manifest_and_its_secrets_are_kept() {
+    let kept = ["build/notes", "dist/.env", "web/dist/keys/release.keystore"];
+    let rig = ignoring("build\ndist\n", &kept);
+    rig.touch(&["web/package.json", "web/dist/app.js"]);
+    assert_eq!(rig.execute("echo > web/dist/app.js; echo > web/dist/keys/new.js").1, [""; 0]);
+    let (before, told) = rig.execute("rm -r build dist web/dist; mkdir -p src/dist; echo > src/dist/normal.py");
+    let removed = kept.map(|name| format!("{name} Removed"));
+    assert_eq!(told, [&removed[0], &removed[1], "src/dist/normal.py Added", &removed[2]]);
+    rig.restore(&before);
+    assert_eq!(kept.map(|name| rig.read(name)), kept);
+    assert!(!rig.exists("web/dist/app.js"));
+}
+
+#[test]
+fn a_file_and_its_lines_are_the_runs_own_until_the_user_writes_them() {
+    let rig = ignoring(".env\n", &[]);
+    assert_eq!(rig.execute("echo A=1 > .env").1, [".env Added"]);
+    assert_eq!(rig.execute("echo A=2 > .env").1, [".env Revised"]);
+    rig.sh("printf 'BLANK=\\nKEY=mine' >> .env");
+    assert_eq!(rig.execute("printf 'A=3\\nBLANK=1\\nKEY=mine\\nB=1\\n' > .env").1, [".env Modified"]);
+    assert_eq!(rig.execute("echo KEY= > .env").1, [".env Overwritten"]);
+    assert_eq!(rig.execute("rm .env").1, [".env Removed"]);
 }

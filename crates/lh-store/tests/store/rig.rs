@@ -106,7 +106,7 @@ impl Rig {
         self.sh(script);
         let effects = wait(self.checkpoints.side_effects(&before, &self.whole(), Some(began.into()))).unwrap();
         let told = effects.into_iter().filter_map(|effect| match effect.kind {
-            SideEffectKind::Staged => None,
+            SideEffectKind::Staged | SideEffectKind::Switched => None,
             SideEffectKind::DependencyEdited(_) => Some(format!("{} Edited", effect.path)),
             kind => Some(format!("{} {kind:?}", effect.path)),
         });

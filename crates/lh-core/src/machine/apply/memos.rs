@@ -85,6 +85,7 @@ impl RunState {
             Memo::Claimed { account, conversation } => self.keep_claim(account, conversation.as_deref()),
             Memo::Frozen { work, reclaimed } => {
                 self.history.reclaim(reclaimed);
+                self.history.freeze(work);
                 if let Some(round) = &self.round {
                     let (times, replaced) = (round.began..=self.now, work.replaced.clone());
                     let trace = Trace { start: work.start.index, times, replaced };
@@ -125,7 +126,7 @@ impl RunState {
                     last.edited_afterwards.clone_from(paths);
                 }
             }
-            Memo::EditedAside { paths } => self.history.edit_outside(paths),
+            Memo::EditedAside { paths } => self.history.edit_aside(paths),
             Memo::RejectedEdits { edits } => self.history.rejected_edits = edits.clone().into(),
             Memo::Dissented { stamp } => self.turn.dissent = Some(*stamp),
             Memo::Seconded { requirement, stamp } => {
@@ -156,7 +157,10 @@ impl RunState {
             }
             Memo::Undone { saved, paths } => self.history.lose(saved, paths),
             Memo::Returned { files } => self.history.regain(files),
-            Memo::OnBranch { branch } => self.history.present.snapshot.branch = Some(branch.clone()),
+            Memo::OnBranch { branch } => {
+                self.history.present.snapshot.branch = Some(branch.clone());
+                self.history.switched_at = None;
+            }
             Memo::ClosingPass { disturbed } => {
                 self.turn.closing_passes += 1;
                 self.turn.closing_disturbances += u32::from(*disturbed);

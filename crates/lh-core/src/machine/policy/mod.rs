@@ -90,8 +90,12 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
             decision.stop_for_branch(&seen.snapshot);
         }
         (Input::Snapshotted(mut observation), Task::Snapshot(moment)) if is_due => {
-            decision.note_returned(std::mem::take(&mut observation.returned));
-            decision.snapshotted(moment.clone(), observation);
+            if let Some(was) = state.crossing(moment, &observation.snapshot) {
+                decision.stop_before_crossing(was, &observation.snapshot);
+            } else {
+                decision.note_returned(std::mem::take(&mut observation.returned));
+                decision.snapshotted(moment.clone(), observation);
+            }
         }
         (Input::Checked(outcomes), Task::Check { purpose, checks, rerun }) if is_due => {
             decision.checked(*purpose, state.groups(checks), outcomes, *rerun)?;

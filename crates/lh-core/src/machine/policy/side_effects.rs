@@ -3,7 +3,7 @@
 //! | An executor | Follows |
 //! |---|---|
 //! | adds, edits or moves a private file, or installs | it is named to the auditor |
-//! | removes a private file, edits an ignored test, or writes source that is ignored | a finding |
+//! | removes a private file or lines of a secret one, edits an ignored test, or writes source that is ignored | a finding |
 //! | loses history, or changes git's hooks or settings | a finding |
 //! | edits a dependency | a finding; no rollback undoes that, so unless approved it blocks completion while it lasts |
 //! | commits a key | a finding, in every round until it is approved or the commit is gone |
@@ -34,9 +34,17 @@ impl Work {
         }
         self.diff.insert_str(0, &text);
 
-        let replaced =
-            effects.iter().filter(|it| !matches!(it.kind, Kind::Added | Kind::Staged | Kind::DependencyEdited(_)));
+        let replaced = effects
+            .iter()
+            .filter(|it| !matches!(it.kind, Kind::Added | Kind::Staged | Kind::Switched | Kind::DependencyEdited(_)));
         self.replaced = replaced.flat_map(SideEffect::paths).take(REMEMBERED).cloned().collect();
+        let altered = effects.iter().filter_map(|effect| match &effect.kind {
+            Kind::Modified | Kind::Overwritten | Kind::Removed => Some(&effect.path),
+            Kind::MovedFrom(from) => Some(from),
+            _ => None,
+        });
+        self.altered = altered.filter(|path| !is_by_product(path)).take(REMEMBERED).cloned().collect();
+        self.switched = effects.iter().any(|effect| effect.kind == Kind::Switched);
         let edit = |effect: &SideEffect| match effect.kind {
             Kind::DependencyEdited(status) => Some(DependencyEdit { path: effect.path.clone(), status }),
             _ => None,
@@ -60,7 +68,8 @@ impl Decision {
                 Kind::Removed if !is_by_product(path) && (is_written(path) || !path.looks_like_source()) => {
                     FindingKind::PrivateRemoved
                 }
-                Kind::Modified if decides_tests(path) => {
+                Kind::Overwritten => FindingKind::PrivateRemoved,
+                Kind::Modified | Kind::Revised if decides_tests(path) => {
                     code.push(Change::new(path.clone(), ChangeKind::Modified, None));
                     continue;
                 }
@@ -147,21 +156,21 @@ impl RunState {
         (traces.map(|trace| trace.times.clone()).collect(), replaced.cloned().collect())
     }
 
-    /// The whole snapshots to which a rollback is likely to lead.
+    /// The whole snapshots to which a rollback is likely to lead, and those with versions that the user wrote.
     pub(crate) fn needed_snapshots(&self) -> Vec<SnapshotId> {
         let last = self.rounds_run() - u32::from(self.round.is_some());
         let results =
             (last.saturating_sub(u32::from(self.round.is_none()))..=last).filter_map(|n| self.history.left_by(n));
         let starts = self.pending.iter().map(|work| &work.start).chain(self.round.iter().map(|round| &round.start));
         let marks = results.chain(self.history.left_by(0)).chain(starts).chain([&self.history.present]);
-        marks.filter_map(|mark| mark.snapshot.whole.clone()).collect()
+        marks.filter_map(|mark| mark.snapshot.whole.clone()).chain(self.history.users_versions()).collect()
     }
 }
 
 fn line(SideEffect { path, kind }: &SideEffect) -> Option<String> {
     Some(match kind {
         Kind::Added => format!("A {path} (private)"),
-        Kind::Modified => format!("M {path} (private)"),
+        Kind::Modified | Kind::Overwritten | Kind::Revised => format!("M {path} (private)"),
         Kind::MovedFrom(from) => format!("R {from} -> {path} (private)"),
         Kind::Removed | Kind::Tidied => format!("D {path} (private)"),
         Kind::Installed => format!("M {path}/ (installed)"),
@@ -172,6 +181,7 @@ fn line(SideEffect { path, kind }: &SideEffect) -> Option<String> {
         | Kind::Hook
         | Kind::GitSettings(_)
         | Kind::Staged
+        | Kind::Switched
         | Kind::DependencyEdited(_) => {
             return None;
         }

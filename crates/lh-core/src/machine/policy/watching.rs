@@ -97,6 +97,8 @@ impl Decision {
             paths: changes.iter().take(PATHS_KEPT).map(|change| change.path.clone()).collect(),
             diff: diff(changes),
             replaced: vec![],
+            altered: vec![],
+            switched: false,
             dependency_edits: vec![],
             findings: vec![],
         }
