@@ -94,7 +94,7 @@ class Job:
         """A script that ends the run if it is live, and puts `trajectory.json` and `run/` in the folder."""
         trajectory, copy = folder / "trajectory.json", quote(folder / "run")
         return self.kit.script(
-            self._harness("stop", self.id, "--force"),
+            self._harness("stop", self.id, "--force", "--if-live"),
             f"rm -rf {copy} && cp -R {quote(self.kit.root / 'runs' / self.id)} {copy} || exit",
             self._harness("export", self.id, "--format=atif", f"--output={trajectory}") + " || exit",
             f"chmod -R a+rX {copy} {quote(trajectory)}",

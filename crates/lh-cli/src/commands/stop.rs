@@ -23,13 +23,17 @@ pub(crate) struct Args {
     /// Kill the run's processes at once, with no time to tidy up, and the harness itself if it is hung
     #[arg(long)]
     force: bool,
+    /// Leave the services of a run that has already ended
+    #[arg(long)]
+    if_live: bool,
 }
 
 pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
     let id = run.records().id();
     let Some(holder) = run.records().holder()? else {
-        let (standing, ended) = (run.status()?.standing(), run.stop_services(args.force).await?);
+        let standing = run.status()?.standing();
+        let ended = if args.if_live { Vec::new() } else { run.stop_services(args.force).await? };
         if ended.is_empty() {
             output::note(format!("Run {id} is not live, so there is nothing to stop. Its status is {standing}."));
         }
@@ -38,7 +42,9 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     };
     output::note(format!("Stopping {holder}…"));
     let seen = run.stop(args.force).await?;
-    tell(&run.stop_services(args.force).await?);
+    if !args.if_live {
+        tell(&run.stop_services(args.force).await?);
+    }
     if seen.state.end() == Some(&End::Complete) {
         output::note(format!("Run {id} was complete before it could be stopped."));
     } else {

@@ -28,6 +28,7 @@ fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
     assert_eq!(status(&rig)["services"][0]["processes"][0]["pid"].to_string(), pid);
     assert_eq!(status(&rig)["requirements"][0]["status"], "verified");
     rig.lh(&["resume"]).exits(0);
+    rig.lh(&["stop", "--if-live"]).exits(0);
     assert!(rig.lh(&["status"]).stdout.contains("sleep 120"));
 
     rig.lh(&["stop"]).exits(0).says(&format!("process {pid}"));
