@@ -11,14 +11,15 @@ use lh_core::journal::{Duty, Entry, Event};
 use crate::rig::{Rig, Running, quoted, until};
 
 /// It keeps no state but the workspace and the prompt, so it can be killed anywhere. Every fourth
-/// round it breaks `R1`, to be rolled back. It stops adding requirements once `enough` exists.
+/// round it breaks `R1`, to be rolled back. It stops adding requirements once `enough` exists,
+/// and the round in `last`, if any, is over.
 const AGENT: &str = r#"
 prompt=$(cat)
 n=$LH_HARNESS_ROUND
 case $LH_HARNESS_ROLE in
 manager)
     open=$(printf '%s\n' "$prompt" | grep -E '^- R[0-9]+ \[(open|failed|regressed)' | grep -oE '^- R[0-9]+' | grep -m1 -oE 'R[0-9]+')
-    if [ -z "$open" ] && [ -e "$TMPDIR/enough" ] && [ "$n" -gt 1 ]; then echo '{"next": "done"}'; exit; fi
+    if [ -z "$open" ] && [ -e "$TMPDIR/enough" ] && [ "$n" -gt "$(cat "$TMPDIR/last" 2>/dev/null || echo 1)" ]; then echo '{"next": "done"}'; exit; fi
     id=${open:-R$n}
     echo "{\"requirements\": [{\"id\": \"$id\", \"text\": \"$id exists\", \"check\": \"test -f $id\"}],"
     echo " \"next\": \"cli\", \"step\": {\"goal\": \"Make $id\", \"requirements\": [\"$id\"]}}" ;;
@@ -93,6 +94,10 @@ fn kill_at_200_random_moments(flags: &[&str]) {
         until("every process of the run to end", || !has_processes(&rig));
         running = Running::spawn(&mut rig.command(&["resume", "r"]));
     }
+    // Kills may have cut short every executor that was to break `R1`, so one more gets its turn in peace.
+    let entries = journal(&rig);
+    let rounds = entries.iter().flat_map(|entry| &entry.events).filter(|it| matches!(it, Event::RoundStarted { .. }));
+    fs::write(rig.root.join("tmp/last"), (rounds.count() + 6).to_string()).unwrap();
     fs::write(rig.root.join("tmp/enough"), "").unwrap();
     running.wait().exits(0);
 

@@ -200,7 +200,9 @@ async fn git_works_and_never_writes_the_users_repository() {
             site.settings.workdir = site.settings.root.clone();
             site.write("f", "2\n");
             let look = "git status -s; git diff; git log --all --oneline; git rev-parse --show-toplevel";
-            let (expected, picture) = (site.arrange(look), format!("cd '{main}'; {PICTURE}"));
+            // Git renews the date of an object that it is asked to store and already has.
+            let picture = format!("cd '{main}'; {PICTURE} | sed '/\\/objects\\//s/ [0-9]*\\.[0-9N]*$//'");
+            let expected = site.arrange(look);
             let (sandbox, before) = (site.sandbox(), site.arrange(&picture));
 
             let script = format!("{look}; git diff-files --name-only >&2; {GIT}; git commit -qam third; git gc -q");
