@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use crate::tree::DYING;
 use crate::{Error, ErrorKind, os};
 
 const GLANCE: Duration = Duration::from_millis(25);
-const DYING: Duration = Duration::from_secs(20);
 
 /// A process that is alive now.
 #[derive(Debug, Clone, PartialEq, Eq)]

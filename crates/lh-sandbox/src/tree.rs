@@ -11,7 +11,7 @@ use crate::os::Order;
 use crate::{Error, ErrorKind, Exit, View, os};
 
 /// How long killed processes may take to go. Freeing much memory, or a slow disk, takes a while.
-const DYING: Duration = Duration::from_secs(20);
+pub(crate) const DYING: Duration = Duration::from_secs(20);
 
 /// A launched process and all of its descendants. Clones share one tree.
 ///

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::shell::is_in;
+
 /// A relative path with `/` between its parts. It is stored as text if it is UTF-8, else as bytes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "Stored")]
@@ -43,8 +45,7 @@ impl WorkPath {
         const TYPES: &str = "bash bats c cc cjs clj cpp cs cts cxx dart erl ex exs fs go h hpp hs java jl js jsx kt lua m \
             mjs ml mts php pl ps1 py r rb rs scala sh svelte swift ts tsx vue zig zsh";
         let path = self.to_string_lossy().to_lowercase();
-        path.rsplit_once('.').is_some_and(|(_, kind)| TYPES.split(' ').any(|known| known == kind))
-            && !self.looks_secret()
+        path.rsplit_once('.').is_some_and(|(_, kind)| is_in(TYPES, kind)) && !self.looks_secret()
     }
 
     /// Whether a package manager rewrites this file when it finds it stale, as `uv run` and `cargo test` do.
@@ -53,7 +54,7 @@ impl WorkPath {
         go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json Package.resolved \
         packages.lock.json pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock \
         pylock.toml .terraform.lock.hcl uv.lock yarn.lock";
-        self.to_string_lossy().rsplit('/').next().is_some_and(|name| NAMES.split(' ').any(|known| known == name))
+        self.to_string_lossy().rsplit('/').next().is_some_and(|name| is_in(NAMES, name))
     }
 
     /// Whether a tool writes this file. It goes by name alone, so that no comment can hide code from an auditor.
