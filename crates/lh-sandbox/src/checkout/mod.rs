@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! FOLDER/files/home/me/app/     the copy of /home/me/app
-//! FOLDER/files/home/me/shared   a link to /home/me/shared, and so for all that lies beside the way to the copy
+//! FOLDER/files/home/me/common   a link to /home/me/common, and so for all that lies beside the way to the copy
 //! FOLDER/original               the workspace, where the copy is mounted over it
 //! FOLDER/python/                see `editable.py`
 //! ```

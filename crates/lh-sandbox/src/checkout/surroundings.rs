@@ -1,4 +1,4 @@
-//! What lies around the copy, so that `../shared` and the settings of folders above lead where they do from the
+//! What lies around the copy, so that `../common` and the settings of folders above lead where they do from the
 //! workspace.
 
 use std::collections::BTreeSet;

@@ -166,7 +166,7 @@ async fn output_stays_warm_only_while_it_can_be_trusted() {
 async fn paths_read_as_the_users_own_and_lead_to_the_copy() {
     for mut site in sites() {
         site.write("sub/file", "real");
-        site.write("../shared/lib", "shared");
+        site.write("../common/lib", "shared");
         site.settings.workdir = site.path("sub");
         let (file, root) = (site.path("sub/file"), &site.settings.root);
         site.settings.env.insert("FILE".into(), file.as_str().into());
@@ -176,12 +176,12 @@ async fn paths_read_as_the_users_own_and_lead_to_the_copy() {
 
         let script = format!(
             r#". ../.env; read -r told; printf 1 > '{file}'; printf 2 >> "$FILE"; printf 3 >> "$told"
-            printf 4 >> ../link; printf 5 >> "$DATABASE"; cat file ../../shared/lib; pwd -P"#
+            printf 4 >> ../link; printf 5 >> "$DATABASE"; cat file ../../common/lib; pwd -P"#
         );
         let ran = run(&sandbox, frozen(&script).stdin(format!("{file}\n"))).await.ok();
         assert_eq!(ran.stdout, format!("12345shared{root}/sub\n"));
         assert_eq!(std::fs::read(ran.view.resolve(&file).unwrap()).unwrap(), b"12345");
-        assert_eq!(ran.view.resolve("../../shared/lib").unwrap(), site.path("../shared/lib"));
+        assert_eq!(ran.view.resolve("../../common/lib").unwrap(), site.path("../common/lib"));
         assert_eq!((ran.touched().await, site.read("sub/file")), (vec!["sub/file".into()], "real".into()));
     }
 }
