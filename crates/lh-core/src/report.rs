@@ -80,6 +80,8 @@ struct CheckRow<'a> {
     owner: CheckOwner,
     status: Status,
     lapsed: bool,
+    /// It is a suite that is red only for what failed before the run.
+    fails_as_before: bool,
     flaky: bool,
     tests: Option<TestCounts>,
     evidence: Option<&'a Evidence>,
@@ -211,6 +213,7 @@ impl RunState {
             owner: state.owner,
             status: state.status(),
             lapsed: self.has_lapsed(state),
+            fails_as_before: self.fails_as_before(state),
             flaky: state.flaky,
             tests: state.latest_tests().map(|tests| tests.counts),
             evidence: state.latest.as_ref().map(|reading| &reading.evidence),

@@ -51,8 +51,8 @@ pub use export::Format;
 pub use host::Host;
 pub use notice::Notice;
 pub use project::{
-    Answer, Checkup, Delivery, Finding, Health, Initialised, Preview, Project, ProjectRun, Steering, Verification,
-    Verifying,
+    Answer, Checkup, Delivery, Finding, Health, Initialised, Preview, Project, ProjectRun, RollbackPreview, Steering,
+    Verification, Verifying,
 };
 pub use services::{Service, Services};
 pub use standing::{Sighting, Standing};

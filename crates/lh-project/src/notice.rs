@@ -67,6 +67,8 @@ pub enum Notice {
     /// These files hold a key, so a branch or a patch does not give them as they are.
     #[display("keys were kept out of what is shared, in {}", one_line(&lh_core::text::list(_0), 600))]
     KeysWithheld(Vec<lh_core::workspace::WorkPath>),
+    /// What an exported page leaves out.
+    ExportCut(String),
     /// The branch could not be published.
     BranchFailed(Error),
 }
@@ -90,6 +92,7 @@ impl Notice {
             | Self::CostUnknown(_)
             | Self::ProtectionGap(_)
             | Self::KeysWithheld(_)
+            | Self::ExportCut(_)
             | Self::NotifyFailed(_)
             | Self::RecordsDamaged(_)
             | Self::ConfigChanged(_) => "warning",

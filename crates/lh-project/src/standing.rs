@@ -64,6 +64,15 @@ impl Sighting {
         Ok(Self { state, holder })
     }
 
+    /// Adds what a run that died had [used since its last entry](RunState::cut_off).
+    pub(crate) fn with_cut_off(self, run: &Run) -> Self {
+        if self.holder.is_some() {
+            return self;
+        }
+        let trajectory = trajectory(run, &self.state);
+        Self { state: self.state.cut_off(&trajectory, run.last_alive()), holder: None }
+    }
+
     /// Where it stands.
     pub fn standing(&self) -> Standing {
         Standing::new(Some(self.state.status()), self.holder.is_some())
@@ -72,7 +81,9 @@ impl Sighting {
 
 /// What an episode has used that no entry tells yet, because it runs or its process died.
 pub(crate) fn in_flight(run: &Run, state: &RunState) -> Usage {
-    let trajectory = state.running().and_then(|running| run.trajectory(running.episode).ok()).unwrap_or_default();
-    let usage = |activity| if let Activity::Usage(usage) = activity { Some(usage) } else { None };
-    trajectory.into_iter().rev().find_map(usage).unwrap_or_default()
+    Usage::reported_in(&trajectory(run, state))
+}
+
+fn trajectory(run: &Run, state: &RunState) -> Vec<Activity> {
+    state.running().and_then(|running| run.trajectory(running.episode).ok()).unwrap_or_default()
 }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use camino::Utf8Path;
 use lh_core::agent::Activity;
 use lh_core::ports::Command;
-use lh_core::workspace::Change;
+use lh_core::workspace::{ChangedFile, Lines};
 use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
 use lh_store::Run;
 use lh_web::{Entries, Error, Records};
 
+use crate::Host;
+
 struct Stored {
     run: Run,
+    host: Host,
     /// The journal is masked when it is written, but checkpoints hold files as they were.
     secrets: Secrets,
 }
 
 /// A run's records for `lh-web`, with `secrets` and those of its project masked in its diffs and messages.
-pub fn records(run: Run, secrets: Arc<Secrets>) -> Box<dyn Records> {
-    Box::new(Stored { secrets: crate::secrets::of_run(&secrets, &run), run })
+pub fn records(run: Run, host: &Host, secrets: Arc<Secrets>) -> Box<dyn Records> {
+    Box::new(Stored { secrets: crate::secrets::of_run(&secrets, &run), run, host: host.clone() })
 }
 
 /// An error of the store, as the workbench answers with it.
@@ -44,6 +47,10 @@ impl Records for Stored {
         Ok(self.run.holder().map_err(fault)?.is_some())
     }
 
+    fn last_alive(&self) -> Option<Timestamp> {
+        self.run.last_alive()
+    }
+
     fn revision(&self) -> Result<u64, Error> {
         let journal = self.run.dir().join("journal.jsonl");
         // A run that is just being made, or removed, has none.
@@ -64,13 +71,23 @@ impl Records for Stored {
         self.run.trajectory(episode).map_err(fault)
     }
 
-    fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, Error> {
-        let changes = self.run.history().and_then(|history| history.changes(from, to));
-        let mut changes = changes.map_err(fault)?;
-        let hunks = changes.iter_mut().filter_map(|change| change.hunks.as_mut());
+    fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<ChangedFile>, Error> {
+        self.run.history().and_then(|history| history.changed_files(from, to)).map_err(fault)
+    }
+
+    fn lines(&self, from: &SnapshotId, to: &SnapshotId, files: &[ChangedFile], room: u64) -> Result<Vec<Lines>, Error> {
+        let mut lines = self.run.history().and_then(|history| history.lines(from, to, files, room)).map_err(fault)?;
         let secrets = self.secrets.refresh();
-        hunks.for_each(|hunks| secrets.scrub(hunks));
-        Ok(changes)
+        lines.iter_mut().flatten().for_each(|hunks| secrets.scrub(hunks));
+        Ok(lines)
+    }
+
+    fn present_files(&self) -> Result<SnapshotId, Error> {
+        Ok(crate::export::present_files(&self.host, &self.run, &self.run.state().map_err(fault)?)?)
+    }
+
+    fn mask(&self, text: &mut String) {
+        self.secrets.refresh().scrub(text);
     }
 
     fn waiting_commands(&self) -> Result<Vec<Command>, Error> {

@@ -59,5 +59,5 @@ pub use error::{Error, ErrorKind};
 pub use fleet::{Bell, Claim, Claimant, Dispatch, SharedRuns};
 pub use git::{Branch, Checkout, Git, Publisher, clone_once};
 pub use lock::Holder;
-pub use run::{Entries, Follower, LiveRun, LockedRun, Run};
+pub use run::{Entries, Follower, Glance, LiveRun, LockedRun, Run};
 pub use runs::{Collected, Kept, Retention, Runs, Summary};

@@ -50,3 +50,10 @@ fn later(bencher: Bencher, route: &str) {
     web.view(SUMMARY);
     bencher.bench_local(|| assert_eq!(web.get(&path).status, 200));
 }
+
+#[divan::bench(sample_count = 5, sample_size = 1)]
+fn export(bencher: Bencher) {
+    let web = RIG.get().unwrap().serve();
+    web.view(SUMMARY);
+    bencher.bench_local(|| assert_eq!(web.get("/api/runs/long/export").status, 200));
+}

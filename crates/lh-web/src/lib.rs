@@ -46,7 +46,7 @@ mod view;
 
 pub use access::Token;
 pub use error::{Error, ErrorKind};
-pub use export::export;
+pub use export::{Export, export};
 pub use port::{AgentStatus, Entries, Host, Launcher, Limits, NewRun, Player, Records, RestorePlan, Resumption};
 pub use server::{Audience, Config, Server};
 

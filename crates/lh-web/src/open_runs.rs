@@ -92,6 +92,8 @@ pub(crate) struct OpenRun {
     pub(crate) steering: Mutex<()>,
     /// When a stop was asked for here.
     pub(crate) stop_asked: Mutex<Option<Timestamp>>,
+    /// The latest comparison of two snapshots, since the page goes on to ask for its files.
+    pub(crate) compared: Mutex<Option<Arc<present::Comparison>>>,
 }
 
 struct Replay {
@@ -102,8 +104,8 @@ struct Replay {
 impl OpenRun {
     pub(crate) fn new(id: RunId, records: Box<dyn Records>) -> Result<Self> {
         let replay = Replay { entries: records.entries_after(0)?, chronicle: Chronicle::default() };
-        let (steering, stop_asked) = Default::default();
-        Ok(Self { id, records, replay: replay.into(), steering, stop_asked })
+        let (steering, stop_asked, compared) = Default::default();
+        Ok(Self { id, records, replay: replay.into(), steering, stop_asked, compared })
     }
 
     /// The run as it is now. Other readers wait while this is held.
@@ -122,6 +124,7 @@ impl OpenRun {
         }
         // Nor does one that is just beginning.
         let live = was_live || (chronicle.state.end().is_none() && self.records.is_live()?);
+        chronicle.follow_process(live, &*self.records);
         let mut stop_asked = self.stop_asked.lock();
         stop_asked.take_if(|asked| !live || *asked < chronicle.taken_up_at);
         Ok(Reading { run: self, replay, live, waiting, stop_asked: *stop_asked })

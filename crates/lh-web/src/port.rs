@@ -8,9 +8,10 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Activity;
 use lh_core::journal::Entry;
+use lh_core::machine::RollbackTarget;
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
-use lh_core::workspace::{Change, WorkPath};
+use lh_core::workspace::{ChangedFile, Lines, WorkPath};
 use lh_core::{BlobId, EpisodeId, RunId, SnapshotId, Timestamp};
 
 use crate::error::{Error, Result};
@@ -45,6 +46,11 @@ pub trait Records: Send + Sync {
     /// Whether a process holds it.
     fn is_live(&self) -> Result<bool>;
 
+    /// When a process last worked on it, if that is known.
+    fn last_alive(&self) -> Option<Timestamp> {
+        None
+    }
+
     /// A number that changes whenever the journal does, such as its length.
     fn revision(&self) -> Result<u64>;
 
@@ -60,9 +66,22 @@ pub trait Records: Send + Sync {
     }
 
     /// The files that differ between two snapshots.
-    fn changes(&self, _from: &SnapshotId, _to: &SnapshotId) -> Result<Vec<Change>> {
+    fn changes(&self, _from: &SnapshotId, _to: &SnapshotId) -> Result<Vec<ChangedFile>> {
         Err(unsupported("compare snapshots"))
     }
+
+    /// The lines of each of those `files`, for as many as fit in about `room` bytes.
+    fn lines(&self, _from: &SnapshotId, _to: &SnapshotId, _files: &[ChangedFile], _room: u64) -> Result<Vec<Lines>> {
+        Err(unsupported("compare snapshots"))
+    }
+
+    /// Takes a snapshot of the workspace. It is asked only of a run that died with an executor at work.
+    fn present_files(&self) -> Result<SnapshotId> {
+        Err(unsupported("take snapshots"))
+    }
+
+    /// Masks the secrets that are known now, in what is about to be shared.
+    fn mask(&self, _text: &mut String) {}
 
     /// The commands that the run has not taken yet, oldest first.
     fn waiting_commands(&self) -> Result<Vec<Command>> {
@@ -99,13 +118,13 @@ pub trait Launcher: Send + Sync {
         Err(unsupported("restart runs"))
     }
 
-    /// What returning the workspace of a run that is not live to a snapshot would do.
-    fn plan_restore(&self, _run: &RunId, _to: &SnapshotId) -> Result<RestorePlan> {
+    /// What returning the workspace of a run that is not live to an earlier state would do.
+    fn plan_restore(&self, _run: &RunId, _to: &RollbackTarget) -> Result<RestorePlan> {
         Err(unsupported("roll runs back"))
     }
 
-    /// Puts the workspace back as a round left it, and returns when that is done.
-    fn roll_back(&self, _run: &RunId, _round: u32) -> Result<()> {
+    /// Returns the workspace to that state, and returns when that is done.
+    fn roll_back(&self, _run: &RunId, _to: &RollbackTarget) -> Result<()> {
         Err(unsupported("roll runs back"))
     }
 }
@@ -220,4 +239,6 @@ pub struct RestorePlan {
     pub left: Vec<WorkPath>,
     /// Files that are gone and would not come back, because they were not stored.
     pub lost: Vec<WorkPath>,
+    /// Those of the restored and the removed that hold edits of the user's.
+    pub edits: Vec<WorkPath>,
 }

@@ -1,7 +1,9 @@
 //! `rollback`: put the workspace back as a round left it, after saving what is there.
 
+use std::collections::BTreeSet;
+
 use lh_core::machine::RollbackTarget;
-use lh_core::narration::Detail;
+use lh_core::narration::{self, Detail};
 use lh_project::Host;
 
 use crate::error::{Exit, Result};
@@ -41,9 +43,15 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
         None => RollbackTarget::Saved(args.snapshot.unwrap_or_default()),
     };
     let run = args.branch.allow(args.run.open(host)?);
+    // A run whose records are damaged has no preview, and can still be rolled back.
+    let mut edits = run.preview_rollback(&target).await.map(|preview| preview.edits).unwrap_or_default();
     let rollback =
         if args.file.is_empty() { run.roll_back(target).await } else { run.restore_files(target, &args.file).await };
-    let moment = rollback?.moment();
+    let rollback = rollback?;
+    let reverted = BTreeSet::from_iter(&rollback.reverted);
+    edits.retain(|path| reverted.contains(path));
+    let mut moment = rollback.moment();
+    moment.details.splice(1..1, narration::own_edits(&edits));
     for Detail { text, names, .. } in &moment.details {
         output::line(format!("{}{}", text.en(), if names.is_empty() { "" } else { ":" }))?;
         names.iter().take(SHOWN).try_for_each(|path| output::line(format!("  {path}")))?;

@@ -141,10 +141,12 @@ fn ledger(state: &RunState) -> Vec<Line> {
             _ if check.latest().is_none() => (Tone::Quiet, "not run"),
             _ if state.has_lapsed(check) => (Tone::Quiet, "lapsed"),
             Status::Pass => (Tone::Good, "green"),
+            Status::Fail if state.fails_as_before(check) => (Tone::Quiet, "as before"),
             Status::Fail => (Tone::Bad, "red"),
             Status::Unknown => (Tone::Warning, "unknown"),
         };
-        lines.push(Line::item(tone, label, format!("{}: {}", check.id, check.check)));
+        let excuse = if state.fails_as_before(check) { " (red only for what failed before the run)" } else { "" };
+        lines.push(Line::item(tone, label, format!("{}: {}{excuse}", check.id, check.check)));
     }
     let scores = state.settings().rubric.iter().map(|line| narration::score(line, state.score(&line.name)));
     lines.extend(scores.flat_map(|score| console::lines(&score, state)));

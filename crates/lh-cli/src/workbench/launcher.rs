@@ -2,8 +2,9 @@
 
 use camino::Utf8Path;
 use lh_adapters::{Diagnosis, Severity};
+use lh_core::RunId;
 use lh_core::journal::Event;
-use lh_core::{RunId, SnapshotId};
+use lh_core::machine::RollbackTarget;
 use lh_project::units;
 use lh_project::web::fault;
 use lh_web::{AgentStatus, Error, Launcher, Limits, NewRun, Player, RestorePlan, Resumption};
@@ -106,21 +107,26 @@ impl Launcher for RunFinder {
         self.begin(command, run.workspace(), None)
     }
 
-    fn plan_restore(&self, id: &RunId, to: &SnapshotId) -> Result<RestorePlan, Error> {
+    fn plan_restore(&self, id: &RunId, to: &RollbackTarget) -> Result<RestorePlan, Error> {
         let workspace = self.find(id)?.workspace().to_owned();
         let place = Place { runs_root: Some(self.runs_root(&workspace)), workspace: Some(workspace) };
         let run = place.project(&self.host).run(Some(id))?;
         // The server calls this on one of the runtime's blocking threads.
         let preview = tokio::runtime::Handle::current().block_on(run.preview_rollback(to))?;
         let mut plan = RestorePlan::default();
-        (plan.restored, plan.removed) = (preview.written, preview.removed);
-        (plan.left, plan.lost) = (preview.left, preview.lost);
+        (plan.restored, plan.removed) = (preview.files.written, preview.files.removed);
+        (plan.left, plan.lost, plan.edits) = (preview.files.left, preview.files.lost, preview.edits);
         Ok(plan)
     }
 
-    fn roll_back(&self, id: &RunId, round: u32) -> Result<(), Error> {
+    fn roll_back(&self, id: &RunId, to: &RollbackTarget) -> Result<(), Error> {
         let mut command = self.command("rollback", self.find(id)?.workspace());
-        command.word(id.as_str()).flag("round", Some(round));
+        command.word(id.as_str());
+        match to {
+            RollbackTarget::Round(round) => command.flag("round", Some(round)),
+            RollbackTarget::Saved(snapshot) => command.flag("snapshot", Some(snapshot)),
+            _ => return Err(Error::invalid("the command cannot roll back to such a state")),
+        };
         command.complete()
     }
 }

@@ -107,7 +107,7 @@ impl lh_web::Host for RunFinder {
     }
 
     fn open(&self, run: &RunId) -> Result<Box<dyn Records>, lh_web::Error> {
-        Ok(records(self.find(run)?, self.secrets.clone()))
+        Ok(records(self.find(run)?, &self.host, self.secrets.clone()))
     }
 
     fn launcher(&self) -> Option<&dyn Launcher> {

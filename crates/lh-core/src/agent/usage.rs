@@ -4,6 +4,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::Activity;
+
 /// What was used. The counts mean the same on every backend.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +27,12 @@ impl Usage {
     /// Uncached tokens of unknown cost.
     pub fn tokens(input_tokens: u64, output_tokens: u64) -> Self {
         Self { input_tokens, output_tokens, ..Self::default() }
+    }
+
+    /// What an episode that has not ended has used, as far as its trajectory tells.
+    pub fn reported_in(trajectory: &[Activity]) -> Self {
+        let usage = |activity: &Activity| if let Activity::Usage(usage) = activity { Some(*usage) } else { None };
+        trajectory.iter().rev().find_map(usage).unwrap_or_default()
     }
 
     /// Adds the cost.

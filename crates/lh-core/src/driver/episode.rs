@@ -10,15 +10,12 @@ use super::effects::Freeze;
 use super::recorder::{EpisodeRecorder, Tally};
 use super::{Harness, Ports, RunError};
 use crate::agent::{Agent, Ending, Episode, Fault, Limit, Outcome, Role, Usage};
-use crate::machine::{EpisodeResult, Input, Launch, Next, RunState};
+use crate::machine::{DEATH_MARGIN, EpisodeResult, Input, Launch, Next, RunState};
 use crate::reply::ManagerReply;
 use crate::{Cancel, PortError};
 
 /// How long an agent may overstay a limit or a stop before the driver steps in.
 const GRACE: Duration = Duration::from_secs(30);
-
-/// How long after its last sign of life a harness, and the executor that dies with it, may have written.
-const DEATH_MARGIN: Duration = Duration::from_secs(1);
 
 impl Harness {
     pub(super) async fn run_episode(&mut self, launch: Launch) -> Result<(), RunError> {

@@ -128,8 +128,10 @@ pub struct Requirement {
     pub id: RequirementId,
     /// What it demands.
     pub terms: Terms,
-    /// The latest evidence about it.
+    /// The latest evidence about it, unless that was a pass of work that has been undone.
     pub evidence: Option<Evidence>,
+    /// That pass, for a rollback that brings the work back.
+    pub(crate) undone_evidence: Option<Evidence>,
     /// The audited answer, if it is marked `answer`.
     pub(crate) answer: Option<Arc<str>>,
     /// The executor's latest answer, which becomes `answer` when an audit passes it.
@@ -151,6 +153,7 @@ impl Requirement {
             id,
             terms,
             evidence: None,
+            undone_evidence: None,
             answer: None,
             draft_answer: None,
             standing: RequirementStatus::Open,

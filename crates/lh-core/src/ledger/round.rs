@@ -22,6 +22,8 @@ pub struct Round {
     pub outcome: Option<RoundOutcome>,
     /// Why, on one line.
     pub reason: String,
+    /// Whether a rollback, at its end or later, has taken its work out of the workspace.
+    pub undone: bool,
     /// How often a red check went back to the executor.
     pub repairs: u32,
     /// How many files the executor changed.

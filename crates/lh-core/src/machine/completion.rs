@@ -65,6 +65,15 @@ impl RunState {
         blockers
     }
 
+    /// Whether it is one of the project's suites, and red only for what failed before the run.
+    pub fn fails_as_before(&self, check: &CheckState) -> bool {
+        check.owner == CheckOwner::Guard
+            && check.status() == Status::Fail
+            && holds(check)
+            && self.regression(check).is_none()
+            && self.unmet_additions(check).is_none()
+    }
+
     /// The checks that bear on completion.
     pub fn deciding_checks(&self) -> impl Iterator<Item = &CheckState> + Clone {
         let guarding = self.is_guarding();

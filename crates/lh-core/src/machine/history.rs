@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Work;
 use super::work::{DependencyEdit, Trace};
+use super::{RollbackTarget, Work};
 use crate::SnapshotId;
-use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, UndoneFile};
+use crate::ledger::{Checkpoint, Mark, Rollback, RollbackCause, Round, RoundOutcome, UndoneFile};
 use crate::workspace::{Edit, Snapshot, WorkPath};
 
 /// A server that writes a database between rounds must not fill the disk with its versions.
@@ -64,6 +64,14 @@ impl History {
         self.left_by(round).map(|mark| Mark { round, ..mark.clone() })
     }
 
+    /// Where a user's rollback leads.
+    pub(crate) fn target(&self, target: &RollbackTarget) -> Option<Mark> {
+        match target {
+            RollbackTarget::Round(round) => self.return_to(*round),
+            RollbackTarget::Saved(id) => self.saved(id),
+        }
+    }
+
     /// What a restore replaced, by the start of its snapshot's id.
     pub(crate) fn saved(&self, prefix: &str) -> Option<Mark> {
         let named = |mark: &&Arc<Mark>| !prefix.is_empty() && mark.snapshot.id.as_str().starts_with(prefix);
@@ -72,8 +80,13 @@ impl History {
 
     /// `round`, and every round whose result it builds on, down to 0.
     pub(crate) fn lineage(&self, round: u32) -> BTreeSet<u32> {
-        let parent = |&child: &u32| self.left_by(child).map(|mark| mark.round).filter(|&parent| parent < child);
-        std::iter::successors(Some(round), parent).collect()
+        self.ancestry(round).collect()
+    }
+
+    /// The same, the latest first.
+    pub(crate) fn ancestry(&self, round: u32) -> impl Iterator<Item = u32> {
+        let parent = move |&child: &u32| self.left_by(child).map(|mark| mark.round).filter(|&parent| parent < child);
+        std::iter::successors(Some(round), parent)
     }
 
     pub(crate) fn edited_outside(&self, path: &WorkPath, since: &Mark) -> bool {
@@ -158,6 +171,13 @@ impl History {
     pub(super) fn restore(&mut self, snapshot: &Snapshot, to: &Mark) {
         self.observe(snapshot, &[]);
         self.present.round = to.round;
+        let lineage = self.lineage(to.round);
+        for round in Arc::make_mut(&mut self.rounds) {
+            let undone = round.outcome == Some(RoundOutcome::RolledBack) || !lineage.contains(&round.index);
+            if round.undone != undone {
+                Arc::make_mut(round).undone = undone;
+            }
+        }
         // A file that went back to before the user's version still needs that.
         let reverted = BTreeSet::from_iter(self.rollback.iter().flat_map(|rollback| &rollback.reverted));
         for (path, versions) in Arc::make_mut(&mut self.altered).iter_mut().filter(|(path, _)| reverted.contains(path))

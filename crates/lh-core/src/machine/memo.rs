@@ -173,6 +173,14 @@ pub(crate) enum Memo {
         saved: SnapshotId,
         paths: Vec<WorkPath>,
     },
+    /// The open round's work was never frozen, and is rolled back. This snapshot keeps it.
+    Abandoned {
+        saved: SnapshotId,
+    },
+    /// The evidence of its pass is of work that is no longer there.
+    PassUndone {
+        requirement: RequirementId,
+    },
     /// These are again as they were before their rollback.
     Returned {
         files: Vec<UndoneFile>,

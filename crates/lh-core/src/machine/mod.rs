@@ -9,6 +9,7 @@ mod apply;
 mod asking;
 mod casting;
 mod completion;
+mod cut_off;
 mod history;
 mod input;
 mod irreversible;
@@ -35,6 +36,7 @@ use indexmap::IndexMap;
 
 pub use asking::is_agreement;
 pub(crate) use completion::holds;
+pub use cut_off::DEATH_MARGIN;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
@@ -63,6 +65,7 @@ use crate::ledger::{
     Specification, Stamp, UndoneFile,
 };
 use crate::settings::{Environment, Settings};
+use crate::workspace::WorkPath;
 use crate::{RunId, SnapshotId, Timestamp};
 
 /// Everything that a run knows. The default is a run that has not started.
@@ -83,7 +86,8 @@ pub struct RunState {
     pub(crate) contract: Contract,
     pub(crate) checks: Checks,
     issues: IndexMap<Arc<str>, Arc<Issue>>,
-    scores: BTreeMap<String, Arc<Score>>,
+    /// Each with the round whose files it is of.
+    scores: BTreeMap<String, (u32, Arc<Score>)>,
     /// The latest audit of the work. A contract review is not one.
     pub(crate) assessment: Option<Arc<Assessment>>,
     stamp: Stamp,
@@ -192,9 +196,9 @@ impl RunState {
         self.issues.values().map(Arc::as_ref)
     }
 
-    /// The latest score of a criterion of the rubric.
+    /// The latest score of a criterion of the rubric, unless it is of work that has been undone.
     pub fn score(&self, criterion: &str) -> Option<&Score> {
-        self.scores.get(criterion).map(Arc::as_ref)
+        self.scores.get(criterion).filter(|(round, _)| !self.is_undone(*round)).map(|(_, score)| &**score)
     }
 
     /// Every round that has started.
@@ -205,6 +209,10 @@ impl RunState {
     /// One round, counted from 1.
     pub fn round(&self, index: u32) -> Option<&Round> {
         self.history.rounds.get(index.checked_sub(1)? as usize).map(Arc::as_ref)
+    }
+
+    pub(crate) fn is_undone(&self, round: u32) -> bool {
+        self.round(round).is_some_and(|round| round.undone)
     }
 
     /// How many rounds have started.
@@ -227,13 +235,20 @@ impl RunState {
         self.first_snapshot().map(|_| &self.history.present.snapshot.id)
     }
 
+    /// The same with all that is outside the work, where the workspace keeps that.
+    pub fn latest_whole_snapshot(&self) -> Option<&SnapshotId> {
+        self.first_snapshot().map(|_| self.history.present.snapshot.whole())
+    }
+
     /// The workspace that a rollback to `target` returns to, if the run has such a state.
     pub fn snapshot_for(&self, target: &RollbackTarget) -> Option<SnapshotId> {
-        let mark = match target {
-            RollbackTarget::Round(round) => self.history.return_to(*round),
-            RollbackTarget::Saved(id) => self.history.saved(id),
-        };
-        mark.map(|mark| mark.snapshot.whole().clone())
+        self.history.target(target).map(|mark| mark.snapshot.whole().clone())
+    }
+
+    /// The files that the run has seen the user edit since the state that `target` names.
+    pub fn edits_since(&self, target: &RollbackTarget) -> Vec<WorkPath> {
+        let edits = self.history.target(target).map(|mark| self.history.edits(&mark));
+        edits.into_iter().flatten().flat_map(|edit| edit.paths).collect()
     }
 
     /// The files that rollbacks removed or reverted and that have not come back, by path.

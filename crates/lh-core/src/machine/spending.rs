@@ -82,13 +82,19 @@ impl Spending {
         self.total.usage.cost_usd.unwrap_or(0.0) * self.lost_tokens as f64 / self.priced_tokens.max(1) as f64
     }
 
-    pub(super) fn charge(&mut self, role: Role, ending: &Ending, usage: &Usage, tools: &ToolUse) {
-        let did_work = *ending == Ending::Finished || usage.total_tokens() > 0;
+    pub(super) fn add(&mut self, role: Role, usage: &Usage, is_unpriced: bool) {
         for spent in [&mut self.total, self.by_role.entry(role).or_default()] {
             spent.episodes += 1;
-            spent.unpriced_episodes += u32::from(did_work && usage.cost_usd.is_none());
+            spent.unpriced_episodes += u32::from(is_unpriced);
             spent.usage += *usage;
         }
+    }
+
+    pub(super) fn charge(&mut self, role: Role, ending: &Ending, usage: &Usage, tools: &ToolUse) {
+        // Some backends tell what they used only at their end, which an interrupted one never reaches.
+        let did_work =
+            matches!(ending, Ending::Finished | Ending::Interrupted) || usage.total_tokens() > 0 || tools.calls > 0;
+        self.add(role, usage, did_work && usage.cost_usd.is_none());
         match usage.cost_usd {
             Some(_) => self.priced_tokens = self.priced_tokens.saturating_add(usage.total_tokens()),
             None if *ending == Ending::Finished => {}

@@ -6,7 +6,7 @@ use super::{Kind, Moment, Scene, Text, Tone, check_summary};
 use crate::CheckId;
 use crate::check::{Status, TestStatus};
 use crate::journal::Event;
-use crate::ledger::{CheckState, GUARD, Reading};
+use crate::ledger::{CheckOwner, CheckState, GUARD, Reading};
 use crate::say;
 use crate::text::list;
 
@@ -69,7 +69,7 @@ impl<'a> Scene<'a, '_> {
         Some(if let Some(excuse) = excuse.clone().filter(|_| is_expected && guards_nothing(self.state, group[0])) {
             let text = say!("{excuse}: {why}", "{excuse}：{why}", excuse, why);
             let text = if self.is_brief && ids == GUARD { text } else { say!("{ids} {text}", "{ids} {text}", text) };
-            failures(Kind::Red.told(Tone::Warning, say!("guard", "守护"), text), reading, excerpt)
+            failures(Kind::Red.told(Tone::Warning, say!("guard", "守护"), text), reading, None, excerpt)
         } else if reading.status == Status::Unknown {
             Moment { output: excerpt, ..Kind::Red.told(Tone::Warning, say!("unknown", "无结果"), text) }
         } else if is_expected {
@@ -77,7 +77,8 @@ impl<'a> Scene<'a, '_> {
         } else if let Some(excuse) = excuse {
             Kind::Red.told(Tone::Quiet, red, say!("{text}; it {excuse}", "{text}，{excuse}", text, excuse))
         } else {
-            failures(Kind::Red.told(Tone::Bad, red, text), reading, excerpt)
+            let before = group[0].origin.as_deref().filter(|_| group[0].owner == CheckOwner::Guard);
+            failures(Kind::Red.told(Tone::Bad, red, text), reading, before, excerpt)
         })
     }
 
@@ -112,9 +113,11 @@ fn reason(reading: &Reading) -> Text {
     }
 }
 
-/// Adds the tests that failed, where the runner names them, and otherwise the output.
-fn failures<'a>(moment: Moment<'a>, reading: &Reading, output: &'a str) -> Moment<'a> {
+/// Adds the tests that failed and had not `before`, where the runner names them, and otherwise the output.
+fn failures<'a>(moment: Moment<'a>, reading: &Reading, before: Option<&Reading>, output: &'a str) -> Moment<'a> {
+    let was = |name: &String| before.and_then(Reading::tests).and_then(|tests| tests.named.get(name)).copied();
     let named = reading.tests().into_iter().flat_map(|tests| &tests.named);
+    let named = named.filter(|(name, _)| was(name) != Some(TestStatus::Failed));
     match list(named.filter(|(_, status)| **status == TestStatus::Failed).map(|(name, _)| name)) {
         names if names.is_empty() => Moment { output, ..moment },
         names => moment.quoting(names),

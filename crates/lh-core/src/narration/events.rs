@@ -153,6 +153,14 @@ impl<'a> Scene<'a, '_> {
             }
             Event::IssueChanged { id, title, turn } => {
                 let (tone, text) = match (turn.open, recorded(title)) {
+                    (true, title) if turn.by_rollback => (
+                        Warning,
+                        say!(
+                            "{id} is open again, since its fix was undone: {title}",
+                            "{id} 的修复已被撤销，重新打开：{title}",
+                            title
+                        ),
+                    ),
                     (true, title) => (Warning, say!("{id}: {title}", "{id}：{title}", title)),
                     (false, title) if is_full => (Good, say!("{id} is closed: {title}", "{id} 已关闭：{title}", title)),
                     (false, _) => (Good, say!("{id} is closed", "{id} 已关闭")),

@@ -35,7 +35,8 @@ impl<'a> Scene<'a, '_> {
 /// Why a check that is not green blocks nothing, if so, in words that follow its name.
 pub fn excuse(state: &RunState, check: &CheckState) -> Option<Text> {
     let names_it = |blocker: &Blocker| matches!(blocker, Blocker::NotGreen { ids } | Blocker::Unchecked { ids } if ids.contains(&check.id));
-    let is_excused = || !state.blockers().iter().any(names_it) && state.unmet_additions(check).is_none();
+    let blocks_nothing = || !state.blockers().iter().any(names_it) && state.unmet_additions(check).is_none();
+    let is_excused = || state.fails_as_before(check) || blocks_nothing();
     let reading = check.latest().filter(|_| check.owner == CheckOwner::Guard && is_excused())?;
     Some(match reading.tests() {
         _ if reading.has_passes() => say!("is no worse than before the run", "不比运行之前更差"),

@@ -123,6 +123,11 @@ pub fn score(criterion: &Criterion, score: Option<&Score>) -> Moment<'static> {
     Kind::Score.told(tone, say!("score", "评分"), text)
 }
 
+/// The files in which a rollback that the user asked for undid their own edits.
+pub fn own_edits(paths: &[impl Display]) -> Option<Detail> {
+    Detail::naming(say!("Your own edits were undone in", "你自己的改动也被撤销了"), paths).map(Detail::vital)
+}
+
 /// What a rollback does not undo: files that stay as they are, files that stay gone, and all that is no file of the work.
 pub fn unrestored(left: &[impl Display], lost: &[impl Display]) -> Vec<Detail> {
     let details = [

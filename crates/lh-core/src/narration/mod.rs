@@ -31,7 +31,7 @@ mod work;
 
 pub use amounts::{count, dollars, span, tokens};
 pub use guard::{excuse, unguarded};
-pub use ledger::{caveat, contract, death, ending, request, resting_on, score, unrestored};
+pub use ledger::{caveat, contract, death, ending, own_edits, request, resting_on, score, unrestored};
 pub use moment::{Detail, Kind, Moment, Tone};
 pub use recorded::{check_summary, recorded};
 pub use text::{Text, Worded};

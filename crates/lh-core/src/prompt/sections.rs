@@ -147,7 +147,8 @@ impl Sections<'_> {
     }
 
     pub(super) fn open_issues(&self) -> Value {
-        self.room.list(self.state.issues().rev().filter(|issue| issue.is_open()), 3_000, |issue| {
+        let open = self.state.issues().rev().filter(|issue| issue.is_open() && !self.state.is_step_regression(issue));
+        self.room.list(open, 3_000, |issue| {
             let evidence = issue.history.last().map_or("", |turn| &turn.evidence.summary);
             json!({
                 "id": issue.id,
@@ -165,7 +166,7 @@ impl Sections<'_> {
                 "index": round.index,
                 "goal": self.room.line(&round.goal, line),
                 "requirements": list(&round.requirements),
-                "outcome": round.outcome,
+                "outcome": if round.undone { Some(RoundOutcome::RolledBack) } else { round.outcome },
                 "reason": if is_accepted { String::new() } else { self.room.line(&round.reason, line) },
             })
         })

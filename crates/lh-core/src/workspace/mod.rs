@@ -3,6 +3,7 @@
 mod class;
 mod globs;
 mod path;
+mod review;
 mod side_effect;
 
 use std::ops::RangeInclusive;
@@ -14,6 +15,7 @@ pub use crate::tamper::settings_file::steers_tests;
 pub use class::Class;
 pub use globs::{Globs, InvalidGlob};
 pub use path::WorkPath;
+pub use review::{ChangedFile, Lines, Unshown};
 pub use side_effect::{SideEffect, SideEffectKind};
 
 use crate::ledger::UndoneFile;
@@ -161,7 +163,7 @@ pub struct Change {
     /// What happened to it.
     pub kind: ChangeKind,
     /// Unified-diff hunks, from the first `@@` line on. Absent for a binary or very large file, a
-    /// change of mode alone, and once a comparison has produced several megabytes.
+    /// change of mode alone, and once a comparison has produced several megabytes, the larger files first.
     pub hunks: Option<String>,
     /// The text that the hunks apply to, if the file was modified and it is at hand. With it, findings
     /// know which test or table a line lies in.

@@ -27,6 +27,7 @@ mod ratchet;
 mod real_work;
 mod released;
 mod resume;
+mod review;
 mod round;
 mod schemas;
 mod simulation;

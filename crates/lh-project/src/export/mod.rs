@@ -6,9 +6,12 @@ pub(crate) mod junit;
 use lh_core::machine::RunState;
 use lh_core::workspace::WorkPath;
 use lh_core::{Secrets, SnapshotId};
-use lh_store::{Patch, Run};
+use lh_store::{Patch, Run, Runs};
 
+use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::site::checkpoint_options;
 use lh_core::narration::count;
 
 /// What a run can be exported as.
@@ -27,39 +30,49 @@ pub enum Format {
 }
 
 /// The changes of one round, or else of the whole run, for reading.
-pub(crate) fn diff(run: &Run, state: &RunState, round: Option<u32>) -> Result<Vec<u8>> {
+pub(crate) fn diff(host: &Host, run: &Run, state: &RunState, round: Option<u32>) -> Result<Vec<u8>> {
     let mut patch = Vec::new();
-    if let Some((from, to)) = ends(run, state, round)? {
-        run.history()?.write_patch(from, to, Patch::Readable, &mut patch)?;
+    if let Some((from, to)) = ends(host, run, state, round)? {
+        run.history()?.write_patch(&from, &to, Patch::Readable, &mut patch)?;
     }
     Ok(patch)
 }
 
 /// The changes of the whole run, and the files that a key was kept out of.
-pub(crate) fn patch(run: &Run, state: &RunState, secrets: &Secrets) -> Result<(Vec<u8>, Vec<WorkPath>)> {
-    let Some((from, to)) = ends(run, state, None)? else { return Ok(Default::default()) };
-    Ok(run.history()?.patch_without_keys(from, to, secrets)?)
+pub(crate) fn patch(host: &Host, run: &Run, state: &RunState, secrets: &Secrets) -> Result<(Vec<u8>, Vec<WorkPath>)> {
+    let Some((from, to)) = ends(host, run, state, None)? else { return Ok(Default::default()) };
+    Ok(run.history()?.patch_without_keys(&from, &to, secrets)?)
 }
 
 /// The snapshots around one round, or else the run's first and its latest.
-fn ends<'a>(run: &Run, state: &'a RunState, round: Option<u32>) -> Result<Option<(&'a SnapshotId, &'a SnapshotId)>> {
+fn ends(host: &Host, run: &Run, state: &RunState, round: Option<u32>) -> Result<Option<(SnapshotId, SnapshotId)>> {
     if !state.environment().checkpoints {
         let why = run.root().limitation();
         return Err(Error::refused(format!("run {} keeps no checkpoints", run.id())).with_hint_if(why));
     }
+    let is_cut_off = state.has_unsaved_work() && round.is_none_or(|round| round == state.rounds_run());
+    let now = (is_cut_off && run.holder()?.is_none()).then(|| present_files(host, run, state)).transpose()?;
     match round {
-        Some(round) => ends_of_round(state, round).map(Some),
-        None => Ok(state.first_snapshot().zip(state.latest_snapshot())),
+        Some(round) => ends_of_round(state, round, now).map(Some),
+        None => Ok(state.first_snapshot().cloned().zip(now.or(state.latest_snapshot().cloned()))),
     }
 }
 
-fn ends_of_round(state: &RunState, index: u32) -> Result<(&SnapshotId, &SnapshotId)> {
+/// A snapshot of the workspace as it is now, of a run that is not live. Its journal stays as it is.
+pub(crate) fn present_files(host: &Host, run: &Run, state: &RunState) -> Result<SnapshotId> {
+    crate::trust::require_own(host, run)?;
+    let runs = Runs::new(run.workspace(), &host.state_dir, run.dir().parent())?;
+    let glance = run.glance(&checkpoint_options(host, &runs, &Config::saved(state.settings())?))?;
+    Ok(glance.checkpoints().snapshot_blocking()?.id)
+}
+
+fn ends_of_round(state: &RunState, index: u32, now: Option<SnapshotId>) -> Result<(SnapshotId, SnapshotId)> {
     let round = state.round(index).ok_or_else(|| {
         let rounds = count(state.rounds_run(), "round");
         Error::refused(format!("run {} has no round {index}", state.id()))
             .with_hint(format!("it has had {rounds}, counted from 1"))
     })?;
-    round.start.as_ref().zip(round.candidate.as_ref()).ok_or_else(|| {
+    round.start.clone().zip(now.or(round.candidate.clone())).ok_or_else(|| {
         Error::refused(format!("no snapshot holds the work of round {index}"))
             .with_hint("it is taken when the round's executor ends")
     })

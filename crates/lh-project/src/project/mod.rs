@@ -24,6 +24,7 @@ use serde_json::json;
 pub use self::doctor::{Checkup, Finding, Health};
 pub use self::init::Initialised;
 pub use self::preview::Preview;
+pub use self::rollback::RollbackPreview;
 pub use self::run::{Answer, ProjectRun};
 pub use self::steer::{Delivery, Steering};
 pub use self::verify::{Verification, Verifying};

@@ -1,10 +1,12 @@
 //! Putting the workspace back as a round left it.
 
+use std::collections::BTreeSet;
+
 use lh_core::SnapshotId;
 use lh_core::journal::{End, Event};
 use lh_core::ledger::{Rollback, RollbackCause};
-use lh_core::machine::{RollbackTarget, RunState};
-use lh_core::workspace::{Scope, WorkPath, Workspace};
+use lh_core::machine::{DEATH_MARGIN, RollbackTarget, RunState};
+use lh_core::workspace::{Scope, SideEffect, WorkPath, Workspace};
 use lh_store::{Checkpoints, RestorePreview};
 
 use super::ProjectRun;
@@ -13,6 +15,16 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notice;
 use crate::session;
 use crate::site::{Site, checkpoint_options};
+
+/// What a rollback would do to the workspace as it is now.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RollbackPreview {
+    /// What would become of each file that differs.
+    pub files: RestorePreview,
+    /// Those of the written and the removed that hold edits of the user's, which it would undo too.
+    pub edits: Vec<WorkPath>,
+}
 
 impl ProjectRun {
     /// Puts the workspace back, after saving what is there. If the journal or the latest snapshot is
@@ -148,11 +160,35 @@ impl ProjectRun {
         Ok(paths)
     }
 
-    /// What a rollback to this snapshot would do. It changes nothing.
-    pub async fn preview_rollback(&self, to: &SnapshotId) -> Result<RestorePreview> {
-        let live = self.take()?;
-        let config = self.saved(&live.run().state()?)?;
-        let checkpoints = live.checkpoints(&checkpoint_options(&self.project.host, &self.runs, &config))?;
-        Ok(checkpoints.preview(to, &Scope::ALL).await?)
+    /// What a rollback would do. It changes nothing.
+    pub async fn preview_rollback(&self, target: &RollbackTarget) -> Result<RollbackPreview> {
+        let (host, run) = (&self.project.host, &self.records);
+        session::refuse_live(host, run, &self.project.place)?;
+        let state = run.state()?;
+        let glance = run.glance(&checkpoint_options(host, &self.runs, &self.saved(&state)?))?;
+        let checkpoints = glance.checkpoints();
+        let files = checkpoints.preview(&self.find(&state, target, checkpoints, None)?, &Scope::ALL).await?;
+        let mut edited = BTreeSet::from_iter(state.edits_since(target));
+        edited.extend(self.unseen_edits(&state, checkpoints).await?);
+        let mut edits =
+            Vec::from_iter(files.written.iter().chain(&files.removed).filter(|it| edited.contains(it)).cloned());
+        edits.sort_unstable();
+        Ok(RollbackPreview { files, edits })
+    }
+
+    /// The files that the user has changed since the run last looked.
+    async fn unseen_edits(&self, state: &RunState, checkpoints: &Checkpoints) -> Result<Vec<WorkPath>> {
+        if state.has_unsaved_work() {
+            // What changed before the run died is the executor's.
+            return Ok(checkpoints
+                .modified_after(self.records.last_alive().unwrap_or_default() + DEATH_MARGIN)
+                .await?);
+        }
+        let Some(seen) = state.latest_whole_snapshot() else { return Ok(Vec::new()) };
+        let now = checkpoints.snapshot().await?;
+        let work = checkpoints.history().changed_files(seen, &now.id)?;
+        let private = checkpoints.side_effects(seen, now.whole(), None).await?;
+        let work = work.iter().flat_map(|file| file.moved_from.iter().chain([&file.path]));
+        Ok(work.chain(private.iter().flat_map(SideEffect::paths)).cloned().collect())
     }
 }

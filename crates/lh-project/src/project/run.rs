@@ -43,9 +43,9 @@ impl ProjectRun {
         &self.records
     }
 
-    /// Where it stands now.
+    /// Where it stands now. If it died, its spending includes the episode that was cut off.
     pub fn status(&self) -> Result<Sighting> {
-        Sighting::of(&self.records)
+        Ok(Sighting::of(&self.records)?.with_cut_off(&self.records))
     }
 
     /// The commands that act on it.
@@ -103,13 +103,15 @@ impl ProjectRun {
     }
 
     /// What it has changed in all, or in one round even if that was rolled back. It is for reading: secrets
-    /// are masked, and binary, very large and secret-looking files are only named.
+    /// are masked, and binary, very large and secret-looking files are only named. If the run died under an
+    /// executor, the diff leads to the files as they are now.
     pub fn diff(&self, round: Option<u32>) -> Result<String> {
-        let patch = export::diff(&self.records, &self.records.state()?, round)?;
+        let patch = export::diff(&self.project.host, &self.records, &self.records.state()?, round)?;
         Ok(self.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
     }
 
-    /// The run in a format that other tools read. A [notice](Notice::KeysWithheld) tells what a patch lacks.
+    /// The run in a format that other tools read. A [notice](Notice::KeysWithheld) tells what a patch lacks, and
+    /// [another](Notice::ExportCut) what a page does.
     pub fn export(&self, format: Format) -> Result<Vec<u8>> {
         let (run, seen, secrets) = (&self.records, self.status()?, self.secrets());
         let text = match format {
@@ -117,10 +119,15 @@ impl ProjectRun {
             Format::Junit => export::junit::report(&seen.state, seen.standing())?,
             #[cfg(feature = "web")]
             Format::Html => {
-                lh_web::export(run.id(), crate::web::records(run.clone(), secrets.clone().into()))?.into_bytes()
+                let records = crate::web::records(run.clone(), &self.project.host, secrets.into());
+                let export = lh_web::export(run.id(), records)?;
+                if let Some(what) = export.left_out {
+                    self.project.supervisor.notice(&Notice::ExportCut(what.en().into()));
+                }
+                return Ok(export.page.into_bytes());
             }
             Format::Patch => {
-                let (patch, withheld) = export::patch(run, &seen.state, &secrets)?;
+                let (patch, withheld) = export::patch(&self.project.host, run, &seen.state, &secrets)?;
                 if !withheld.is_empty() {
                     self.project.supervisor.notice(&Notice::KeysWithheld(withheld));
                 }

@@ -31,6 +31,7 @@ pub(crate) mod policy;
 mod private;
 pub(crate) mod prune;
 mod restore;
+mod review;
 mod root;
 pub(crate) mod scan;
 pub(crate) mod series;
@@ -143,6 +144,12 @@ impl Checkpoints {
     /// Reads the snapshots in this store.
     pub fn history(&self) -> &History {
         &self.0.history
+    }
+
+    /// [`Workspace::snapshot`], for a thread that may block.
+    pub fn snapshot_blocking(&self) -> Result<Snapshot> {
+        let engine = &mut *self.0.engine.lock();
+        self.0.pool.install(|| engine.snapshot())
     }
 
     /// What [`Workspace::restore`] would do. It takes a snapshot, and changes no file.

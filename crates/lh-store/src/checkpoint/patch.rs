@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use lh_core::workspace::Change;
+use lh_core::workspace::{Change, Unshown, WorkPath};
 
 use super::compare::Difference;
 use super::tree::{Entry, Node};
@@ -13,9 +13,11 @@ use crate::zlib;
 
 /// No reader wants the lines of a larger file.
 const MAX_READABLE_FILE: u64 = 1 << 20;
-/// Hunks stop once a comparison has produced this much.
-const MAX_READABLE_TOTAL: usize = 4 << 20;
-/// The same for the earlier texts of modified files.
+/// Any file gets its hunks until a comparison has produced this much.
+const MAX_READABLE_TOTAL: u64 = 4 << 20;
+/// As much again is kept for small files. One may take this part of what is left, so the smallest last longest.
+const SHARE_OF_THE_REST: u64 = 64;
+/// The most of the earlier texts of modified files that is kept.
 const MAX_BEFORE_TOTAL: usize = 16 << 20;
 
 /// What a patch holds. `git apply` takes both; each file that is left out is named in a `#` line.
@@ -71,7 +73,7 @@ pub(super) fn write(
         let mut text = Vec::new();
         let is_link = |entry: &Entry| matches!(entry.node, Node::Link(_));
         match (contents(objects, difference, patch, produced)?, *old, *new) {
-            (Err(why), ..) => writeln!(text, "# {}: {why}", quote("", path)),
+            (Err(why), ..) => writeln!(text, "# {}: {}", quote("", path), excuse(why)),
             // Git has no way to say that a file became a link, but to remove and add it.
             (Ok((before, after)), Some(old), Some(new)) if is_link(old) != is_link(new) => {
                 file(path, (Some(old), &before), (None, &[]), &mut text)
@@ -95,30 +97,53 @@ fn rename(from: &Difference<'_>, to: &Difference<'_>, out: &mut dyn Write) -> io
     writeln!(out, "similarity index 100%\nrename from {}\nrename to {}", quote("", &from.path), quote("", &to.path))
 }
 
+fn excuse(why: Unshown) -> &'static str {
+    match why {
+        Unshown::Secret => "not shown, since it may hold secrets",
+        Unshown::Binary => "not shown, since it is binary",
+        Unshown::TooLarge => "not shown, since it is very large",
+        Unshown::NotStored => "changed, but too large to store or not readable",
+        Unshown::NoRoom => "not shown, since the diff is too long",
+    }
+}
+
 /// Both sides of a difference, or why they are not shown.
-type Contents = Result<(Vec<u8>, Vec<u8>), &'static str>;
+type Contents = Result<(Vec<u8>, Vec<u8>), Unshown>;
 
 fn contents(objects: &Objects, difference: &Difference<'_>, patch: Patch, produced: usize) -> Result<Contents> {
-    let is_for_reading = patch == Patch::Readable;
-    if is_for_reading && lh_core::workspace::WorkPath::from(difference.path.clone()).looks_secret() {
-        return Ok(Err("not shown, since it may hold secrets"));
+    if patch == Patch::Whole {
+        return sides(objects, difference);
     }
-    if is_for_reading && produced > MAX_READABLE_TOTAL {
-        return Ok(Err("not shown, since the diff is too long"));
+    let rest = (2 * MAX_READABLE_TOTAL).saturating_sub(produced as u64);
+    let room = if rest >= MAX_READABLE_TOTAL { u64::MAX } else { rest / SHARE_OF_THE_REST };
+    readable(objects, difference, MAX_READABLE_FILE, room)
+}
+
+/// The texts, if neither has more than `largest` bytes, and both together fit in `room`.
+pub(super) fn readable(objects: &Objects, difference: &Difference<'_>, largest: u64, room: u64) -> Result<Contents> {
+    if WorkPath::from(difference.path.clone()).looks_secret() {
+        return Ok(Err(Unshown::Secret));
     }
+    let ids = [difference.old, difference.new].into_iter().flatten().filter_map(Entry::blob);
+    let sizes = ids.map(|id| objects.size_of(id)).collect::<Result<Vec<_>>>()?;
+    if sizes.iter().any(|size| *size > largest) {
+        return Ok(Err(Unshown::TooLarge));
+    }
+    if sizes.iter().sum::<u64>() > room {
+        return Ok(Err(Unshown::NoRoom));
+    }
+    Ok(match sides(objects, difference)? {
+        Ok((old, new)) if hunks::is_binary(&old) || hunks::is_binary(&new) => Err(Unshown::Binary),
+        texts => texts,
+    })
+}
+
+fn sides(objects: &Objects, difference: &Difference<'_>) -> Result<Contents> {
     let mut sides = [Vec::new(), Vec::new()];
     for (content, entry) in sides.iter_mut().zip([difference.old, difference.new]) {
         let Some(entry) = entry else { continue };
-        let Some(id) = entry.blob() else {
-            return Ok(Err("changed, but too large to store or not readable"));
-        };
-        if is_for_reading && objects.size_of(id)? > MAX_READABLE_FILE {
-            return Ok(Err("not shown, since it is very large"));
-        }
+        let Some(id) = entry.blob() else { return Ok(Err(Unshown::NotStored)) };
         *content = objects.read(id)?;
-        if is_for_reading && hunks::is_binary(content) {
-            return Ok(Err("not shown, since it is binary"));
-        }
     }
     Ok(Ok(sides.into()))
 }

@@ -137,13 +137,18 @@ pub(super) fn checkpoints(run: &Run, options: &CheckpointOptions) -> Result<Chec
 
 /// The locks of a run that exists, and of its workspace.
 pub(super) fn lock_both(run: &Run) -> Result<[Lock; 2]> {
+    require_workspace(run)?;
+    Ok([run.lock()?, lock_workspace(run.location(), run.id(), run.root(), run.fence())?])
+}
+
+pub(super) fn require_workspace(run: &Run) -> Result<()> {
     if !run.root().workspace().is_dir() {
         let message = format!("the workspace of run {}, {}, is gone", run.id(), run.root().workspace());
         return Err(Error::refused(message, "if it was moved, give this command there; or else start a new run"));
     }
-    Ok([run.lock()?, lock_workspace(run.location(), run.id(), run.root(), run.fence())?])
+    Ok(())
 }
 
-fn lock_workspace(location: &Location, id: &RunId, root: &Root, fence: Option<&Fence>) -> Result<Lock> {
+pub(super) fn lock_workspace(location: &Location, id: &RunId, root: &Root, fence: Option<&Fence>) -> Result<Lock> {
     Lock::take_workspace(&location.locks_dir(), root.dir(), &Holder::this_process(id, root, fence))
 }

@@ -19,7 +19,28 @@ pub struct LockedRun {
     _locks: [Lock; 2],
 }
 
+/// A run's checkpoints, for looking at its workspace, in which no run can start until this is dropped.
+#[derive(Debug)]
+pub struct Glance {
+    checkpoints: Checkpoints,
+    _lock: Lock,
+}
+
+impl Glance {
+    /// They are for snapshots and previews. A restore needs [`Run::lock_files`].
+    pub fn checkpoints(&self) -> &Checkpoints {
+        &self.checkpoints
+    }
+}
+
 impl Run {
+    /// Locks its workspace alone, so that the run neither looks live nor gets a later sign of life.
+    pub fn glance(&self, options: &CheckpointOptions) -> Result<Glance> {
+        live::require_workspace(self)?;
+        let lock = live::lock_workspace(self.location(), self.id(), self.root(), self.fence())?;
+        Ok(Glance { checkpoints: live::checkpoints(self, options)?, _lock: lock })
+    }
+
     /// Locks it and its workspace, and reads nothing.
     pub fn lock_files(&self) -> Result<LockedRun> {
         Ok(LockedRun { run: self.clone(), _locks: live::lock_both(self)? })

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use follower::Follower;
 pub use journal::Entries;
 pub use live::LiveRun;
-pub use locked::LockedRun;
+pub use locked::{Glance, LockedRun};
 
 use self::archive::Archive;
 use self::journal::FORMAT;

@@ -93,6 +93,7 @@ pub(super) fn issues(state: &RunState) -> String {
         let status = if issue.is_open() { "open" } else { "closed" };
         let turns = issue.history.iter().enumerate().map(|(n, turn)| {
             let verb = match (turn.open, n) {
+                (true, _) if turn.by_rollback => "Reopened, since a rollback undid its fix. It was opened",
                 (true, 0) => "Opened",
                 (true, _) => "Reopened",
                 (false, _) => "Closed",

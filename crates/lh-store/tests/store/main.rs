@@ -20,6 +20,7 @@ mod property;
 mod records;
 mod repositories;
 mod restoring;
+mod reviewing;
 mod rig;
 mod roots;
 mod scanning;

@@ -39,6 +39,7 @@ test("of a thousand runs or rounds few are drawn, and each can be reached", asyn
   const grid = range(12).map((n): GridRow => ({
     id: `R${n}`,
     text: `Requirement ${n}`,
+    is_check: false,
     transitions: [
       { round: 1, status: "open", basis: null, evidence: null },
       { round: n * 83, status: "verified", basis: "check", evidence: null },

@@ -2,16 +2,17 @@
 
 mod grid;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lh_core::desk::Screenshot;
 use lh_core::journal::{Entry, Event};
-use lh_core::ledger::Evidence;
-use lh_core::machine::{RunState, Spent};
+use lh_core::ledger::{Evidence, RequirementStatus, Rollback};
+use lh_core::machine::{RunState, Spending, Spent};
 use lh_core::narration::{self, Kind, Narrator, Text, Worded};
 use lh_core::{BlobId, EpisodeId, EvidenceId, Timestamp};
 
 use self::grid::Grid;
+use crate::Records;
 use crate::present::{self, moments, words};
 use crate::view::{Moment, Point, RoleUsage, Step};
 
@@ -23,7 +24,12 @@ pub(crate) struct Chronicle {
     pub(crate) chapters: Vec<Chapter>,
     pub(crate) episodes: BTreeMap<EpisodeId, EpisodeRecord>,
     pub(crate) evidence: BTreeMap<EvidenceId, (Timestamp, Evidence)>,
+    /// The evidence that showed a regression.
+    pub(crate) regressions: BTreeSet<EvidenceId>,
     pub(crate) grid: Grid,
+    pub(crate) last_rollback: Option<Rollback>,
+    /// While no process has the run, its spending with what the last one had no time to record.
+    cut_off: Option<Spending>,
     /// The totals as each finished round left them.
     pub(crate) points: Vec<Point>,
     /// The entry that opened the latest gate.
@@ -50,7 +56,9 @@ pub(crate) struct Chapter {
     pub(crate) ended_at: Option<Timestamp>,
     /// Why the round ended as it did.
     pub(crate) reason: Text,
-    pub(crate) spent: Spent,
+    /// The checks and requirements that regressed in it, even if only for a while.
+    pub(crate) regressed: BTreeSet<String>,
+    spent: Spent,
     /// The latest entry that changed it.
     changed_by: u64,
 }
@@ -69,6 +77,7 @@ impl Chronicle {
         }
         let (rounds_before, spent_before) = (self.state.rounds_run(), self.state.spending().total);
         self.state.apply(entry);
+        self.cut_off = None;
         self.open_chapter();
         let mut round = rounds_before;
         for (event, moment) in self.narrator.full(entry, &self.state) {
@@ -85,6 +94,34 @@ impl Chronicle {
             let line = moment.and_then(|moment| moments::line(event, moment, &self.state));
             self.open_chapter().moments.extend(line);
         }
+        if entry.events.iter().any(|event| matches!(event, Event::Checked { .. })) {
+            self.grid.follow_checks(round, &self.state);
+        }
+    }
+
+    pub(crate) fn follow_process(&mut self, is_live: bool, records: &dyn Records) {
+        if is_live {
+            self.cut_off = None;
+        } else if self.cut_off.is_none() {
+            let trajectory = self.state.running().and_then(|running| records.trajectory(running.episode).ok());
+            let state = self.state.clone().cut_off(&trajectory.unwrap_or_default(), records.last_alive());
+            self.cut_off = Some(state.spending().clone());
+        }
+    }
+
+    /// What the run has used, as far as anything tells.
+    pub(crate) fn spending(&self) -> &Spending {
+        self.cut_off.as_ref().unwrap_or(self.state.spending())
+    }
+
+    /// The same for one round.
+    pub(crate) fn spent_in(&self, chapter: &Chapter) -> Spent {
+        let mut spent = chapter.spent;
+        if let Some(all) = self.cut_off.as_ref().filter(|_| chapter.ended_at.is_none()) {
+            let (all, recorded) = (&all.total, &self.state.spending().total);
+            spent.unpriced_episodes += all.unpriced_episodes - recorded.unpriced_episodes;
+        }
+        spent
     }
 
     /// The first round that an entry after `seq` changed.
@@ -98,7 +135,7 @@ impl Chronicle {
 
     /// The totals now, as a point of `round`.
     pub(crate) fn point(&self, round: u32) -> Point {
-        let roles = self.state.spending().by_role();
+        let roles = self.spending().by_role();
         let usage = roles.map(|(role, spent)| RoleUsage { role: role.as_str(), usage: words::spent(spent) });
         Point {
             round,
@@ -153,6 +190,20 @@ impl Chronicle {
                     (line.tone, line.aside) = (moments::tone(end.tone), Text::joined(facts.cloned()).into());
                     line.details.extend(end.details.iter().cloned().map(moments::detail));
                 }
+            }
+            Event::Regression { check, .. } => {
+                let red = self.state.checks().find(|known| known.id == *check).and_then(|red| red.latest());
+                self.regressions.extend(red.map(|red| red.evidence.id));
+                self.open_chapter().regressed.insert(check.to_string());
+            }
+            Event::StatusChanged { requirement, status: RequirementStatus::Regressed, evidence, .. } => {
+                self.regressions.extend(evidence.as_ref().map(|evidence| evidence.id));
+                self.open_chapter().regressed.insert(requirement.to_string());
+            }
+            Event::RolledBack(rollback) => {
+                self.last_rollback = Some(rollback.clone());
+                // It can undo any round, or bring any back.
+                self.touch(0);
             }
             Event::Pictured(shot) => self.open_chapter().screenshots.push(shot.clone()),
             _ => {}

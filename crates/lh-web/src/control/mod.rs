@@ -2,20 +2,22 @@
 
 mod parse;
 mod receipts;
+mod rollback;
 
 use lh_core::RunId;
 use lh_core::journal::{BudgetKind, Gate};
 use lh_core::machine::is_agreement;
 use lh_core::ports::Command;
-use lh_core::{narration, say};
+use lh_core::say;
 
 pub(crate) use receipts::{Identity, Receipts};
+pub(crate) use rollback::{preview, roll_back};
 
 use crate::access::is_inside;
 use crate::error::{Error, ErrorKind, Result};
 use crate::open_runs::{OpenRun, Reading};
-use crate::present::{self, words::names};
-use crate::view::{self, BudgetChange, Instructions, Resolution, Resume, RollbackPreview};
+use crate::present;
+use crate::view::{self, BudgetChange, Instructions, Resolution, Resume};
 use crate::{Host, Launcher, Limits, Resumption};
 
 pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
@@ -144,33 +146,6 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
         }
         other => Err(Error::invalid(format!("mode is continue or retry, not {other:?}"))),
     }
-}
-
-pub(crate) fn preview(host: &dyn Host, run: &OpenRun, round: u32) -> Result<RollbackPreview> {
-    let _steering = run.steering.lock();
-    let plan = launcher_for(host, run)?.plan_restore(&run.id, &result_of(run, round)?)?;
-    let [restored, removed, left, lost] = [plan.restored, plan.removed, plan.left, plan.lost].map(names);
-    let unrestored = narration::unrestored(&left, &lost).into_iter().map(present::moments::detail).collect();
-    Ok(RollbackPreview { round, restored, removed, left, lost, unrestored })
-}
-
-pub(crate) fn roll_back(host: &dyn Host, run: &OpenRun, round: u32) -> Result<()> {
-    let _steering = run.steering.lock();
-    result_of(run, round)?;
-    launcher_for(host, run)?.roll_back(&run.id, round)
-}
-
-/// The snapshot that a rollback to `round` returns to.
-fn result_of(run: &OpenRun, round: u32) -> Result<lh_core::SnapshotId> {
-    let reading = run.read()?;
-    require_stopped(&reading)?;
-    if !reading.state.environment().checkpoints {
-        return Err(ErrorKind::Conflict
-            .said(say!("this run has no checkpoints, so it cannot be rolled back", "这个运行没有检查点，无法回滚")));
-    }
-    reading.state.snapshot_for(&lh_core::machine::RollbackTarget::Round(round)).ok_or_else(|| {
-        ErrorKind::Invalid.said(say!("the run has not finished round {round}", "运行还没有结束第 {round} 轮"))
-    })
 }
 
 /// A run that is out of rounds, and is told to go on with no number, gets as many as it first had.

@@ -1,4 +1,4 @@
-//! Rounds, and what lies behind them: episodes, evidence and diffs.
+//! Rounds, and what lies behind them: episodes and evidence.
 //!
 //! Those that read stored files let go of the run first, so that a slow one holds up no other.
 
@@ -7,37 +7,36 @@ use lh_core::ledger::{Round, Source};
 use lh_core::narration::Text;
 use lh_core::say;
 use lh_core::text::clip;
-use lh_core::workspace::ChangeKind;
 use lh_core::{BlobId, EpisodeId, EvidenceId};
 
 use super::{Window, screenshots, words};
 use crate::chronicle::{Chapter, Chronicle};
 use crate::error::{Error, ErrorKind, Result};
 use crate::open_runs::OpenRun;
-use crate::view::{self, Diff, EpisodeDetail, FileChange, FileDiff, Page, RoundDetail, RoundRow};
+use crate::view::{self, EpisodeDetail, Page, RoundDetail, RoundRow};
 
 const BLOB_BYTES: usize = 256 << 10;
+const REGRESSIONS_NAMED: usize = 20;
 const ACTIVITY_BYTES: usize = 16 << 10;
-const DIFF_FILES: usize = 500;
-/// Hunks are never cut, since a cut one is no longer a diff. Those that do not fit are left out.
-const DIFF_BYTES: usize = 2 << 20;
 
 pub(crate) fn rounds(run: &Chronicle, window: Window) -> Page<RoundRow> {
-    window.on(run.state.rounds().zip(&run.chapters), |(round, chapter)| row(round, chapter))
+    window.on(run.state.rounds().zip(&run.chapters), |(round, chapter)| row(run, round, chapter))
 }
 
-fn row(round: &Round, chapter: &Chapter) -> RoundRow {
+fn row(run: &Chronicle, round: &Round, chapter: &Chapter) -> RoundRow {
     RoundRow {
         index: round.index,
         goal: round.goal.clone(),
         requirements: words::names(&round.requirements),
         outcome: round.outcome,
+        undone: round.undone,
+        regressed: words::names(chapter.regressed.iter().take(REGRESSIONS_NAMED)),
         reason: chapter.reason.clone().into(),
         repairs: round.repairs,
         files_changed: round.files_changed,
         started_at: chapter.started_at.unix_millis(),
         ended_at: chapter.ended_at.map(|at| at.unix_millis()),
-        usage: words::spent(&chapter.spent),
+        usage: words::spent(&run.spent_in(chapter)),
     }
 }
 
@@ -51,7 +50,7 @@ pub(crate) fn round(run: &OpenRun, index: u32) -> Result<RoundDetail> {
     };
     Ok(RoundDetail {
         index,
-        row: reading.state.round(index).map(|round| row(round, chapter)),
+        row: reading.state.round(index).map(|round| row(&reading, round, chapter)),
         step: chapter.step.clone(),
         moments: chapter.moments.clone(),
         screenshots: chapter.screenshots.iter().map(screenshots::row).collect(),
@@ -87,9 +86,15 @@ pub(crate) fn activities(run: &OpenRun, episode: u32) -> Result<Vec<view::Activi
 }
 
 pub(crate) fn evidence(run: &OpenRun, id: u32) -> Result<view::Evidence> {
+    let (evidence, blob) = evidence_alone(run, id)?;
+    Ok(view::Evidence { output: text(run, &blob)?, ..evidence })
+}
+
+/// With no output, and the blob that has it.
+pub(crate) fn evidence_alone(run: &OpenRun, id: u32) -> Result<(view::Evidence, BlobId)> {
     let known = run.read()?.evidence.get(&EvidenceId(id)).cloned();
     let (at, evidence) = known.ok_or_else(|| missing(run, say!("evidence", "证据"), id))?;
-    Ok(view::Evidence {
+    let shown = view::Evidence {
         id,
         round: evidence.round,
         at: at.unix_millis(),
@@ -97,43 +102,16 @@ pub(crate) fn evidence(run: &OpenRun, id: u32) -> Result<view::Evidence> {
             Source::Check(check) => view::Source::Check { check: check.to_string() },
             Source::Audit(episode) => view::Source::Audit { episode: episode.0 },
         },
-        output: text(run, &evidence.blob)?,
+        output: String::new(),
         summary: evidence.summary,
-    })
-}
-
-/// What a round's executor did, even if it was undone; or with no round, what the run has done.
-pub(crate) fn diff(run: &OpenRun, round: Option<u32>) -> Result<Diff> {
-    let between = {
-        let state = &run.read()?.state;
-        match round.map(|index| (index, state.round(index))) {
-            None => state.first_snapshot().cloned().zip(state.latest_snapshot().cloned()),
-            Some((_, Some(round))) => round.start.clone().zip(round.candidate.clone()),
-            Some((index, None)) if index == state.rounds_run() + 1 => None,
-            Some((index, None)) => return Err(missing(run, say!("round", "轮次"), index)),
-        }
     };
-    let changes = between.map(|(from, to)| run.records.changes(&from, &to)).transpose()?;
-    let changes = lh_core::workspace::Change::with_moves_joined(&changes.unwrap_or_default());
-    let (more_files, mut room) = (changes.len().saturating_sub(DIFF_FILES), DIFF_BYTES);
-    let files = changes.into_iter().take(DIFF_FILES).map(|change| FileDiff {
-        path: change.path.to_string(),
-        moved_from: change.moved_from.as_ref().map(ToString::to_string),
-        change: match change.kind {
-            _ if change.moved_from.is_some() => FileChange::Moved,
-            ChangeKind::Added => FileChange::Added,
-            ChangeKind::Removed => FileChange::Removed,
-            ChangeKind::Modified => FileChange::Modified,
-        },
-        hunks: change.hunks.filter(|hunks| room.checked_sub(hunks.len()).inspect(|left| room = *left).is_some()),
-    });
-    Ok(Diff { files: files.collect(), more_files })
+    Ok((shown, evidence.blob))
 }
 
 fn text(run: &OpenRun, blob: &BlobId) -> Result<String> {
     Ok(clip(&String::from_utf8_lossy(&run.records.blob(blob)?), BLOB_BYTES).into_owned())
 }
 
-fn missing(OpenRun { id, .. }: &OpenRun, kind: Text, number: u32) -> Error {
+pub(super) fn missing(OpenRun { id, .. }: &OpenRun, kind: Text, number: u32) -> Error {
     ErrorKind::NotFound.said(say!("run {id} has no {kind} {number}", "运行 {id} 没有{kind} {number}", kind))
 }

@@ -1,10 +1,12 @@
 //! Requirements and issues, and how they moved.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use lh_core::RequirementId;
 use lh_core::check::Status;
 use lh_core::journal::Blocker;
-use lh_core::ledger::{Basis, CheckState, RequirementStatus};
+use lh_core::ledger::{Basis, CheckOwner, CheckState, RequirementStatus};
 use lh_core::machine::RunState;
 use lh_core::narration::recorded;
 use lh_core::text::one_line;
@@ -44,6 +46,8 @@ pub(crate) fn requirements(run: &Chronicle, window: Window) -> Page<Requirement>
                 id: id.to_string(),
                 command: draft.to_string(),
                 status: Status::Unknown,
+                lapsed: false,
+                as_before: false,
                 flaky: false,
                 evidence: None,
             })
@@ -69,6 +73,8 @@ pub(super) fn check(run: &RunState, state: &CheckState) -> Check {
         id: state.id.to_string(),
         command: state.check.to_string(),
         status: if run.has_lapsed(state) { Status::Unknown } else { state.status() },
+        lapsed: run.has_lapsed(state),
+        as_before: run.fails_as_before(state),
         flaky: state.flaky,
         evidence: state.latest().map(|reading| words::evidence(&reading.evidence)),
     }
@@ -82,17 +88,26 @@ pub(crate) fn issues(run: &Chronicle, window: Window) -> Page<Issue> {
             title: recorded(&issue.title).into(),
             open: issue.is_open(),
             history: turns
-                .map(|turn| IssueTurn { open: turn.open, evidence: words::evidence(&turn.evidence) })
+                .map(|turn| IssueTurn {
+                    open: turn.open,
+                    by_rollback: turn.by_rollback,
+                    evidence: words::evidence(&turn.evidence),
+                })
                 .collect(),
         }
     })
 }
 
+/// The checks that belong to no requirement come first, so that a long contract cannot bury them.
 pub(crate) fn grid(run: &Chronicle, window: Window) -> Page<GridRow> {
-    window.on(run.state.requirements(), |requirement| GridRow {
-        id: requirement.id.to_string(),
-        text: one_line(&requirement.terms.text, 200),
-        transitions: run.grid.line(&requirement.id).to_vec(),
+    let checks = run.state.checks().filter(|check| check.owner != CheckOwner::Requirement);
+    let checks = checks.map(|check| (RequirementId::from(&check.id), Cow::from(check.check.to_string()), true));
+    let requirements = run.state.requirements().map(|known| (known.id.clone(), Cow::from(&known.terms.text), false));
+    window.on(checks.chain(requirements), |(id, text, is_check)| GridRow {
+        id: id.to_string(),
+        text: one_line(&text, 200),
+        is_check,
+        transitions: run.grid.line(&id).to_vec(),
     })
 }
 

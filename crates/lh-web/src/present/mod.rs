@@ -3,6 +3,7 @@
 // A new variant of the core's must be given its place on the page.
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod changes;
 mod detail;
 mod ledger;
 pub(crate) mod moments;
@@ -12,7 +13,8 @@ pub(crate) mod words;
 
 use serde::Serialize;
 
-pub(crate) use detail::{activities, diff, episode, evidence, round, rounds};
+pub(crate) use changes::{Comparison, Room, diff, file_lines};
+pub(crate) use detail::{activities, episode, evidence, evidence_alone, round, rounds};
 pub(crate) use ledger::{grid, issues, requirements, series, tally};
 pub(crate) use run::{gate_id, meta, row, summary, unreadable};
 pub(crate) use screenshots::screenshot;

@@ -5,12 +5,12 @@ use lh_core::agent::Role;
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
-use lh_core::narration::{Text, Worded, death, ending};
+use lh_core::narration::{Text, Worded, death, ending, unrestored};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
 use lh_core::text::{clip, one_line};
 
-use super::{Window, fitting, ledger, words};
+use super::{Window, fitting, ledger, moments, words};
 use crate::open_runs::Reading;
 use crate::view::{self, Capabilities, Message, Meta, RoleRow, RunRow, RunView, Status};
 use crate::{Error, Launcher};
@@ -73,7 +73,7 @@ pub(crate) fn row(run: &Reading) -> RunRow {
         rounds_run: state.rounds_run(),
         max_rounds: state.settings().budget.max_rounds,
         tally: ledger::tally(state),
-        usage: words::spent(&state.spending().total),
+        usage: words::spent(&run.spending().total),
     }
 }
 
@@ -131,20 +131,22 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         }),
         wait: state.wait().filter(|_| run.live).map(words::wait),
         running: running(state).filter(|_| run.live),
-        elapsed: words::millis(state.spending().elapsed),
+        elapsed: words::millis(run.spending().elapsed),
         budget: view::Budget {
             max_rounds: settings.budget.max_rounds,
             max_cost_usd: settings.budget.max_cost_usd,
             max_tokens: settings.budget.max_tokens,
             max_time: settings.budget.max_time.map(words::millis),
         },
-        roles: roles(state),
+        roles: roles(run),
         isolation: view::Isolation {
             freeze: environment.isolation.freeze.clone(),
             confine: environment.isolation.confine.clone(),
             notes: environment.isolation.notes.clone(),
         },
         can_roll_back: environment.checkpoints && state.first_snapshot().is_some(),
+        rollbacks: state.spending().counters.rollbacks,
+        rolled_back: rolled_back(run),
         open_issues: state.issues().filter(|issue| issue.is_open()).count(),
         total_issues: state.issues().count(),
         checks: fitting(checks.map(|check| ledger::check(state, check)), room::SMALL_LIST),
@@ -153,6 +155,16 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         requirements,
         rounds,
     }
+}
+
+/// The user's rollback, for as long as the run has done nothing since.
+fn rolled_back(run: &Reading) -> Option<view::RolledBack> {
+    let rollback = run.last_rollback.as_ref().filter(|_| matches!(run.state.end(), Some(End::RolledBack { .. })))?;
+    Some(view::RolledBack {
+        saved: rollback.saved.to_string(),
+        reverted: rollback.reverted.len(),
+        unrestored: unrestored(&rollback.left, &rollback.lost).into_iter().map(moments::detail).collect(),
+    })
 }
 
 fn running(state: &RunState) -> Option<view::Running> {
@@ -167,10 +179,11 @@ fn running(state: &RunState) -> Option<view::Running> {
 }
 
 /// The desktop roles are left out where they can have no part.
-fn roles(state: &RunState) -> Vec<RoleRow> {
+fn roles(run: &Reading) -> Vec<RoleRow> {
+    let state = &run.state;
     let rows = Role::all().filter_map(|role| {
         let spent =
-            state.spending().by_role().find_map(|(known, spent)| (known == role).then_some(*spent)).unwrap_or_default();
+            run.spending().by_role().find_map(|(known, spent)| (known == role).then_some(*spent)).unwrap_or_default();
         let backend = state.settings().role(role).backend;
         (!role.needs_desktop() || state.environment().desktop || spent.episodes > 0).then(|| RoleRow {
             role: role.as_str(),

@@ -20,8 +20,9 @@ use self::extract::Params;
 use self::read::{numbered, paged, whole};
 use self::write::control;
 use crate::error::{Error, ErrorKind, Result};
+use crate::present::Room;
 use crate::server::Workbench;
-use crate::view::{Problem, RollBack};
+use crate::view::Problem;
 use crate::{access, assets, control, present};
 
 type Shared = State<Arc<Workbench>>;
@@ -35,10 +36,12 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
         .route("/grid", paged(present::grid))
         .route("/issues", paged(present::issues))
         .route("/series", whole(|run| Ok(present::series(&*run.read()?))))
-        .route("/diff", whole(|run| present::diff(run, None)))
+        .route("/diff", whole(|run| present::diff(run, None, Room::PAGE)))
+        .route("/changes/{from}/{to}/{file}", get(read::file_lines))
+        .route("/export", whole(crate::export::page))
         .route("/rounds", paged(present::rounds))
         .route("/rounds/{round}", numbered(present::round))
-        .route("/rounds/{round}/diff", numbered(|run, round| present::diff(run, Some(round))))
+        .route("/rounds/{round}/diff", numbered(|run, round| present::diff(run, Some(round), Room::PAGE)))
         .route("/rounds/{round}/screenshots/{name}", get(read::screenshot))
         .route("/episodes/{episode}", numbered(present::episode))
         .route("/evidence/{evidence}", numbered(present::evidence))
@@ -50,7 +53,7 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
         .route("/stop", control(|_, run, _: IgnoredAny| control::stop(run, false)))
         .route("/abort", control(|_, run, _: IgnoredAny| control::stop(run, true)))
         .route("/resume", post(write::resume))
-        .route("/rollback", control(|host, run, RollBack { round }| control::roll_back(host, run, round)))
+        .route("/rollback", control(|host, run, body| control::roll_back(host, run, &body)))
         .route("/rollback/preview", post(write::preview));
     let api = Router::new()
         .route("/meta", get(read::meta))

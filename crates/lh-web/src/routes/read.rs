@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use lh_core::RunId;
+use lh_core::{RunId, SnapshotId};
 use serde::{Deserialize, Serialize};
 
 use super::extract::{Options, Params};
@@ -14,7 +14,7 @@ use crate::chronicle::Chronicle;
 use crate::error::Result;
 use crate::open_runs::OpenRun;
 use crate::present::{self, Window};
-use crate::view::{Meta, Page, RunList};
+use crate::view::{FileLines, Meta, Page, RunList};
 
 #[derive(Deserialize)]
 pub(super) struct Paging {
@@ -55,6 +55,13 @@ pub(super) async fn meta(State(workbench): Shared) -> Answer<Meta> {
 
 pub(super) async fn runs(State(workbench): Shared) -> Answer<RunList> {
     Ok(Json(blocking(move || workbench.open_runs.list()).await?))
+}
+
+pub(super) async fn file_lines(
+    workbench: Shared,
+    Params((id, from, to, index)): Params<(RunId, SnapshotId, SnapshotId, usize)>,
+) -> Answer<FileLines> {
+    look(workbench, id, move |run| present::file_lines(run, [from, to], index)).await
 }
 
 pub(super) async fn screenshot(

@@ -68,5 +68,5 @@ pub(super) async fn resolve(
 /// It is a POST because it takes the workspace's lock, and a snapshot.
 pub(super) async fn preview(workbench: Shared, Params(id): Run, order: Order<RollBack>) -> Answer<RollbackPreview> {
     let host = workbench.host.clone();
-    read::look(workbench, id, move |run| control::preview(&*host, run, order.body.round)).await
+    read::look(workbench, id, move |run| control::preview(&*host, run, &order.body)).await
 }

@@ -42,6 +42,10 @@ views! {
         pub(crate) command: String,
         #[cfg_attr(test, ts(type = "Verdict"))]
         pub(crate) status: Status,
+        /// Its evidence is of other files than the present ones.
+        pub(crate) lapsed: bool,
+        /// It is a suite that is red only for what failed before the run.
+        pub(crate) as_before: bool,
         pub(crate) flaky: bool,
         pub(crate) evidence: Option<EvidenceRef>,
     }
@@ -86,6 +90,8 @@ views! {
 
     pub(crate) struct IssueTurn {
         pub(crate) open: bool,
+        /// A rollback took the fix away or brought it back, and the evidence is an earlier turn's.
+        pub(crate) by_rollback: bool,
         pub(crate) evidence: EvidenceRef,
     }
 
@@ -93,6 +99,8 @@ views! {
     pub(crate) struct GridRow {
         pub(crate) id: String,
         pub(crate) text: String,
+        /// A check of the user's or a suite: `verified` if it passes, and `open` if it fails as before the run.
+        pub(crate) is_check: bool,
         /// Each holds from its round until the next one's. Before the first there was no such requirement.
         pub(crate) transitions: Vec<Transition>,
     }

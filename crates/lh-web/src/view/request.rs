@@ -92,5 +92,9 @@ pub(crate) struct Resume {
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub(crate) struct RollBack {
     /// The round whose result to return to, or 0 for the start of the run.
-    pub(crate) round: u32,
+    pub(crate) round: Option<u32>,
+    /// In place of a round, what an earlier rollback saved, by the start of its id.
+    pub(crate) snapshot: Option<String>,
+    /// That of the preview which the user saw.
+    pub(crate) digest: Option<String>,
 }

@@ -13,6 +13,10 @@ views! {
         /// Null until the round has ended.
         #[cfg_attr(test, ts(type = "Outcome | null"))]
         pub(crate) outcome: Option<RoundOutcome>,
+        /// A rollback, at its end or later, has taken its work away.
+        pub(crate) undone: bool,
+        /// Some of the checks and requirements that regressed in it, even if only for a while.
+        pub(crate) regressed: Vec<String>,
         /// Why it ended so, which is the reason for any rework.
         pub(crate) reason: Text,
         pub(crate) repairs: u32,
@@ -111,9 +115,12 @@ views! {
     }
 
     pub(crate) struct Diff {
+        /// The two snapshots, if there are any to compare.
+        pub(crate) between: Option<[String; 2]>,
+        /// All that differ.
         pub(crate) files: Vec<FileDiff>,
-        /// Files that differ beyond those listed.
-        pub(crate) more_files: usize,
+        /// Why these may not be all that changed, or may be more.
+        pub(crate) caveat: Option<Text>,
     }
 
     pub(crate) struct FileDiff {
@@ -121,8 +128,20 @@ views! {
         pub(crate) change: FileChange,
         /// Where a moved file was.
         pub(crate) moved_from: Option<String>,
-        /// Unified-diff hunks from the first `@@` on. Null for a binary, secret or very large file.
-        pub(crate) hunks: Option<String>,
+        /// What no line shows: its mode, or where it leads.
+        pub(crate) note: Option<Text>,
+        /// Null if they have to be asked for.
+        pub(crate) lines: Option<FileLines>,
+    }
+
+    #[serde(tag = "type")]
+    pub(crate) enum FileLines {
+        /// Unified-diff hunks from the first `@@` on.
+        Text { hunks: String },
+        Secret,
+        Binary,
+        TooLarge,
+        NotStored,
     }
 
     #[derive(Copy)]
@@ -135,10 +154,15 @@ views! {
 
     /// What a rollback would do to the workspace as it is now.
     pub(crate) struct RollbackPreview {
-        pub(crate) round: u32,
+        /// Null for a saved snapshot.
+        pub(crate) round: Option<u32>,
+        /// Stands for these lists. A rollback that is given it is refused if they no longer hold.
+        pub(crate) digest: String,
         pub(crate) restored: Vec<String>,
         /// These are saved first.
         pub(crate) removed: Vec<String>,
+        /// Those of both that hold edits of the user's.
+        pub(crate) edits: Vec<String>,
         /// These differ, but stay, because no checkpoint holds them.
         pub(crate) left: Vec<String>,
         /// These are gone and stay so, for the same reason.

@@ -2,7 +2,7 @@
 
 use lh_core::journal::BudgetKind;
 
-use super::{Check, Criterion, Page, Requirement, RoundRow, Tally, Text};
+use super::{Check, Criterion, Detail, Page, Requirement, RoundRow, Tally, Text};
 
 views! {
     /// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
@@ -73,12 +73,15 @@ views! {
         pub(crate) gate: Option<Gate>,
         pub(crate) wait: Option<Wait>,
         pub(crate) running: Option<Running>,
-        /// Time used up to `updated_at`.
+        /// Time used up to `updated_at`, or to the last sign of life of a run that died.
         pub(crate) elapsed: u64,
         pub(crate) budget: Budget,
         pub(crate) roles: Vec<RoleRow>,
         pub(crate) isolation: Isolation,
         pub(crate) can_roll_back: bool,
+        /// How many there have been. Each can change any earlier round.
+        pub(crate) rollbacks: u32,
+        pub(crate) rolled_back: Option<RolledBack>,
         pub(crate) open_issues: usize,
         pub(crate) total_issues: usize,
         /// The user's checks and the guard. A requirement carries its own.
@@ -89,6 +92,15 @@ views! {
         pub(crate) requirements: Page<Requirement>,
         /// The latest rounds.
         pub(crate) rounds: Page<RoundRow>,
+    }
+
+    /// The rollback that the run has ended with.
+    pub(crate) struct RolledBack {
+        /// The snapshot that keeps what it replaced. A rollback to that undoes it.
+        pub(crate) saved: String,
+        /// How many files it put back or removed.
+        pub(crate) reverted: usize,
+        pub(crate) unrestored: Vec<Detail>,
     }
 
     pub(crate) struct Message {

@@ -49,7 +49,7 @@ fn the_pages_types_are_up_to_date() {
     macro_rules! declare {
         ($($root:ty),*) => { $(declarations.visit::<$root>();)* };
     }
-    declare!(Meta, RunList, Update, Accepted, RollbackPreview);
+    declare!(Meta, RunList, Update, Accepted, RollbackPreview, crate::Export);
     declare!(RoundDetail, EpisodeDetail, Diff, Evidence, Issue, GridRow, Series);
     declare!(NewRun, BudgetChange, Instructions, Resolution, Resume, RollBack);
 

@@ -1,5 +1,6 @@
 //! The controls that need a process: what the launcher is told, and how often.
 
+use lh_core::machine::RollbackTarget;
 use lh_core::settings::Settings;
 use serde_json::json;
 
@@ -97,9 +98,13 @@ fn a_finished_run_is_followed_up_restarted_and_rolled_back() {
     web.get("/api/runs/a/rollback").refused(405, "method");
     web.post("/api/runs/a/rollback", json!({})).refused(400, "round");
     web.post("/api/runs/a/rollback", json!({"round": 3})).refused(400, "round 3");
-    web.post("/api/runs/a/rollback", json!({"round": 1})).expect(200);
+    web.post("/api/runs/a/rollback", json!({"snapshot": "nothing"})).refused(400, "no rollback saved");
+    web.post("/api/runs/a/rollback", json!({"round": 0, "digest": preview["digest"]}))
+        .refused(409, "since the preview");
+    web.post("/api/runs/a/rollback", json!({"round": 1, "digest": preview["digest"]})).expect(200);
 
-    let [Order::Resume(how), Order::Restart(limits), Order::RollBack(1)] = &rig.orders()[..] else {
+    let [Order::Resume(how), Order::Restart(limits), Order::RollBack(RollbackTarget::Round(1))] = &rig.orders()[..]
+    else {
         panic!("other orders were given")
     };
     assert_eq!((how.message.as_deref(), how.limits.rounds), (Some("Add a third."), Some(5)));

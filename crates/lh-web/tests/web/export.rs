@@ -17,7 +17,7 @@ fn element<'a>(page: &'a str, opening: &str, closing: &str) -> &'a str {
 fn an_export_holds_the_servers_answers_and_markup_cannot_leave_them() {
     let rig = finished();
     let id = "a".parse().unwrap();
-    let page = lh_web::export(&id, rig.disk.open(&id).unwrap()).unwrap();
+    let page = lh_web::export(&id, rig.disk.open(&id).unwrap()).unwrap().page;
     let data = element(&page, r#"<script type="application/json" id="lh-export">"#, "</script");
     assert!(!data.contains('<') && !page.contains(MARKUP));
 
@@ -28,8 +28,13 @@ fn an_export_holds_the_servers_answers_and_markup_cannot_leave_them() {
     for route in ["summary", "grid", "rounds/3", "rounds/1/diff", "episodes/1", "evidence/1"] {
         assert!(answers.contains_key(&format!("/api/runs/a/{route}")), "{route}");
     }
+    assert_eq!(answers.remove("left_out"), Some(Value::Null));
     let web = rig.serve();
-    for (path, answer) in answers {
+    assert_eq!(web.view("/api/runs/a/export")["page"], page);
+    for (path, mut answer) in answers.clone() {
+        if let Some(Value::String(holder)) = answer.as_object_mut().unwrap().remove("output_of") {
+            answer["output"] = answers[&holder]["output"].clone();
+        }
         assert_eq!(web.view(&path), answer, "{path}");
     }
 

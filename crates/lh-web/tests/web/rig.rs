@@ -6,11 +6,12 @@ use std::thread::JoinHandle;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Activity;
+use lh_core::machine::RollbackTarget;
 use lh_core::ports::Command;
 use lh_core::settings::{Environment, Settings};
 use lh_core::testing::MemoryDesk;
 use lh_core::testing::World;
-use lh_core::workspace::{Change, Workspace};
+use lh_core::workspace::{Change, ChangedFile, Lines, Unshown, Workspace};
 use lh_core::{BlobId, EpisodeId, Harness, RunId, SnapshotId, Timestamp};
 use lh_store::{Root, Run, Runs};
 use lh_web::{
@@ -135,7 +136,7 @@ pub(crate) enum Order {
     Start(Box<NewRun>),
     Resume(Resumption),
     Restart(Limits),
-    RollBack(u32),
+    RollBack(RollbackTarget),
 }
 
 impl Disk {
@@ -193,20 +194,27 @@ impl Launcher for Disk {
         self.note(Order::Restart(*limits))
     }
 
-    fn plan_restore(&self, run: &RunId, to: &SnapshotId) -> Result<RestorePlan, Error> {
+    fn plan_restore(&self, run: &RunId, to: &RollbackTarget) -> Result<RestorePlan, Error> {
         let state = self.runs.open(Some(run)).and_then(|run| run.state()).map_err(fault)?;
-        let changes = self.open(run)?.changes(to, state.latest_snapshot().unwrap())?;
+        let changes = self.open(run)?.changes(&state.snapshot_for(to).unwrap(), state.latest_snapshot().unwrap())?;
         let mut plan = RestorePlan::default();
         plan.removed = changes.into_iter().map(|change| change.path).collect();
         Ok(plan)
     }
 
-    fn roll_back(&self, _: &RunId, round: u32) -> Result<(), Error> {
-        self.note(Order::RollBack(round)).map(drop)
+    fn roll_back(&self, _: &RunId, to: &RollbackTarget) -> Result<(), Error> {
+        self.note(Order::RollBack(to.clone())).map(drop)
     }
 }
 
 struct Folder(Run, World);
+
+impl Folder {
+    fn compare(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, Error> {
+        use futures_util::FutureExt;
+        self.1.files.changes(from, to).now_or_never().unwrap().map_err(Error::failed)
+    }
+}
 
 impl Records for Folder {
     fn created(&self) -> Timestamp {
@@ -237,9 +245,13 @@ impl Records for Folder {
         self.0.trajectory(episode).map_err(fault)
     }
 
-    fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, Error> {
-        use futures_util::FutureExt;
-        self.1.files.changes(from, to).now_or_never().unwrap().map_err(Error::failed)
+    fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<ChangedFile>, Error> {
+        Ok(self.compare(from, to)?.into_iter().map(|change| ChangedFile::new(change.path, change.kind)).collect())
+    }
+
+    fn lines(&self, from: &SnapshotId, to: &SnapshotId, files: &[ChangedFile], _: u64) -> Result<Vec<Lines>, Error> {
+        let wanted = self.compare(from, to)?.into_iter().filter(|it| files.iter().any(|file| file.path == it.path));
+        Ok(wanted.map(|change| change.hunks.ok_or(Unshown::Binary)).collect())
     }
 
     fn waiting_commands(&self) -> Result<Vec<Command>, Error> {

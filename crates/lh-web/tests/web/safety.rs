@@ -140,7 +140,7 @@ fn only_the_pictures_in_the_journal_are_served_or_exported() {
     }
     web.get("/api/runs/..%2Fruns%2Fa/summary").expect(404);
 
-    let page = lh_web::export(run.id(), rig.disk.open(run.id()).unwrap()).unwrap();
+    let page = lh_web::export(run.id(), rig.disk.open(run.id()).unwrap()).unwrap().page;
     assert!(page.contains(&format!("data:image/png;base64,{}", BASE64.encode(real))) && !page.contains("planted.png"));
 }
 

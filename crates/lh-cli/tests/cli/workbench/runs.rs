@@ -45,7 +45,7 @@ fn a_run_is_stopped_resumed_followed_up_rolled_back_and_restarted() {
     web.reaches("r", "complete");
     web.post("runs/r/resume", json!({"message": "@all: one more"}), 200);
     assert_eq!(web.reaches("r", "complete")["messages"][0]["text"], "@all: one more");
-    assert_eq!(web.get("runs/r/rounds/2/diff")["files"][0]["hunks"], "@@ -0,0 +1 @@\n+made\n");
+    assert_eq!(web.get("runs/r/rounds/2/diff")["files"][0]["lines"]["hunks"], "@@ -0,0 +1 @@\n+made\n");
 
     assert_eq!(web.post("runs/r/rollback/preview", json!({"round": 1}), 200)["removed"], json!(["R2"]));
     assert!(rig.has("R2"));

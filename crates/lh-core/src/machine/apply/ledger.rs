@@ -47,21 +47,31 @@ impl RunState {
     ) {
         let Some(known) = self.contract.get_mut(requirement) else { return };
         known.standing = status;
-        if let Some(evidence) = evidence {
-            if matches!(evidence.source, Source::Audit(_)) {
-                known.pass = None;
-                self.spending.counters.regressions += u32::from(status == RequirementStatus::Regressed);
+        match evidence {
+            Some(evidence) => {
+                if matches!(evidence.source, Source::Audit(_)) {
+                    known.pass = None;
+                    self.spending.counters.regressions += u32::from(status == RequirementStatus::Regressed);
+                }
+                known.evidence = Some(evidence.clone());
+                self.evidence_count = self.evidence_count.max(evidence.id.0);
             }
-            known.evidence = Some(evidence.clone());
-            self.evidence_count = self.evidence_count.max(evidence.id.0);
+            None => known.evidence = known.undone_evidence.take().or(known.evidence.take()),
         }
     }
 
     pub(super) fn add_issue_turn(&mut self, id: &str, title: &str, turn: &IssueTurn) {
         self.evidence_count = self.evidence_count.max(turn.evidence.id.0);
-        let fresh = || Arc::new(Issue { id: id.into(), title: String::new(), history: Vec::new() });
+        let seen_in = self.round_in_place();
+        let fresh =
+            || Arc::new(Issue { id: id.into(), title: String::new(), history: Vec::new(), seen_in, fixed_in: None });
         let issue = Arc::make_mut(self.issues.entry(id.into()).or_insert_with(fresh));
         issue.title = title.into();
         issue.history.push(turn.clone());
+        match turn {
+            IssueTurn { by_rollback: true, .. } => {}
+            IssueTurn { open: true, .. } => (issue.seen_in, issue.fixed_in) = (seen_in, None),
+            IssueTurn { open: false, .. } => issue.fixed_in = Some(seen_in),
+        }
     }
 }

@@ -14,6 +14,11 @@ impl RunState {
         self.round.as_ref().filter(|round| round.worked).map_or(self.history.present.round, |round| round.index)
     }
 
+    /// The same, passing over rounds that were rolled back.
+    pub(crate) fn round_in_place(&self) -> u32 {
+        self.history.ancestry(self.round_of_files()).find(|round| !self.is_undone(*round)).unwrap_or(0)
+    }
+
     pub(super) fn apply_memo(&mut self, memo: &Memo) {
         match memo {
             Memo::Scheduled { task } => self.task = task.clone(),
@@ -156,6 +161,12 @@ impl RunState {
                 self.pending.retain(|work| work.start.index < to.index);
             }
             Memo::Undone { saved, paths } => self.history.lose(saved, paths),
+            Memo::Abandoned { saved } => {
+                self.history.open_round_mut().into_iter().for_each(|round| round.candidate = Some(saved.clone()));
+            }
+            Memo::PassUndone { requirement } => {
+                self.contract.get_mut(requirement).into_iter().for_each(|it| it.undone_evidence = it.evidence.take());
+            }
             Memo::Returned { files } => self.history.regain(files),
             Memo::OnBranch { branch } => {
                 self.history.present.snapshot.branch = Some(branch.clone());

@@ -206,7 +206,7 @@ impl RunState {
             }
             Event::Scored(score) => {
                 self.evidence_count = score.evidence.id.0;
-                self.scores.insert(score.criterion.clone(), Arc::new(score.clone()));
+                self.scores.insert(score.criterion.clone(), (self.round_in_place(), Arc::new(score.clone())));
             }
             Event::IssueChanged { id, title, turn } => self.add_issue_turn(id, title, turn),
             Event::Checkpointed(checkpoint) => {

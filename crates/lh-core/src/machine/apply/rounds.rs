@@ -24,6 +24,7 @@ impl RunState {
             requirements: step.requirements.clone(),
             outcome: None,
             reason: String::new(),
+            undone: false,
             repairs: 0,
             files_changed: 0,
             start: None,

@@ -173,6 +173,7 @@ impl Decision {
                     && let Some(tests) = self.state.checks.get(&old.id).and_then(|new| self.state.regression(new))
                 {
                     self.emit(Event::Regression { check: old.id.clone(), tests: tests.into_iter().take(50).collect() });
+                    self.turn_regression_issue(&old.id, true, &now.evidence);
                 }
             }
         }
@@ -256,7 +257,10 @@ impl Decision {
                 self.follow_checks();
                 self.schedule(Task::Snapshot(Moment::BeforeExecutor(Attempt::First)));
             }
-            Purpose::Work => self.work_checked(),
+            Purpose::Work => {
+                self.close_repaired_issues();
+                self.work_checked();
+            }
             Purpose::Look => {
                 self.follow_checks();
                 self.look();

@@ -141,7 +141,7 @@ impl Decision {
                 self.emit(Event::StatusChanged { requirement: (&check.id).into(), status, evidence });
             }
             let is_mended = latest.status == Status::Pass || (check.owner == CheckOwner::Guard && holds(check));
-            if is_worse || is_mended {
+            if is_worse || is_mended || self.state.has_recovered(check) {
                 self.turn_regression_issue(&check.id, is_worse, &latest.evidence);
             }
         }

@@ -33,13 +33,12 @@ impl Decision {
         if !self.state.environment.checkpoints {
             return Err(Rejected::NoCheckpoints);
         }
-        let history = &self.state.history;
-        let (to, named) = match target {
-            RollbackTarget::Round(round) => (history.return_to(*round), format!("round {round}")),
-            RollbackTarget::Saved(id) => (history.saved(id), format!("snapshot {id:?}, which no rollback saved")),
+        let named = match target {
+            RollbackTarget::Round(round) => format!("round {round}"),
+            RollbackTarget::Saved(id) => format!("snapshot {id:?}, which no rollback saved"),
         };
         let latest = self.state.rounds_run() - u32::from(self.state.round.is_some());
-        let to = to.ok_or(Rejected::NoSuchState { target: named, latest })?;
+        let to = self.state.history.target(target).ok_or(Rejected::NoSuchState { target: named, latest })?;
 
         self.take_up(Event::Resumed { settings: None, environment: None });
         self.close_lost_episode(interrupted);
@@ -97,6 +96,10 @@ impl Decision {
         let recreated = BTreeSet::from_iter(recreated);
         let paths: Vec<_> = reverted.iter().filter(|path| !recreated.contains(path)).cloned().collect();
         let undone = (!paths.is_empty()).then(|| Memo::Undone { saved: saved.clone(), paths });
+        let latest = self.state.rounds().next_back();
+        if latest.is_some_and(|round| round.outcome.is_none() && round.start.is_some() && round.candidate.is_none()) {
+            self.emit(Memo::Abandoned { saved: saved.clone() });
+        }
         self.emit(Event::RolledBack(Rollback {
             cause,
             broken_tests,
@@ -120,11 +123,17 @@ impl Decision {
                 (RequirementStatus::Open, true) => RequirementStatus::Verified,
                 _ => return None,
             };
-            Some(Event::StatusChanged { requirement: known.id.clone(), status, evidence: None })
+            Some((known.id.clone(), status))
         });
-        changes.collect::<Vec<_>>().into_iter().for_each(|change| self.emit(change));
+        for (requirement, status) in Vec::from_iter(changes) {
+            self.emit(Event::StatusChanged { requirement: requirement.clone(), status, evidence: None });
+            if status == RequirementStatus::Open {
+                self.emit(Memo::PassUndone { requirement });
+            }
+        }
 
         self.emit(Memo::Restored { snapshot: now, to });
+        self.follow_undone_fixes();
         self.emit(Memo::Lapsed { verdicts: true });
         self.end_round(RoundOutcome::RolledBack, &reason);
         // The next baseline would run most of these anyway, and now need not.

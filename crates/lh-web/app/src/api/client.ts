@@ -1,4 +1,4 @@
-import { exported } from "./exported";
+import { exported, exportedAnswer } from "./exported";
 import type { Page, Problem } from "./generated";
 import { authorization, decoded } from "./token";
 
@@ -43,7 +43,7 @@ export async function request(
 
 export async function get<T>(path: string): Promise<T> {
   if (!exported) return (await (await request(path)).json()) as T;
-  const answer = exported[decoded(path.replace(/\?.*/, ""))];
+  const answer = exportedAnswer(decoded(path.replace(/\?.*/, "")));
   if (answer === undefined) throw new ApiError("not_exported");
   return answer as T;
 }

@@ -61,7 +61,15 @@ resume: boolean,
  */
 run_control: boolean, };
 
-export type Check = { id: string, command: string, status: Verdict, flaky: boolean, evidence: EvidenceRef | null, };
+export type Check = { id: string, command: string, status: Verdict, 
+/**
+ * Its evidence is of other files than the present ones.
+ */
+lapsed: boolean, 
+/**
+ * It is a suite that is red only for what failed before the run.
+ */
+as_before: boolean, flaky: boolean, evidence: EvidenceRef | null, };
 
 export type Criterion = { name: string, threshold: number, score: number | null, evidence: EvidenceRef | null, };
 
@@ -75,11 +83,19 @@ names: Array<string>,
  */
 more: number, };
 
-export type Diff = { files: Array<FileDiff>, 
+export type Diff = { 
 /**
- * Files that differ beyond those listed.
+ * The two snapshots, if there are any to compare.
  */
-more_files: number, };
+between: [string, string] | null, 
+/**
+ * All that differ.
+ */
+files: Array<FileDiff>, 
+/**
+ * Why these may not be all that changed, or may be more.
+ */
+caveat: Text | null, };
 
 export type Episode = { id: number, 
 /**
@@ -104,6 +120,19 @@ output: string, };
  */
 export type EvidenceRef = { id: number, round: number, summary: string, };
 
+/**
+ * A run as one page.
+ */
+export type Export = { 
+/**
+ * The whole HTML file.
+ */
+page: string, 
+/**
+ * What did not fit or could not be read, in a sentence. The page says so too.
+ */
+left_out: Text | null, };
+
 export type FileChange = "added" | "modified" | "moved" | "removed";
 
 export type FileDiff = { path: string, change: FileChange, 
@@ -112,9 +141,15 @@ export type FileDiff = { path: string, change: FileChange,
  */
 moved_from: string | null, 
 /**
- * Unified-diff hunks from the first `@@` on. Null for a binary, secret or very large file.
+ * What no line shows: its mode, or where it leads.
  */
-hunks: string | null, };
+note: Text | null, 
+/**
+ * Null if they have to be asked for.
+ */
+lines: FileLines | null, };
+
+export type FileLines = { "type": "text", hunks: string, } | { "type": "secret" } | { "type": "binary" } | { "type": "too_large" } | { "type": "not_stored" };
 
 export type Gate = { 
 /**
@@ -131,6 +166,10 @@ summary: Text, ask: Ask, };
  */
 export type GridRow = { id: string, text: string, 
 /**
+ * A check of the user's or a suite: `verified` if it passes, and `open` if it fails as before the run.
+ */
+is_check: boolean, 
+/**
  * Each holds from its round until the next one's. Before the first there was no such requirement.
  */
 transitions: Array<Transition>, };
@@ -145,7 +184,11 @@ export type Issue = { id: string, title: Text, open: boolean,
  */
 history: Array<IssueTurn>, };
 
-export type IssueTurn = { open: boolean, evidence: EvidenceRef, };
+export type IssueTurn = { open: boolean, 
+/**
+ * A rollback took the fix away or brought it back, and the evidence is an earlier turn's.
+ */
+by_rollback: boolean, evidence: EvidenceRef, };
 
 export type Message = { text: string, 
 /**
@@ -295,16 +338,36 @@ export type RollBack = {
 /**
  * The round whose result to return to, or 0 for the start of the run.
  */
-round: number, };
+round?: number, 
+/**
+ * In place of a round, what an earlier rollback saved, by the start of its id.
+ */
+snapshot?: string, 
+/**
+ * That of the preview which the user saw.
+ */
+digest?: string, };
 
 /**
  * What a rollback would do to the workspace as it is now.
  */
-export type RollbackPreview = { round: number, restored: Array<string>, 
+export type RollbackPreview = { 
+/**
+ * Null for a saved snapshot.
+ */
+round: number | null, 
+/**
+ * Stands for these lists. A rollback that is given it is refused if they no longer hold.
+ */
+digest: string, restored: Array<string>, 
 /**
  * These are saved first.
  */
 removed: Array<string>, 
+/**
+ * Those of both that hold edits of the user's.
+ */
+edits: Array<string>, 
 /**
  * These differ, but stay, because no checkpoint holds them.
  */
@@ -317,6 +380,19 @@ lost: Array<string>,
  * `left`, `lost` and all else that is not undone, in words.
  */
 unrestored: Array<Detail>, };
+
+/**
+ * The rollback that the run has ended with.
+ */
+export type RolledBack = { 
+/**
+ * The snapshot that keeps what it replaced. A rollback to that undoes it.
+ */
+saved: string, 
+/**
+ * How many files it put back or removed.
+ */
+reverted: number, unrestored: Array<Detail>, };
 
 /**
  * A round, with the planning that led to it.
@@ -335,6 +411,14 @@ export type RoundRow = { index: number, goal: string, requirements: Array<string
  * Null until the round has ended.
  */
 outcome: Outcome | null, 
+/**
+ * A rollback, at its end or later, has taken its work away.
+ */
+undone: boolean, 
+/**
+ * Some of the checks and requirements that regressed in it, even if only for a while.
+ */
+regressed: Array<string>, 
 /**
  * Why it ended so, which is the reason for any rework.
  */
@@ -407,9 +491,13 @@ hint: Text | null,
  */
 reply: string | null, gate: Gate | null, wait: Wait | null, running: Running | null, 
 /**
- * Time used up to `updated_at`.
+ * Time used up to `updated_at`, or to the last sign of life of a run that died.
  */
-elapsed: number, budget: Budget, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, open_issues: number, total_issues: number, 
+elapsed: number, budget: Budget, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, 
+/**
+ * How many there have been. Each can change any earlier round.
+ */
+rollbacks: number, rolled_back: RolledBack | null, open_issues: number, total_issues: number, 
 /**
  * The user's checks and the guard. A requirement carries its own.
  */

@@ -27,7 +27,7 @@ export function useAll<T>(path: string | null) {
 }
 
 /** A control: whether it is under way, why it last failed, and `send`, which gives null on failure. */
-export function useAction() {
+export function useAction(onFailure?: (error: unknown) => unknown) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<unknown>(null);
   const sending = useRef(false);
@@ -48,6 +48,7 @@ export function useAction() {
       if (hasStatus(failure, "unreachable")) unanswered.current = { request, key };
       noticeRefusal(failure);
       setError(failure);
+      onFailure?.(failure);
       return null;
     } finally {
       sending.current = false;

@@ -72,9 +72,10 @@ function IssueRow({ issue }: { issue: Issue }) {
   );
   return (
     <Disclosure summary={summary} startOpen={issue.open}>
-      {issue.history.map(({ open, evidence }, index) => (
+      {issue.history.map(({ open, by_rollback: byRollback, evidence }, index) => (
         <div key={index} className="evidence">
           <p className="label">
+            {byRollback && `${open ? t.issues.fixUndone : t.issues.fixBack} · `}
             {open ? t.issues.opened : t.issues.closed} ·{" "}
             <a href={links.round(run.id, evidence.round)}>{t.common.round(evidence.round)}</a>
           </p>

@@ -1,7 +1,7 @@
 import { memo, useMemo } from "react";
 
 import { hasStatus } from "../api/client";
-import { exported } from "../api/exported";
+import { exported, leftOut } from "../api/exported";
 import { useMeta } from "../api/hooks";
 import { useLiveRun } from "../api/useLiveRun";
 import { useLocale } from "../i18n";
@@ -13,6 +13,7 @@ import { Notice } from "../ui/Notice";
 import { Loading } from "../ui/Placeholder";
 import { Prose } from "../ui/Prose";
 import { FeedContext, RunContext, openRun, useRun } from "./context";
+import { LastRollback } from "./controls/LastRollback";
 import { RunActions } from "./controls/RunActions";
 import { shownStatus } from "./looks";
 import { RunTabs } from "./RunTabs";
@@ -25,7 +26,7 @@ interface Place {
 }
 
 export function RunPage({ id, ...place }: Place & { id: string }) {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
   const { capabilities, home_run: home } = useMeta();
   const { run, feed, error } = useLiveRun(id);
   const inTouch = !error && !exported;
@@ -57,6 +58,7 @@ export function RunPage({ id, ...place }: Place & { id: string }) {
           ) : (
             <Outdated error={error} />
           )}
+          {leftOut && <Notice tone="warn">{say(leftOut)}</Notice>}
           <RunBody {...place} />
         </div>
       </FeedContext>
@@ -79,6 +81,7 @@ const RunBody = memo(function RunBody({ tab, round }: Place) {
         <StatePanel />
         <Figures />
       </div>
+      <LastRollback />
       <RunTabs tab={tab} round={round} />
     </>
   );

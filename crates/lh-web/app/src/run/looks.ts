@@ -68,10 +68,14 @@ export const verdictLooks: Record<Verdict, Look> = {
   unknown: { tone: "idle", icon: CircleHelp },
 };
 
+/** A suite that is red only for what failed before the run. That is no failure of the run's. */
+export const asBeforeLook: Look = { tone: "idle", icon: CircleMinus };
+
 export const outcomeLooks: Record<ShownOutcome, Look> = {
   accepted: statusLooks.complete,
   unverified: { tone: "warn", icon: CircleDashed },
   rolled_back: { tone: "bad", icon: Undo2 },
+  undone: { tone: "idle", icon: Undo2 },
   working: statusLooks.running,
   unfinished: statusLooks.cancelled,
 };
@@ -119,4 +123,6 @@ export const shares = ({ total, verified, judged, failed, regressed }: Tally) =>
 });
 
 export const shownOutcome = (round: RoundRow, working: boolean): ShownOutcome =>
-  round.outcome ?? (working ? "working" : "unfinished");
+  round.undone && round.outcome !== "rolled_back"
+    ? "undone"
+    : (round.outcome ?? (working ? "working" : "unfinished"));

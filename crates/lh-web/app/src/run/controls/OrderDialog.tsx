@@ -15,13 +15,23 @@ interface Props
   submit: string;
   route: string;
   body: object;
+  onFailure?: (error: unknown) => unknown;
 }
 
 /** A form for one order to the run. It closes once that is accepted, and goes to the new run if there is one. */
-export function OrderDialog({ submit, route, body, kind = "primary", disabled, children, ...dialog }: Props) {
+export function OrderDialog({
+  submit,
+  route,
+  body,
+  kind = "primary",
+  disabled,
+  onFailure,
+  children,
+  ...dialog
+}: Props) {
   const { t } = useLocale();
   const { run, path } = useRun();
-  const { busy, error, send } = useAction();
+  const { busy, error, send } = useAction(onFailure);
   const order = async () => {
     const accepted = await send(path(route), body);
     if (accepted?.run.id === run.id) dialog.onClose();

@@ -1,6 +1,7 @@
 import { Gauge, History, OctagonX, Play, RotateCcw, Square } from "lucide-react";
 import { useState } from "react";
 
+import { exported } from "../../api/exported";
 import { useAction, useMeta } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { useNow } from "../../lib/hooks";
@@ -8,6 +9,7 @@ import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/Failure";
 import { useRun } from "../context";
 import { BudgetDialog } from "./BudgetDialog";
+import { ExportButton } from "./ExportButton";
 import { OrderDialog } from "./OrderDialog";
 import { RollbackDialog } from "./RollbackDialog";
 
@@ -26,6 +28,7 @@ export function RunActions() {
   return (
     <>
       <div className="row">
+        {!exported && <ExportButton />}
         {canSteer && (
           <Button icon={Gauge} onClick={() => setDialog("budgets")}>
             {t.controls.budgets}

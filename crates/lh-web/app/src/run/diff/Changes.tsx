@@ -1,9 +1,14 @@
+import { useEffect, useMemo, useRef, useState } from "react";
+
 import type { Diff } from "../../api/generated";
 import { useGet } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { Card } from "../../ui/Card";
 import { Fetched } from "../../ui/Failure";
+import { Notice } from "../../ui/Notice";
+import { SearchBox, matcher } from "../../ui/SearchBox";
 import { useFirst } from "../../ui/useFirst";
+import { useRun } from "../context";
 import { FileView } from "./FileView";
 
 /** So many files start open. The rest would make the page too long to scan. */
@@ -11,13 +16,26 @@ const OPEN_FILES = 8;
 
 /** The difference between two snapshots of the workspace. */
 export function Changes({ title, path }: { title: string; path: string }) {
-  const { t } = useLocale();
+  const { t, say } = useLocale();
+  const { live } = useRun().run;
   const diff = useGet<Diff>(path);
-  const count = diff.data ? diff.data.files.length + diff.data.more_files : 0;
+  // A run that dies writes nothing, and yet its executor's work shows from then on.
+  const { mutate } = diff;
+  const wasLive = useRef(live);
+  useEffect(() => {
+    if (wasLive.current !== live) void mutate();
+    wasLive.current = live;
+  }, [live, mutate]);
+  const count = diff.data?.files.length ?? 0;
   return (
     <Card title={title} aside={count > 0 && <span className="label">{t.diff.files(count)}</span>}>
       <Fetched from={diff}>
-        {(loaded) => (count > 0 ? <Files diff={loaded} /> : <p className="muted">{t.diff.none}</p>)}
+        {(loaded) => (
+          <>
+            {loaded.caveat && <Notice tone="idle">{say(loaded.caveat)}</Notice>}
+            {count > 0 ? <Files diff={loaded} /> : !loaded.caveat && <p className="muted">{t.diff.none}</p>}
+          </>
+        )}
       </Fetched>
     </Card>
   );
@@ -25,13 +43,31 @@ export function Changes({ title, path }: { title: string; path: string }) {
 
 function Files({ diff }: { diff: Diff }) {
   const { t } = useLocale();
-  const [files, more] = useFirst(diff.files, 100);
+  const { path } = useRun();
+  const [query, setQuery] = useState("");
+  const found = useMemo(() => {
+    const matches = matcher(query);
+    return [...diff.files.entries()].filter(([, file]) => matches(`${file.path} ${file.moved_from ?? ""}`));
+  }, [diff, query]);
+  const [shown, more] = useFirst(found, 100);
+  const between = (diff.between ?? []).map(encodeURIComponent).join("/");
   return (
     <div className="stack tight">
-      {files.map((file, index) => (
-        <FileView key={file.path} file={file} startOpen={index < OPEN_FILES} />
+      {(diff.files.length > OPEN_FILES || query) && (
+        <div className="row">
+          <SearchBox label={t.diff.search} value={query} onChange={setQuery} />
+        </div>
+      )}
+      {shown.map(([index, file]) => (
+        <FileView
+          key={file.path}
+          file={file}
+          source={path(`changes/${between}/${index}`)}
+          startOpen={index < OPEN_FILES && file.lines !== null}
+        />
       ))}
-      {more || (diff.more_files > 0 && <p className="muted">{t.common.andMore(diff.more_files)}</p>)}
+      {found.length === 0 && <p className="muted">{t.diff.noMatch}</p>}
+      {more}
     </div>
   );
 }

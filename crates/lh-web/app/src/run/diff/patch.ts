@@ -14,6 +14,24 @@ interface DiffLine {
 
 const whole = (text: string): Span[] => [{ text, changed: false }];
 
+/** What lines end in now, if that is all that differs. */
+export function newEndings(patch: string): "LF" | "CRLF" | null {
+  const rows = patch.split("\n");
+  const side = (sign: string) => rows.filter((row) => row.startsWith(sign)).map((row) => row.slice(1));
+  const [before, after] = [side("-"), side("+")];
+  const gainsReturn = (bare: string[], others: string[]) =>
+    bare.length > 0 && bare.length === others.length && bare.every((row, at) => `${row}\r` === others[at]);
+  if (gainsReturn(before, after)) return "CRLF";
+  return gainsReturn(after, before) ? "LF" : null;
+}
+
+/** Gives a sign to a byte order mark and a carriage return, unless every line ends in one. */
+export function withInvisibles(patch: string): string {
+  const hasBareEnding = /(^|\n)[-+ ][^\n]*(?<!\r)\n(?!\\)/.test(patch);
+  const text = hasBareEnding ? patch : patch.replaceAll("\r\n", "\n");
+  return text.replaceAll("\r", "␍").replaceAll("\uFEFF", "‹BOM›");
+}
+
 /** The lines of one file's patch, numbered. Null if it does not parse, as when it was cut short. */
 export function linesOf(patch: string): DiffLine[] | null {
   try {

@@ -20,7 +20,7 @@ const COLUMN = 30;
 /** The requirements' names keep this share of the width, and never take more than these pixels. */
 const NAMES = { share: 0.34, most: 400 };
 
-/** When each requirement turned green, failed or regressed. */
+/** When each requirement, each of the user's checks and each suite turned green, failed or regressed. */
 export function Grid() {
   const { t } = useLocale();
   const { run, path } = useRun();
@@ -71,7 +71,8 @@ export function Grid() {
               {rows.map((row) => (
                 <tr key={row.id}>
                   <th scope="row" className="one-line" title={row.text}>
-                    <span className="tag">{row.id}</span> <Prose text={row.text} />
+                    <span className="tag">{row.id}</span>{" "}
+                    {row.is_check ? <code>{row.text}</code> : <Prose text={row.text} />}
                   </th>
                   {rounds.map((round) => (
                     <td key={round}>

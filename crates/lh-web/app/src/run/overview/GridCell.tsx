@@ -9,12 +9,13 @@ export interface Picked {
 }
 
 /** How a requirement stood at the end of a round, or null if it did not exist yet. */
-function markAt({ transitions }: GridRow, round: number) {
+function markAt({ transitions, is_check: isCheck }: GridRow, round: number) {
   const latest = transitions.findLast((transition) => transition.round <= round);
   if (!latest) return null;
   const changes = transitions.filter((transition) => transition.round === round);
   // A regression that was mended within its round would otherwise leave no trace.
-  const dipped = latest.status === "verified" && changes.some(({ status }) => status === "regressed");
+  const isMended = latest.status === "verified" || (isCheck && latest.status === "open");
+  const dipped = isMended && changes.some(({ status }) => status === "regressed");
   return { standing: shownStanding(latest.status, latest.basis), changes, dipped };
 }
 
@@ -32,7 +33,10 @@ export function GridCell({
   const mark = markAt(row, round);
   if (!mark) return null;
   const { standing, changes, dipped } = mark;
-  const title = t.grid.cell(row.id, round, dipped ? t.grid.dipped : t.standing[standing]);
+  const words = row.is_check
+    ? { ...t.standing, verified: t.verdict.pass, open: t.verdict.asBefore }
+    : t.standing;
+  const title = t.grid.cell(row.id, round, dipped ? t.grid.dipped : words[standing]);
   const square = <Square standing={standing} changed={changes.length > 0} dipped={dipped} />;
   const evidence = [...new Set(changes.flatMap((change) => change.evidence ?? []))];
   return evidence.length > 0 ? (

@@ -61,7 +61,9 @@ function Grounds({ requirement }: { requirement: Requirement }) {
   const { t, say } = useLocale();
   const words = t.requirements;
   const { check, evidence, basis, grounds } = requirement;
-  const ids = new Set([evidence?.id, check?.evidence?.id].filter((id) => id !== undefined));
+  // What its check showed of other files, such as undone work, says nothing of these.
+  const reading = check?.lapsed ? undefined : check?.evidence;
+  const ids = new Set([evidence?.id, reading?.id].filter((id) => id !== undefined));
   return (
     <>
       {basis === "judgement" && grounds && <Notice tone="warn">{words.judged(say(grounds))}</Notice>}

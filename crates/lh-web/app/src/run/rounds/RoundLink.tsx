@@ -16,6 +16,7 @@ export function RoundLink({ round, current = false }: { round: RoundRow; current
       <span className="grow">
         <span className="one-line">
           <b>{t.common.round(round.index)}</b> <span className="muted small">{t.outcome[outcome]}</span>
+          {round.regressed.length > 0 && <span className="muted small"> · {t.standing.regressed}</span>}
         </span>
         <span className="one-line muted small">
           <Prose text={round.goal} />

@@ -56,7 +56,10 @@ export function RoundPlan({ row, step }: { row: RoundRow; step: Step }) {
         <p className="muted small">{measures.filter(Boolean).join(" · ")}</p>
       </div>
       <Markdown text={step.goal} />
-      {say(row.reason) && outcome !== "accepted" && (
+      {outcome === "undone" && row.outcome && (
+        <Notice tone="idle">{t.rounds.undone(t.outcome[row.outcome])}</Notice>
+      )}
+      {say(row.reason) && row.outcome !== "accepted" && (
         <Notice tone={outcome === "rolled_back" ? "bad" : "warn"}>
           <b>{t.rounds.why}</b> <Prose text={say(row.reason)} />
         </Notice>
@@ -64,6 +67,7 @@ export function RoundPlan({ row, step }: { row: RoundRow; step: Step }) {
       <Facts
         facts={[
           [t.rounds.requirements, t.common.list(row.requirements)],
+          [t.standing.regressed, t.common.list(row.regressed)],
           [t.rounds.acceptance, bullets(step.acceptance)],
           [t.rounds.boundaries, bullets(step.boundaries)],
         ]}

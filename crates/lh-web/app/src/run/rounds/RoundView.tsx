@@ -11,7 +11,7 @@ import { Timeline } from "./Timeline";
 
 export function RoundView({ index }: { index: number }) {
   const { t } = useLocale();
-  const { path } = useRun();
+  const { run, path } = useRun();
   const detail = useGet<RoundDetail>(path(`rounds/${index}`));
   const since = index > 1 ? t.rounds.since : t.rounds.before;
   return (
@@ -27,7 +27,7 @@ export function RoundView({ index }: { index: number }) {
             )}
           </Card>
           {screenshots.length > 0 && <Screenshots round={index} screenshots={screenshots} />}
-          {row && (row.outcome !== null || row.files_changed > 0) && (
+          {row && (row.outcome !== null || row.files_changed > 0 || !run.live) && (
             <Changes title={t.diff.title} path={path(`rounds/${index}/diff`)} />
           )}
         </div>

@@ -4,6 +4,7 @@ import { getAll } from "../../api/client";
 import type { RoundRow } from "../../api/generated";
 import { Failure } from "../../ui/Failure";
 import { useRun } from "../context";
+import { RoundFilter } from "./RoundFilter";
 import { RoundPicker } from "./RoundPicker";
 import { RoundView } from "./RoundView";
 
@@ -11,9 +12,9 @@ import { RoundView } from "./RoundView";
 export function Rounds({ asked }: { asked: number | null }) {
   const { run, path } = useRun();
   const { offset, items: latest } = run.rounds;
-  // The run brings its latest rounds. Those before have ended, and no longer change.
+  // The run brings its latest rounds. Those before have ended, and only a rollback changes them.
   const earlier = useSWR<RoundRow[], unknown>(
-    offset > 0 ? [path("rounds"), offset] : null,
+    offset > 0 ? [path("rounds"), offset, run.rollbacks] : null,
     () => getAll<RoundRow>(path("rounds"), offset),
     { keepPreviousData: true },
   );
@@ -21,7 +22,9 @@ export function Rounds({ asked }: { asked: number | null }) {
   return (
     <div className="columns picker-first">
       <div className="stack tight round-side">
-        <RoundPicker rounds={[...(earlier.data ?? []), ...latest]} chosen={chosen} />
+        <RoundFilter rounds={[...(earlier.data ?? []), ...latest]}>
+          {(found) => <RoundPicker rounds={found} chosen={chosen} />}
+        </RoundFilter>
         <Failure error={earlier.error} />
       </div>
       <RoundView key={chosen} index={chosen} />

@@ -68,14 +68,16 @@ function Verified() {
 function Failing() {
   const { figures } = useLocale().t;
   const { tally, checks, open_issues: issues } = useRun().run;
-  const red = checks.filter((check) => check.status === "fail").length;
+  const failed = checks.filter((check) => check.status === "fail");
+  const red = failed.filter((check) => !check.as_before).length;
   const failing = tally.failed + tally.regressed + red;
   const notes = [
     tally.failed > 0 && figures.unmet(tally.failed),
     tally.regressed > 0 && figures.regressed(tally.regressed),
     red > 0 && figures.redChecks(red),
     issues > 0 && figures.openIssues(issues),
-    failing + issues === 0 && figures.nothingFailing,
+    failed.length > red && figures.redBefore(failed.length - red),
+    failed.length + failing + issues === 0 && figures.nothingFailing,
   ];
   return (
     <Figure name={figures.failing} value={failing} tone={failing > 0 ? "bad" : undefined} notes={notes} />
@@ -84,11 +86,12 @@ function Failing() {
 
 function Cost() {
   const { t, f } = useLocale();
-  const { usage, budget } = useRun().run;
+  const { usage, budget, status } = useRun().run;
+  const partial = status === "crashed" ? t.figures.cutOff : t.figures.somePrice;
   const tokens = tokensOf(usage);
   const tokenLimit = budget.max_tokens === null ? "" : ` ${t.figures.of(f.count(budget.max_tokens))}`;
   const notes = [
-    usage.cost_usd === null ? t.figures.noPrice : usage.cost_partial && t.figures.somePrice,
+    usage.cost_usd === null ? t.figures.noPrice : usage.cost_partial && partial,
     tokens > 0 && t.common.tokens(f.count(tokens) + tokenLimit),
   ];
   return (
