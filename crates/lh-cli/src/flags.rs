@@ -1,12 +1,17 @@
 //! The settings as flags of `run` and `resume`.
 
+use std::collections::BTreeMap;
+
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use lh_adapters::ApiKey;
 use lh_project::config::{Key, Options, Shape, keys};
 use serde_json::Value as Json;
 
+use crate::error::{Error, Result};
+
 const SET: &str = "set";
+const ON_TOP: &str = "on-top";
 const API_KEY: &str = "api-key";
 const NO_API_KEY: &str = "no-api-key";
 const WEB_TOKEN: &str = "dashboard-auth-token";
@@ -16,6 +21,37 @@ const WEB_TOKEN: &str = "dashboard-auth-token";
 pub(crate) struct Flags {
     pub(crate) options: Options,
     pub(crate) web_token: Option<ApiKey>,
+}
+
+impl Flags {
+    /// The arguments that lay these values, by their keys, on top of a run's other settings.
+    pub(crate) fn spell(values: &BTreeMap<String, Vec<String>>) -> Result<Vec<String>> {
+        let mut arguments = vec![format!("--{ON_TOP}")];
+        for (name, values) in values {
+            let key = keys().iter().find(|key| key.name == *name);
+            let Some((flag, shape)) = key.and_then(|key| Some((key.flag.as_ref()?, key.shape))) else {
+                return Err(Error::refused(format!("`{name}` is not the key of a setting that has a flag"))
+                    .with_hint("`lh-harness run --dry-run` lists the keys"));
+            };
+            for value in values {
+                arguments.push(match (shape, value.as_str()) {
+                    (Shape::Switch, "true") => format!("--{flag}"),
+                    (Shape::Switch, "false") => format!("--no-{flag}"),
+                    (Shape::Switch, _) => return Err(Error::refused(format!("`{name}` is true or false"))),
+                    // Joined to its flag, a value cannot be taken for another flag.
+                    _ => format!("--{flag}={value}"),
+                });
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// What `run` would make of these arguments.
+    pub(crate) fn parse(arguments: &[String]) -> Result<Self> {
+        let command = <Self as clap::Args>::augment_args(Command::new("run").no_binary_name(true));
+        let matches = command.try_get_matches_from(arguments);
+        matches.and_then(|matches| clap::FromArgMatches::from_arg_matches(&matches)).map_err(Error::refused)
+    }
 }
 
 impl clap::Args for Flags {
@@ -34,6 +70,11 @@ impl clap::Args for Flags {
             secret(WEB_TOKEN)
                 .help("The dashboard's bearer token [default: LH_HARNESS_WEB_TOKEN]")
                 .help_heading("Dashboard"),
+            Arg::new(ON_TOP)
+                .long(ON_TOP)
+                .action(ArgAction::SetTrue)
+                .help("Add to the config's lists, and let a flag for many roles beat its keys for one of them")
+                .help_heading(None),
             Arg::new(SET)
                 .long(SET)
                 .value_name("KEY=VALUE")
@@ -70,11 +111,11 @@ fn args_of(key: &Key) -> Vec<Arg> {
 }
 
 impl clap::FromArgMatches for Flags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
         let is_given = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
         let texts = |flag: &str| matches.get_many::<String>(flag).into_iter().flatten().cloned();
         let mut options = Options::default();
-        options.assignments = texts(SET).collect();
+        (options.assignments, options.on_top) = (texts(SET).collect(), is_given(ON_TOP));
         for (key, flag) in keys().iter().filter_map(|key| Some((key, key.flag.as_deref()?))) {
             let off = format!("no-{flag}");
             match key.shape {
@@ -92,7 +133,7 @@ impl clap::FromArgMatches for Flags {
         Ok(Self { options, web_token: secret(WEB_TOKEN) })
     }
 
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
         Self::from_arg_matches(matches).map(|flags| *self = flags)
     }
 }

@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use lh_adapters::Backend;
+use lh_core::Secrets;
 use lh_core::text::one_line;
 
 use crate::error::Error;
@@ -124,6 +125,12 @@ impl Notice {
                 .into(),
             _ => return None,
         })
+    }
+
+    /// The warnings among `notices`, each with its cure on a line of its own, for a reader who has no console.
+    pub(crate) fn warnings(notices: &[Self], secrets: &Secrets) -> Vec<String> {
+        let told = |notice: &Self| notice.hint().map_or(notice.to_string(), |hint| format!("{notice}\n{hint}"));
+        notices.iter().filter(|notice| notice.is_warning()).map(|it| secrets.mask(&told(it)).into_owned()).collect()
     }
 
     /// Whether it is a warning that no preflight has given, for those who show one preflight for many runs.

@@ -37,6 +37,7 @@ mod chronicle;
 mod control;
 mod error;
 mod export;
+mod form;
 mod open_runs;
 mod port;
 mod present;
@@ -47,7 +48,8 @@ mod view;
 pub use access::Token;
 pub use error::{Error, ErrorKind};
 pub use export::{Export, export};
-pub use port::{AgentStatus, Entries, Host, Launcher, Limits, NewRun, Player, Records, RestorePlan, Resumption};
+pub use form::{Applied, ConsentRequest, Field, FieldKind, Form};
+pub use port::{AgentStatus, Choices, Entries, Host, Launcher, Limits, NewRun, Records, RestorePlan, Resumption};
 pub use server::{Audience, Config, Server};
 
 fn now() -> lh_core::Timestamp {

@@ -1,7 +1,7 @@
 //! Replayed runs, kept so that each journal is read once and then only followed.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use lh_core::ports::Command;
@@ -21,7 +21,14 @@ pub(crate) struct OpenRuns {
     host: Arc<dyn Host>,
     /// The most recently used last.
     open: Mutex<Vec<Arc<OpenRun>>>,
-    rows: Mutex<HashMap<RunId, (Version, RunRow)>>,
+    listed: Mutex<HashMap<RunId, Listed>>,
+}
+
+struct Listed {
+    version: Version,
+    row: RunRow,
+    /// The whole goal and the user's messages, in lower case.
+    said: String,
 }
 
 /// A row is good for as long as this stays the same.
@@ -30,11 +37,12 @@ struct Version {
     created: Timestamp,
     revision: u64,
     live: bool,
+    has_lost_workspace: bool,
 }
 
 impl OpenRuns {
     pub(crate) fn new(host: Arc<dyn Host>) -> Self {
-        Self { host, open: Mutex::default(), rows: Mutex::default() }
+        Self { host, open: Mutex::default(), listed: Mutex::default() }
     }
 
     pub(crate) fn run(&self, id: &RunId) -> Result<Arc<OpenRun>> {
@@ -55,14 +63,14 @@ impl OpenRuns {
     }
 
     pub(crate) fn list(&self) -> Result<RunList> {
-        let mut rows = self.rows.lock();
-        let mut known = std::mem::take(&mut *rows);
+        let mut listed = self.listed.lock();
+        let mut known = std::mem::take(&mut *listed);
         let mut runs = Vec::new();
         for id in self.host.runs()? {
-            match self.row(&id, known.remove(&id)) {
-                Ok((version, row)) => {
-                    runs.push(row.clone());
-                    rows.insert(id, (version, row));
+            match self.listing(&id, known.remove(&id)) {
+                Ok(run) => {
+                    runs.push(run.row.clone());
+                    listed.insert(id, run);
                 }
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => runs.push(present::unreadable(&id, &error)),
@@ -72,15 +80,27 @@ impl OpenRuns {
         Ok(RunList { runs })
     }
 
-    fn row(&self, id: &RunId, known: Option<(Version, RunRow)>) -> Result<(Version, RunRow)> {
-        let records = self.host.open(id)?;
-        let (created, live) = (records.created(), records.is_live()?);
-        let version = Version { created, live, revision: records.revision()? };
-        let row = match known {
-            Some((known, row)) if known == version => row,
-            _ => present::row(&self.run(id)?.read()?),
+    /// For each run, those of the words in `query` that the user has said to it.
+    pub(crate) fn search(&self, query: &str) -> Result<BTreeMap<String, Vec<String>>> {
+        self.list()?;
+        let found = |run: &Listed| {
+            query.split_whitespace().filter(|word| run.said.contains(&word.to_lowercase())).map(Into::into).collect()
         };
-        Ok((version, row))
+        Ok(self.listed.lock().iter().map(|(id, run)| (id.to_string(), found(run))).collect())
+    }
+
+    fn listing(&self, id: &RunId, known: Option<Listed>) -> Result<Listed> {
+        let records = self.host.open(id)?;
+        let (created, live, has_lost_workspace) = (records.created(), records.is_live()?, records.has_lost_workspace());
+        let version = Version { created, live, has_lost_workspace, revision: records.revision()? };
+        if let Some(known) = known.filter(|known| known.version == version) {
+            return Ok(known);
+        }
+        let run = self.run(id)?;
+        let reading = run.read()?;
+        let messages = reading.state.amendments().iter().map(|said| said.text.as_str());
+        let said = Vec::from_iter([reading.state.goal()].into_iter().chain(messages)).join("\n").to_lowercase();
+        Ok(Listed { version, row: present::row(&reading), said })
     }
 }
 

@@ -15,10 +15,16 @@ use lh_core::workspace::{ChangedFile, Lines, WorkPath};
 use lh_core::{BlobId, EpisodeId, RunId, SnapshotId, Timestamp};
 
 use crate::error::{Error, Result};
+use crate::form::Form;
+
+/// Settings by their keys in a config file, each with the texts that its flag would take. A switch has `true` or `false`.
+///
+/// They lie on top of the run's other settings: a list adds to theirs, and a choice for many roles beats theirs for one.
+pub type Choices = BTreeMap<String, Vec<String>>;
 
 /// Finds runs.
 pub trait Host: Send + Sync {
-    /// The names of what may be runs. One that [`Self::open`] does not find is left out of the list.
+    /// The names of what may be runs, each of one run alone. One that [`Self::open`] does not find is left out of the list.
     fn runs(&self) -> Result<Vec<RunId>>;
 
     /// Opens a run's records. It is called for every request, so it should read little.
@@ -42,6 +48,21 @@ pub trait Records: Send + Sync {
 
     /// The folder in which it was started.
     fn workspace(&self) -> &Utf8Path;
+
+    /// Whether that folder is gone, so that the run can be given no process again.
+    fn has_lost_workspace(&self) -> bool {
+        !self.workspace().is_dir()
+    }
+
+    /// The folder in which it works instead, if it has one of its own.
+    fn checkout(&self) -> Option<&Utf8Path> {
+        None
+    }
+
+    /// What the user was warned of when it was last started or resumed.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Whether a process holds it.
     fn is_live(&self) -> Result<bool>;
@@ -97,9 +118,9 @@ pub trait Records: Send + Sync {
 /// Gives runs a process. Those that it starts must wait at their gates, and outlive the server.
 ///
 /// Starting, resuming and restarting return once the run's journal shows that it is under way.
-/// Each optional method refuses by default.
+/// Each optional method refuses by default, or does nothing.
 pub trait Launcher: Send + Sync {
-    /// The folder under which runs may work. No run outside it is handed to the methods below.
+    /// The folder under which runs may work. No run outside it is given a process.
     fn workspace_root(&self) -> &Utf8Path;
 
     /// Every backend, and whether it can be used.
@@ -108,12 +129,27 @@ pub trait Launcher: Send + Sync {
     /// Starts a run.
     fn start(&self, run: &NewRun) -> Result<RunId>;
 
+    /// The settings that a run could be given, and those that this one would have. Its workspace may not exist yet.
+    fn form(&self, _run: &NewRun) -> Result<Form> {
+        Ok(Form::default())
+    }
+
+    /// Accepts the config of a workspace, if it still asks for what the form showed with this `digest`.
+    fn consent(&self, _workspace: &Utf8Path, _digest: &str) -> Result<()> {
+        Err(unsupported("accept configs"))
+    }
+
+    /// Sees to it that a run which was told to stop at once does, even if its process is hung. It may be any listed run.
+    fn abort(&self, _run: &RunId) -> Result<()> {
+        Ok(())
+    }
+
     /// Continues a run that is not live.
     fn resume(&self, _run: &RunId, _how: &Resumption) -> Result<()> {
         Err(unsupported("resume runs"))
     }
 
-    /// Starts a new run with the goal and settings of an earlier one, and these changes to its budget.
+    /// Starts a new run with the goal, messages and settings of an earlier one, and these changes to its budget.
     fn restart(&self, _run: &RunId, _limits: &Limits) -> Result<RunId> {
         Err(unsupported("restart runs"))
     }
@@ -152,42 +188,16 @@ pub struct AgentStatus {
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct NewRun {
-    /// The goal. It is not blank, but with a plan it may be empty.
+    /// The goal, or `@FILE`. It is not blank, but with a `plan` it may be empty.
     pub task: String,
-    /// The whole path of a checklist, whose open items are the requirements and their steps.
-    pub plan: Option<Utf8PathBuf>,
-    /// Whether the goal is the one requirement and the one step.
-    pub quick: bool,
     /// The real path of a folder under the workspace root.
     pub workspace: Utf8PathBuf,
     /// A name that no listed run has.
     pub id: Option<RunId>,
-    /// Who plays the roles that `roles` does not name.
-    pub player: Player,
-    /// By a role's name, or by `executor` or `auditor` for both of that kind.
-    pub roles: BTreeMap<String, Player>,
-    /// Shell commands that must pass.
-    pub checks: Vec<String>,
-    /// Globs of files that no agent may touch.
-    pub protect: Vec<String>,
+    /// Its settings. A `plan` has its whole path.
+    pub settings: Choices,
     /// Its budget.
     pub limits: Limits,
-    /// `en` or `zh`.
-    pub language: Option<String>,
-    /// Whether a person must approve the contract before any work.
-    pub approve_contract: bool,
-}
-
-/// Who plays a role. No part of it is blank.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Player {
-    /// The backend.
-    pub agent: Option<String>,
-    /// Its model.
-    pub model: Option<String>,
-    /// Its reasoning effort.
-    pub effort: Option<String>,
 }
 
 /// Totals that replace those of a budget. Each is above zero.
@@ -225,6 +235,8 @@ pub struct Resumption {
     pub approves: Option<u32>,
     /// Changes to its budget.
     pub limits: Limits,
+    /// Changes to its other settings.
+    pub settings: Choices,
 }
 
 /// What a rollback would do.

@@ -38,7 +38,7 @@ pub(crate) struct Args {
     /// A name for the run [default: the date and time]
     #[arg(long, value_name = "ID")]
     run_id: Option<RunId>,
-    /// Start afresh with the goal and the saved settings of an earlier run
+    /// Start afresh with the goal, the messages and the saved settings of an earlier run
     #[arg(long, value_name = "RUN")]
     like: Option<RunId>,
     /// Show each setting and where it comes from, and start nothing

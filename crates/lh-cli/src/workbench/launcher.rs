@@ -5,43 +5,65 @@ use lh_adapters::{Diagnosis, Severity};
 use lh_core::RunId;
 use lh_core::journal::Event;
 use lh_core::machine::RollbackTarget;
-use lh_project::units;
+use lh_project::config::{Options, Place};
 use lh_project::web::fault;
-use lh_web::{AgentStatus, Error, Launcher, Limits, NewRun, Player, RestorePlan, Resumption};
+use lh_project::{Project, ProjectRun, units};
+use lh_store::Runs;
+use lh_web::{AgentStatus, Error, Form, Launcher, Limits, NewRun, RestorePlan, Resumption};
 
 use super::process::Invocation;
 use super::run_finder::RunFinder;
-use crate::place::Place;
+use crate::flags::Flags;
 
 impl RunFinder {
-    fn command(&self, name: &str, workspace: &Utf8Path) -> Invocation<'_> {
-        let mut command = Invocation::new(&self.program, &self.host);
-        command.word(name).flag("workspace", Some(workspace));
-        command.flag("runs-root", Some(self.runs_root(workspace)));
+    /// The runs root is spelt out, so that the command and this server cannot disagree on it.
+    fn command(&self, name: &str, workspace: &Utf8Path, runs: &Runs) -> Invocation<'_> {
+        let mut command = Invocation::new(&self.program, &self.host_for(workspace));
+        command.word(name).flag("workspace", Some(workspace)).flag("runs-root", Some(runs.runs_root()));
         command
     }
 
-    /// `run` or `resume`, for a process whose gates are answered here.
-    fn driver(&self, name: &str, workspace: &Utf8Path, limits: &Limits) -> Invocation<'_> {
-        let mut command = self.command(name, workspace);
-        command.word("--attended").word("--no-dashboard");
-        command.flag("max-rounds", limits.rounds).flag("max-cost", limits.cost_usd);
-        command.flag("max-tokens", limits.tokens);
-        command.flag("max-time", limits.time.map(units::show_duration));
-        command
+    /// A command that acts on the run at this address.
+    fn command_on(&self, name: &str, address: &RunId) -> Result<Invocation<'_>, Error> {
+        let (run, runs) = self.find(address)?;
+        let mut command = self.command(name, run.workspace(), &runs);
+        command.word(run.id().as_str());
+        Ok(command)
     }
 
-    fn begin(&self, mut command: Invocation<'_>, workspace: &Utf8Path, id: Option<&RunId>) -> Result<RunId, Error> {
-        let runs = self.runs_of(workspace)?;
+    /// The run at this address, for what needs no process of its own.
+    fn project_run(&self, address: &RunId) -> Result<ProjectRun, Error> {
+        let (run, runs) = self.find(address)?;
+        let place = Place { workspace: Some(run.workspace().into()), runs_root: Some(runs.runs_root()) };
+        Ok(Project::new(self.host.clone(), place, Options::default()).run_among(runs, Some(run.id()))?)
+    }
+
+    fn begin(&self, mut command: Invocation<'_>, runs: &Runs, id: Option<&RunId>) -> Result<RunId, Error> {
         let id = id.cloned().unwrap_or_else(|| runs.new_id());
         command.flag("run-id", Some(&id));
         command.detach_until(|| {
             let entries = runs.open(Some(&id)).and_then(|run| run.entries());
             entries.is_ok_and(|mut entries| matches!(entries.next(), Some(Ok(_))))
         })?;
-        self.learn([workspace.to_owned()]);
-        Ok(id)
+        self.address_of(runs, id)
     }
+}
+
+/// Makes `run` or `resume` a process whose gates are answered here.
+fn attend(command: &mut Invocation<'_>, limits: &Limits) {
+    command.word("--attended").word("--no-dashboard");
+    command.flag("max-rounds", limits.rounds).flag("max-cost", limits.cost_usd);
+    command.flag("max-tokens", limits.tokens);
+    command.flag("max-time", limits.time.map(units::show_duration));
+}
+
+/// The task, if `--task` should have it as an argument: to read `@FILE`, or to refuse the bare name of a file.
+/// A sentence that only starts with `@` is a text.
+fn as_file<'a>(task: &'a str, dir: &Utf8Path) -> Option<&'a str> {
+    let task = task.trim_end();
+    let is_file = |name: &str| dir.join(name).is_file();
+    let named = task.strip_prefix('@').map(|name| is_file(name) || !name.contains(char::is_whitespace));
+    named.unwrap_or_else(|| is_file(task)).then_some(task)
 }
 
 impl Launcher for RunFinder {
@@ -58,36 +80,43 @@ impl Launcher for RunFinder {
             status.hint = obstacle.and_then(|it| it.hint.clone());
             status
         };
-        let place = Place { workspace: Some(self.root.clone()), runs_root: None };
-        place.project(&self.host).agents().unwrap_or_default().into_iter().map(status).collect()
+        self.project(&self.root, Options::default()).agents().unwrap_or_default().into_iter().map(status).collect()
     }
 
     fn start(&self, run: &NewRun) -> Result<RunId, Error> {
-        let mut command = self.driver("run", &run.workspace, &run.limits);
-        if !run.task.is_empty() {
+        let runs = self.project(&run.workspace, Options::default()).runs()?;
+        let mut command = self.command("run", &run.workspace, &runs);
+        attend(command.words(&Flags::spell(&run.settings)?), &run.limits);
+        if let Some(file) = as_file(&run.task, &self.host_for(&run.workspace).current_dir) {
+            command.flag("task", Some(file));
+        } else if !run.task.is_empty() {
             command.text("task", &run.task);
         }
-        command.flag("plan", run.plan.as_ref()).flag("prompt-language", run.language.as_ref());
-        cast(&mut command, "", &run.player);
-        for (role, player) in &run.roles {
-            cast(&mut command, &format!("{}-", role.replace('_', "-")), player);
-        }
-        command.flag("check", &run.checks).flag("protect", &run.protect);
-        if run.quick {
-            command.word("--quick");
-        }
-        if run.approve_contract {
-            command.word("--approve-contract");
-        }
-        self.begin(command, &run.workspace, run.id.as_ref())
+        self.begin(command, &runs, run.id.as_ref())
+    }
+
+    fn form(&self, run: &NewRun) -> Result<Form, Error> {
+        let options = Flags::parse(&Flags::spell(&run.settings)?)?.options;
+        // An empty folder stands in for one that is yet to be made.
+        let stand_in = (!run.workspace.exists()).then(tempfile::tempdir).transpose().map_err(Error::failed)?;
+        let workspace = stand_in.as_ref().and_then(|dir| Utf8Path::from_path(dir.path()));
+        Ok(lh_project::web::form(&self.project(workspace.unwrap_or(&run.workspace), options)))
+    }
+
+    fn consent(&self, workspace: &Utf8Path, digest: &str) -> Result<(), Error> {
+        Ok(lh_project::web::consent(&self.project(workspace, Options::default()), digest)?)
+    }
+
+    fn abort(&self, id: &RunId) -> Result<(), Error> {
+        // The server calls this on one of the runtime's blocking threads.
+        Ok(tokio::runtime::Handle::current().block_on(self.project_run(id)?.stop(true)).map(drop)?)
     }
 
     fn resume(&self, id: &RunId, how: &Resumption) -> Result<(), Error> {
-        let run = self.find(id)?;
-        let mut entries = run.entries().map_err(fault)?;
+        let mut entries = self.find(id)?.0.entries().map_err(fault)?;
         entries.try_for_each(|entry| entry.map(drop)).map_err(fault)?;
-        let mut command = self.driver("resume", run.workspace(), &how.limits);
-        command.word(id.as_str());
+        let mut command = self.command_on("resume", id)?;
+        attend(command.words(&Flags::spell(&how.settings)?), &how.limits);
         if let Some(gate) = how.approves {
             command.word("--yes").flag("gate", Some(gate));
         }
@@ -101,16 +130,14 @@ impl Launcher for RunFinder {
     }
 
     fn restart(&self, id: &RunId, limits: &Limits) -> Result<RunId, Error> {
-        let run = self.find(id)?;
-        let mut command = self.driver("run", run.workspace(), limits);
-        command.flag("like", Some(id));
-        self.begin(command, run.workspace(), None)
+        let (run, runs) = self.find(id)?;
+        let mut command = self.command("run", run.workspace(), &runs);
+        attend(command.flag("like", Some(run.id())), limits);
+        self.begin(command, &runs, None)
     }
 
     fn plan_restore(&self, id: &RunId, to: &RollbackTarget) -> Result<RestorePlan, Error> {
-        let workspace = self.find(id)?.workspace().to_owned();
-        let place = Place { runs_root: Some(self.runs_root(&workspace)), workspace: Some(workspace) };
-        let run = place.project(&self.host).run(Some(id))?;
+        let run = self.project_run(id)?;
         // The server calls this on one of the runtime's blocking threads.
         let preview = tokio::runtime::Handle::current().block_on(run.preview_rollback(to))?;
         let mut plan = RestorePlan::default();
@@ -120,20 +147,12 @@ impl Launcher for RunFinder {
     }
 
     fn roll_back(&self, id: &RunId, to: &RollbackTarget) -> Result<(), Error> {
-        let mut command = self.command("rollback", self.find(id)?.workspace());
-        command.word(id.as_str());
+        let mut command = self.command_on("rollback", id)?;
         match to {
             RollbackTarget::Round(round) => command.flag("round", Some(round)),
             RollbackTarget::Saved(snapshot) => command.flag("snapshot", Some(snapshot)),
             _ => return Err(Error::invalid("the command cannot roll back to such a state")),
         };
         command.complete()
-    }
-}
-
-fn cast(command: &mut Invocation<'_>, prefix: &str, player: &Player) {
-    let parts = [("agent", &player.agent), ("model", &player.model), ("reasoning-effort", &player.effort)];
-    for (name, value) in parts {
-        command.flag(&format!("{prefix}{name}"), value);
     }
 }

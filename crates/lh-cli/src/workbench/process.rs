@@ -29,6 +29,11 @@ impl<'a> Invocation<'a> {
         self
     }
 
+    pub(super) fn words(&mut self, words: &[String]) -> &mut Self {
+        self.command.args(words);
+        self
+    }
+
     /// Each value is joined to its flag, so that none can be taken for another flag.
     pub(super) fn flag(&mut self, name: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
         self.command.args(values.into_iter().map(|value| format!("--{name}={value}")));

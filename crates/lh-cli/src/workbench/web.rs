@@ -27,7 +27,7 @@ pub(crate) struct Args {
     /// The folder under which runs are shown and may be started [default: the current one]
     #[arg(long, alias = "workspace", value_name = "DIR")]
     workspace_root: Option<Utf8PathBuf>,
-    /// One folder that holds all the runs [default: .lh-harness/runs in each workspace]
+    /// One folder that holds all the runs [default: wherever each workspace keeps its own]
     #[arg(long, value_name = "DIR")]
     runs_root: Option<Utf8PathBuf>,
     /// Open one run, by its folder or the log folder in it
@@ -85,10 +85,9 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
 
 fn find(args: &Args, host: &Host) -> Result<(RunFinder, Option<RunId>)> {
     let place = Place { workspace: args.workspace_root.clone(), runs_root: args.runs_root.clone() };
-    let place = place.project(host).place();
-    let root = place.workspace(host);
+    let root = place.project(host).place().workspace(host);
     let Some(log_dir) = args.log_dir.as_ref().map(|dir| host.path(dir)) else {
-        return Ok((RunFinder::new(host, &root, place.runs_root.map(|dir| host.path(dir)))?, None));
+        return Ok((RunFinder::new(host, &root, args.runs_root.as_ref().map(|dir| host.path(dir)))?, None));
     };
     let run_in = |dir: &Utf8Path| {
         let runs = Runs::new(&root, &host.state_dir, Some(dir.parent()?)).ok()?;

@@ -26,6 +26,21 @@ fn a_flag_beats_the_file_which_beats_a_variable_and_the_default() {
 }
 
 #[test]
+fn flags_on_top_add_to_the_files_lists_and_reach_the_roles_that_it_names() {
+    let rig = Rig::new();
+    rig.configure(
+        "[run]\ncheck = ['true', 'test -d .']\nroles.cli_executor.model = 'old'\nroles.manager.model = 'old'",
+    );
+    let flags = ["--check", "true", "--check", "test -e .", "--model", "new", "--manager-model", "own", "--on-top"];
+    assert_eq!(resolved(&rig, &flags, "check")[0], json!(["true", "test -d .", "test -e ."]));
+    assert_eq!(resolved(&rig, &flags, "roles.cli_executor.model"), json!(["new", "--model"]));
+    assert_eq!(resolved(&rig, &flags, "roles.manager.model")[0], "own");
+    let plain = &flags[..flags.len() - 1];
+    assert_eq!(resolved(&rig, plain, "check")[0], json!(["true", "test -e ."]));
+    assert_eq!(resolved(&rig, plain, "roles.cli_executor.model")[0], "old");
+}
+
+#[test]
 fn a_config_reads_the_same_in_utf_16() {
     let rig = Rig::new();
     let text = "\u{feff}[Run]\r\n\r\nMax-Time = \"2 hours\"\r\n";

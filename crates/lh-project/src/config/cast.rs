@@ -227,6 +227,28 @@ impl Cast {
         self.choices.values_mut().for_each(|choice| choice.agent = None);
     }
 
+    /// Drops what earlier sources named for a few roles, where a key that `is_fresh` now speaks for them too.
+    pub(super) fn overrule(&mut self, is_fresh: impl Fn(&str) -> bool) {
+        let overruler = |scope: Scope, setting: &str| {
+            let mut groups = scope.lineage().skip(1).filter(|above| !matches!(above, Scope::Role(_)));
+            groups.find(|group| is_fresh(&group.key(setting))).filter(|_| !is_fresh(&scope.key(setting)))
+        };
+        for (scope, choice) in &mut self.choices {
+            choice.agent.take_if(|_| overruler(*scope, "agent").is_some());
+            choice.timeout.take_if(|_| overruler(*scope, "timeout").is_some());
+        }
+        let cast = self.clone();
+        for (scope, choice) in &mut self.choices {
+            // A model does not reach the roles of another agent, so they keep their own.
+            let is_reached =
+                |setting| overruler(*scope, setting).is_some_and(|by| cast.agent(by) == cast.agent(*scope));
+            choice.model.take_if(|_| is_reached("model"));
+            choice.effort.take_if(|_| is_reached("reasoning_effort"));
+            choice.fallback.take_if(|_| is_reached("fallback"));
+            choice.escalate.take_if(|_| is_reached("escalate"));
+        }
+    }
+
     /// Ties a second auditor that names only a model to the agent that the auditor has now.
     pub(super) fn pin_second_auditor(&mut self) {
         let auditor = self.agent(Scope::Role(Role::CliAuditor));

@@ -14,7 +14,8 @@ use crate::error::Result;
 
 pub(super) const ROLES: &str = "One role";
 
-type Set = dyn Fn(&mut Config, &Raw, Base<'_>) -> Result<()> + Send + Sync;
+/// Its last argument says whether a list adds to the one that is there.
+type Set = dyn Fn(&mut Config, &Raw, Base<'_>, bool) -> Result<()> + Send + Sync;
 
 /// One setting.
 #[derive(derive_more::Debug)]
@@ -61,7 +62,9 @@ impl Key {
         help: &str,
         field: impl (Fn(&mut Config) -> &mut T) + Copy + Send + Sync + 'static,
     ) -> Unrated {
-        let set: Box<Set> = Box::new(move |config, raw, base| T::read(raw, base).map(|new| field(config).update(new)));
+        let set: Box<Set> = Box::new(move |config, raw, base, adds| {
+            T::read(raw, base).map(|new| if adds { field(config).add(new) } else { field(config).update(new) })
+        });
         let show = Box::new(move |config: &mut Config| field(config).show());
         let (flag, shape, schema) = (Some(name.replace('_', "-")), T::SHAPE, T::schema);
         let (name, help) = (name.into(), help.into());
@@ -79,6 +82,11 @@ impl Key {
     /// Its value when nothing sets it.
     pub fn default_value(&self) -> Json {
         (self.show)(&mut Config::default())
+    }
+
+    /// The words that it takes, if it takes no others.
+    pub fn choices(&self) -> Vec<String> {
+        serde_json::from_value((self.schema)()["enum"].clone()).unwrap_or_default()
     }
 
     /// What it can do, if a config that came with the repository needs the user's consent for it.

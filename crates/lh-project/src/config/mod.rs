@@ -89,6 +89,8 @@ pub(crate) struct Config {
     origins: BTreeMap<&'static str, Origin>,
     /// The keys of the source that is being laid.
     fresh: Vec<&'static str>,
+    /// Whether its lists add to those below.
+    is_adding: bool,
 }
 
 impl Config {
@@ -183,7 +185,9 @@ impl Config {
             return self.set_below(&format!("{name}."), raw, base);
         };
         let before = (key.risk.is_some() && matches!(raw.origin, Origin::Line { .. })).then(|| (key.show)(self));
-        (key.set)(self, raw, base)?;
+        // A header is given for one address, and must not follow to another.
+        let adds = self.is_adding && name != "header";
+        (key.set)(self, raw, base, adds)?;
         let demand = before.and_then(|before| key.demand(raw, &before, (key.show)(self), base));
         self.demands.extend(demand);
         self.origins.insert(&key.name, raw.origin.clone());

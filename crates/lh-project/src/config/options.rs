@@ -21,6 +21,8 @@ pub struct Options {
     /// Texts in TOML whose keys are set, as by `--set`. Any flag outranks them.
     pub assignments: Vec<String>,
     values: Vec<(String, Json, Origin)>,
+    /// Makes a list add to the one below, and a choice for many roles beat what is below for one of them.
+    pub on_top: bool,
     /// The provider's key, which is never saved.
     pub api_key: Option<ApiKey>,
     /// Lets a run that had an `api_key` go on with the agent's own key or login.
@@ -70,12 +72,16 @@ impl Config {
     /// Lays the options over what is there.
     pub(crate) fn apply_options(&mut self, options: &Options, host: &Host) -> Result<()> {
         let base = Base { host, dir: &host.current_dir };
+        self.is_adding = options.on_top;
         for assignment in &options.assignments {
             self.set_below("", &Raw::from_toml(assignment, |_| Origin::Flag("set".into()))?, base)?;
         }
         for (key, value, origin) in &options.values {
             let table = key.rsplit('.').fold(value.clone(), |inner, name| json!({name: inner}));
             self.set_below("", &Raw::from_json(table, origin), base)?;
+        }
+        if std::mem::take(&mut self.is_adding) {
+            self.setup.cast.overrule(|key| self.fresh.iter().any(|fresh| *fresh == key));
         }
         self.end_source();
         self.api_key.clone_from(&options.api_key);

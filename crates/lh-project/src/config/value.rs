@@ -53,6 +53,11 @@ pub(super) trait Value: Serialize + Sized {
     fn update(&mut self, new: Self) {
         *self = new;
     }
+
+    /// As `update`, but a list keeps what it has.
+    fn add(&mut self, new: Self) {
+        self.update(new);
+    }
 }
 
 impl<T: Value> Value for Option<T> {
@@ -83,6 +88,11 @@ impl<T: Value> Value for Vec<T> {
 
     fn schema() -> Json {
         json!({"anyOf": [{"type": "array", "items": T::schema()}, T::schema()]})
+    }
+
+    fn add(&mut self, mut new: Self) {
+        new.retain(|item| self.iter().all(|known| known.show() != item.show()));
+        self.append(&mut new);
     }
 }
 

@@ -3,6 +3,7 @@
 mod doctor;
 mod init;
 mod preview;
+mod restart;
 mod rollback;
 mod run;
 mod steer;
@@ -88,6 +89,12 @@ impl Project {
         self.set("plan", file.as_ref())
     }
 
+    /// Makes the lists that are set here add to the config files', and a choice for many roles beat theirs for one.
+    pub fn on_top(mut self) -> Self {
+        self.options.on_top = true;
+        self
+    }
+
     /// Sets any of the [keys](crate::config::keys()) below `[run]`, such as `agent`, `max_time` or
     /// `roles.auditor.model`, to a value that a config file could give it.
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
@@ -146,7 +153,8 @@ impl Project {
         self
     }
 
-    /// Takes the saved settings of an earlier run in place of the config files, and gives its goal too.
+    /// Takes the saved settings of an earlier run in place of the config files, and gives its goal too,
+    /// with all that the user has told it since.
     pub fn like(self, id: &RunId) -> Result<(Self, String)> {
         let place = self.place();
         let run = place.runs(&self.host)?.open(Some(id))?;
@@ -156,7 +164,7 @@ impl Project {
         // The earlier run has taken that name, and that place in a batch.
         (config.setup.git_branch, config.setup.batch_file) = (None, None);
         config.place = place;
-        Ok((Self { like: Some(config.into()), ..self }, state.goal().into()))
+        Ok((Self { like: Some(config.into()), ..self }, restart::goal(&state, &run.letters()?)))
     }
 
     /// What a config that came with the repository asks for, if the user has not agreed to it yet.
@@ -184,7 +192,11 @@ impl Project {
 
     /// The run of this name, or else the latest. It may be live.
     pub fn run(&self, id: Option<&RunId>) -> Result<ProjectRun> {
-        let runs = self.runs()?;
+        self.run_among(self.runs()?, id)
+    }
+
+    /// The same among runs that were found some other way, such as those of a workspace that is gone.
+    pub fn run_among(&self, runs: Runs, id: Option<&RunId>) -> Result<ProjectRun> {
         Ok(ProjectRun { project: self.clone(), records: runs.open(id)?, runs, branch: None })
     }
 

@@ -84,7 +84,9 @@ impl Session<'_> {
 
         let gaps = if matches!(opening, Opening::Start { .. }) { site.checkpoints.gaps().await? } else { Vec::new() };
         let notes = site.checkpoints.notes().iter().cloned().chain(gaps).map(Notice::Checkpoints);
-        self.briefing.drain(..).chain(notes).chain(screen.notice()).for_each(|notice| supervisor.notice(&notice));
+        let briefing = Vec::from_iter(self.briefing.drain(..).chain(notes).chain(screen.notice()));
+        briefing.iter().for_each(|notice| supervisor.notice(notice));
+        run.save_warnings(&Notice::warnings(&briefing, &site.secrets))?;
         let command_line = &CommandLine::new(&host.command_name, run.id(), self.audience.place);
         let (manifest, inquiries) = Keeper::start(run, cast, &site.sandbox);
         let notifier = config.setup.notify.as_deref().map(|command| {

@@ -48,6 +48,7 @@ pub(crate) mod names {
     pub(crate) const LOCK: &str = "lock";
     pub(crate) const HEARTBEAT: &str = "heartbeat";
     pub(crate) const MANIFEST: &str = "manifest.json";
+    pub(crate) const WARNINGS: &str = "warnings.json";
     pub(crate) const REPORT: &str = "logs/report.json";
     pub(crate) const ROUNDS: &str = "rounds";
     pub(crate) const CONTRACT: &str = "contract.md";
@@ -152,6 +153,11 @@ impl Run {
         &self.0.header.workspace
     }
 
+    /// Whether that folder is no longer there, even if another has its path.
+    pub fn has_lost_workspace(&self) -> bool {
+        !self.workspace().is_dir() || self.location().is_displaced()
+    }
+
     /// Its `logs/report.json`.
     pub fn report_path(&self) -> Utf8PathBuf {
         self.dir().join(names::REPORT)
@@ -198,6 +204,21 @@ impl Run {
     /// Replaces the [manifest](Self::manifest), in one durable step. It is for the process that holds the run.
     pub fn save_manifest(&self, json: &[u8]) -> Result<()> {
         crate::disk::write_durable(self.path(names::MANIFEST), json)
+    }
+
+    /// What the user was warned of when it was last started or resumed. Nothing depends on it, so damage reads as none.
+    pub fn warnings(&self) -> Vec<String> {
+        let json = fs::read(self.path(names::WARNINGS)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    /// Replaces the [warnings](Self::warnings). It is for the process that holds the run.
+    pub fn save_warnings(&self, warnings: &[String]) -> Result<()> {
+        let file = self.path(names::WARNINGS);
+        match warnings {
+            [] => crate::disk::remove_file(file),
+            _ => crate::disk::write_atomic(file, serde_json::Value::from(warnings).to_string().as_bytes()),
+        }
     }
 
     /// Its journal from the start.

@@ -17,13 +17,14 @@ use crate::{Git, Root, Run, disk};
 
 /// What the harness makes in a run folder beside its header. The journal goes first, so that a run
 /// that was only partly removed counts as blank, and goes next time.
-const RECORDS: [&str; 14] = [
+const RECORDS: [&str; 15] = [
     names::JOURNAL,
     names::BLOBS,
     names::EPISODES,
     names::INBOX,
     names::HEARTBEAT,
     names::MANIFEST,
+    names::WARNINGS,
     names::REPORT,
     names::ROUNDS,
     names::CONTRACT,

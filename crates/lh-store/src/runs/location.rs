@@ -14,6 +14,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::{CheckpointOptions, disk, os};
 
 const WORKSPACES: &str = "workspaces";
+/// It has a [`Signpost`] to each runs root that is not in the state folder.
+const SIGNPOSTS: &str = "roots";
 pub(super) const LINK_NAME: &str = "runs";
 /// It ignores itself too, so nothing shows in `git status` but the user's settings and prompts.
 const IGNORE_RULES: &str =
@@ -35,6 +37,12 @@ enum Kind {
     /// The user's own folder or link, in the default place.
     InWorkspace,
     Elsewhere,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Signpost {
+    workspace: Utf8PathBuf,
+    runs: Utf8PathBuf,
 }
 
 /// What a run notes of its workspace, to know it again at another path.
@@ -97,15 +105,31 @@ impl Location {
         Self { workspace: workspace.into(), ..self.clone() }
     }
 
-    /// The workspace of every runs root in the state folder that has a run.
-    pub(crate) fn workspaces(state_dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-        let mut workspaces = Vec::new();
-        for runs in disk::list(state_dir.join(WORKSPACES))?.iter().map(|dir| dir.join(LINK_NAME)) {
-            let named = disk::list(&runs)?.iter().find_map(|dir| crate::run::workspace_of(dir));
-            let owner = Utf8Path::from_path(&runs).and_then(Owner::of);
-            workspaces.extend(named.map(|path| owner.map_or(path, |owner| owner.path)));
-        }
-        Ok(workspaces)
+    /// Every runs root that the state folder holds or leads to, with its workspace, which may be gone.
+    pub(super) fn known(state_dir: &Utf8Path) -> Result<Vec<Self>> {
+        let state_dir = disk::resolve(state_dir);
+        let at = |workspace, dir, kind| Self { workspace, state_dir: state_dir.clone(), dir, kind };
+        let held = disk::list(state_dir.join(WORKSPACES))?.into_iter().filter_map(|dir| {
+            let runs = disk::resolve(Utf8Path::from_path(&dir.join(LINK_NAME))?);
+            let named = disk::list(&runs).ok()?.iter().find_map(|dir| crate::run::workspace_of(dir))?;
+            Some(at(Owner::of(&runs).map_or(named, |owner| owner.path), runs, Kind::Linked))
+        });
+        let posted = disk::list(state_dir.join(SIGNPOSTS))?.into_iter().filter_map(|file| {
+            let Signpost { workspace, runs } = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
+            runs.is_dir().then(|| at(workspace, runs, Kind::Elsewhere))
+        });
+        Ok(held.chain(posted).collect())
+    }
+
+    /// What to give [`Self::find`] for this runs root.
+    pub(super) fn spelt(&self) -> Utf8PathBuf {
+        if self.kind == Kind::Elsewhere { self.dir.clone() } else { self.workspace.join(STATE_FOLDER).join(LINK_NAME) }
+    }
+
+    /// Whether another folder has taken the path of the workspace that these runs belong to.
+    pub(crate) fn is_displaced(&self) -> bool {
+        let own = || owner::runs_root(&self.state_dir.join(WORKSPACES), &self.workspace);
+        self.kind == Kind::Linked && own().is_ok_and(|own| own != self.dir)
     }
 
     /// Makes the runs root, unless it would hold `covered`.
@@ -138,6 +162,10 @@ impl Location {
         if self.kind == Kind::Linked && !Owner::claim(&self.dir, &self.workspace)? {
             return Ok(());
         }
+        if self.kind != Kind::Linked {
+            // Only the workbench's list depends on it.
+            drop(self.post().inspect_err(|error| tracing::warn!(%error, "the runs root was not noted")));
+        }
         let folder = self.workspace.join(STATE_FOLDER);
         match fs::symlink_metadata(&folder).if_present("read", &folder)? {
             _ if self.kind == Kind::Elsewhere => return Ok(()),
@@ -158,6 +186,17 @@ impl Location {
             Err(_) => drop(fs::remove_dir(&link)),
         }
         os::make_link(self.dir.as_ref(), link.as_ref()).at("create", &link)
+    }
+
+    fn post(&self) -> Result<()> {
+        let folder = self.state_dir.join(SIGNPOSTS);
+        let file = folder.join(format!("{}-{}.json", disk::key_for(&self.workspace), disk::key_for(&self.dir)));
+        if file.exists() {
+            return Ok(());
+        }
+        let json = serde_json::to_vec(&Signpost { workspace: self.workspace.clone(), runs: self.dir.clone() });
+        disk::make_dirs(&folder)?;
+        disk::write_atomic(&file, &json.map_err(Into::into).at("write", &file)?)
     }
 
     /// Keeps the harness's own folders out of checkpoints, should they lie in the workspace.

@@ -26,9 +26,9 @@ pub struct Runs {
 }
 
 impl Runs {
-    /// The workspaces that have runs in `state_dir`. Runs in any other runs root are not found.
-    pub fn workspaces(state_dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-        Location::workspaces(state_dir)
+    /// Every runs root that has been used with `state_dir`, once for each of its workspaces, even one that is gone.
+    pub fn known(state_dir: &Utf8Path) -> Result<Vec<Self>> {
+        Ok(Location::known(state_dir)?.into_iter().map(|location| Self { location }).collect())
     }
 
     /// Finds the runs of `workspace`, and writes nothing.
@@ -43,6 +43,16 @@ impl Runs {
     /// The runs root, as a real path. It may not exist yet.
     pub fn dir(&self) -> &Utf8Path {
         &self.location.dir
+    }
+
+    /// The real path of the workspace whose runs these are.
+    pub fn workspace(&self) -> &Utf8Path {
+        &self.location.workspace
+    }
+
+    /// The `runs_root` with which [`Self::new`] finds these runs again.
+    pub fn runs_root(&self) -> Utf8PathBuf {
+        self.location.spelt()
     }
 
     /// The folders that a sandbox should keep from agents. They exist once a run is live.

@@ -25,7 +25,8 @@ fn records_outlive_an_agent_that_deletes_everything_and_the_link_comes_back() {
 
     assert_eq!(site.play("r", &world).status(), RunStatus::Complete);
     assert!(journal.canonicalize().unwrap().starts_with(site.base.join("state")));
-    assert_eq!(lh_store::Runs::workspaces(&site.base.join("state")).unwrap(), [site.ws]);
+    let known = lh_store::Runs::known(&site.base.join("state")).unwrap();
+    assert_eq!(Vec::from_iter(known.iter().map(lh_store::Runs::workspace)), [&*site.ws]);
 }
 
 #[test]

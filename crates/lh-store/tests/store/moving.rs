@@ -77,7 +77,7 @@ fn a_copy_gets_the_runs_only_once_the_original_is_gone() {
         drop(moved.resume(&moved.open(None).unwrap()).unwrap());
         assert_eq!(latest(&site, &spare, None), Some(("r".into(), spare.clone())));
         assert_eq!(latest(&site, &busy, None).unwrap().0, "other");
-        assert!(Runs::workspaces(&site.base.join("state")).unwrap().contains(&spare));
+        assert!(Runs::known(&site.base.join("state")).unwrap().iter().any(|runs| runs.workspace() == spare));
         fs::create_dir(&site.ws).unwrap();
         assert_eq!(latest(&site, &site.ws, None), None);
     }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 
 import {
@@ -20,10 +20,10 @@ test("a run is started from the form, watched, answered and steered", async ({ p
   expect(page.url()).not.toContain("token");
 
   await page.getByRole("link", { name: "New run" }).click();
-  await page.getByLabel("Task").fill("Please write one.txt, but ask me first.");
-  await page.getByLabel("Checks").fill("test -s one.txt");
-  await page.getByLabel("Protected paths").fill("LICENSE");
-  await page.getByLabel("Rounds").fill("4");
+  await page.getByRole("textbox", { name: "Task" }).fill("Please write one.txt, but ask me first.");
+  await page.getByRole("textbox", { name: "Checks" }).fill("test -s one.txt");
+  await page.getByRole("textbox", { name: "Protected paths" }).fill("LICENSE");
+  await page.getByRole("textbox", { name: "Rounds" }).fill("4");
   await expectUsable(page);
   await button(page, "Start the run").click();
 
@@ -50,53 +50,6 @@ test("a run is started from the form, watched, answered and steered", async ({ p
   expect(bench.read("two.txt")).toBe("This is two.txt.\n");
   await openTab(page, "Setup");
   await expect(region(page, "Run")).toContainText("LICENSE");
-});
-
-test("a quick run is started from the form, and needs no manager", async ({ page, bench }) => {
-  bench.cue("hold-plan");
-  await page.goto(bench.link);
-  await page.getByRole("link", { name: "New run" }).click();
-  await page.getByRole("textbox", { name: "Task" }).fill("Create one.txt now");
-  await page.getByRole("checkbox", { name: "A small fix" }).check();
-  await button(page, "Start the run").click();
-
-  await expect(state(page)).toContainText("Complete");
-  await expect(region(page, "Requirements")).toContainText(/R1.*Create one.txt now/);
-  expect(bench.read("one.txt")).toBe("This is one.txt.\n");
-});
-
-test("a plan in the chosen workspace starts a run with no task, in Chinese too", async ({ page, bench }) => {
-  bench.cue("hold-plan");
-  mkdirSync(join(bench.workspace, "inner/.lh-harness"), { recursive: true });
-  bench.write("inner/.lh-harness/config.toml", bench.read(".lh-harness/config.toml"));
-  bench.write("inner/TODO.md", "- [x] Think\n- [ ] Create one.txt now (check: `cat one.txt`)\n");
-  await page.goto(bench.link);
-  await page.getByRole("link", { name: "New run" }).click();
-  const task = page.getByRole("textbox", { name: "Task" });
-  await expect(task).toHaveJSProperty("required", true);
-  await page.getByRole("textbox", { name: "Workspace" }).fill("inner");
-  await page.getByRole("textbox", { name: "Plan file" }).fill("MISSING.md");
-  await button(page, "Start the run").click();
-  await expect(page.getByRole("alert")).toContainText("MISSING.md");
-
-  await button(page, "中文").click();
-  await expect(page.getByRole("checkbox", { name: "小改动" })).not.toBeChecked();
-  await page.getByRole("textbox", { name: "计划文件" }).fill("TODO.md");
-  await button(page, "开始运行").click();
-  await expect(region(page, "状态")).toContainText("已完成");
-  await expect(region(page, "需求")).toContainText(/R1.*Create one.txt now/);
-  expect(bench.read("inner/one.txt")).toBe("This is one.txt.\n");
-});
-
-test("a refused form says why, and keeps what was typed", async ({ page, bench }) => {
-  await page.goto(bench.link);
-  await page.getByRole("link", { name: "New run" }).click();
-  await page.getByLabel("Task").fill("Please write one.txt");
-  await page.getByLabel("Workspace").fill(join(bench.dir, "home"));
-  await button(page, "Start the run").click();
-  await expect(page.getByRole("alert")).toContainText(/is not under.*--workspace-root/);
-  await page.reload();
-  await expect(page.getByLabel("Task")).toHaveValue("Please write one.txt");
 });
 
 test("a run is stopped, resumed, followed up, rolled back and restarted", async ({ page, bench }) => {
@@ -131,6 +84,8 @@ test("a run is stopped, resumed, followed up, rolled back and restarted", async 
   await dialog.getByRole("button", { name: "Restart" }).click();
   await expect(page).not.toHaveURL(new RegExp(`${id}$`));
   await expect(state(page)).toContainText("Complete");
+  await expect(region(page, "Your words")).toContainText("Added later: Now write two.txt");
+  expect(bench.read("two.txt")).toBe("This is two.txt.\n");
 });
 
 test("a contract is objected to and approved, and a used-up budget is raised", async ({ page, bench }) => {
@@ -156,10 +111,41 @@ test("a contract is objected to and approved, and a used-up budget is raised", a
   await expect(figure(page, "Rounds")).toContainText("2 of 3");
 });
 
-test("force is offered only once a stop has been ignored", async ({ page, bench }) => {
+test("a queue of steps is shown, and shortens as they are taken", async ({ page, bench }) => {
+  for (const cue of ["queue", "hold-1", "hold-2"]) bench.cue(cue);
+  await openRun(page, bench, await bench.start({ task: "Write one.txt, write two.txt and write three.txt" }));
+  const steps = region(page, "Next steps").getByRole("listitem");
+  await expect(steps).toHaveText([/Create two.txt/, /Create three.txt/]);
+  await expectUsable(page);
+  bench.withdraw("hold-1");
+  await expect(steps).toHaveText([/Create three.txt/]);
+  bench.withdraw("hold-2");
+  await expect(state(page)).toContainText("Complete");
+  await expect(region(page, "Next steps")).toHaveCount(0);
+});
+
+test("a wrong model is corrected, even one that was named for a single role", async ({ page, bench }) => {
+  const roles = { manager: { model: "mistyped" } };
+  const run = { task: "Add a CSV export", agent: "claude_code", roles, approve_contract: true };
+  await openRun(page, bench, await bench.start(run));
+  await expect(state(page)).toContainText(/Failed.*selected model/s);
+  await button(page, "Change agents").click();
+  await page.getByRole("group", { name: "Every role" }).getByLabel("Model").fill("right");
+  await expectUsable(page);
+  await button(page, "Save and resume").click();
+  await expect(state(page)).toContainText("approve the requirements");
+  await openTab(page, "Setup");
+  await expect(region(page, "Agents")).toContainText("Managerclaude_code · right");
+});
+
+test("force is offered only once a stop has been ignored, and ends a hung harness", async ({
+  page,
+  bench,
+}) => {
   bench.cue("hold-1");
   await page.goto(bench.link);
   const run = bench.spawn("run", "--task", "Please write one.txt", "--no-dashboard");
+  let hanging: NodeJS.Timeout | undefined;
   try {
     await page.getByRole("link", { name: "Please write one.txt" }).click();
     await expect(state(page)).toContainText("The executor is working");
@@ -168,17 +154,18 @@ test("force is offered only once a stop has been ignored", async ({ page, bench 
     await button(page, "Save").click();
     await expect(figure(page, "Rounds")).toContainText("1 of 7");
 
+    // Waking it is in vain, as with a background job that touches its terminal.
     run.kill("SIGSTOP");
+    hanging = setInterval(() => run.kill("SIGSTOP"), 1);
     await expect(button(page, "Force stop")).toHaveCount(0);
     await button(page, "Stop").click();
     await expect(state(page)).toContainText("Stopping");
     await page.clock.setSystemTime(Date.now() + 60_000);
-    const forced = page.waitForResponse(/\/abort$/);
     await button(page, "Force stop").click();
-    expect((await forced).ok()).toBe(true);
-    run.kill("SIGCONT");
-    await expect(state(page)).toContainText("Stopped before it finished");
+    await expect(button(page, "Resume")).toBeVisible();
+    await expect.poll(() => run.exitCode ?? run.signalCode).not.toBeNull();
   } finally {
+    clearInterval(hanging);
     run.kill("SIGKILL");
   }
 });

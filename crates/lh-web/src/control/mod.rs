@@ -3,6 +3,7 @@
 mod parse;
 mod receipts;
 mod rollback;
+mod start;
 
 use lh_core::RunId;
 use lh_core::journal::{BudgetKind, Gate};
@@ -12,29 +13,14 @@ use lh_core::say;
 
 pub(crate) use receipts::{Identity, Receipts};
 pub(crate) use rollback::{preview, roll_back};
+pub(crate) use start::{consent, outlook, start};
 
 use crate::access::is_inside;
 use crate::error::{Error, ErrorKind, Result};
 use crate::open_runs::{OpenRun, Reading};
 use crate::present;
-use crate::view::{self, BudgetChange, Instructions, Resolution, Resume};
+use crate::view::{BudgetChange, Instructions, Resolution, Resume};
 use crate::{Host, Launcher, Limits, Resumption};
-
-pub(crate) fn start(host: &dyn Host, request: view::NewRun) -> Result<RunId> {
-    let launcher = launcher(host)?;
-    let run = parse::new_run(request, launcher.workspace_root())?;
-    if let Some(id) = run.id.as_ref().filter(|id| host.open(id).is_ok()) {
-        return Err(ErrorKind::Conflict
-            .said(say!("there already is a run {id}", "已经有名为 {id} 的运行"))
-            .cured_by(say!("resume it, or choose another name", "请恢复它，或换一个名字")));
-    }
-    let dir = &run.workspace;
-    let new_folders: Vec<_> = dir.ancestors().take_while(|dir| !dir.exists()).collect();
-    std::fs::create_dir_all(dir)
-        .map_err(|cause| ErrorKind::Invalid.said(say!("cannot create {dir}: {cause}", "无法创建 {dir}：{cause}")))?;
-    // A refused start leaves nothing behind. Only a folder that is still empty can be removed.
-    launcher.start(&run).inspect_err(|_| drop(new_folders.iter().try_for_each(std::fs::remove_dir)))
-}
 
 pub(crate) fn instruct(run: &OpenRun, request: Instructions) -> Result<()> {
     let text = parse::required(request.instructions, "instructions")?;
@@ -69,6 +55,11 @@ pub(crate) fn stop(run: &OpenRun, force: bool) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn abort(host: &dyn Host, run: &OpenRun) -> Result<()> {
+    stop(run, true)?;
+    host.launcher().map_or(Ok(()), |launcher| launcher.abort(&run.id))
+}
+
 /// Answers the gate of a live run through its inbox, and that of any other by resuming it.
 pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolution) -> Result<()> {
     let _steering = run.steering.lock();
@@ -86,14 +77,18 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
     };
     match how.action.as_deref().map_or("continue", str::trim) {
         "continue" => {}
+        "object" => parse::require_objection(how.user_input.as_deref())?,
         "stop" => {
             drop(reading);
             return stop(run, false);
         }
-        other => return Err(Error::invalid(format!("action is continue or stop, not {other:?}"))),
+        other => return Err(Error::invalid(format!("action is continue, object or stop, not {other:?}"))),
     }
     parse::require_plain_meaning(&how)?;
-    let limits = limits_to_go_on(&reading, &how.budget, how.extra_rounds)?;
+    // To go on at this very gate with no number is to ask for as many rounds again.
+    let is_out = matches!(gate, Gate::Budget { budget: BudgetKind::Rounds, .. });
+    let extra_rounds = how.extra_rounds.or(is_out.then_some(reading.first_max_rounds));
+    let limits = limits_to_go_on(&reading, &how.budget, extra_rounds)?;
     let is_approval = matches!(gate, Gate::Approval(_));
     // As a message, a plain yes would not say which gate it is for.
     let message = parse::optional(how.user_input).filter(|text| !(is_approval && is_agreement(text)));
@@ -109,7 +104,7 @@ pub(crate) fn resolve(host: &dyn Host, run: &OpenRun, gate: &str, how: Resolutio
     let approves = reading.state.gate_number().filter(|_| approves);
     if !reading.live {
         drop(reading);
-        let how = Resumption { message, approves: approves.filter(|_| is_approval), limits };
+        let how = Resumption { message, approves: approves.filter(|_| is_approval), limits, ..Resumption::default() };
         return launcher_for(host, run)?.resume(&run.id, &how);
     }
     let budget = sets_budget.then(|| budget_command(&reading, &limits));
@@ -128,15 +123,15 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
     let _steering = run.steering.lock();
     let reading = run.read()?;
     require_stopped(&reading)?;
-    let message = parse::optional(request.message);
+    let (message, settings) = (parse::optional(request.message), parse::settings(request.settings)?);
     match request.mode.as_deref().map_or("continue", str::trim) {
         "continue" | "" => {
             let limits = limits_to_go_on(&reading, &request.budget, request.extra_rounds)?;
             drop(reading);
-            launcher.resume(&run.id, &Resumption { message, approves: None, limits }).map(|()| run.id.clone())
+            launcher.resume(&run.id, &Resumption { message, approves: None, limits, settings }).map(|()| run.id.clone())
         }
-        "retry" if message.is_some() => {
-            Err(Error::invalid("a retry takes no message").with_hint("start a new run with the task as it should be"))
+        "retry" if message.is_some() || !settings.is_empty() => {
+            Err(Error::invalid("a retry takes no message or settings").with_hint("start a new run as it should be"))
         }
         "retry" => {
             drop(reading);
@@ -148,11 +143,9 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
     }
 }
 
-/// A run that is out of rounds, and is told to go on with no number, gets as many as it first had.
+/// The `extra` rounds count from those already run.
 fn limits_to_go_on(run: &Reading, change: &BudgetChange, extra: Option<u32>) -> Result<Limits> {
-    let mut limits = parse::limits(change)?;
-    let is_out = matches!(run.state.gate(), Some(Gate::Budget { budget: BudgetKind::Rounds, .. }));
-    let extra = parse::positive(extra, "extra_rounds")?.or(is_out.then_some(run.first_max_rounds));
+    let (mut limits, extra) = (parse::limits(change)?, parse::positive(extra, "extra_rounds")?);
     limits.rounds = limits.rounds.or(extra.map(|more| more.saturating_add(run.state.rounds_run())));
     Ok(limits)
 }
@@ -193,7 +186,7 @@ fn launcher(host: &dyn Host) -> Result<&dyn Launcher> {
 fn launcher_for<'a>(host: &'a dyn Host, run: &OpenRun) -> Result<&'a dyn Launcher> {
     let launcher = launcher(host)?;
     let (root, workspace) = (launcher.workspace_root(), run.records.workspace());
-    if is_inside(root, workspace) {
+    if is_inside(root, workspace) && !run.records.has_lost_workspace() {
         return Ok(launcher);
     }
     Err(ErrorKind::Conflict

@@ -2,42 +2,72 @@
 
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Role;
+use lh_core::machine::is_agreement;
 use lh_core::say;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::access::workspace_under;
 use crate::error::{Error, ErrorKind, Result};
-use crate::view::{self, BackendChoice, BudgetChange, Resolution};
-use crate::{Limits, NewRun, Player};
+use crate::view::{self, BackendChoice, BudgetChange, Resolution, Settings};
+use crate::{Choices, Limits, NewRun};
 
+/// Its task may still be empty.
 pub(super) fn new_run(request: view::NewRun, root: &Utf8Path) -> Result<NewRun> {
-    let roles = request.roles.into_iter().flatten();
-    let roles = roles.map(|(name, choice)| Ok((role(&name)?, player(choice.unwrap_or_default())?)));
-    let language = word(request.prompt_language, "prompt_language")?;
-    if let Some(other) = language.as_deref().filter(|code| !["en", "zh"].contains(code)) {
+    if let Some(other) = optional(request.prompt_language.clone()).filter(|code| !["en", "zh"].contains(&code.trim())) {
         return Err(Error::invalid(format!("prompt_language is en or zh, not {other:?}")));
     }
-    let id = word(request.run_id, "run_id")?.map(|id| id.parse().map_err(Error::invalid));
-    let plan = word(request.plan, "plan")?;
-    let task =
-        if plan.is_some() { optional(request.task).unwrap_or_default() } else { required(request.task, "task")? };
-    let workspace = workspace_under(root, &word(request.workspace, "workspace")?.unwrap_or_default())?;
-    Ok(NewRun {
-        task,
-        plan: plan.map(|file| workspace.join(file)),
-        quick: request.quick.unwrap_or(false),
-        workspace,
-        id: id.transpose()?,
-        player: player(request.backend)?,
-        roles: roles.collect::<Result<_>>()?,
-        checks: words(request.checks, "checks")?,
-        protect: words(request.protect, "protect")?,
-        limits: limits(&request.budget)?,
-        language,
-        approve_contract: request.approve_contract.unwrap_or(false),
-    })
+    // The request's own fields are short for these keys.
+    let named = [
+        ("plan", json!(request.plan)),
+        ("quick", json!(request.quick)),
+        ("check", json!(request.checks)),
+        ("protect", json!(request.protect)),
+        ("prompt_language", json!(request.prompt_language)),
+        ("approve_contract", json!(request.approve_contract)),
+    ];
+    let mut given = Settings(named.into_iter().map(|(key, value)| (key.to_owned(), value)).collect());
+    given.0.extend(player("", request.backend));
+    for (name, choice) in request.roles.into_iter().flatten() {
+        given.0.extend(player(&format!("roles.{}.", role(&name)?), choice.unwrap_or_default()));
+    }
+    given.0.extend(request.settings.unwrap_or_default().0);
+
+    let (mut settings, workspace) = (settings(Some(given))?, workspace(request.workspace, root)?);
+    settings.get_mut("plan").into_iter().flatten().for_each(|file| *file = workspace.join(&*file).into_string());
+    let id = word(request.run_id, "run_id")?.map(|id| id.parse().map_err(Error::invalid)).transpose()?;
+    let task = optional(request.task).unwrap_or_default();
+    Ok(NewRun { task, workspace, id, settings, limits: limits(&request.budget)? })
+}
+
+pub(super) fn workspace(given: Option<String>, root: &Utf8Path) -> Result<Utf8PathBuf> {
+    workspace_under(root, &word(given, "workspace")?.unwrap_or_default())
+}
+
+/// What is null or blank is left out, as are a form's blank lines.
+pub(super) fn settings(given: Option<Settings>) -> Result<Choices> {
+    let mut choices = Choices::new();
+    for (key, value) in given.unwrap_or_default().0 {
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        for item in items.iter().filter(|item| !item.is_null()) {
+            let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+            if let Some(text) = word(Some(text), &key)? {
+                choices.entry(key.clone()).or_default().push(text);
+            }
+        }
+    }
+    Ok(choices)
+}
+
+/// To the run, words of agreement are an approval, whichever button sent them.
+pub(super) fn require_objection(text: Option<&str>) -> Result<()> {
+    match text.filter(|text| !text.trim().is_empty() && !is_agreement(text)) {
+        Some(_) => Ok(()),
+        None => Err(ErrorKind::Invalid
+            .said(say!("these words object to nothing, so nothing was done", "这句话没有提出异议，因此未作任何处理"))
+            .cured_by(say!("say what should change, or clear them and approve", "请说明需要修改什么，或清空后批准"))),
+    }
 }
 
 pub(super) fn limits(change: &BudgetChange) -> Result<Limits> {
@@ -95,12 +125,9 @@ fn role(name: &str) -> Result<String> {
     })
 }
 
-fn player(choice: BackendChoice) -> Result<Player> {
-    Ok(Player {
-        agent: word(choice.agent, "agent")?,
-        model: word(choice.model, "model")?,
-        effort: word(choice.reasoning_effort, "reasoning_effort")?,
-    })
+fn player(prefix: &str, choice: BackendChoice) -> [(String, Value); 3] {
+    let parts = [("agent", choice.agent), ("model", choice.model), ("reasoning_effort", choice.reasoning_effort)];
+    parts.map(|(setting, value)| (format!("{prefix}{setting}"), json!(value)))
 }
 
 /// Text that can be one argument of a program.
@@ -111,9 +138,4 @@ fn word(text: Option<String>, field: &str) -> Result<Option<String>> {
             .said(say!("{field} holds a NUL character, or is over 16 KiB", "{field} 含有 NUL 字符，或超过 16 KiB"))),
         text => Ok(text.map(|text| text.trim().to_owned())),
     }
-}
-
-/// A form's blank lines are left out.
-fn words(texts: Option<Vec<String>>, field: &str) -> Result<Vec<String>> {
-    texts.into_iter().flatten().filter_map(|text| word(Some(text), field).transpose()).collect()
 }

@@ -7,7 +7,6 @@ use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
 use lh_core::narration::{Text, Worded, death, ending, unrestored};
 use lh_core::ports::Command;
-use lh_core::settings::Budget;
 use lh_core::text::{clip, one_line};
 
 use super::{Window, fitting, ledger, moments, words};
@@ -27,6 +26,7 @@ mod room {
 }
 
 const FIRST_REQUIREMENTS: usize = 100;
+const FIRST_QUEUED: usize = 50;
 const LATEST_ROUNDS: usize = 50;
 
 /// Without a launcher nothing can be started, and `steerable` is false for a page with no server.
@@ -40,7 +40,6 @@ pub(crate) fn meta(launcher: Option<&dyn Launcher>, home: Option<&RunId>, steera
         home_run: home.map(RunId::to_string),
         capabilities: Capabilities { create_run: launches, resume: launches, run_control: steerable },
         agents: launcher.map(Launcher::agents).unwrap_or_default(),
-        default_max_rounds: Budget::default().max_rounds,
     }
 }
 
@@ -62,6 +61,8 @@ pub(crate) fn row(run: &Reading) -> RunRow {
         id: run.run.id.to_string(),
         task: one_line(state.goal(), 300),
         workspace: run.run.records.workspace().to_string(),
+        workspace_gone: run.run.records.has_lost_workspace(),
+        checkout: run.run.records.checkout().map(ToString::to_string),
         status,
         live: run.live,
         needs_you: state.gate().is_some() && status != Status::Cancelled,
@@ -113,6 +114,8 @@ pub(crate) fn summary(run: &Reading) -> RunView {
     });
     RunView {
         row: row(run),
+        name: state.id().to_string(),
+        warnings: fitting(run.run.records.warnings().iter().map(|it| within(it, 1_000)), room::SENTENCE),
         seq: state.seq(),
         goal: within(state.goal(), room::GOAL),
         messages: latest(messages, room::MESSAGES),
@@ -138,6 +141,8 @@ pub(crate) fn summary(run: &Reading) -> RunView {
             max_tokens: settings.budget.max_tokens,
             max_time: settings.budget.max_time.map(words::millis),
         },
+        spent: spent(state),
+        queue: queue(state),
         roles: roles(run),
         isolation: view::Isolation {
             freeze: environment.isolation.freeze.clone(),
@@ -165,6 +170,27 @@ fn rolled_back(run: &Reading) -> Option<view::RolledBack> {
         reverted: rollback.reverted.len(),
         unrestored: unrestored(&rollback.left, &rollback.lost).into_iter().map(moments::detail).collect(),
     })
+}
+
+fn spent(state: &RunState) -> view::Budget {
+    let (spending, usage) = (state.spending(), state.spending().total.usage);
+    view::Budget {
+        max_rounds: state.rounds_run(),
+        max_cost_usd: usage.cost_usd.map(|known| known + spending.estimated_cost()),
+        max_tokens: Some(usage.total_tokens()),
+        max_time: Some(words::millis(spending.elapsed)),
+    }
+}
+
+fn queue(state: &RunState) -> view::Page<view::Step> {
+    let brief = |step: &lh_core::ledger::Step| view::Step {
+        goal: one_line(&step.goal, 300),
+        acceptance: Vec::new(),
+        boundaries: Vec::new(),
+        ..words::step(step)
+    };
+    let page = Window::first(FIRST_QUEUED).on(state.queued_steps(), brief);
+    view::Page { items: fitting(page.items, room::SMALL_LIST), ..page }
 }
 
 fn running(state: &RunState) -> Option<view::Running> {

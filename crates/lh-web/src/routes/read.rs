@@ -1,5 +1,7 @@
 //! The routes that only look.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::header;
@@ -62,6 +64,18 @@ pub(super) async fn file_lines(
     Params((id, from, to, index)): Params<(RunId, SnapshotId, SnapshotId, usize)>,
 ) -> Answer<FileLines> {
     look(workbench, id, move |run| present::file_lines(run, [from, to], index)).await
+}
+
+#[derive(Deserialize)]
+pub(super) struct Search {
+    words: String,
+}
+
+pub(super) async fn search(
+    State(workbench): Shared,
+    Options(query): Options<Search>,
+) -> Answer<BTreeMap<String, Vec<String>>> {
+    Ok(Json(blocking(move || workbench.open_runs.search(&query.words)).await?))
 }
 
 pub(super) async fn screenshot(

@@ -11,7 +11,7 @@ use super::{Answer, Route, Shared, blocking, read};
 use crate::error::Result;
 use crate::open_runs::OpenRun;
 use crate::server::Workbench;
-use crate::view::{Accepted, NewRun, Resolution, Resume, RollBack, RollbackPreview, RunName};
+use crate::view::{Accepted, Consent, NewRun, Outlook, Resolution, Resume, RollBack, RollbackPreview, RunName};
 use crate::{Host, control};
 
 type Run = Params<RunId>;
@@ -49,6 +49,16 @@ pub(super) fn control<T: DeserializeOwned + Send + 'static>(act: fn(&dyn Host, &
 
 pub(super) async fn start(workbench: Shared, order: Order<NewRun>) -> Answer<Accepted> {
     obey(workbench, order, |workbench, body| control::start(&*workbench.host, body)).await
+}
+
+/// It is a POST because it takes the body of a start, and runs the agents' programs to see whether they are ready.
+pub(super) async fn outlook(State(workbench): Shared, order: Order<NewRun>) -> Answer<Outlook> {
+    Ok(Json(blocking(move || control::outlook(&*workbench.host, order.body)).await?))
+}
+
+pub(super) async fn consent(State(workbench): Shared, order: Order<Consent>) -> Answer<serde_json::Value> {
+    blocking(move || control::consent(&*workbench.host, order.body)).await?;
+    Ok(Json(serde_json::json!({"ok": true})))
 }
 
 pub(super) async fn resume(workbench: Shared, Params(id): Run, order: Order<Resume>) -> Answer<Accepted> {

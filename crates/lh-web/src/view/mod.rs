@@ -58,7 +58,18 @@ views! {
         pub(crate) home_run: Option<String>,
         pub(crate) capabilities: Capabilities,
         pub(crate) agents: Vec<crate::AgentStatus>,
-        pub(crate) default_max_rounds: u32,
+    }
+
+    /// What can be set for a new run, and what it would start with.
+    pub(crate) struct Outlook {
+        pub(crate) workspace: String,
+        /// The folder does not exist, and the settings are those of an empty one.
+        pub(crate) is_missing: bool,
+        pub(crate) fields: Vec<crate::Field>,
+        pub(crate) applied: Vec<crate::Applied>,
+        pub(crate) warnings: Vec<String>,
+        pub(crate) refusal: Option<Problem>,
+        pub(crate) consent: Option<crate::ConsentRequest>,
     }
 
     pub(crate) struct Capabilities {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-/// Starts a run. What is left out comes from the workspace's config file, or the defaults.
+/// Starts a run. Its settings lie on top of those of the workspace's config file.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub(crate) struct NewRun {
@@ -16,7 +16,11 @@ pub(crate) struct NewRun {
     pub(crate) quick: Option<bool>,
     /// A folder under the workspace root.
     pub(crate) workspace: Option<String>,
+    /// Makes that folder if it is missing.
+    pub(crate) create_workspace: Option<bool>,
     pub(crate) run_id: Option<String>,
+    /// Any setting that has a flag, by its key in a config file.
+    pub(crate) settings: Option<Settings>,
     #[serde(flatten)]
     pub(crate) backend: BackendChoice,
     /// By `manager`, `executor`, `auditor`, or a finer role such as `gui_executor`.
@@ -29,6 +33,18 @@ pub(crate) struct NewRun {
     pub(crate) prompt_language: Option<String>,
     /// Waits for a person to approve the contract before any work.
     pub(crate) approve_contract: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "Record<string, string | number | boolean | string[]>"))]
+pub(crate) struct Settings(pub(crate) BTreeMap<String, serde_json::Value>);
+
+/// Accepts the config of a workspace, as the form showed it.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub(crate) struct Consent {
+    pub(crate) workspace: Option<String>,
+    pub(crate) digest: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -60,7 +76,7 @@ pub(crate) struct Instructions {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub(crate) struct Resolution {
-    /// `continue` (the default) or `stop`.
+    /// `continue` (the default), `stop`, or `object`, which never approves.
     #[serde(alias = "decision")]
     pub(crate) action: Option<String>,
     /// An answer or an objection. Without one, `continue` approves.
@@ -78,10 +94,12 @@ pub(crate) struct Resolution {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub(crate) struct Resume {
-    /// `continue` (the default), or `retry` for a new run with the same goal and settings.
+    /// `continue` (the default), or `retry` for a new run with the same goal, messages and settings.
     pub(crate) mode: Option<String>,
     /// An answer, or a follow-up to a finished run.
     pub(crate) message: Option<String>,
+    /// Changes to its settings, such as `model`.
+    pub(crate) settings: Option<Settings>,
     /// Rounds to allow beyond those already run.
     pub(crate) extra_rounds: Option<u32>,
     #[serde(flatten)]

@@ -2,7 +2,7 @@
 
 use lh_core::journal::BudgetKind;
 
-use super::{Check, Criterion, Detail, Page, Requirement, RoundRow, Tally, Text};
+use super::{Check, Criterion, Detail, Page, Requirement, RoundRow, Step, Tally, Text};
 
 views! {
     /// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
@@ -29,14 +29,19 @@ views! {
 
     #[derive(Default)]
     pub(crate) struct RunRow {
+        /// Its address here. That is its name, unless another listed run has the same.
         pub(crate) id: String,
         /// The goal, on one line.
         pub(crate) task: String,
         pub(crate) workspace: String,
+        /// That folder is no longer there.
+        pub(crate) workspace_gone: bool,
+        /// The folder of its own in which it works instead.
+        pub(crate) checkout: Option<String>,
         pub(crate) status: Status,
         /// Whether a process holds the run.
         pub(crate) live: bool,
-        /// Whether a gate is open, even if the process has ended at it.
+        /// Whether a gate is open, even if the process has ended at it, unless the user stopped it there.
         pub(crate) needs_you: bool,
         /// Why it waits, or ended unfinished, in English.
         pub(crate) reason: Option<String>,
@@ -56,6 +61,10 @@ views! {
     pub(crate) struct RunView {
         #[serde(flatten)]
         pub(crate) row: RunRow,
+        /// What the commands call it.
+        pub(crate) name: String,
+        /// What the user was warned of when it was last started or resumed.
+        pub(crate) warnings: Vec<String>,
         /// The number of the latest journal entry.
         pub(crate) seq: u64,
         /// The goal, in the user's words.
@@ -76,6 +85,10 @@ views! {
         /// Time used up to `updated_at`, or to the last sign of life of a run that died.
         pub(crate) elapsed: u64,
         pub(crate) budget: Budget,
+        /// How much of each budget is spent, as the run itself counts.
+        pub(crate) spent: Budget,
+        /// The first of the steps that are planned after the one in hand.
+        pub(crate) queue: Page<Step>,
         pub(crate) roles: Vec<RoleRow>,
         pub(crate) isolation: Isolation,
         pub(crate) can_roll_back: bool,

@@ -14,7 +14,7 @@ fn the_python_tools_request_starts_a_run() {
     let rig = Rig::new();
     let body = json!({
         "task": "  --help\n", "agent": "codex", "model": null, "reasoning_effort": "high",
-        "workspace": "new/project", "run_id": "mine", "max_rounds": 3, "prompt_language": "zh",
+        "workspace": "new/project", "create_workspace": true, "run_id": "mine", "max_rounds": 3, "prompt_language": "zh",
         "roles": {"manager": null, "auditor": {"agent": "claude_code", "model": " "}},
         "checks": ["make test", " "], "unheard_of": true,
     });
@@ -22,10 +22,11 @@ fn the_python_tools_request_starts_a_run() {
     let [Order::Start(run)] = &rig.orders()[..] else { panic!("no single start") };
     assert_eq!((run.task.as_str(), run.limits.rounds), ("  --help\n", Some(3)));
     assert!(run.workspace.is_dir() && run.workspace == rig.disk.root.join("new/project"));
-    assert_eq!((run.player.effort.as_deref(), run.language.as_deref()), (Some("high"), Some("zh")));
-    let auditor = &run.roles["auditor"];
-    assert_eq!((auditor.agent.as_deref(), &auditor.model), (Some("claude_code"), &None));
-    assert_eq!(run.checks, ["make test"]);
+    let settings = json!({
+        "agent": ["codex"], "reasoning_effort": ["high"], "prompt_language": ["zh"],
+        "roles.auditor.agent": ["claude_code"], "check": ["make test"],
+    });
+    assert_eq!(json!(run.settings), settings);
 }
 
 #[test]
@@ -44,7 +45,8 @@ fn a_bad_start_names_its_fault_and_leaves_nothing() {
         (json!({"task": "t", "model": "a\0b"}), "NUL"),
         (json!({"task": "t", "workspace": "~/project"}), "not expanded"),
         (json!({"task": "t", "prompt_language": "fr"}), "en or zh"),
-        (json!({"task": "t", "agent": "absent", "workspace": "x/y"}), "not installed"),
+        (json!({"task": "t", "agent": "absent", "workspace": "x/y", "create_workspace": true}), "not installed"),
+        (json!({"task": "t", "workspace": "x/y"}), "there is no folder"),
     ] {
         web.post("/api/runs", body).refused(400, cause);
     }
@@ -136,6 +138,15 @@ fn answering_a_run_that_ended_at_its_gate_resumes_it() {
 }
 
 #[test]
+fn a_resume_raises_no_limit_unasked() {
+    let rig = Rig::new();
+    two_parts(&rig.world);
+    rig.run("a", "Write two parts.", with_rounds(1));
+    rig.serve().post("/api/runs/a/resume", json!({})).expect(200);
+    assert_eq!(rig.orders(), [Order::Resume(lh_web::Resumption::default())]);
+}
+
+#[test]
 fn a_no_is_never_taken_for_an_approval() {
     let rig = Rig::new();
     two_parts(&rig.world);
@@ -149,6 +160,8 @@ fn a_no_is_never_taken_for_an_approval() {
         (json!({"action": "continue", "answer": "no"}), "answer"),
         (json!({"reason": "do not send"}), "reason"),
         (json!({"decision": "reject"}), "reject"),
+        (json!({"action": "object"}), "object to nothing"),
+        (json!({"action": "object", "user_input": "OK"}), "object to nothing"),
     ] {
         web.post(&route, body).refused(400, cause);
     }
@@ -159,6 +172,7 @@ fn a_no_is_never_taken_for_an_approval() {
         json!({"action": "continue", "reason": "fine", "user_input": "", "extra_rounds": null, "expected_revision": 3});
     for (body, message) in [
         (json!({"message": "no"}), Some("no")),
+        (json!({"action": "object", "message": "OK, but later"}), Some("OK, but later")),
         (json!({"message": "Yes."}), None),
         (pythons, None),
         (json!({"max_rounds": 9}), None),

@@ -180,7 +180,7 @@ impl Launcher for Disk {
     }
 
     fn start(&self, run: &NewRun) -> Result<RunId, Error> {
-        if run.player.agent.as_deref() == Some("absent") {
+        if run.settings.get("agent").is_some_and(|agent| agent == &["absent"]) {
             return Err(Error::invalid("absent is not installed").with_hint("install it"));
         }
         self.note(Order::Start(run.clone().into()))

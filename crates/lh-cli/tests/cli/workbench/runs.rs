@@ -57,7 +57,8 @@ fn a_run_is_stopped_resumed_followed_up_rolled_back_and_restarted() {
     let again = again["run"]["id"].as_str().unwrap();
     web.post(&format!("runs/{again}/abort"), json!({}), 200);
     let run = web.reaches(again, "cancelled");
-    assert_eq!(json!([run["goal"], run["max_rounds"], run["rounds_run"]]), json!(["Make the files.", 7, 0]));
+    let goal = "Make the files.\n\nAdded later: @all: one more";
+    assert_eq!(json!([run["goal"], run["max_rounds"], run["rounds_run"]]), json!([goal, 7, 0]));
 }
 
 #[test]
@@ -73,6 +74,21 @@ fn a_refused_start_shows_the_commands_own_error() {
     let agents = web.get("meta")["agents"].as_array().unwrap().clone();
     let usable: Vec<_> = agents.iter().filter(|agent| agent["usable"] == true).map(|agent| &agent["id"]).collect();
     assert_eq!(usable, ["acp", "command"], "the two that run the configured command");
+}
+
+#[test]
+fn every_flag_of_run_is_a_field_of_the_form_in_both_languages() {
+    let rig = rig();
+    let (_server, web) = serve(&rig, &[]);
+    let outlook = web.post("outlook", json!({}), 200);
+    for key in lh_project::config::keys().iter().filter(|key| key.heading != "Dashboard") {
+        let field = outlook["fields"].as_array().unwrap().iter().find(|field| field["key"] == *key.name).unwrap();
+        assert_eq!(field["kind"] == "fixed", key.flag.is_none(), "{field}");
+        for words in [&field["group"], &field["help"]] {
+            assert_ne!(words["zh"], words["en"], "lh-project's web/chinese.rs lacks `{}`", key.name);
+        }
+    }
+    web.post("runs", json!({"task": "t", "settings": {"runs_root": "/"}}), 400);
 }
 
 #[test]

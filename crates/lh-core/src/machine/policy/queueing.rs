@@ -16,6 +16,11 @@ pub(crate) const STEPS_A_TURN: usize = 8;
 const QUICK_BYTES: usize = 1_000;
 
 impl RunState {
+    /// The steps that are planned after the one in hand, in order. Any news lets the manager replace them.
+    pub fn queued_steps(&self) -> impl ExactSizeIterator<Item = &Step> + Clone {
+        self.turn.queue.steps.iter()
+    }
+
     /// The steps that the user gave in place of a first plan.
     fn users_plan(&self) -> Vec<PlanItem> {
         if self.contract.iter().next().is_some() {

@@ -32,6 +32,23 @@ detail: string,
  */
 hint: string | null, };
 
+/**
+ * A setting that would be in force.
+ */
+export type Applied = { 
+/**
+ * Its name in a config file.
+ */
+key: string, 
+/**
+ * Its value, or those of a list. They must hold no secret.
+ */
+values: Array<string>, 
+/**
+ * `default`, `detected`, a flag with its dashes for what the request gave, a variable, or the line of a file.
+ */
+origin: string, };
+
 export type Ask = { "type": "question", question: string, choices: Array<string>, } | { "type": "blocked", reason: string, } | { "type": "stall" } | { "type": "budget", budget: BudgetKind, } | { "type": "contract" } | { "type": "outside_writes", paths: Array<string>, } | { "type": "step", goal: string, irreversible: boolean, } | { "type": "completion" } | { "type": "other" };
 
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
@@ -70,6 +87,28 @@ lapsed: boolean,
  * It is a suite that is red only for what failed before the run.
  */
 as_before: boolean, flaky: boolean, evidence: EvidenceRef | null, };
+
+/**
+ * Accepts the config of a workspace, as the form showed it.
+ */
+export type Consent = { workspace?: string, digest: string, };
+
+/**
+ * The settings of a config that came with the repository, and could do harm.
+ */
+export type ConsentRequest = { 
+/**
+ * The config.
+ */
+file: string, 
+/**
+ * Each setting, with what it can do.
+ */
+demands: Array<string>, 
+/**
+ * Stands for all of them, so that a consent is given only for what was shown.
+ */
+digest: string, };
 
 export type Criterion = { name: string, threshold: number, score: number | null, evidence: EvidenceRef | null, };
 
@@ -132,6 +171,40 @@ page: string,
  * What did not fit or could not be read, in a sentence. The page says so too.
  */
 left_out: Text | null, };
+
+/**
+ * One setting.
+ */
+export type Field = { 
+/**
+ * Its name in a config file, and in a request.
+ */
+key: string, 
+/**
+ * The heading under which it stands.
+ */
+group: Text, 
+/**
+ * What it means.
+ */
+help: Text, 
+/**
+ * What it takes.
+ */
+kind: FieldKind, 
+/**
+ * The words that it takes, if it takes no others.
+ */
+choices: Array<string>, 
+/**
+ * What stands for its value, such as `TIME`.
+ */
+placeholder: string, };
+
+/**
+ * What a [`Field`] takes.
+ */
+export type FieldKind = "one" | "switch" | "many" | "fixed";
 
 export type FileChange = "added" | "modified" | "moved" | "removed";
 
@@ -207,7 +280,7 @@ workspace_root: string,
 /**
  * The run that the page should open, if the server belongs to one.
  */
-home_run: string | null, capabilities: Capabilities, agents: Array<AgentStatus>, default_max_rounds: number, };
+home_run: string | null, capabilities: Capabilities, agents: Array<AgentStatus>, };
 
 /**
  * A moment of the core's narration. Texts that it lacks are empty.
@@ -227,7 +300,7 @@ command: string | null,
 check: number | null, episode: Episode | null, };
 
 /**
- * Starts a run. What is left out comes from the workspace's config file, or the defaults.
+ * Starts a run. Its settings lie on top of those of the workspace's config file.
  */
 export type NewRun = { task?: string, 
 /**
@@ -241,7 +314,15 @@ quick?: boolean,
 /**
  * A folder under the workspace root.
  */
-workspace?: string, run_id?: string, 
+workspace?: string, 
+/**
+ * Makes that folder if it is missing.
+ */
+create_workspace?: boolean, run_id?: string, 
+/**
+ * Any setting that has a flag, by its key in a config file.
+ */
+settings?: Settings, 
 /**
  * By `manager`, `executor`, `auditor`, or a finer role such as `gui_executor`.
  */
@@ -256,6 +337,15 @@ prompt_language?: string,
 approve_contract?: boolean, agent?: string, model?: string, reasoning_effort?: string, max_rounds?: number, max_cost_usd?: number, max_tokens?: number, max_time?: number, };
 
 export type Outcome = "accepted" | "unverified" | "rolled_back";
+
+/**
+ * What can be set for a new run, and what it would start with.
+ */
+export type Outlook = { workspace: string, 
+/**
+ * The folder does not exist, and the settings are those of an empty one.
+ */
+is_missing: boolean, fields: Array<Field>, applied: Array<Applied>, warnings: Array<string>, refusal: Problem | null, consent: ConsentRequest | null, };
 
 /**
  * A part of a long list, in the list's own order.
@@ -300,7 +390,7 @@ interim: boolean, depends_on: Array<string>, check: Check | null, evidence: Evid
  */
 export type Resolution = { 
 /**
- * `continue` (the default) or `stop`.
+ * `continue` (the default), `stop`, or `object`, which never approves.
  */
 action?: string, 
 /**
@@ -314,13 +404,17 @@ extra_rounds?: number, max_rounds?: number, max_cost_usd?: number, max_tokens?: 
 
 export type Resume = { 
 /**
- * `continue` (the default), or `retry` for a new run with the same goal and settings.
+ * `continue` (the default), or `retry` for a new run with the same goal, messages and settings.
  */
 mode?: string, 
 /**
  * An answer, or a follow-up to a finished run.
  */
 message?: string, 
+/**
+ * Changes to its settings, such as `model`.
+ */
+settings?: Settings, 
 /**
  * Rounds to allow beyond those already run.
  */
@@ -432,17 +526,29 @@ runs: Array<RunRow>, };
 
 export type RunName = { id: string, };
 
-export type RunRow = { id: string, 
+export type RunRow = { 
+/**
+ * Its address here. That is its name, unless another listed run has the same.
+ */
+id: string, 
 /**
  * The goal, on one line.
  */
-task: string, workspace: string, status: Status, 
+task: string, workspace: string, 
+/**
+ * That folder is no longer there.
+ */
+workspace_gone: boolean, 
+/**
+ * The folder of its own in which it works instead.
+ */
+checkout: string | null, status: Status, 
 /**
  * Whether a process holds the run.
  */
 live: boolean, 
 /**
- * Whether a gate is open, even if the process has ended at it.
+ * Whether a gate is open, even if the process has ended at it, unless the user stopped it there.
  */
 needs_you: boolean, 
 /**
@@ -462,6 +568,14 @@ reason_code: string | null, started_at: number, updated_at: number, rounds_run: 
  * The first response for a run's page. Its size does not grow with the run.
  */
 export type RunView = { 
+/**
+ * What the commands call it.
+ */
+name: string, 
+/**
+ * What the user was warned of when it was last started or resumed.
+ */
+warnings: Array<string>, 
 /**
  * The number of the latest journal entry.
  */
@@ -493,7 +607,15 @@ reply: string | null, gate: Gate | null, wait: Wait | null, running: Running | n
 /**
  * Time used up to `updated_at`, or to the last sign of life of a run that died.
  */
-elapsed: number, budget: Budget, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, 
+elapsed: number, budget: Budget, 
+/**
+ * How much of each budget is spent, as the run itself counts.
+ */
+spent: Budget, 
+/**
+ * The first of the steps that are planned after the one in hand.
+ */
+queue: Page<Step>, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, 
 /**
  * How many there have been. Each can change any earlier round.
  */
@@ -509,17 +631,29 @@ requirements: Page<Requirement>,
 /**
  * The latest rounds.
  */
-rounds: Page<RoundRow>, id: string, 
+rounds: Page<RoundRow>, 
+/**
+ * Its address here. That is its name, unless another listed run has the same.
+ */
+id: string, 
 /**
  * The goal, on one line.
  */
-task: string, workspace: string, status: Status, 
+task: string, workspace: string, 
+/**
+ * That folder is no longer there.
+ */
+workspace_gone: boolean, 
+/**
+ * The folder of its own in which it works instead.
+ */
+checkout: string | null, status: Status, 
 /**
  * Whether a process holds the run.
  */
 live: boolean, 
 /**
- * Whether a gate is open, even if the process has ended at it.
+ * Whether a gate is open, even if the process has ended at it, unless the user stopped it there.
  */
 needs_you: boolean, 
 /**
@@ -543,6 +677,8 @@ export type Screenshot = { name: string, role: Text, source: Text, at: number, s
  * Progress and cost over the rounds. A long run has one point for several rounds.
  */
 export type Series = { points: Array<Point>, };
+
+export type Settings = Record<string, string | number | boolean | string[]>;
 
 export type Source = { "type": "check", check: string, } | { "type": "audit", episode: number, };
 

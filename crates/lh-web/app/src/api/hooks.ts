@@ -17,7 +17,7 @@ export function noticeRefusal(error: unknown): void {
   if (hasStatus(error, 401)) void mutate("/api/meta");
 }
 
-export function useGet<T>(path: string, options?: SWRConfiguration<T, unknown>) {
+export function useGet<T>(path: string | null, options?: SWRConfiguration<T, unknown>) {
   return useSWR<T, unknown>(path, get<T>, options);
 }
 

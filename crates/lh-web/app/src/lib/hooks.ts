@@ -12,6 +12,16 @@ export function useNow(period: number): number {
   return now;
 }
 
+/** `value`, once it has stayed the same for `delay` milliseconds. */
+export function useSettled(value: string, delay: number): string {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), delay);
+    return () => clearTimeout(timer);
+  }, [value, delay]);
+  return settled;
+}
+
 /** The size of the element that gets the returned ref. */
 export function useSize<T extends HTMLElement>() {
   const ref = useRef<T>(null);

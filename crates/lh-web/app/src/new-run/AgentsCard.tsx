@@ -1,56 +1,36 @@
 import { Check, Minus } from "lucide-react";
 
-import type { BackendChoice } from "../api/generated";
 import { useMeta } from "../api/hooks";
 import { useLocale } from "../i18n";
 import { Badge } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Disclosure } from "../ui/Disclosure";
-import { Select } from "../ui/Field";
+import { Facts } from "../ui/Facts";
 import { Notice } from "../ui/Notice";
 import { Prose } from "../ui/Prose";
-import { BackendFields } from "./BackendFields";
+import { CastFields, PARTS, ROLES, playedAs, type Role } from "./CastFields";
+import { isConfigured, useSettings } from "./outlook";
 
-const ROLES = ["manager", "executor", "auditor", "gui_executor", "gui_auditor", "final_response"] as const;
-
-export interface Agents {
-  backend: BackendChoice;
-  roles: Record<string, BackendChoice>;
-  language: string;
-}
-
-export function AgentsCard({ value, onChange }: { value: Agents; onChange: (value: Agents) => void }) {
+export function AgentsCard() {
   const { t } = useLocale();
+  const { typed, onChange, applied } = useSettings();
+  const find = (role: Role, part: string) =>
+    applied.find(({ key }) => key === `roles.${playedAs(role)}.${part}`);
+  const players = ROLES.map((role): [string, string] => {
+    const parts = PARTS.flatMap((part) => find(role, part) ?? []);
+    const told = parts.map((part) =>
+      isConfigured(part) ? t.form.withOrigin(part.values.join(), part.origin) : part.values.join(),
+    );
+    return [t.role[role], told.join(" · ")];
+  });
+  const [shared = "", ...others] = new Set(players.map(([, player]) => player));
   return (
     <Card title={t.form.agents}>
-      <BackendFields
-        legend={t.form.everyRole}
-        value={value.backend}
-        onChange={(backend) => onChange({ ...value, backend })}
-      />
+      <div className="origin small" role="group" aria-label={t.form.cast}>
+        <Facts facts={others.length > 0 ? players : [[t.form.everyRole, shared]]} />
+      </div>
       <div>
-        <Disclosure summary={t.form.perRole}>
-          <div className="stack">
-            {ROLES.map((role) => (
-              <BackendFields
-                key={role}
-                inherits
-                legend={t.role[role]}
-                value={value.roles[role] ?? {}}
-                onChange={(choice) => onChange({ ...value, roles: { ...value.roles, [role]: choice } })}
-              />
-            ))}
-            <Select
-              label={t.form.promptLanguage}
-              value={value.language}
-              onChange={(language) => onChange({ ...value, language })}
-            >
-              <option value="">{t.form.byDefault}</option>
-              <option value="en">English</option>
-              <option value="zh">中文</option>
-            </Select>
-          </div>
-        </Disclosure>
+        <CastFields present={(role, part) => find(role, part)?.values[0]} value={typed} onChange={onChange} />
         <Backends />
       </div>
     </Card>

@@ -1,133 +1,134 @@
 import { Play } from "lucide-react";
 import { useState } from "react";
 
-import type { NewRun } from "../api/generated";
 import { useAction, useMeta } from "../api/hooks";
 import { useLocale } from "../i18n";
-import { useDraft } from "../lib/hooks";
 import { links, navigate } from "../shell/route";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Card";
+import { Disclosure } from "../ui/Disclosure";
 import { Failure } from "../ui/Failure";
 import { Checkbox, Input, TextArea } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { AgentsCard, type Agents } from "./AgentsCard";
-import { BudgetFields } from "./BudgetField";
-import { budgetChange } from "./budgets";
+import { Notice } from "../ui/Notice";
+import { PathList } from "../ui/PathList";
+import { Warnings } from "../ui/Warnings";
+import { AgentsCard } from "./AgentsCard";
+import { CAST_KEYS } from "./CastFields";
+import { ConsentNotice } from "./ConsentNotice";
+import { EMPTY, requestOf, useFormDraft, type Draft, type Typed } from "./draft";
+import { MoreSettings } from "./MoreSettings";
+import { SettingsContext, useOutlook } from "./outlook";
+import { SettingField } from "./SettingField";
 
-/** The lines that hold something, or nothing at all, so that the config file's list applies. */
-function lines(text: string): string[] | undefined {
-  const found = text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
-  return found.length > 0 ? found : undefined;
-}
+const BUDGETS = ["max_rounds", "max_cost", "max_tokens", "max_time"] as const;
+/** The keys that have a place of their own. Every other is among the further settings. */
+const PLACED = new Set(["workspace", "plan", "quick", "check", "protect", ...BUDGETS, ...CAST_KEYS]);
 
 export function NewRunForm() {
   const { t } = useLocale();
-  const meta = useMeta();
+  const words = t.form;
+  const { workspace_root: root } = useMeta();
   const { busy, error, send } = useAction();
-  const [task, setTask] = useDraft("task");
-  const [quick, setQuick] = useState(false);
-  const [plan, setPlan] = useState("");
-  const [workspace, setWorkspace] = useState("");
-  const [checks, setChecks] = useState("");
-  const [protect, setProtect] = useState("");
-  const [approveContract, setApproveContract] = useState(false);
-  const [budgets, setBudgets] = useState({});
-  const [agents, setAgents] = useState<Agents>({ backend: {}, roles: {}, language: "" });
+  const [draft, change] = useFormDraft();
+  const [sent, setSent] = useState<Draft>();
+  const { outlook, fields, configured, refusal, refresh } = useOutlook(draft);
+  const applied = outlook?.applied ?? [];
+  const valuesOf = (name: string) =>
+    applied.filter(({ key }) => key === name).flatMap(({ values }) => values);
+  const suites = valuesOf("guard_command");
+  const settings = { typed: draft.typed, onChange: (typed: Typed) => change({ typed }), configured, applied };
 
   const start = async () => {
-    const run: NewRun = {
-      task,
-      quick: quick || undefined,
-      plan: plan.trim() || undefined,
-      workspace: workspace.trim() || undefined,
-      checks: lines(checks),
-      protect: lines(protect),
-      approve_contract: approveContract || undefined,
-      ...budgetChange(budgets),
-      ...agents.backend,
-      roles: agents.roles,
-      prompt_language: agents.language || undefined,
-    };
-    const accepted = await send("/api/runs", run);
+    setSent(draft);
+    const accepted = await send("/api/runs", requestOf(draft));
     if (!accepted) return;
-    setTask("");
+    change({ ...EMPTY, workspace: draft.workspace });
     navigate(links.run(accepted.run.id));
   };
 
   return (
-    <Form onSubmit={start}>
-      <div className="card padded stack">
-        <TextArea
-          label={t.form.task}
-          hint={t.form.taskHint}
-          rows={5}
-          required={plan.trim() === ""}
-          autoFocus
-          value={task}
-          onChange={setTask}
-        />
-        <Checkbox label={t.form.quick} checked={quick} onChange={setQuick} />
-        <Input
-          code
-          label={t.form.plan}
-          hint={t.form.planHint}
-          placeholder="TODO.md"
-          value={plan}
-          onChange={setPlan}
-        />
-        <Input
-          code
-          label={t.form.workspace}
-          hint={t.form.workspaceHint}
-          placeholder={meta.workspace_root}
-          value={workspace}
-          onChange={setWorkspace}
-        />
-      </div>
-      <Card title={t.form.proof}>
-        <div className="field-row wide">
+    <SettingsContext value={settings}>
+      <Form onSubmit={start}>
+        <div className="card padded stack">
           <TextArea
-            code
-            label={t.form.checks}
-            hint={t.form.checksHint}
-            placeholder="cargo test"
-            value={checks}
-            onChange={setChecks}
+            label={words.task}
+            hint={words.taskHint}
+            rows={4}
+            required={!draft.typed.plan?.trim() && valuesOf("plan").length === 0}
+            autoFocus
+            value={draft.task}
+            onChange={(task) => change({ task })}
           />
-          <TextArea
-            code
-            label={t.form.protect}
-            hint={t.form.protectHint}
-            placeholder="tests/**"
-            value={protect}
-            onChange={setProtect}
-          />
+          <SettingField name="quick" kind="switch" label={words.quick} />
+          <div className="field-row wide">
+            <Input
+              label={words.workspace}
+              hint={words.workspaceHint}
+              spellCheck={false}
+              placeholder={root}
+              value={draft.workspace}
+              onChange={(workspace) => change({ workspace })}
+            />
+            <SettingField name="plan" label={words.plan} hint={words.planHint} />
+          </div>
+          {outlook?.is_missing && (
+            <Notice tone="warn" role="status">
+              <p>{words.missing(outlook.workspace)}</p>
+              <Checkbox
+                label={words.create}
+                checked={draft.create === draft.workspace}
+                onChange={(create) => change({ create: create ? draft.workspace : "" })}
+              />
+            </Notice>
+          )}
+          {outlook?.consent && (
+            <ConsentNotice workspace={outlook.workspace} request={outlook.consent} onAnswered={refresh} />
+          )}
         </div>
-        <Checkbox label={t.form.approveContract} checked={approveContract} onChange={setApproveContract} />
-      </Card>
-      <Card title={t.form.budgets}>
-        <div className="field-row">
-          <BudgetFields
-            otherwise={{ rounds: meta.default_max_rounds }}
-            value={budgets}
-            onChange={setBudgets}
-          />
+        <Card title={words.proof}>
+          <div className="field-row wide">
+            <SettingField name="check" kind="many" label={words.checks} hint={words.checksHint} />
+            <SettingField name="protect" kind="many" label={words.protect} hint={words.protectHint} />
+          </div>
+          {suites.length > 0 && (
+            <div className="origin small">
+              {words.suites}
+              <PathList paths={suites} />
+            </div>
+          )}
+        </Card>
+        <Card title={words.budgets} aside={<span className="muted small">{words.budgetsHint}</span>}>
+          <div className="field-row">
+            {BUDGETS.map((key) => (
+              <SettingField key={key} name={key} label={words.budget[key]} unset={words.noLimit} />
+            ))}
+          </div>
+        </Card>
+        <AgentsCard />
+        <MoreSettings fields={fields.filter(({ key }) => !PLACED.has(key))}>
+          <Disclosure summary={words.naming} startOpen={draft.name !== ""}>
+            <Input
+              label="run_id"
+              hint={words.nameHint}
+              value={draft.name}
+              onChange={(name) => change({ name })}
+            />
+          </Disclosure>
+        </MoreSettings>
+        <div className="stack tight form-foot">
+          <Warnings warnings={outlook?.warnings ?? []} />
+          <Failure error={(sent === draft ? error : null) ?? refusal} />
+          <div className="actions">
+            <Button kind="quiet" onClick={() => change({ ...EMPTY, task: draft.task })}>
+              {words.reset}
+            </Button>
+            <Button type="submit" kind="primary" icon={Play} busy={busy}>
+              {words.start}
+            </Button>
+          </div>
         </div>
-      </Card>
-      <AgentsCard value={agents} onChange={setAgents} />
-      <div className="stack tight form-foot">
-        <Failure error={error} />
-        <div className="row">
-          <p className="grow muted small">{t.form.defaults}</p>
-          <Button type="submit" kind="primary" icon={Play} busy={busy}>
-            {t.form.start}
-          </Button>
-        </div>
-      </div>
-    </Form>
+      </Form>
+    </SettingsContext>
   );
 }

@@ -18,6 +18,7 @@ import { RunActions } from "./controls/RunActions";
 import { shownStatus } from "./looks";
 import { RunTabs } from "./RunTabs";
 import { Figures } from "./state/Figures";
+import { RunNotices } from "./state/RunNotices";
 import { StatePanel } from "./state/StatePanel";
 
 interface Place {
@@ -82,6 +83,7 @@ const RunBody = memo(function RunBody({ tab, round }: Place) {
         <Figures />
       </div>
       <LastRollback />
+      <RunNotices />
       <RunTabs tab={tab} round={round} />
     </>
   );

@@ -1,9 +1,9 @@
 import { useLocale } from "../i18n";
-import { BUDGET_KINDS, limitsOf } from "../new-run/budgets";
 import { Card } from "../ui/Card";
 import { Facts } from "../ui/Facts";
 import { PathList } from "../ui/PathList";
 import { useRun } from "./context";
+import { BUDGET_KINDS, limitsOf } from "./controls/budgets";
 
 /** The settings that the run was given, and the isolation that was really in force. */
 export function Setup() {
@@ -16,8 +16,9 @@ export function Setup() {
       <Card title={t.setup.run}>
         <Facts
           facts={[
-            [t.setup.id, <code>{run.id}</code>],
+            [t.setup.id, <code>{run.name}</code>],
             [t.form.workspace, run.workspace && <code>{run.workspace}</code>],
+            [t.setup.checkout, run.checkout && <code>{run.checkout}</code>],
             [t.setup.started, f.date(run.started_at)],
             [t.setup.updated, f.date(run.updated_at)],
             [t.form.protect, run.protect.length > 0 && <PathList paths={run.protect} />],

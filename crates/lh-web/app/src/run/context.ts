@@ -20,12 +20,11 @@ export function openRun(run: RunView, capabilities: Capabilities, inTouch: boole
   // A run that has ended keeps its process while the reply is written, but takes no more orders.
   const listens = run.status === "running" || run.status === "waiting" || run.stopping_since !== null;
   return {
-    // A run that was stopped at a gate asks again once it is resumed, and not before.
-    run: run.needs_you ? run : { ...run, gate: null },
+    run,
     path: (rest) => runPath(run.id, rest),
     working: run.live && inTouch,
     canSteer: run.live && listens && capabilities.run_control,
-    canResume: !run.live && capabilities.resume,
+    canResume: !run.live && !run.workspace_gone && capabilities.resume,
   };
 }
 

@@ -8,7 +8,7 @@ import { Badge } from "../ui/Badge";
 export function RunLine({ run, now }: { run: RunRow; now: number }) {
   const { t, f, say } = useLocale();
   const status = shownStatus(run);
-  const folder = run.workspace.split(/[\\/]/).findLast(Boolean);
+  const folder = run.workspace.split(/[\\/]/).findLast(Boolean) ?? "";
   const trouble = (run.needs_you || status === "failed" || status === "unreadable") && run.why;
   return (
     <a className="run-line" href={links.run(run.id)}>
@@ -20,7 +20,7 @@ export function RunLine({ run, now }: { run: RunRow; now: number }) {
         <p className="one-line muted small">
           {[
             run.updated_at > 0 && f.ago(run.updated_at, now),
-            folder,
+            run.workspace_gone ? t.runs.gone(folder) : run.checkout ? t.runs.checkoutOf(folder) : folder,
             trouble ? say(trouble).replaceAll("`", "") : run.id,
           ]
             .filter(Boolean)

@@ -2,8 +2,9 @@ import { Search, SearchX } from "lucide-react";
 import { useRef, useState } from "react";
 
 import type { RunRow } from "../api/generated";
+import { useGet } from "../api/hooks";
 import { useLocale } from "../i18n";
-import { useNow, useShortcut } from "../lib/hooks";
+import { useNow, useSettled, useShortcut } from "../lib/hooks";
 import { shownStatus } from "../run/looks";
 import { Button } from "../ui/Button";
 import { LongList } from "../ui/LongList";
@@ -29,9 +30,17 @@ export function RunSearch({ runs }: { runs: RunRow[] }) {
   useShortcut("/", () => input.current?.focus());
 
   const words = query.toLowerCase().split(/\s+/);
+  // A line holds only the start of its task, so the server looks through the rest, and the messages.
+  const asked = useSettled(words.join(" ").trim(), 150);
+  const { data: said } = useGet<Record<string, string[]>>(
+    asked ? `/api/search?words=${encodeURIComponent(asked)}` : null,
+    { keepPreviousData: true, refreshInterval: 5000 },
+  );
   const found = runs.filter((run) => {
     const text = [run.task, run.id, run.workspace, t.status[shownStatus(run)]].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
+    return words.every(
+      (word) => text.includes(word) || said?.[run.id]?.some((known) => known.includes(word)),
+    );
   });
   const shown = found.filter(filters[filter]);
   const options = (Object.keys(filters) as Filter[]).map((value) => ({

@@ -39,16 +39,32 @@ export const Input = field("input", {});
 export const Select = field("select", {});
 export const TextArea = field("textarea", { rows: 2, onKeyDown: submitOnModEnter });
 
-export function Checkbox(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
+interface CheckboxProps {
+  label: string;
+  hint?: string;
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+}
+
+export function Checkbox({ label, hint, checked, onChange }: CheckboxProps) {
+  const id = useId();
   return (
-    <label className="choice">
-      <input
-        type="checkbox"
-        checked={props.checked}
-        onChange={(event) => props.onChange(event.target.checked)}
-      />
-      {props.label}
-    </label>
+    <>
+      <label className="choice">
+        <input
+          type="checkbox"
+          aria-describedby={hint && id}
+          checked={checked}
+          onChange={(event) => onChange(event.target.checked)}
+        />
+        {label}
+      </label>
+      {hint && (
+        <p id={id} className="muted small">
+          {hint}
+        </p>
+      )}
+    </>
   );
 }
 

@@ -8,6 +8,7 @@
 #   hold-N   the executor of round N does not finish while it is there; hold-plan holds the manager
 #   content  what the executor writes      name   a further file for it to write
 #   reply    the final reply
+#   queue    the manager plans a step for every file at once
 prompt=$(cat)
 says() { printf '%s\n' "$prompt" | grep -q -- "$1"; }
 wanted=$(printf '%s\n' "$prompt" | grep -o '[Ww]rite [a-z]*\.txt' | sed 's/.* //; s/\.txt//' | awk '!seen[$0]++')
@@ -18,16 +19,17 @@ manager() {
     echo '{"next": "ask", "question": "Which **greeting** should it hold?", "choices": ["Hello", "Ahoy"]}'
     return
   fi
-  requirements='' next=''
+  requirements='' steps=''
   for name in $wanted; do
     requirements="$requirements,{\"id\": \"$name\", \"text\": \"$name.txt exists\", \"check\": \"cat $name.txt\"}"
-    says "^- $name \[verified" || next=${next:-$name}
+    if ! says "^- $name \[verified" && { [ -z "$steps" ] || [ -e "$CUES/queue" ]; }; then
+      steps="$steps,{\"goal\": \"Create $name.txt now\", \"requirements\": [\"$name\"]}"
+    fi
   done
-  if [ -z "$next" ]; then
+  if [ -z "$steps" ]; then
     echo '{"next": "done"}'
   else
-    printf '{"requirements": [%s], "next": "cli", "step": {"goal": "Create %s.txt now", "requirements": ["%s"]}}\n' \
-      "${requirements#,}" "$next" "$next"
+    printf '{"requirements": [%s], "next": "cli", "steps": [%s]}\n' "${requirements#,}" "${steps#,}"
   fi
 }
 

@@ -7,6 +7,10 @@
 # The executor of round N pauses inside a tool call while $CUES/hold-N is there.
 if [ "$1" = --version ]; then echo '2.1.358 (Claude Code)'; exit; fi
 prompt=$(cat)
+case $* in *mistyped*)
+  echo '{"type":"result","subtype":"success","is_error":true,"result":"There is an issue with the selected model."}'
+  exit 1 ;;
+esac
 round=$LH_HARNESS_ROUND
 calls=0
 says() { printf '%s\n' "$prompt" | grep -q -- "$1"; }

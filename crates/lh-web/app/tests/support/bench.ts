@@ -1,4 +1,4 @@
-import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import {
   appendFileSync,
@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 import { expect } from "@playwright/test";
 
@@ -47,15 +47,30 @@ export class Bench {
   private server: ChildProcessWithoutNullStreams | undefined;
 
   constructor() {
-    for (const folder of ["bin", "home", "cues", "project/.lh-harness"])
-      mkdirSync(join(this.dir, folder), { recursive: true });
+    for (const folder of ["bin", "home", "cues"]) mkdirSync(join(this.dir, folder), { recursive: true });
     for (const tool of TOOLS) symlinkSync(findOnPath(tool), join(this.dir, "bin", tool));
     cpSync(AGENTS, join(this.dir, "agents"), { recursive: true });
-    const command = `sh '${join(this.dir, "agents/files.sh")}'`;
-    this.write(
-      ".lh-harness/config.toml",
-      `[run]\nagent = "command"\nagent_command = ${JSON.stringify(command)}\n`,
-    );
+    this.configure(".");
+  }
+
+  /** Gives a folder a config that names the scripted agents, and then has these `lines`. */
+  configure(folder: string, ...lines: string[]): void {
+    const command = `agent_command = ${JSON.stringify(`sh '${join(this.dir, "agents/files.sh")}'`)}`;
+    const config = ["[run]", 'agent = "command"', command, ...lines, ""];
+    this.write(join(folder, ".lh-harness/config.toml"), config.join("\n"));
+  }
+
+  /** Makes the workspace a repository that tracks all of its files. */
+  commit(): void {
+    const git = findOnPath("git");
+    symlinkSync(git, join(this.dir, "bin/git"));
+    const who = ["-c", "user.name=Tester", "-c", "user.email=tester@example.com"];
+    for (const args of [
+      ["init", "-q"],
+      ["add", "-A"],
+      [...who, "commit", "-qm", "Start"],
+    ])
+      execFileSync(git, args, { cwd: this.workspace, env: { HOME: join(this.dir, "home") } });
   }
 
   /** The link that the server prints. */
@@ -143,6 +158,7 @@ export class Bench {
   }
 
   write(file: string, text: string): void {
+    mkdirSync(dirname(join(this.workspace, file)), { recursive: true });
     writeFileSync(join(this.workspace, file), text);
   }
 

@@ -1,9 +1,9 @@
 import { useState } from "react";
 
 import { useLocale } from "../../i18n";
-import { BudgetFields } from "../../new-run/BudgetField";
-import { budgetChange, limitsOf } from "../../new-run/budgets";
 import { useRun } from "../context";
+import { BudgetFields } from "./BudgetField";
+import { budgetChange, limitsOf } from "./budgets";
 import { OrderDialog } from "./OrderDialog";
 
 export function BudgetDialog({ onClose }: { onClose: () => void }) {

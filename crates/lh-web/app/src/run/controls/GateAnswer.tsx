@@ -5,13 +5,14 @@ import type { BudgetKind, Gate, Resolution } from "../../api/generated";
 import { useAction } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { useDraft } from "../../lib/hooks";
-import { BudgetField } from "../../new-run/BudgetField";
-import { budgetChange, limitsOf } from "../../new-run/budgets";
+import { Armed } from "../../ui/Armed";
 import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/Failure";
 import { TextArea } from "../../ui/Field";
 import { Form } from "../../ui/Form";
 import { useRun } from "../context";
+import { BudgetField } from "./BudgetField";
+import { budgetChange, limitsOf, raised } from "./budgets";
 
 type Resolve = (resolution: Resolution) => Promise<void>;
 
@@ -34,11 +35,11 @@ export function GateAnswer({ gate: { id, ask } }: { gate: Gate }) {
     : guides
       ? [words.guidance, words.carryOn]
       : [words.objection, words.object];
-  // An empty objection would be taken for approval, so only one of the two is ever possible.
+  // Only one of approving and objecting is ever possible, so that no typed words are lost.
   const mute = objects && !typed;
-  const answer = async () => mute || resolve({ user_input: guides ? text.trim() || undefined : text });
+  const answer = async () => mute || resolve({ action: objects ? "object" : "continue", user_input: text });
   return (
-    <fieldset className="stack tight answer" disabled={busy}>
+    <Armed className="stack tight answer" disabled={busy}>
       {asks && ask.choices.length > 0 && (
         <div className="row">
           {ask.choices.map((choice, index) => (
@@ -66,27 +67,33 @@ export function GateAnswer({ gate: { id, ask } }: { gate: Gate }) {
         </Form>
       )}
       <Failure error={error} />
-    </fieldset>
+    </Armed>
   );
 }
 
 function Raise({ kind, resolve }: { kind: BudgetKind; resolve: Resolve }) {
   const { t } = useLocale();
-  const limit = limitsOf(useRun().run.budget)[kind];
-  const [total, setTotal] = useState(limit ? String(limit * 2) : "");
+  const { run } = useRun();
+  const [limit, spent] = [limitsOf(run.budget)[kind], limitsOf(run.spent)[kind] ?? 0];
+  const [total, setTotal] = useState(String(raised(limit, spent)));
+  const used = Number(spent.toFixed(4));
   return (
-    <Form className="inline-form short" onSubmit={() => resolve(budgetChange({ [kind]: total }))}>
-      <BudgetField
-        kind={kind}
-        label={t.gate.newTotal(t.budget[kind])}
-        otherwise={limit}
-        required
-        value={total}
-        onChange={setTotal}
-      />
-      <Button type="submit" kind="primary">
-        {t.gate.raise}
-      </Button>
-    </Form>
+    <>
+      <Form className="inline-form short" onSubmit={() => resolve(budgetChange({ [kind]: total }))}>
+        <BudgetField
+          kind={kind}
+          label={t.gate.newTotal(t.budget[kind])}
+          otherwise={limit}
+          min={kind === "rounds" || kind === "tokens" ? used + 1 : Number((used + 0.0001).toFixed(4))}
+          required
+          value={total}
+          onChange={setTotal}
+        />
+        <Button type="submit" kind="primary">
+          {t.gate.raise}
+        </Button>
+      </Form>
+      <p className="muted small">{t.gate.spent(used)}</p>
+    </>
   );
 }

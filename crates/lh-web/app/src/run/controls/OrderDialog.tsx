@@ -3,6 +3,7 @@ import type { ComponentProps } from "react";
 import { useAction } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { links, navigate } from "../../shell/route";
+import { Armed } from "../../ui/Armed";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Failure } from "../../ui/Failure";
@@ -42,12 +43,12 @@ export function OrderDialog({
       <Form onSubmit={order}>
         {children}
         <Failure error={error} />
-        <div className="actions">
+        <Armed className="actions">
           <Button onClick={dialog.onClose}>{t.common.cancel}</Button>
           <Button type="submit" kind={kind} busy={busy} disabled={disabled}>
             {submit}
           </Button>
-        </div>
+        </Armed>
       </Form>
     </Dialog>
   );

@@ -1,13 +1,15 @@
-import { Gauge, History, OctagonX, Play, RotateCcw, Square } from "lucide-react";
+import { Bot, Gauge, History, OctagonX, Play, RotateCcw, Square } from "lucide-react";
 import { useState } from "react";
 
 import { exported } from "../../api/exported";
 import { useAction, useMeta } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { useNow } from "../../lib/hooks";
+import { Armed } from "../../ui/Armed";
 import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/Failure";
 import { useRun } from "../context";
+import { AgentsDialog } from "./AgentsDialog";
 import { BudgetDialog } from "./BudgetDialog";
 import { ExportButton } from "./ExportButton";
 import { OrderDialog } from "./OrderDialog";
@@ -22,19 +24,22 @@ export function RunActions() {
   const { capabilities } = useMeta();
   const { run, path, canSteer, canResume } = useRun();
   const { busy, error, send } = useAction();
-  const [dialog, setDialog] = useState<"budgets" | "restart" | "rollback" | null>(null);
+  const [dialog, setDialog] = useState<"agents" | "budgets" | "restart" | "rollback" | null>(null);
   const close = () => setDialog(null);
   const ask = (route: string) => () => void send(path(route), {});
   return (
     <>
-      <div className="row">
+      <Armed key={`${run.live} ${canSteer} ${run.gate?.id}`} className="row">
         {!exported && <ExportButton />}
         {canSteer && (
           <Button icon={Gauge} onClick={() => setDialog("budgets")}>
             {t.controls.budgets}
           </Button>
         )}
-        {canSteer && <Stop busy={busy} onStop={ask("stop")} onForce={ask("abort")} />}
+        {/* Even a run that has ended can hang, while its reply is written. */}
+        {run.live && capabilities.run_control && (
+          <Stop busy={busy} onStop={ask("stop")} onForce={ask("abort")} />
+        )}
         {canResume && run.can_roll_back && (
           <Button icon={History} onClick={() => setDialog("rollback")}>
             {t.controls.rollBack}
@@ -45,13 +50,19 @@ export function RunActions() {
             {t.controls.restart}
           </Button>
         )}
+        {canResume && run.status !== "complete" && (
+          <Button icon={Bot} onClick={() => setDialog("agents")}>
+            {t.controls.agents}
+          </Button>
+        )}
         {canResume && run.status !== "complete" && !run.gate && (
           <Button kind="primary" icon={Play} busy={busy} onClick={ask("resume")}>
             {t.controls.resume}
           </Button>
         )}
-      </div>
+      </Armed>
       <Failure error={error} />
+      {dialog === "agents" && <AgentsDialog onClose={close} />}
       {dialog === "budgets" && <BudgetDialog onClose={close} />}
       {dialog === "restart" && (
         <OrderDialog

@@ -8,6 +8,7 @@ import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
 import { Grid } from "./Grid";
 import { LatestRounds } from "./LatestRounds";
+import { Queue } from "./Queue";
 import { Requirements } from "./Requirements";
 
 export function Overview() {
@@ -41,6 +42,7 @@ export function Overview() {
             <LiveFeed steady />
           </Card>
         )}
+        <Queue />
         <Conversation />
         {run.rounds_run > 0 && <LatestRounds />}
       </div>

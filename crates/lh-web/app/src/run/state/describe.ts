@@ -21,7 +21,10 @@ export function describe(run: RunView, working: boolean, { t, f, say }: Locale):
   const look = statusLooks[run.status];
   if (run.live && run.stopping_since !== null)
     return { look: statusLooks.waiting, title: words.stopping, text: words.stoppingText };
-  if (run.gate) return { look: statusLooks.needs_you, title: t.gate.title[run.gate.ask.type], text: null };
+  if (run.gate) {
+    const text = run.status === "cancelled" ? words.stoppedAtGate : null;
+    return { look: statusLooks.needs_you, title: t.gate.title[run.gate.ask.type], text };
+  }
 
   switch (run.status) {
     case "running":

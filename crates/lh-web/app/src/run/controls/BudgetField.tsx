@@ -1,6 +1,6 @@
-import type { BudgetKind } from "../api/generated";
-import { useLocale } from "../i18n";
-import { Input } from "../ui/Field";
+import type { BudgetKind } from "../../api/generated";
+import { useLocale } from "../../i18n";
+import { Input } from "../../ui/Field";
 import { BUDGET_KINDS, type BudgetDraft } from "./budgets";
 
 interface Props {
@@ -9,6 +9,7 @@ interface Props {
   /** What holds if the field is left empty. */
   otherwise?: number | null;
   required?: boolean;
+  min?: number;
   value: string;
   onChange: (value: string) => void;
 }

@@ -1,4 +1,7 @@
-//! A run's folder, as the workbench reads it.
+//! A run's folder and a project's settings, as the workbench reads them.
+
+mod chinese;
+mod form;
 
 use std::sync::Arc;
 
@@ -10,6 +13,7 @@ use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
 use lh_store::Run;
 use lh_web::{Entries, Error, Records};
 
+pub use self::form::{consent, form};
 use crate::Host;
 
 struct Stored {
@@ -41,6 +45,18 @@ impl Records for Stored {
 
     fn workspace(&self) -> &Utf8Path {
         self.run.workspace()
+    }
+
+    fn has_lost_workspace(&self) -> bool {
+        self.run.has_lost_workspace()
+    }
+
+    fn checkout(&self) -> Option<&Utf8Path> {
+        Some(self.run.root().workspace()).filter(|dir| *dir != self.run.workspace())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.run.warnings()
     }
 
     fn is_live(&self) -> Result<bool, Error> {
