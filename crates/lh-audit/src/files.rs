@@ -38,11 +38,13 @@ impl Files {
     pub(crate) fn find(&self, path: impl AsRef<Path>) -> Result<Option<Found>, ProbeResult> {
         let path = path.as_ref();
         let named = self.absolute(path);
-        let target = follow(&named);
+        let (target, root) = (follow(&named), follow(self.sandbox.root().as_ref()));
         // /proc would show the harness's own environment and open files.
         let is_hidden = |place: &Path| {
-            place.starts_with("/proc")
-                || self.sandbox.hidden().iter().any(|hidden| place.starts_with(follow(hidden.as_ref())))
+            // A working checkout may be kept among the records.
+            let is_in_sight = |hidden: &Path| root.starts_with(hidden) && place.starts_with(&root);
+            let mut hidden = self.sandbox.hidden().iter().map(|hidden| follow(hidden.as_ref()));
+            place.starts_with("/proc") || hidden.any(|hidden| place.starts_with(&hidden) && !is_in_sight(&hidden))
         };
         if is_hidden(&target) || named.starts_with("/proc") {
             return Err(unknown(format!("{} is hidden from checks", path.display())));
@@ -56,7 +58,7 @@ impl Files {
             (None, Err(error)) => return Err(unreadable(&path.display().to_string(), &error)),
         };
         let looks_secret = |place: &Path| WorkPath::from(&*place.to_string_lossy().replace('\\', "/")).looks_secret();
-        let is_inside = target.starts_with(follow(self.sandbox.root().as_ref()));
+        let is_inside = target.starts_with(&root);
         Ok(real.map(|real| {
             let is_quotable = is_inside && ![&named, &target, &real].into_iter().any(|place| looks_secret(place));
             Found { real, is_quotable }
@@ -87,10 +89,10 @@ impl Files {
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), self.sandbox.home()) {
+        self.sandbox.own_path(match (path.strip_prefix("~"), self.sandbox.home()) {
             (Ok(rest), Some(home)) => home.as_std_path().join(rest),
             _ => self.sandbox.workdir().as_std_path().join(path),
-        }
+        })
     }
 }
 

@@ -50,6 +50,7 @@ mod tree;
 mod unattended;
 mod view;
 
+pub use checkout::{CheckoutSettings, WorkingCheckout};
 pub use error::{Error, ErrorKind};
 #[cfg(unix)]
 pub use hangup::ignores_hangup;

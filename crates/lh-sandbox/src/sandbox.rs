@@ -2,6 +2,7 @@
 
 mod freezing;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -12,10 +13,10 @@ use lh_core::Cancel;
 use lh_core::agent::Access;
 use tokio::io::AsyncWriteExt;
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, Redirect};
 use crate::command::Command;
 use crate::launch::{Input, Rights};
-use crate::policy::Places;
+use crate::policy::{Places, Rule};
 use crate::scratch::Scratch;
 use crate::tree::Life;
 use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, View, os, program};
@@ -30,7 +31,7 @@ struct Shared {
     places: Places,
     checkout: Option<Arc<Checkout>>,
     scratch: Arc<Scratch>,
-    mechanism: os::Mechanism,
+    mechanism: Arc<os::Mechanism>,
     isolation: Isolation,
 }
 
@@ -45,7 +46,52 @@ impl Sandbox {
         }
         isolation.records_hidden &= places.hides_all();
         let checkout = freezing::checkout(&settings, &places, &scratch, &mut isolation);
+        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism: mechanism.into(), isolation })))
+    }
+
+    /// The same for the working checkout at `root`. The error says why there can be none.
+    pub(crate) fn moved(
+        &self,
+        root: &Path,
+        redirect: Redirect,
+        env: program::Env,
+        writable: Vec<PathBuf>,
+    ) -> Result<Self, String> {
+        let Shared { settings, places, checkout, scratch, mechanism, isolation } = &*self.0;
+        let (is_mounted, mut settings) = (redirect.is_mounted, settings.clone());
+        let places = places.moved(root, redirect, writable);
+        let text = |path: &PathBuf| Utf8PathBuf::try_from(path.clone()).map_err(|error| error.to_string());
+        (settings.root, settings.workdir) = (text(&places.root)?, text(&places.workdir)?);
+        let checkout = checkout.as_ref().map(|_| Checkout::new(&settings, &places, scratch, is_mounted)).transpose()?;
+        settings.env.extend(env);
+        let (scratch, mechanism, isolation) = (scratch.clone(), mechanism.clone(), isolation.clone());
         Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism, isolation })))
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn places(&self) -> &Places {
+        &self.0.places
+    }
+
+    /// Whether a launch with these rights is kept from writing `folder`, which a checkout stands for.
+    pub(crate) fn closes(&self, folder: &Path, rights: &Rights) -> bool {
+        match self.0.isolation.confine {
+            Confine::MountNamespace => true,
+            Confine::Seatbelt => rights.access.confined,
+            Confine::Landlock => {
+                let policy = self.0.places.policy(rights, true);
+                policy.base != Rule::Writable && !policy.paths(Rule::Writable).any(|above| folder.starts_with(above))
+            }
+            Confine::None => false,
+        }
+    }
+
+    /// What `path` means to its launches. In a working checkout, a path in the real folder means the checkout's.
+    pub fn own_path(&self, path: PathBuf) -> PathBuf {
+        self.0.places.redirect.as_ref().map(|redirect| redirect.relocation.path(&path)).unwrap_or(path)
     }
 
     /// The isolation that launches really get.
@@ -120,6 +166,7 @@ impl Sandbox {
             Some(view) => view,
             None => self.equip(self.view(launch.rights.clone(), launch.purpose, &Cancel::default())?, &launch.rights),
         };
+        self.0.places.redirect.iter().for_each(|redirect| redirect.turn(&mut command));
         view.relocation().inspect(|relocation| relocation.turn(&mut command));
         command.adapt_to(&view, &launch.env);
         let life = Life::new(view.clone());
@@ -131,8 +178,8 @@ impl Sandbox {
             Input::Open => Some(stdin),
             Input::Bytes(bytes) if bytes.is_empty() => None,
             Input::Bytes(mut bytes) => {
-                if let Some(relocation) = view.relocation() {
-                    bytes = relocation.input(bytes);
+                if let Ok(Cow::Owned(text)) = str::from_utf8(&bytes).map(|text| self.told(view.relocation(), text)) {
+                    bytes = text.into();
                 }
                 // A program is free not to read its input, so a failed write is no fault.
                 tokio::spawn(async move { stdin.write_all(&bytes).await.and(stdin.flush().await) });

@@ -15,7 +15,9 @@ use super::scan::{Cut, Scan, Side};
 use super::system;
 use super::tree::{Kind, Node, Origin, differing};
 use super::update::{Update, Versions};
+use crate::Settings;
 use crate::content::has_same_content;
+use crate::policy::Places;
 
 /// More threads than this only queue up in the kernel.
 const MOST_THREADS: usize = 8;
@@ -40,6 +42,28 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// `folder` holds no links. The error says why there can be no checkout in it.
+    pub(super) fn new(settings: &Settings, places: &Places, folder: &Path, is_mounted: bool) -> Result<Self, String> {
+        if cfg!(not(unix)) {
+            return Err("this operating system has none".into());
+        }
+        if folder.starts_with(&places.root) || places.root.starts_with(folder) {
+            return Err(format!("{folder:?} lies in the workspace, or holds it"));
+        }
+        let prefix = folder.join("files");
+        let (root, prefix) = places.root.to_str().zip(prefix.to_str()).ok_or("the workspace's path is not UTF-8")?;
+        Ok(Self {
+            root: root.into(),
+            folder: folder.into(),
+            copy: format!("{prefix}{root}").into(),
+            original: if is_mounted { folder.join("original") } else { root.into() },
+            relocation: (!is_mounted).then(|| Relocation::new(root, prefix)),
+            hidden: places.hidden.clone(),
+            classify: settings.classify,
+            largest: settings.largest_checkout,
+        })
+    }
+
     /// Where a launch in the copy finds the real `path`.
     pub(super) fn as_original(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.root).map_or_else(|_| path.to_owned(), |inside| self.original.join(inside))
@@ -116,17 +140,27 @@ pub(super) struct Mirror {
     /// Whether the copy may hold what a launch built.
     pub(super) is_warm: bool,
     paces: (Pace, Pace),
+    /// Whether the last update linked to large parts.
+    shared: bool,
 }
 
 impl Mirror {
     /// After an error nothing is known of the copy, and the next update trusts none of it.
-    pub(super) fn update(&mut self, layout: &Layout, used: LastUse, cancel: &Cancel) -> io::Result<()> {
+    pub(super) fn update(&mut self, layout: &Layout, used: LastUse, shares: bool, cancel: &Cancel) -> io::Result<()> {
         let last = self.last.take();
+        let device = |path| fs::metadata(path).map(|meta| system::identity(&meta).0);
+        let clones = cfg!(target_os = "macos") && device(&layout.root)? == device(&layout.copy)?;
+        // A clone costs as little as a link, and behaves better.
+        let shares = shares && !clones;
+        let is_settled = std::mem::replace(&mut self.shared, shares) == shares && !used.was_worked_in;
         with_threads(|| {
             let (was_real, was_copy) = last.as_ref().map(|(real, copy)| (real, copy)).unzip();
             let Self { cuts, paces: (of_real, of_copy), .. } = self;
             let (real, copy) = rayon_core::join(
-                || of_real.look(was_real.filter(|_| !used.was_worked_in), |it| look_at_workspace(layout, cuts, it)),
+                || {
+                    of_real
+                        .look(was_real.filter(|_| is_settled), |it| look_at_workspace(layout, cuts, clones, shares, it))
+                },
                 || of_copy.look(was_copy.filter(|_| used.keeps_output), |it| Scan::run(layout, Side::Copy, it)),
             );
             let (real, copy) = (real?, copy?);
@@ -142,6 +176,8 @@ impl Mirror {
             let update = Update {
                 layout,
                 cancel,
+                clones,
+                shares,
                 keeps_new_output: used.keeps_output && !used.wants_cold,
                 drops_old_output: used.wants_cold && self.is_warm,
                 kept_a_build: false.into(),
@@ -154,6 +190,32 @@ impl Mirror {
             self.last = copy.map(|copy| (real, copy));
             Ok(())
         })
+    }
+
+    /// The sorted paths at which the last update did not leave what the workspace has, outside generated folders.
+    pub(super) fn rewritten(&self, layout: &Layout) -> Vec<WorkPath> {
+        let hidden = layout.hidden.iter().filter_map(|path| path.strip_prefix(&layout.root).ok());
+        let mut found: Vec<_> = hidden.map(Path::to_owned).collect();
+        let mut pending = Vec::from_iter(self.last.iter().map(|(real, copy)| (PathBuf::new(), real, copy)));
+        while let Some((folder, real, copy)) = pending.pop() {
+            for (node, copy) in real.children().iter().filter_map(|node| Some((node, copy.child(&node.name)?))) {
+                let path = || folder.join(&*node.name);
+                let sides = || [&layout.root, &layout.copy].map(|side| side.join(path()));
+                let differs = match (node.kind, copy.kind) {
+                    (Kind::Folder(Class::Work), _) => {
+                        pending.push((path(), node, copy));
+                        false
+                    }
+                    (_, Kind::Link) => matches!(sides().map(|it| it.read_link().ok()), [real, copy] if real != copy),
+                    (Kind::Relocated, _) => matches!(sides(), [a, b] if !has_same_content(&a, &b).unwrap_or(false)),
+                    _ => false,
+                };
+                found.extend(differs.then(path));
+            }
+        }
+        let mut found: Vec<_> = found.into_iter().map(work_path).collect();
+        found.sort();
+        found
     }
 
     /// The paths of the workspace whose content, mode or existence was changed in the copy since the last update.
@@ -176,22 +238,27 @@ impl Mirror {
         };
         let changed = differing(was_real, was_copy, &copy).into_iter();
         let changed = changed.filter(|(path, node)| !is_unchanged(path, node).unwrap_or(false));
-        let mut touched: Vec<_> = changed.map(|(path, _)| path.into_os_string().into_encoded_bytes().into()).collect();
+        let mut touched: Vec<_> = changed.map(|(path, _)| work_path(path)).collect();
         touched.sort();
         Ok(touched)
     }
+}
+
+fn work_path(path: PathBuf) -> WorkPath {
+    path.into_os_string().into_encoded_bytes().into()
 }
 
 /// Looks at what is copied of the workspace: all of it, less its heaviest parts for as long as it is too large.
 fn look_at_workspace(
     layout: &Layout,
     cuts: &mut HashMap<PathBuf, Cut>,
+    clones: bool,
+    shares: bool,
     mut earlier: Option<&Node>,
 ) -> io::Result<Node> {
-    let device = |path| fs::metadata(path).map(|meta| system::identity(&meta).0);
-    let clones = cfg!(target_os = "macos") && device(&layout.root)? == device(&layout.copy)?;
     loop {
-        let (mut real, known) = (Scan::run(layout, Side::Workspace { cuts, clones }, earlier.take())?, cuts.len());
+        let (mut real, known) =
+            (Scan::run(layout, Side::Workspace { cuts, clones, shares }, earlier.take())?, cuts.len());
         while real.weight > layout.largest
             && let Some((path, cut, _)) = cut_heaviest(&mut real, &layout.root)
         {
@@ -225,7 +292,7 @@ fn cut_heaviest(folder: &mut Node, path: &Path) -> Option<(PathBuf, Cut, u64)> {
     Some(cut)
 }
 
-fn with_threads<T: Send>(work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+pub(super) fn with_threads<T: Send>(work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = rayon_core::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).stack_size(STACK_BYTES);
     threads.thread_name(|n| format!("lh-copy-{n}")).build().map_err(io::Error::other)?.install(work)

@@ -1,4 +1,5 @@
-//! A private copy of the workspace that behaves like it, kept for as long as its sandbox.
+//! A private copy of the workspace that behaves like it. That of frozen launches is kept for as long as its sandbox,
+//! and a [`WorkingCheckout`] until it is removed.
 //!
 //! ```text
 //! FOLDER/files/home/me/app/     the copy of /home/me/app
@@ -9,14 +10,18 @@
 //!
 //! The copy and the turns taken in it are apart: [`Mirror`] knows only two folders, and not who works in them.
 
+mod cargo;
 mod git;
 mod mirror;
 mod paths;
+mod redirect;
 mod scan;
+mod sharing;
 mod surroundings;
 mod system;
 mod tree;
 mod update;
+mod working;
 
 use std::io;
 use std::path::PathBuf;
@@ -30,6 +35,8 @@ use parking_lot::Mutex;
 
 use self::mirror::{LastUse, Layout, Mirror};
 pub(crate) use self::paths::{Relocation, Restorer};
+pub(crate) use self::redirect::Redirect;
+pub use self::working::{CheckoutSettings, WorkingCheckout};
 use crate::launch::Rights;
 use crate::policy::Places;
 use crate::scratch::Scratch;
@@ -87,9 +94,6 @@ impl Checkout {
         scratch: &Arc<Scratch>,
         is_mounted: bool,
     ) -> Result<Arc<Self>, String> {
-        if cfg!(not(unix)) {
-            return Err("this operating system has none".into());
-        }
         let mut folder = scratch.temp_dir("checkout-");
         if !is_mounted && !paths::is_plain(scratch.path().as_str()) {
             // Its path goes into commands and `#!` lines as it is.
@@ -98,27 +102,13 @@ impl Checkout {
             folder = Scratch::new(temp.into()).and_then(|scratch| scratch.temp_dir("checkout-"));
         }
         let folder = folder.map_err(|error| error.to_string())?.large();
-        let real = folder.path().canonicalize_utf8().map_err(|error| error.to_string())?;
-        if real.starts_with(&places.root) {
-            return Err(format!("{real:?} lies in the workspace"));
-        }
-        let root = places.root.to_str().ok_or("the workspace's path is not UTF-8")?;
-        let prefix = real.join("files");
-        let layout = Layout {
-            root: root.into(),
-            copy: format!("{prefix}{root}").into(),
-            original: if is_mounted { real.join("original").into() } else { root.into() },
-            relocation: (!is_mounted).then(|| Relocation::new(root, prefix.as_str())),
-            hidden: places.hidden.clone(),
-            classify: settings.classify,
-            largest: settings.largest_checkout,
-            folder: real.into(),
-        };
+        let layout = Layout::new(settings, places, &crate::policy::resolve(folder.path().as_ref()), is_mounted)?;
         Ok(Arc::new(Self { layout, mirror: Mutex::default(), latest: Mutex::default(), folder }))
     }
 
     /// Joins the turn that is going on, or else brings the copy up to date and begins one.
-    pub(crate) fn lease(self: &Arc<Self>, cancel: &Cancel) -> Result<Arc<Lease>, Error> {
+    /// It `shares` large parts only if the launch cannot write the workspace.
+    pub(crate) fn lease(self: &Arc<Self>, shares: bool, cancel: &Cancel) -> Result<Arc<Lease>, Error> {
         let mut mirror = self.mirror.lock();
         let (turn, lease) = self.latest.lock().clone();
         if let Some(lease) = lease.upgrade().filter(|_| turn.ended.get().is_none()) {
@@ -130,7 +120,8 @@ impl Checkout {
             wants_cold: turn.ends_warmth.load(Ordering::Relaxed),
             was_worked_in: turn.is_overtaken.load(Ordering::Relaxed),
         };
-        let updated = surroundings::arrange(&self.layout).and_then(|()| mirror.update(&self.layout, last, cancel));
+        let updated =
+            surroundings::arrange(&self.layout).and_then(|()| mirror.update(&self.layout, last, shares, cancel));
         updated.map_err(|cause| {
             Error::io(format_args!("copy the workspace to {:?}", self.folder.path()), cause)
                 .with_hint("read-only roles and checks work in a copy here, which needs room on that disk")

@@ -19,7 +19,11 @@ pub(crate) struct Relocation {
 
 /// Whether a path means the same in a shell, a URL, JSON and a list of folders.
 pub(super) fn is_plain(path: &str) -> bool {
-    path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte))
+    path.chars().all(is_plain_char)
+}
+
+pub(super) fn is_plain_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "/._-".contains(c)
 }
 
 fn is_in_name(c: char) -> bool {
@@ -112,13 +116,6 @@ impl Relocation {
         let own = Path::new(&self.prefix).with_file_name(PYTHON);
         let folders: Vec<_> = program::var(&command.env, "PYTHONPATH").into_iter().chain([own.as_os_str()]).collect();
         command.env.insert("PYTHONPATH".into(), folders.join(OsStr::new(":")));
-    }
-
-    pub(crate) fn input(&self, bytes: Vec<u8>) -> Vec<u8> {
-        match str::from_utf8(&bytes).map(|text| self.prose(text)) {
-            Ok(Cow::Owned(text)) => text.into(),
-            _ => bytes,
-        }
     }
 }
 

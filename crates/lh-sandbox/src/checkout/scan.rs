@@ -9,13 +9,11 @@ use std::time::{Duration, SystemTime};
 
 use lh_core::workspace::Class;
 
+use super::cargo::FOLDERS as CARGO_FOLDERS;
 use super::mirror::{Layout, in_parallel};
 use super::tree::{Kind, Node, Origin};
-use super::{git, system};
+use super::{git, sharing, system};
 
-/// The first of Cargo's folders marks the others. What it builds has the workspace's path compiled in, and it would
-/// take that for fresh, so the copy builds its own. The finished programs beside them are copied.
-pub(super) const CARGO_FOLDERS: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
 /// The clock that stamps files can lag by a timer tick, and some file systems count in steps of two seconds.
 const TICKS: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(3)];
 
@@ -29,10 +27,11 @@ pub(super) enum Cut {
 
 #[derive(Clone, Copy)]
 pub(super) enum Side<'a> {
-    /// With the parts that are not copied, and whether copies share their blocks.
+    /// With the parts that are not copied, whether copies share their blocks, and whether large parts are linked to.
     Workspace {
         cuts: &'a HashMap<PathBuf, Cut>,
         clones: bool,
+        shares: bool,
     },
     Copy,
     /// The copy, but for the folders that are generated in this look at the workspace.
@@ -53,14 +52,21 @@ pub(super) struct Within<'a> {
     earlier: Option<&'a Node>,
     /// It is CMake's, whose every text names the workspace.
     is_configured: bool,
+    /// It holds dependencies whose packages are linked to.
+    is_shared: bool,
 }
 
 impl<'a> Scan<'a> {
     pub(super) fn run(layout: &'a Layout, side: Side<'_>, earlier: Option<&Node>) -> io::Result<Node> {
         let top = if matches!(side, Side::Workspace { .. }) { &layout.root } else { &layout.copy };
         let (scan, meta) = (Self { layout, began: SystemTime::now() }, fs::metadata(top)?);
-        let children = scan.children(top, Within { side, class: Class::Work, earlier, is_configured: false })?;
+        let children = scan.children(top, Within::top(side, earlier))?;
         Ok(Node::folder(OsStr::new(""), Class::Work, system::mode(&meta), children))
+    }
+
+    /// Looks at one folder of the copy.
+    pub(super) fn part(layout: &'a Layout, path: &Path) -> io::Result<Node> {
+        Self { layout, began: SystemTime::now() }.folder(path, &fs::metadata(path)?, Within::top(Side::Copy, None))
     }
 
     pub(super) fn children(&self, folder: &Path, mut within: Within<'_>) -> io::Result<Vec<Node>> {
@@ -80,7 +86,7 @@ impl<'a> Scan<'a> {
         within.is_configured |= has(&others, "CMakeCache.txt") && !has(&others, "CMakeLists.txt");
 
         let mut nodes = Vec::with_capacity(folders.len() + others.len());
-        let Side::Workspace { cuts, clones } = within.side else {
+        let Side::Workspace { cuts, clones, shares } = within.side else {
             nodes.extend(others.iter().map(|(name, meta)| Node::leaf(name, meta)));
             nodes.extend(in_parallel(folders, &|(name, meta)| match name.to_str() {
                 Some(text) if is_cargos && CARGO_FOLDERS.contains(&text) => Node::bare(&name, Kind::Cargo, ()),
@@ -105,6 +111,16 @@ impl<'a> Scan<'a> {
             others.retain(|(name, _)| name != "config");
             nodes.extend(git::own_parts(folder, self.layout));
         }
+
+        let packages = folders.extract_if(.., |(name, _)| within.is_shared && sharing::is_package(folder, name));
+        nodes.extend(packages.map(|(name, _)| self.link_to(&folder.join(name))));
+        let large = others.extract_if(.., |(name, meta)| match within.class {
+            _ if !shares => false,
+            // Other build tools rewrite their files in place.
+            Class::Output => is_cargos && sharing::is_large_program(meta.len()),
+            _ => sharing::is_large_file(name, meta.len()),
+        });
+        nodes.extend(large.map(|(name, _)| self.link_to(&folder.join(name))));
 
         let holds_scripts =
             folder.ends_with(".bin") || (folder.ends_with("bin") && folder.with_file_name("pyvenv.cfg").exists());
@@ -154,6 +170,9 @@ impl<'a> Scan<'a> {
             within.class = Class::History;
         } else if within.class == Class::Work {
             within.class = (self.layout.classify)(path).unwrap_or(Class::Work);
+            within.is_shared = matches!(within.side, Side::Workspace { shares: true, .. })
+                && within.class == Class::Dependencies
+                && sharing::is_large(path);
         } else if within.class == Class::Dependencies && name == "__pycache__" {
             within.class = Class::Output;
         }
@@ -172,7 +191,11 @@ impl<'a> Scan<'a> {
     }
 }
 
-impl Within<'_> {
+impl<'a> Within<'a> {
+    fn top(side: Side<'a>, earlier: Option<&'a Node>) -> Self {
+        Self { side, class: Class::Work, earlier, is_configured: false, is_shared: false }
+    }
+
     pub(super) fn history(self) -> Self {
         Self { class: Class::History, ..self }
     }

@@ -33,17 +33,20 @@ pub(super) fn arrange(layout: &Layout) -> io::Result<()> {
         remove(&python)?;
         fs::create_dir(&python)?;
         fs::write(python.join("sitecustomize.py"), include_str!("editable.py"))?;
-        fs::write(python.join("root"), layout.root.as_os_str().as_encoded_bytes())
-    } else {
-        // This is for the harness. Launches have a mount there.
-        remove(&layout.original)?;
-        system::link(&layout.root, &layout.original)
+        fs::write(python.join("root"), layout.root.as_os_str().as_encoded_bytes())?;
     }
+    // In a mount namespace this is for the harness, and launches have a mount there.
+    if layout.original != layout.root && layout.original.read_link().ok().as_ref() != Some(&layout.root) {
+        remove(&layout.original)?;
+        system::link(&layout.root, &layout.original)?;
+    }
+    Ok(())
 }
 
 fn make_folder(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(meta) if meta.is_dir() && system::mode(&meta) & 0o500 == 0o500 => Ok(()),
+        Ok(meta) if meta.is_dir() => system::set_mode(path, 0o700),
         _ => remove(path).and_then(|()| system::make_private(path)),
     }
 }

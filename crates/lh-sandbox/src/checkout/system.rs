@@ -17,6 +17,17 @@ mod unix {
         std::os::unix::fs::symlink(target, path)
     }
 
+    /// Clones a folder with all that is in it, in one call, and tells whether that could be done.
+    pub(crate) fn clone_all(folder: &Path, path: &Path) -> bool {
+        let paths = [folder, path].map(|path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes()));
+        match paths {
+            // SAFETY: both are C strings, and outlive the call.
+            #[cfg(target_os = "macos")]
+            [Ok(folder), Ok(path)] => unsafe { libc::clonefile(folder.as_ptr(), path.as_ptr(), 0) == 0 },
+            [_, _] => false,
+        }
+    }
+
     pub(crate) fn make_private(folder: &Path) -> io::Result<()> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
     }
@@ -49,6 +60,10 @@ mod other {
 
     pub(crate) fn link(_: &Path, _: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn clone_all(_: &Path, _: &Path) -> bool {
+        false
     }
 
     pub(crate) fn make_private(_: &Path) -> io::Result<()> {

@@ -12,14 +12,18 @@ use lh_core::Cancel;
 use lh_core::workspace::Class;
 
 use super::mirror::{Layout, in_parallel};
-use super::scan::CARGO_FOLDERS;
-use super::system;
+use super::scan::Scan;
 use super::tree::{Kind, Node, Origin, is_same};
+use super::{cargo, system};
 use crate::scratch;
 
 pub(super) struct Update<'a> {
     pub(super) layout: &'a Layout,
     pub(super) cancel: &'a Cancel,
+    /// Whether a whole folder can be cloned at once.
+    pub(super) clones: bool,
+    /// Whether large parts are linked to.
+    pub(super) shares: bool,
     /// Whether what the last launches built may stay.
     pub(super) keeps_new_output: bool,
     /// The names of the files whose content changes without their looking newer than the output.
@@ -93,6 +97,12 @@ impl Update<'_> {
                 children.extend(node?);
             }
         }
+        if versions.real.and_then(Node::class) == Some(Class::Output) && source.join(cargo::FOLDERS[0]).is_dir() {
+            cargo::lend(source, source, path, self.shares.then(|| self.layout.as_original(source)))?;
+            children.retain(|child: &Node| child.kind != Kind::Cargo);
+            let folders = cargo::FOLDERS.into_iter().filter(|name| path.join(name).is_dir());
+            children.extend(folders.map(|name| Node::bare(name.as_ref(), Kind::Cargo, ())));
+        }
         if versions.real.is_none() && children.is_empty() {
             return fs::remove_dir(path).map(|()| None);
         }
@@ -124,7 +134,7 @@ impl Update<'_> {
         let Versions { real, was_real, was_copy } = versions;
         let class = real.or(copy.as_ref()).and_then(Node::class);
         if copy.as_ref().is_some_and(|copy| copy.kind == Kind::Cargo) && real.is_none() && self.knows_copy {
-            if path.ends_with(CARGO_FOLDERS[0]) {
+            if path.ends_with(cargo::FOLDERS[0]) {
                 self.forget_fingerprints(path)?;
             }
             return Ok(copy);
@@ -155,6 +165,9 @@ impl Update<'_> {
         let stays_folder = class.is_some() && (real.is_some() || (class == Some(Class::Output) && was_real.is_none()));
         if copy.take_if(|copy| !stays_folder || copy.class().is_none()).is_some() {
             remove(path)?;
+        }
+        if self.clones && copy.is_none() && class == Some(Class::Dependencies) && system::clone_all(&source, path) {
+            (copy, reset) = (Some(Scan::part(self.layout, path)?), true);
         }
         match real {
             _ if stays_folder => self.folder(versions, copy, &source, path, reset),

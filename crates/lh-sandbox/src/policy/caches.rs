@@ -10,7 +10,7 @@ use super::environments;
 use super::folders::Folders;
 use crate::program;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Cache {
     pub(super) path: PathBuf,
     is_file: bool,

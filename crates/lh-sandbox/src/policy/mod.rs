@@ -27,6 +27,7 @@ use self::caches::Cache;
 use self::folders::Folders;
 use self::layers::Claim;
 use self::stand_ins::StandIn;
+use crate::checkout::Redirect;
 use crate::launch::Rights;
 use crate::{Error, ErrorKind, Settings, program};
 
@@ -52,6 +53,8 @@ pub(crate) struct Places {
     /// Paths that were to be shielded, and without which no agent could work.
     too_broad: Vec<(PathBuf, Rule)>,
     granted: Mutex<HashMap<PathBuf, PathBuf>>,
+    /// If `root` is a working checkout.
+    pub(crate) redirect: Option<Redirect>,
 }
 
 /// What the tools of one view have in place of folders that they may not write.
@@ -104,12 +107,35 @@ impl Places {
             git: git::folders_of(&root),
             scratch: resolve(scratch),
             granted: Mutex::default(),
+            redirect: None,
             root,
             workdir,
             home,
             temp,
             too_broad,
         })
+    }
+
+    /// The same for a working checkout at `root`, whose launches may also write the `own` folders.
+    pub(crate) fn moved(&self, root: &Path, redirect: Redirect, own: Vec<PathBuf>) -> Self {
+        let moved = |path: &PathBuf| Some(root.iter().chain(path.strip_prefix(&self.root).ok()?).collect::<PathBuf>());
+        let in_copy = self.read_only.iter().filter_map(moved);
+        Self {
+            root: root.to_owned(),
+            workdir: moved(&self.workdir).unwrap_or_else(|| root.to_owned()),
+            home: self.home.clone(),
+            temp: [self.temp.clone(), own].concat(),
+            caches: self.caches.clone(),
+            stand_ins: self.stand_ins.clone(),
+            gnupg: self.gnupg.clone(),
+            git: Vec::new(),
+            scratch: self.scratch.clone(),
+            read_only: self.read_only.iter().chain(&self.git).cloned().chain(in_copy).collect(),
+            hidden: self.hidden.clone(),
+            too_broad: self.too_broad.clone(),
+            granted: Mutex::default(),
+            redirect: Some(redirect),
+        }
     }
 
     pub(crate) fn unshielded(&self) -> impl Iterator<Item = &Path> {
@@ -139,6 +165,7 @@ impl Places {
         claims.push(Claim::firm(&self.scratch, Rule::Hidden));
         claims.extend(self.read_only.iter().map(|path| Claim::firm(path, Rule::ReadOnly)));
         claims.extend(self.temp.iter().map(|path| Claim::firm(path, Rule::Writable)));
+        claims.extend(self.redirect.iter().flat_map(Redirect::rules).map(|(path, rule)| Claim::firm(&path, rule)));
         let git = if access.frozen { Rule::ReadOnly } else { Rule::Writable };
         claims.extend(self.git.iter().map(|path| Claim::firm(path, git)));
 
@@ -260,7 +287,7 @@ fn is_direct(path: &Path) -> bool {
 }
 
 /// Follows the links in a path that need not exist.
-fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     const MOST_LINKS: u8 = 40;
     fn follow(path: &Path, links_left: &mut u8) -> PathBuf {
         if let Ok(real) = canonical(path) {

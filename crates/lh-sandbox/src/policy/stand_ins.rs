@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::environments;
 use super::folders::Folders;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct StandIn {
     /// The folder that the tool would write.
     pub(super) real: PathBuf,
@@ -22,7 +22,7 @@ pub(super) struct StandIn {
     blank: Option<PathBuf>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Links {
     These(Vec<(&'static str, PathBuf)>),
     /// Every entry of the real folder, but for hidden ones such as its lock.

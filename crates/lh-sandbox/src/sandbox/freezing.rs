@@ -65,12 +65,18 @@ impl Sandbox {
     ///
     /// This is done for a launch's arguments, variables and input, but not for an open input or for files.
     pub fn paths_for<'a>(&self, access: &Access, text: &'a str) -> Cow<'a, str> {
-        self.relocation().filter(|_| access.frozen).map_or(text.into(), |relocation| relocation.prose(text))
+        self.told(self.relocation().filter(|_| access.frozen), text)
+    }
+
+    pub(super) fn told<'a>(&self, relocation: Option<&Relocation>, text: &'a str) -> Cow<'a, str> {
+        let text = self.0.places.redirect.as_ref().map_or(text.into(), |redirect| redirect.prose(text));
+        relocation.map(|relocation| Cow::Owned(relocation.prose(&text).into_owned())).unwrap_or(text)
     }
 
     /// `text` with the checkout's paths as the user knows them. This is done for what a launch prints.
     pub fn paths_for_user(&self, text: &str) -> String {
-        self.relocation().map_or_else(|| text.into(), |relocation| relocation.restored(text))
+        let of_working = self.0.places.redirect.as_ref().map(|redirect| &redirect.relocation);
+        self.relocation().into_iter().chain(of_working).fold(text.into(), |text, it| it.restored(&text))
     }
 
     fn relocation(&self) -> Option<&Relocation> {
@@ -84,7 +90,7 @@ impl Sandbox {
             if !rights.access.frozen {
                 checkout.end_turn();
             } else if purpose != Purpose::Aside {
-                let lease = lease.insert(checkout.lease(cancel)?);
+                let lease = lease.insert(checkout.lease(self.closes(&self.0.places.root, &rights), cancel)?);
                 checkout.admit(&mut rights);
                 if purpose != Purpose::Check {
                     lease.spoil_output();

@@ -10,7 +10,7 @@ use crate::rig::{LEVELS, Site, frozen, run, working};
 
 pub(crate) const GIT: &str = "export GIT_AUTHOR_NAME=t GIT_COMMITTER_NAME=t EMAIL=t@example.com";
 
-fn classify(folder: &Path) -> Option<Class> {
+pub(crate) fn classify(folder: &Path) -> Option<Class> {
     match folder.file_name()?.to_str()? {
         "node_modules" | ".venv" => Some(Class::Dependencies),
         "target" | "__pycache__" => Some(Class::Output),
@@ -40,7 +40,7 @@ pub(crate) fn check(script: &str) -> Launch {
 }
 
 /// Names, kinds, modes, link targets, content and modification times.
-const PICTURE: &str = r#"find . | sort | while IFS= read -r path; do
+pub(crate) const PICTURE: &str = r#"find . | sort | while IFS= read -r path; do
     if [ -L "$path" ]; then echo "$path -> $(readlink "$path")"
     elif [ -d "$path" ]; then echo "$path $(ls -ld "$path" | cut -c1-10)"
     else echo "$path $(ls -l "$path" | cut -c1-10) $(cksum < "$path") $(date -r "$path" +%s.%N)"; fi

@@ -1,6 +1,6 @@
 //! Real processes in real sandboxes.
 //!
-//! `checkout`, `launching`, `supervision` and `levels` hold at whatever level the machine allows. The rest need
+//! `checkout`, `launching`, `supervision`, `working` and `levels` hold at whatever level the machine allows. The rest need
 //! that level, and run as root and again as an ordinary user.
 
 #![cfg(unix)]
@@ -11,6 +11,7 @@ mod launching;
 mod levels;
 mod rig;
 mod supervision;
+mod working;
 
 #[cfg(target_os = "linux")]
 mod checkout_tools;
@@ -24,3 +25,5 @@ mod toolchains;
 mod tools;
 #[cfg(target_os = "linux")]
 mod users;
+#[cfg(target_os = "linux")]
+mod working_tools;

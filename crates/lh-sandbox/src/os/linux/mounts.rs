@@ -14,7 +14,7 @@ use rustix::mount::{
 
 use super::helper::{Doing, Fault};
 use super::overlay::Attributes;
-use crate::checkout::Mount;
+use crate::checkout::{Mount, Redirect};
 use crate::os::unix::raw;
 use crate::policy::{Policy, Rule};
 
@@ -47,6 +47,8 @@ enum Kind {
     Checkout(CString),
     /// Shows this other path, read-only.
     Cover(CString),
+    /// Shows this other folder as the layers before it have left it.
+    Alias(CString),
 }
 
 impl Mounts {
@@ -91,9 +93,20 @@ impl Mounts {
         for layer in self.layers.iter_mut().filter(|layer| layer.path == c_path(root)) {
             layer.kind = Kind::Checkout(c_path(&checkout.copy));
         }
-        self.cover(policy, root, &checkout.original);
+        self.keep_in_sight(policy, root, &checkout.original);
+    }
+
+    /// Shows the working checkout `root` at the real folder's path too. This must be the last layer.
+    pub(super) fn redirect(&mut self, policy: &Policy, root: &Path, Redirect { real, original, .. }: &Redirect) {
+        self.keep_in_sight(policy, real, original);
+        self.add(real, Kind::Alias(c_path(root)), hidden_around(policy, real));
+    }
+
+    /// Shows `root` at `original`, read-only and with no hidden path.
+    fn keep_in_sight(&mut self, policy: &Policy, root: &Path, original: &Path) {
+        self.cover(policy, root, original);
         for inside in policy.paths(Rule::Hidden).filter_map(|hidden| hidden.strip_prefix(root).ok()) {
-            self.add(&checkout.original.join(inside), Kind::Hidden, None);
+            self.add(&original.join(inside), Kind::Hidden, None);
         }
     }
 
@@ -123,6 +136,8 @@ impl Mounts {
             if matches!(layer.kind, Kind::Overlay(..)) {
                 layer.attach(source.as_ref())?;
                 overlay = source.take();
+            } else if let Kind::Alias(shown) = &layer.kind {
+                layer.attach(Some(&clone_tree(shown).doing_to("bind", shown)?))?;
             } else {
                 unless_gone(layer.attach(source.as_ref()))?;
             }
@@ -140,7 +155,7 @@ impl Layer {
     fn source(&self) -> Result<Option<OwnedFd>, Fault<'_>> {
         let path = &self.path;
         match &self.kind {
-            Kind::ReadOnly => Ok(None),
+            Kind::ReadOnly | Kind::Alias(_) => Ok(None),
             Kind::Writable => unless_gone(clone_tree(path).doing_to("bind", path)),
             Kind::Cover(source) => unless_gone(clone_tree(source).doing_to("bind", source)),
             Kind::Checkout(source) => clone_tree(source).map(Some).doing_to("bind", source),

@@ -1,0 +1,61 @@
+//! Leading the launches of a working checkout from the real folder to its copy.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use super::mirror::Layout;
+use super::paths::Relocation;
+use super::surroundings::PYTHON;
+use crate::command::Command;
+use crate::policy::Rule;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Redirect {
+    /// The user's own folder.
+    pub(crate) real: PathBuf,
+    /// Where the copy's links expect that.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(crate) original: PathBuf,
+    /// Whether launches see the copy at the real folder's path.
+    pub(crate) is_mounted: bool,
+    folder: PathBuf,
+    pub(crate) relocation: Relocation,
+}
+
+impl Redirect {
+    pub(super) fn new(layout: &Layout) -> Self {
+        let Layout { root, folder, original, relocation, .. } = layout;
+        Self {
+            real: root.clone(),
+            original: original.clone(),
+            is_mounted: relocation.is_none(),
+            folder: folder.clone(),
+            relocation: Relocation::new(&root.to_string_lossy(), &folder.join("files").to_string_lossy()),
+        }
+    }
+
+    /// The rules that its launches need beside the usual ones.
+    pub(crate) fn rules(&self) -> Vec<(PathBuf, Rule)> {
+        match self.is_mounted {
+            // Nothing can be mounted on the link that `original` is for the harness.
+            true => vec![(self.folder.clone(), Rule::Hidden)],
+            false => vec![(self.real.clone(), Rule::Overlay), (self.folder.join(PYTHON), Rule::Overlay)],
+        }
+    }
+
+    /// `text` with the one path by which launches know the copy.
+    pub(crate) fn prose<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.is_mounted { self.relocation.restored(text).into() } else { self.relocation.prose(text) }
+    }
+
+    pub(crate) fn turn(&self, command: &mut Command) {
+        if !self.is_mounted {
+            return self.relocation.turn(command);
+        }
+        let restored = |path: &Path| path.to_str().map_or(path.into(), |path| self.relocation.restored(path).into());
+        for value in command.env.values_mut().chain(&mut command.args).chain(&mut command.script) {
+            *value = PathBuf::into_os_string(restored(Path::new(&*value)));
+        }
+        (command.program, command.workdir) = (restored(&command.program), restored(&command.workdir));
+    }
+}
