@@ -68,6 +68,15 @@ pub enum Notice {
     /// These files hold a key, so a branch or a patch does not give them as they are.
     #[display("keys were kept out of what is shared, in {}", one_line(&lh_core::text::list(_0), 600))]
     KeysWithheld(Vec<lh_core::workspace::WorkPath>),
+    /// A diff or a patch lacks the work of an executor that has not ended.
+    #[display("the latest executor has not ended, so its changes are left out")]
+    WorkUnsaved,
+    /// A diff leads to the workspace as it is now.
+    #[display("the run died under its executor, so these are the files as they are now, with any later edit")]
+    PresentFiles,
+    /// It would, but for this.
+    #[display("the run died under its executor, whose changes cannot be shown: {_0}")]
+    WorkUnreadable(Error),
     /// What an exported page leaves out.
     ExportCut(String),
     /// The branch could not be published.
@@ -93,6 +102,9 @@ impl Notice {
             | Self::CostUnknown(_)
             | Self::ProtectionGap(_)
             | Self::KeysWithheld(_)
+            | Self::WorkUnsaved
+            | Self::PresentFiles
+            | Self::WorkUnreadable(_)
             | Self::ExportCut(_)
             | Self::NotifyFailed(_)
             | Self::RecordsDamaged(_)

@@ -5,7 +5,7 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use lh_core::ledger::RoundOutcome;
 use lh_core::text::printable;
-use lh_project::{Host, Sighting};
+use lh_project::Host;
 
 use crate::console::Painter;
 use crate::error::{Exit, Result};
@@ -33,20 +33,13 @@ pub(crate) struct Args {
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
     let patch = run.diff(args.round)?;
-    let Sighting { state, holder, .. } = run.status()?;
     if let Some(index) = args.round
-        && let Some(round) = state.round(index)
+        && let Some(round) = run.records().state()?.round(index)
         && round.undone
     {
         output::note(match round.outcome {
             Some(RoundOutcome::RolledBack) => format!("Round {index} was rolled back, because {}.", round.reason),
             _ => format!("A later rollback undid round {index}."),
-        });
-    }
-    if state.has_unsaved_work() && args.round.is_none_or(|round| round == state.rounds_run()) {
-        output::note(match holder {
-            Some(_) => "What the executor is changing now shows once it ends.",
-            None => "The run died under its executor, so this leads to the files as they are now, with any later edit.",
         });
     }
     if patch.is_empty() {

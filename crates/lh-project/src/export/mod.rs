@@ -29,29 +29,32 @@ pub enum Format {
     Patch,
 }
 
-/// The changes of one round, or else of the whole run, for reading.
-pub(crate) fn diff(host: &Host, run: &Run, state: &RunState, round: Option<u32>) -> Result<Vec<u8>> {
+/// The changes of one round, or else of the whole run, for reading. They lead to `now`, if that is given.
+pub(crate) fn diff(run: &Run, state: &RunState, round: Option<u32>, now: Option<SnapshotId>) -> Result<Vec<u8>> {
     let mut patch = Vec::new();
-    if let Some((from, to)) = ends(host, run, state, round)? {
+    if let Some((from, to)) = ends(run, state, round, now)? {
         run.history()?.write_patch(&from, &to, Patch::Readable, &mut patch)?;
     }
     Ok(patch)
 }
 
 /// The changes of the whole run, and the files that a key was kept out of.
-pub(crate) fn patch(host: &Host, run: &Run, state: &RunState, secrets: &Secrets) -> Result<(Vec<u8>, Vec<WorkPath>)> {
-    let Some((from, to)) = ends(host, run, state, None)? else { return Ok(Default::default()) };
+pub(crate) fn patch(run: &Run, state: &RunState, secrets: &Secrets) -> Result<(Vec<u8>, Vec<WorkPath>)> {
+    let Some((from, to)) = ends(run, state, None, None)? else { return Ok(Default::default()) };
     Ok(run.history()?.patch_without_keys(&from, &to, secrets)?)
 }
 
 /// The snapshots around one round, or else the run's first and its latest.
-fn ends(host: &Host, run: &Run, state: &RunState, round: Option<u32>) -> Result<Option<(SnapshotId, SnapshotId)>> {
+fn ends(
+    run: &Run,
+    state: &RunState,
+    round: Option<u32>,
+    now: Option<SnapshotId>,
+) -> Result<Option<(SnapshotId, SnapshotId)>> {
     if !state.environment().checkpoints {
         let why = run.root().limitation();
         return Err(Error::refused(format!("run {} keeps no checkpoints", run.id())).with_hint_if(why));
     }
-    let is_cut_off = state.has_unsaved_work() && round.is_none_or(|round| round == state.rounds_run());
-    let now = (is_cut_off && run.holder()?.is_none()).then(|| present_files(host, run, state)).transpose()?;
     match round {
         Some(round) => ends_of_round(state, round, now).map(Some),
         None => Ok(state.first_snapshot().cloned().zip(now.or(state.latest_snapshot().cloned()))),

@@ -1,9 +1,9 @@
 //! One run of a project, live or not.
 
-use lh_core::Secrets;
 use lh_core::journal::Gate;
 use lh_core::machine::{Rejected, RunState};
 use lh_core::ports::Command;
+use lh_core::{Secrets, SnapshotId};
 use lh_store::{LiveRun, Run, Runs};
 
 use super::Project;
@@ -106,8 +106,24 @@ impl ProjectRun {
     /// are masked, and binary, very large and secret-looking files are only named. If the run died under an
     /// executor, the diff leads to the files as they are now.
     pub fn diff(&self, round: Option<u32>) -> Result<String> {
-        let patch = export::diff(&self.project.host, &self.records, &self.records.state()?, round)?;
+        let seen = self.status()?;
+        let patch = export::diff(&self.records, &seen.state, round, self.unsaved_work(&seen, round))?;
         Ok(self.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
+    }
+
+    /// The present files, if a diff needs them for work that no snapshot holds. A notice tells what it then shows.
+    fn unsaved_work(&self, Sighting { state, holder }: &Sighting, round: Option<u32>) -> Option<SnapshotId> {
+        let is_concerned = state.environment().checkpoints && round.is_none_or(|round| round == state.rounds_run());
+        if !(is_concerned && state.has_unsaved_work()) {
+            return None;
+        }
+        let now = holder.is_none().then(|| export::present_files(&self.project.host, &self.records, state));
+        self.project.supervisor.notice(&match &now {
+            None => Notice::WorkUnsaved,
+            Some(Ok(_)) => Notice::PresentFiles,
+            Some(Err(error)) => Notice::WorkUnreadable(error.clone()),
+        });
+        now?.ok()
     }
 
     /// The run in a format that other tools read. A [notice](Notice::KeysWithheld) tells what a patch lacks, and
@@ -127,7 +143,10 @@ impl ProjectRun {
                 return Ok(export.page.into_bytes());
             }
             Format::Patch => {
-                let (patch, withheld) = export::patch(&self.project.host, run, &seen.state, &secrets)?;
+                let (patch, withheld) = export::patch(run, &seen.state, &secrets)?;
+                if seen.state.has_unsaved_work() {
+                    self.project.supervisor.notice(&Notice::WorkUnsaved);
+                }
                 if !withheld.is_empty() {
                     self.project.supervisor.notice(&Notice::KeysWithheld(withheld));
                 }

@@ -41,7 +41,7 @@ test("every kind of change is told as what it is", async ({ page, bench }) => {
   await expect(changes(page)).toContainText("9 files");
   await expectUsable(page);
   for (const [name, told] of [
-    ["endings", /LF became CRLF.*one␍/],
+    ["endings", /LF became CRLF.*one‹CR›/],
     ["tool", /Its mode changed from 644 to 755\.$/],
     ["shifted", /plain\.txt → shifted\.txtMoved/],
     ["final", /draft\.txt → final\.txtMoved\+1 −0.*the end/],
@@ -80,7 +80,13 @@ test("an executor's work shows once the run has died under it", async ({ page, b
   await expect(changes(page)).toContainText("shows once it ends");
   await crash(bench, id);
   await expect(changes(page)).toContainText(/as they are now.*half\.txt.*Half done\./s);
-  expect((await printed(bench, "diff", id)).out).toContain("+Half done.");
+  const [diff, patch] = [
+    await printed(bench, "diff", id),
+    await printed(bench, "export", id, "--format", "patch"),
+  ];
+  expect(diff.err + diff.out).toMatch(/as they are now.*\+Half done\./s);
+  // A patch is applied, so it holds nothing that may be a later edit.
+  expect([patch.out, patch.err]).toEqual(["", expect.stringContaining("its changes are left out")]);
 
   bench.withdraw("hold-1");
   await bench.call(`/api/runs/${id}/resume`, {});

@@ -115,7 +115,7 @@ function Files({ title, names, more = 0 }: { title: string; names: string[]; mor
   return (
     <section aria-label={title}>
       <h3>
-        {title} <span className="label">{t.diff.files(names.length + more)}</span>
+        {title} <span className="label numeric">{t.diff.files(names.length + more)}</span>
       </h3>
       <PathList paths={names} />
       {more > 0 && <p className="muted">{t.common.andMore(more)}</p>}

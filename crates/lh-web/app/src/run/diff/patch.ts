@@ -29,7 +29,7 @@ export function newEndings(patch: string): "LF" | "CRLF" | null {
 export function withInvisibles(patch: string): string {
   const hasBareEnding = /(^|\n)[-+ ][^\n]*(?<!\r)\n(?!\\)/.test(patch);
   const text = hasBareEnding ? patch : patch.replaceAll("\r\n", "\n");
-  return text.replaceAll("\r", "␍").replaceAll("\uFEFF", "‹BOM›");
+  return text.replaceAll("\r", "‹CR›").replaceAll("\uFEFF", "‹BOM›");
 }
 
 /** The lines of one file's patch, numbered. Null if it does not parse, as when it was cut short. */

@@ -78,6 +78,9 @@ function Square({
 export function GridLegend({ rows }: { rows: GridRow[] }) {
   const { t } = useLocale();
   const marks = rows.flatMap((row) => row.transitions.map(({ round }) => markAt(row, round)));
+  const hasOldFailure = rows.some(
+    (row) => row.is_check && row.transitions.some(({ status }) => status === "open"),
+  );
   const standings = Object.keys(standingLooks) as ShownStanding[];
   return (
     <ul className="plain legend">
@@ -87,6 +90,7 @@ export function GridLegend({ rows }: { rows: GridRow[] }) {
           <li key={standing}>
             <Square standing={standing} changed />
             {t.standing[standing]}
+            {standing === "open" && hasOldFailure && ` / ${t.verdict.asBefore}`}
           </li>
         ))}
       {marks.some((mark) => mark?.dipped) && (
