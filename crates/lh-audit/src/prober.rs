@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lh_core::check::{Probe, ProbeRequest, ProbeResult, Prober, Status};
+use lh_core::check::{Check, Probe, ProbeRequest, ProbeResult, Prober, Status};
 use lh_core::text::{clip, one_line, printable};
 use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Freeze, Output, Sandbox, View};
+use parking_lot::Mutex;
 
 use crate::files::Files;
 use crate::probes::{self, Probed, unknown};
@@ -34,6 +35,9 @@ pub struct Probes {
     custom: BTreeMap<String, Arc<dyn CustomProbe>>,
     #[debug(skip)]
     builds: Arc<Builds>,
+    /// The checks that rename a folder, which an overlay refuses an ordinary user.
+    #[debug(skip)]
+    renamers: Arc<Mutex<Vec<Check>>>,
 }
 
 /// What a check has started. It outlives the check's future, so a timeout loses no output.
@@ -49,7 +53,7 @@ struct Started {
 impl Probes {
     /// The built-in probes, looking at the sandbox's working folder.
     pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, custom: BTreeMap::new(), builds: Arc::default() }
+        Self { sandbox, custom: BTreeMap::new(), builds: Arc::default(), renamers: Arc::default() }
     }
 
     /// Adds a probe for custom checks with this name, in place of any earlier one.
@@ -57,6 +61,55 @@ impl Probes {
     pub fn with_custom(mut self, name: impl Into<String>, probe: impl CustomProbe + 'static) -> Self {
         self.custom.insert(name.into(), Arc::new(probe));
         self
+    }
+
+    /// The same probes in a new checkout, if one can be had.
+    async fn in_a_checkout(&self) -> Option<Self> {
+        let sandbox = self.sandbox.clone();
+        let sandbox = tokio::task::spawn_blocking(move || sandbox.with_checkout()).await.ok()??;
+        Some(Self { custom: self.custom.clone(), ..Self::new(sandbox) })
+    }
+
+    async fn probe_here(&self, request: &ProbeRequest, cancel: &Cancel) -> ProbeResult {
+        let checkout = tokio::select! {
+            biased;
+            () = cancel.requested() => return unknown("cancelled"),
+            checkout = self.checkout_for(request) => checkout,
+        };
+        let mut started = match checkout {
+            Ok(checkout) => Started { checkout, ..Started::default() },
+            Err(error) => return unknown(error.to_string()).with_output(error.hint().unwrap_or_default()),
+        };
+        let mut turn = self.builds.begin(request, &self.sandbox).await;
+        started.warm = turn.output.take();
+        let found = tokio::select! {
+            biased;
+            () = cancel.requested() => Some(Err(unknown("cancelled"))),
+            found = self.run(request, &mut started) => Some(found),
+            () = tokio::time::sleep(request.time_limit) => None,
+        };
+        let mut result = match found {
+            Some(Ok(result) | Err(result)) => result,
+            None => timed_out(request.time_limit, &started),
+        };
+        self.clean_up(&started, &mut result, cancel).await;
+        crate::denial::excuse_write(&mut result, &self.sandbox, &request.access);
+        crate::denial::excuse_rename(&mut result, &self.sandbox);
+        if let Some(shell) = started.command.as_ref().or(started.service.as_ref().map(|service| &service.shell)) {
+            result.warm = shell.process.view().is_warm();
+            self.builds.end(turn, &request.check, shell.process.view(), &result, &self.sandbox).await;
+        }
+        if let (Probe::File { path, .. } | Probe::Json { path, .. }, None) =
+            (&request.check.probe, &request.check.service)
+        {
+            result.depends_on.extend(Files::new(&self.sandbox, None).direct_name(path));
+        }
+        self.tell_of_checkout(&started, &mut result);
+        result.summary = one_line(&printable(&result.summary), SUMMARY_BYTES);
+        if let Some(reason) = self.offline_fault(&started).filter(|_| request.check.offline) {
+            result.summary += &format!(" (not offline: {reason})");
+        }
+        result
     }
 
     /// A check that starts no program reads the workspace itself.
@@ -205,45 +258,22 @@ impl Probes {
 #[async_trait]
 impl Prober for Probes {
     async fn probe(&self, request: &ProbeRequest, cancel: &Cancel) -> ProbeResult {
-        let checkout = tokio::select! {
-            biased;
-            () = cancel.requested() => return unknown("cancelled"),
-            checkout = self.checkout_for(request) => checkout,
-        };
-        let mut started = match checkout {
-            Ok(checkout) => Started { checkout, ..Started::default() },
-            Err(error) => return unknown(error.to_string()).with_output(error.hint().unwrap_or_default()),
-        };
-        let mut turn = self.builds.begin(request, &self.sandbox).await;
-        started.warm = turn.output.take();
-        let found = tokio::select! {
-            biased;
-            () = cancel.requested() => Some(Err(unknown("cancelled"))),
-            found = self.run(request, &mut started) => Some(found),
-            () = tokio::time::sleep(request.time_limit) => None,
-        };
-        let mut result = match found {
-            Some(Ok(result) | Err(result)) => result,
-            None => timed_out(request.time_limit, &started),
-        };
-        self.clean_up(&started, &mut result, cancel).await;
-        crate::denial::excuse(&mut result, &self.sandbox, &request.access);
-        crate::denial::excuse_rename(&mut result, &self.sandbox);
-        if let Some(shell) = started.command.as_ref().or(started.service.as_ref().map(|service| &service.shell)) {
-            result.warm = shell.process.view().is_warm();
-            self.builds.end(turn, &request.check, shell.process.view(), &result, &self.sandbox).await;
+        let mut first = None;
+        if !self.renamers.lock().contains(&request.check) {
+            let result = self.probe_here(request, cancel).await;
+            if !crate::denial::needs_checkout(&result, &self.sandbox) {
+                return result;
+            }
+            first = Some(result);
         }
-        if let (Probe::File { path, .. } | Probe::Json { path, .. }, None) =
-            (&request.check.probe, &request.check.service)
-        {
-            result.depends_on.extend(Files::new(&self.sandbox, None).direct_name(path));
+        match (self.in_a_checkout().await, first) {
+            (Some(probes), first) => {
+                self.renamers.lock().extend(first.map(|_| request.check.clone()));
+                probes.probe_here(request, cancel).await
+            }
+            (None, Some(result)) => result,
+            (None, None) => self.probe_here(request, cancel).await,
         }
-        self.tell_of_checkout(&started, &mut result);
-        result.summary = one_line(&printable(&result.summary), SUMMARY_BYTES);
-        if let Some(reason) = self.offline_fault(&started).filter(|_| request.check.offline) {
-            result.summary += &format!(" (not offline: {reason})");
-        }
-        result
     }
 
     async fn syntax_fault(&self, command: &str) -> Option<String> {

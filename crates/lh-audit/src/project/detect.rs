@@ -1,10 +1,12 @@
 //! Finding a project's suites of tests.
 
 use lh_core::check::{Check, Suite};
+use lh_core::shell::is_in;
 use lh_sandbox::Sandbox;
 
-use super::folder::{Folder, is_in, quoted};
-use super::steps::{JUSTFILES, MAKEFILES, Recipes};
+use super::folder::{Folder, quoted};
+use super::recipes::Recipes;
+use super::steps::{JUSTFILES, MAKEFILES};
 use super::tree::Tree;
 use super::{node, python, uses, wrappers};
 

@@ -4,6 +4,7 @@ mod detect;
 mod folder;
 mod node;
 mod python;
+mod recipes;
 mod steps;
 mod survey;
 mod tree;

@@ -1,10 +1,11 @@
 //! The tests of a JavaScript package.
 
+use lh_core::shell::is_in;
 use lh_core::workspace::Globs;
 use serde_json::Value;
 
 use super::detect::{Command, Found};
-use super::folder::{Folder, is_in, quoted};
+use super::folder::{Folder, quoted};
 use super::steps::{Step, steps};
 use super::tree::Tree;
 
@@ -59,7 +60,7 @@ pub(super) fn further(folder: &Folder<'_>, found: &[Found<'_>]) -> Vec<(&'static
         let own = steps(folder, text);
         let is_covered = |step: &Step| {
             // By itself, mocha looks in one folder only.
-            let is_in_whole = step.program() != "mocha" && step.without_own_options().is_none();
+            let is_in_whole = step.program() != "mocha" && !step.has_own_options();
             let mut alike = run.iter().filter(|other| other.program() == step.program());
             alike.any(|other| other.words == step.words || (is_in_whole && !other.narrows()))
         };

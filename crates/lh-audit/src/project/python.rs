@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::MAIN_SEPARATOR_STR;
 
+use lh_core::shell::is_in;
+
 use super::detect::Command;
-use super::folder::{Folder, is_in, quoted};
+use super::folder::{Folder, quoted};
 use super::tree::Tree;
 
 /// On Windows, `python3` is usually a stub that advertises the Store.
@@ -44,6 +46,15 @@ pub(super) fn projects<'a>(top: &Folder<'a>, tree: &Tree) -> Vec<Folder<'a>> {
     }
     let is_own = |folder: &Folder<'_>| {
         let is_part = folder.path.split('/').any(|part| is_in("docs test tests", part)) || folder.has("__init__.py");
+        // Tests with a list of their own requirements, and no code, test the project around them.
+        let has_only_tests = || {
+            let mut files = tree.under(folder).filter(|file| is_in(MANIFESTS, file) || file.ends_with(".py"));
+            let is_bare = files.all(|file| is_test(file) || file == "requirements.txt");
+            is_bare
+                && !folder.real(".venv").is_dir()
+                && folder.outer().any(|outer| outer.has("pyproject.toml setup.py"))
+        };
+        let is_part = is_part || (!folder.path.is_empty() && has_only_tests());
         folder.path.is_empty() || (!is_part && !folder.outer().any(|outer| collects(&outer, folder)))
     };
     folders.retain(is_own);
@@ -139,7 +150,7 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
 
 /// Whether a suite's command runs in an environment of the project's, which a bare `python` or `pytest` would miss.
 pub(super) fn has_environment(line: &str) -> bool {
-    let program = line.split(' ').next().unwrap_or_default();
+    let program = line.rsplit("&& ").next().unwrap_or(line).split(' ').next().unwrap_or_default();
     program.contains(['/', '\\']) || TOOLS.iter().any(|(tool, ..)| *tool == program)
 }
 

@@ -1,9 +1,10 @@
 //! What a command comes to, once package scripts, make, just and shell scripts are followed.
 
-use lh_core::shell::Script;
+use lh_core::shell::{Command, Script, is_in};
 use lh_sandbox::Sandbox;
 
-use super::folder::{Folder, is_in};
+use super::folder::{Folder, quoted};
+use super::recipes::Recipes;
 
 pub(super) const MAKEFILES: &str = "GNUmakefile makefile Makefile";
 pub(super) const JUSTFILES: &str = "justfile Justfile .justfile";
@@ -12,6 +13,19 @@ const MOST_FOLLOWED: usize = 64;
 /// The options with which a runner may leave tests out.
 const PICKERS: &str = "-k -x -p -run -short -t -E -R -L --deselect --filter --grep --ignore --lib --doc --package \
     --tag --test --tests --testsuite -pl -Dtest";
+/// The options that say how to report tests, when to stop and how many to run at once, and `-m` for a module.
+const USUAL: &str = "-- -m -s -v -vv -vvv -q -qq -b -f -n -j -u -B -ra -rA --verbose --verbosity --quiet --silent \
+    --tb --color --colors --no-header --durations --no-fail-fast --failfast -failfast --maxfail --bail --locked \
+    --offline --workspace --all --run --reporter --format --ci -count -timeout --nocapture --batch-mode \
+    --no-daemon --console --continue --noinput --junitxml";
+/// The options that change how tests are built or set up, and are known to leave none out.
+const SETUP: &str = "-tags --tags -ldflags -mod -race -shuffle --features -F --all-features --release --ds --settings \
+    --import-mode --doctest-modules --strict-markers --strict-config --showlocals --keepdb --reuse-db --parallel -W \
+    --require --import --loader --bootstrap --runInBand --forceExit --exit --recursive --timeout";
+/// The options of both kinds whose value may be the next word.
+const WITH_VALUE: &str = "-tags --tags -ldflags --features -F --ds --settings \
+    --import-mode --require --import --loader --bootstrap -W --timeout -n -j -count -timeout --tb \
+    --reporter --format --durations --junitxml --maxfail --cov --cov-report";
 
 /// One program that a command runs.
 #[derive(Debug, Clone)]
@@ -27,8 +41,12 @@ pub(crate) struct Step {
     pub(super) depth: usize,
     /// Whether its script has a pipe or a loop.
     pub(super) is_plumbed: bool,
+    /// Whether the whole command may succeed though it fails.
+    pub(super) may_fail: bool,
     /// Whether its script, or one around that, sets variables that the tests may need.
     pub(super) has_variables: bool,
+    /// Those of them that it is sure to get, and whose values are plain text, as names and values.
+    pub(super) variables: Vec<(String, String)>,
 }
 
 impl Step {
@@ -93,28 +111,36 @@ impl Step {
             || (self.program() == "cargo" && self.has("clippy fmt"))
     }
 
-    /// The same without the options that change how its tests are built or set up, if it has any.
-    pub(super) fn without_own_options(&self) -> Option<Self> {
-        const WITH_VALUE: &str = "-tags --tags -ldflags --features -F --ds --settings -c --config --rootdir -o \
-            --override-ini --import-mode --require --import --loader --configuration --bootstrap";
-        // These choose tests, or say how to report them, when to stop and how many to run at once.
-        const USUAL: &str = "-- -m -s -v -vv -vvv -q -qq -b -f -n -j -u -B -ra -rA --verbose --verbosity --quiet --silent \
-            --tb --color --colors --no-header --durations --no-fail-fast --failfast -failfast --maxfail --bail --locked \
-            --offline --workspace --all --run --reporter --format --ci -count -timeout --nocapture --batch-mode \
-            --no-daemon --console --continue --noinput --junitxml";
-        let is_own = |word: &&String| {
-            let name = word.split('=').next().unwrap_or_default();
-            name.starts_with('-') && !is_in(USUAL, name) && !is_in(PICKERS, name) && !name.contains("cov")
-        };
-        let (mut rest, mut words) = (Vec::new(), self.words.iter());
-        while let Some(word) = words.next() {
-            if !is_own(&word) {
-                rest.push(word.clone());
-            } else if is_in(WITH_VALUE, word) {
-                words.next();
-            }
-        }
-        (rest != self.words).then(|| Self { words: rest, ..self.clone() })
+    /// The names of its options.
+    fn options(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().filter(|word| word.starts_with('-')).filter_map(|word| word.split('=').next())
+    }
+
+    /// Whether it has options that do more than choose tests and say how to report them.
+    pub(super) fn has_own_options(&self) -> bool {
+        self.options().any(|name| !is_in(USUAL, name) && !is_in(PICKERS, name) && !name.contains("cov"))
+    }
+
+    /// Whether a word, an option that is not known or a variable may keep it from some tests.
+    pub(super) fn may_pick(&self) -> bool {
+        let is_known = |name: &str| is_in(USUAL, name) || is_in(SETUP, name) || name.contains("cov");
+        self.narrows() || !self.options().all(is_known) || self.has_picking_variable()
+    }
+
+    pub(super) fn has_picking_variable(&self) -> bool {
+        self.variables.iter().any(|(name, _)| picks_tests(name))
+    }
+
+    /// Whether one failure keeps it from the tests that follow.
+    pub(super) fn stops_early(&self) -> bool {
+        self.options().any(|name| is_in("-f -b --failfast -failfast --maxfail --bail", name))
+            || (self.program() == "cargo" && !self.has("--no-fail-fast"))
+    }
+
+    /// The words that hand its variables to another command, but for those that pick tests.
+    pub(super) fn exports(&self) -> Vec<String> {
+        let wanted = self.variables.iter().filter(|(name, value)| !picks_tests(name) && !value.is_empty());
+        wanted.map(|(name, value)| format!("{name}={}", quoted(value))).collect()
     }
 
     /// Whether it may leave some tests of its suite out.
@@ -125,8 +151,31 @@ impl Step {
             true => is_in(PICKERS, word.split('=').next().unwrap_or_default()) && self.program() != "node",
             false => !is_in(WHOLE, word),
         };
-        self.words.iter().skip(1).any(picks)
+        let is_value = |pair: &&[String]| is_in(WITH_VALUE, &pair[0]) && !pair[1].starts_with('-');
+        self.words.windows(2).filter(|pair| !is_value(pair)).any(|pair| picks(&pair[1]))
     }
+}
+
+/// Whether a variable's name suggests that it chooses among the tests.
+fn picks_tests(name: &str) -> bool {
+    is_in("GOFLAGS SPEC TEST TESTS", name)
+        || name.split('_').any(|part| is_in("ADDOPTS FAST FILTER GREP ONLY OPTS PATTERN SHORT SKIP SUITE TAGS", part))
+}
+
+/// The variables that `script` sets for `command`. A value that is not plain text is left empty.
+fn variables(script: &str, command: &Command) -> Vec<(String, String)> {
+    let start = Vec::from_iter(command.invocation().iter().take(2).map(String::as_str)).join(" ");
+    // Quotes may stand in the second word.
+    let start = if script.contains(&start) { start.as_str() } else { command.program() };
+    let pieces = script.split(['\n', ';', '&', '|']).map(str::trim);
+    let pieces = pieces.filter_map(|piece| piece.strip_prefix("export ").or_else(|| Some(piece.split_once(start)?.0)));
+    let settings = pieces.flat_map(str::split_whitespace).filter_map(|word| word.split_once('='));
+    settings.filter(|(name, _)| is_variable(name)).map(|(name, value)| (name.into(), plain_value(value))).collect()
+}
+
+pub(super) fn plain_value(text: &str) -> String {
+    let bare = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text);
+    if bare.contains(['"', '\'', '$', '`', '(', '{', '\\', '#', '~']) { String::new() } else { bare.into() }
 }
 
 /// Whether `word` sets a variable that may change more than how a runner reports.
@@ -134,7 +183,7 @@ fn is_setting(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| is_variable(name))
 }
 
-fn is_variable(name: &str) -> bool {
+pub(super) fn is_variable(name: &str) -> bool {
     const MANNERS: &str =
         "CARGO_TERM_COLOR CI FORCE_COLOR NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED RUST_BACKTRACE";
     name.starts_with(|c: char| c.is_ascii_uppercase())
@@ -148,7 +197,14 @@ fn is_gradle_test(task: &str) -> bool {
 }
 
 pub(super) fn steps(folder: &Folder<'_>, command: &str) -> Vec<Step> {
-    let mut follower = Follower { steps: Vec::new(), room: MOST_FOLLOWED, depth: 0, has_variables: false };
+    let mut follower = Follower {
+        steps: Vec::new(),
+        room: MOST_FOLLOWED,
+        depth: 0,
+        may_fail: false,
+        has_variables: false,
+        variables: Vec::new(),
+    };
     follower.script(folder, command);
     follower.steps
 }
@@ -157,7 +213,9 @@ struct Follower {
     steps: Vec<Step>,
     room: usize,
     depth: usize,
+    may_fail: bool,
     has_variables: bool,
+    variables: Vec<(String, String)>,
 }
 
 impl Follower {
@@ -167,7 +225,11 @@ impl Follower {
         let loads = script.commands.iter().any(|command| is_in(". source dotenv", command.program()));
         let around = self.has_variables;
         let has_variables = around || loads || text.contains("--env-file") || text.split_whitespace().any(is_setting);
-        for command in &script.commands {
+        let goes_on = text.trim().contains([';', '\n']) && !text.contains("set -e") && !text.contains("sh -e");
+        let may_fail_around = self.may_fail;
+        for (index, command) in script.commands.iter().enumerate() {
+            let is_last = index + 1 == script.commands.len();
+            let may_fail = may_fail_around || is_plumbed || text.contains("||") || (goes_on && !is_last);
             let (mut folder, mut words) = (folder.join(command.folder.as_str()), command.invocation().to_vec());
             // These run the rest of their words, after some of their own.
             if is_in("c8 cross-env dotenv nyc", command.program()) || words.get(1).is_some_and(|verb| verb == "exec") {
@@ -184,6 +246,8 @@ impl Follower {
                 folder = folder.join(place.trim_end_matches("Cargo.toml"));
             }
             let (at, launcher, depth) = (self.steps.len(), command.words[0].clone(), self.depth);
+            let inherited = self.variables.len();
+            self.variables.extend(variables(text, command));
             let step = Step {
                 folder: folder.path.clone(),
                 words,
@@ -191,12 +255,15 @@ impl Follower {
                 is_followed: false,
                 depth,
                 is_plumbed,
+                may_fail,
                 has_variables,
+                variables: self.variables.clone(),
             };
             self.steps.push(step.clone());
-            (self.depth, self.has_variables) = (depth + 1, has_variables);
+            (self.depth, self.may_fail, self.has_variables) = (depth + 1, may_fail, has_variables);
             self.steps[at].is_followed = step.runner().is_none() && self.follow(&folder, &step, &written).is_some();
-            (self.depth, self.has_variables) = (depth, around);
+            (self.depth, self.may_fail, self.has_variables) = (depth, may_fail_around, around);
+            self.variables.truncate(inherited);
         }
     }
 
@@ -211,6 +278,7 @@ impl Follower {
             program @ ("make" | "gmake" | "just") => {
                 let recipes = Recipes::of(folder, if program == "just" { JUSTFILES } else { MAKEFILES })?;
                 self.has_variables |= recipes.exports();
+                self.variables.extend(recipes.variables(&step.words));
                 let found = operands.filter(|target| self.target(folder, &recipes, target).is_some());
                 return (found.count() > 0).then_some(());
             }
@@ -250,69 +318,4 @@ fn take_option(words: &mut Vec<String>, options: &str) -> Option<String> {
     let at = words.iter().position(|word| is_in(options, word.split('=').next().unwrap_or_default()))?;
     let option = words.remove(at);
     option.split_once('=').map(|(_, value)| value.to_owned()).or_else(|| (at < words.len()).then(|| words.remove(at)))
-}
-
-/// A Makefile or a justfile.
-pub(super) struct Recipes(String);
-
-impl Recipes {
-    pub(super) fn of(folder: &Folder<'_>, names: &str) -> Option<Self> {
-        let text = names.split(' ').find_map(|name| folder.read(name))?;
-        (!text.starts_with("# CMAKE generated")).then(|| Self(text.replace('\r', "").replace("\\\n", " ")))
-    }
-
-    /// Whether it hands variables to its recipes.
-    fn exports(&self) -> bool {
-        self.0.lines().filter(|line| !line.starts_with(['\t', '#'])).any(|line| {
-            let mut words = line.split([' ', ':', '?', '+', '=']).filter(|word| !word.is_empty());
-            let exports = words.any(|word| word == "export") && words.next().map_or(!line.contains(':'), is_variable);
-            exports || line.starts_with(".EXPORT_ALL_VARIABLES") || line.starts_with("set dotenv-")
-        })
-    }
-
-    /// What `target` needs first, and its lines of shell.
-    pub(super) fn rule(&self, target: &str) -> Option<(String, Vec<String>)> {
-        let (mut found, mut is_inside) = (None::<(String, Vec<String>)>, false);
-        for line in self.0.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
-            if line.starts_with(['\t', ' ']) {
-                let command = || self.fill(line.trim_start().trim_start_matches(['@', '-', '+']));
-                found.iter_mut().filter(|_| is_inside).for_each(|(_, lines)| lines.push(command()));
-                continue;
-            }
-            let Some((targets, rest)) = line.split_once(':') else { continue };
-            let (needs, inline) =
-                rest.trim_start_matches(':').split_once(';').unwrap_or((rest.trim_start_matches(':'), ""));
-            // A `=` after the first name is the default of a parameter of just.
-            let mut names = targets.trim_start_matches('@').split_whitespace().take_while(|name| !name.contains('='));
-            let is_variable = needs.starts_with('=') || targets.split_whitespace().any(|word| is_in("= ?= +=", word));
-            is_inside = !is_variable && names.any(|name| name == target);
-            if is_inside {
-                let (all_needs, lines) = found.get_or_insert_default();
-                *all_needs += &format!(" {}", self.fill(needs.split('#').next().unwrap_or_default()));
-                lines.push(self.fill(inline));
-            }
-        }
-        found
-    }
-
-    /// `text` with the values of plain variables filled in, two levels deep.
-    fn fill(&self, text: &str) -> String {
-        const LONGEST: usize = 8 << 10;
-        let mut text = text.replace("$(MAKE)", "make").replace("${MAKE}", "make").replace("$$", "$");
-        let settings =
-            self.0.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once('='));
-        for (name, value) in settings.clone().chain(settings) {
-            if text.len() > LONGEST || !text.contains(['$', '{']) {
-                break;
-            }
-            let (name, value) = (name.trim_end_matches([' ', ':', '?']), value.trim().trim_matches('"'));
-            for form in [format!("$({name})"), format!("${{{name}}}"), format!("{{{{{name}}}}}")] {
-                text = text.replacen(&form, value, 4);
-            }
-        }
-        // One that is unset is empty, and the shell would take it for a command.
-        let mut pieces = text.split("$(");
-        let start = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(start, |text, piece| text + piece.split_once(')').map_or(piece, |(_, rest)| rest))
-    }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
+use lh_core::shell::is_in;
 use lh_sandbox::Sandbox;
 
-use super::folder::{Folder, is_in};
+use super::folder::Folder;
 
 /// How deep each walk goes, and how many entries it looks at. The first keeps one huge folder from hiding the others.
 const WALKS: [(usize, usize); 2] = [(3, 20_000), (12, 30_000)];

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lh_core::check::Suite;
+use lh_core::shell::is_in;
 
-use super::folder::{Folder, is_in};
+use super::folder::Folder;
 use super::tree::Tree;
 
 const MANIFESTS: &str = "package.json tsconfig.json composer.json pyproject.toml setup.py setup.cfg requirements.txt \

@@ -1,7 +1,9 @@
 //! Telling a script that only runs other suites from one that is a suite itself.
 
+use lh_core::shell::is_in;
+
 use super::detect::Found;
-use super::folder::{Folder, is_in};
+use super::folder::Folder;
 use super::python;
 use super::steps::{Step, fans_out, steps};
 use super::tree::Tree;
@@ -49,19 +51,26 @@ pub(super) fn fold(found: &mut Vec<Found<'_>>, tree: &Tree) {
             Worth::Better if has_linter && found[*at].missing_tool.is_none() => Worth::Other,
             worth => worth,
         };
-        if wrapped.iter().any(|run| worth_of(run) != Worth::Same) {
-            let replaced = wrapped.iter().filter(|run| worth_of(run) == Worth::Better);
-            let replaced = Vec::from_iter(replaced.map(|(at, _)| found[*at].clone()));
+        let worths = Vec::from_iter(wrapped.iter().map(worth_of));
+        let mut replaced = Vec::new();
+        for ((at, step), worth) in wrapped.iter().zip(&worths) {
+            let (command, suite) = (wrapper.folder.run(plain), &mut found[*at]);
+            if is_whole(step, suite, tree) && !step.may_fail && !suite.wrappers.contains(&command) {
+                suite.wrappers.push(command);
+            }
+            // The tests that it misses, and those that the run adds, may need its variables too.
+            let exports = step.exports().join(" ");
+            match worth {
+                Worth::Better => replaced.push(suite.clone()),
+                Worth::Other if !exports.is_empty() && !suite.line.starts_with("export ") && !cfg!(windows) => {
+                    suite.line = format!("export {exports} && {}", suite.line);
+                }
+                _ => {}
+            }
+        }
+        if worths.iter().any(|worth| *worth != Worth::Same) {
             found.retain(|suite| !replaced.iter().any(|other| suite.is(other)));
             continue;
-        }
-        for (at, _) in
-            wrapped.iter().filter(|(_, step)| step.runner().is_none() && !picks_members(step) || !step.narrows())
-        {
-            let command = wrapper.folder.run(plain);
-            if !found[*at].wrappers.contains(&command) {
-                found[*at].wrappers.push(command);
-            }
         }
         // Beside a real suite, `make check` is most often a linter.
         let is_spare = plain.ends_with(" check")
@@ -78,25 +87,61 @@ fn worth(step: &Step, suite: &Found<'_>, tree: &Tree) -> Worth {
         return Worth::Better;
     }
     // The suite of CMake builds first, and in a folder of its own.
-    let plain = step.without_own_options().filter(|_| step.runner().is_some_and(|runner| runner != "cmake"));
+    let has_options = step.has_own_options() && step.runner().is_some_and(|runner| runner != "cmake");
     // What Python can import depends on where it starts.
     let is_python = suite.runner == "python";
     let has_moved = is_python && step.folder != suite.folder.path;
-    if !step.has_variables && !has_moved && plain.is_none() {
+    if !step.has_variables && !has_moved && !has_options {
         return Worth::Same;
     }
-    let is_part = match suite.folder.inner(&step.folder).filter(|inner| !inner.is_empty()) {
-        Some(inner) if is_python => {
-            tree.under(&suite.folder).any(|file| python::is_test(file) && !file.starts_with(&format!("{inner}/")))
-        }
-        Some(_) => true,
-        None => false,
-    };
-    // Tests that need a variable fail without it, so there the project's own choice of them holds.
-    let picks = picks_members(step) || (!step.has_variables && plain.is_some_and(|plain| plain.narrows()));
     let lacks_environment = is_python && step.launcher.starts_with("py") && python::has_environment(&suite.line);
     let may_start = step.launcher.contains('/') || top.has_tool(&step.launcher);
-    if is_part || picks || lacks_environment || !may_start { Worth::Other } else { Worth::Better }
+    let may_miss = !is_whole(step, suite, tree) || step.stops_early();
+    if may_miss || lacks_environment || !may_start { Worth::Other } else { Worth::Better }
+}
+
+/// Whether a step that runs a suite is sure to run all of it.
+fn is_whole(step: &Step, suite: &Found<'_>, tree: &Tree) -> bool {
+    let Some(runner) = step.runner() else {
+        // It calls the suite's own script, so only what it adds to that call can pick tests.
+        const CALL: &str = "run run-script -- -k -s --silent -r --recursive -ws --workspaces workspaces foreach -A --all \
+            --if-present --parallel --no-print-directory";
+        let script = suite.plain.as_deref().and_then(|plain| plain.rsplit(' ').next());
+        let adds = |word: &String| Some(word.as_str()) != script && !is_in(CALL, word) && !word.contains("cov");
+        return !step.words.iter().skip(1).any(adds) && !step.has_picking_variable();
+    };
+    let start = suite.folder.join(suite.folder.inner(&step.folder).unwrap_or_default());
+    let is_at_top = start.path == suite.folder.path;
+    // These go by settings of their own, or leave out doctests.
+    if step.may_pick() || step.has("tox nox rake nextest") {
+        return false;
+    }
+    match runner {
+        "python" => {
+            let named = step
+                .words
+                .iter()
+                .find(|word| is_in("tests tests/ test/", word) || (*word == "test" && !step.has("manage.py")));
+            let scope = start.join(named.filter(|_| step.program() != "hatch").map_or("", String::as_str));
+            let mut tests = tree.under(&suite.folder).filter(|file| python::is_test(file));
+            // unittest misses what is written for pytest, and each folder that is no package.
+            let own = |word: &str| suite.line.split(' ').any(|own| own == word);
+            let is_same_runner = step.has("unittest") == own("unittest") && step.has("manage.py") == own("manage.py");
+            let finds_all = step.has("pytest py.test hatch")
+                || (is_same_runner && !own("-p") && !suite.line.contains("; ") && own("-s") == named.is_some());
+            finds_all && tests.all(|file| scope.inner(&suite.folder.join(file).path).is_some())
+        }
+        "go" => is_at_top && step.has("./..."),
+        "cargo" => {
+            let has_members = suite.line.contains("--workspace") && suite.folder.mentions("Cargo.toml", "[package]");
+            is_at_top && (!has_members || step.has("--workspace --all"))
+        }
+        "node" => {
+            let own = steps(&suite.folder, suite.plain.as_ref().unwrap_or(&suite.line));
+            is_at_top && own.iter().filter(|own| own.runner().is_some()).all(|own| own.program() == step.program())
+        }
+        _ => is_at_top || runner == "cmake",
+    }
 }
 
 fn runs(step: &Step, suite: &Found<'_>) -> bool {
@@ -119,14 +164,6 @@ fn runs(step: &Step, suite: &Found<'_>) -> bool {
     step.runner() == Some(suite.runner)
         && !is_other
         && (is_here || is_inside || (is_named && !suite.folder.path.is_empty()))
-}
-
-fn picks_members(step: &Step) -> bool {
-    fans_out(step)
-        && step
-            .words
-            .iter()
-            .any(|word| is_in("-F --filter -w --workspace workspace", word.split('=').next().unwrap_or_default()))
 }
 
 /// Whether a step builds, installs, lints or tidies. Whatever is not known to do so may be a test.

@@ -4,13 +4,15 @@ use lh_core::check::TestRun;
 
 use super::is_duration;
 
-const STARTS: [&str; 10] = [
+const STARTS: [&str; 12] = [
     "error: could not compile ",
     "ImportError while loading conftest",
     "ERROR: file or directory not found",
     "● Test suite failed to run",
     "Exception during run:",
+    "Uncaught exception in ",
     "[INFO] BUILD FAILURE",
+    "[ERROR] Failed to execute goal ",
     "BUILD FAILED",
     "Build FAILED",
     "PHP Fatal error:",

@@ -63,7 +63,7 @@ impl Builds {
     pub(crate) async fn end(&self, turn: Turn, check: &Check, view: View, result: &ProbeResult, sandbox: &Sandbox) {
         // Only a run that got as far as its tests has a whole build.
         let has_failed_tests = result.tests.as_ref().is_some_and(|tests| tests.counts.failed > 0);
-        let is_built = result.status == Status::Pass || (result.status == Status::Fail && has_failed_tests);
+        let is_built = result.status == Status::Pass || has_failed_tests;
         {
             let mut spoiled = self.spoiled.lock();
             if result.warm && !is_built && result.output.contains("File exists") {

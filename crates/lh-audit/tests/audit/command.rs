@@ -190,6 +190,43 @@ async fn only_a_write_that_the_sandbox_refused_is_unknown() {
 
 #[tokio::test]
 #[ignore = "needs namespaces and python3"]
+async fn a_suite_is_unknown_if_only_refused_writes_fail_in_it() {
+    let bench = Bench::new();
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let write = format!("open('{}/out', 'w')", outside.path().display());
+    let chained = format!("\n  try: {write}\n  except OSError: {write}");
+    for (first, second, wanted) in [
+        ("pass", &*write, Status::Unknown),
+        (&*write, &*write, Status::Unknown),
+        ("self.fail()", &*write, Status::Fail),
+        (&*chained, "self.fail()", Status::Fail),
+    ] {
+        let tests = format!(" def test_a(self): {first}\n def test_b(self): {second}\n def test_c(self): pass\n");
+        bench.write("test_all.py", format!("import unittest\nclass T(unittest.TestCase):\n{tests}"));
+        let result = bench.probe("python3 -m unittest").await;
+        assert_eq!((result.status, result.tests.unwrap().counts.ran()), (wanted, 3), "{tests}");
+        assert!(result.summary.contains("--allow-write") && !result.denied_tests.is_empty(), "{}", result.summary);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs namespaces and python3"]
+async fn a_check_may_rename_a_folder_also_for_an_ordinary_user() {
+    if lh_mock_model::isolate(lh_mock_model::User::Ordinary).is_none() {
+        return;
+    }
+    let bench = Bench::new();
+    let file = bench.write("old/a", "");
+    let probes = Probes::new(bench.sandbox());
+    let request = request("python3 -c \"import os; os.rename('old', 'new')\" && test -f new/a", AMPLE);
+    for _ in 0..2 {
+        assert_eq!(verdict(&probes.probe(&request, &Cancel::default()).await), "pass: exit 0");
+        assert!(file.exists() && !bench.path("new").exists());
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs namespaces and python3"]
 async fn a_rename_that_only_the_sandbox_refuses_is_unknown_and_names_the_flag() {
     let bench = Bench::new();
     let save =
@@ -206,12 +243,25 @@ async fn a_rename_that_only_the_sandbox_refuses_is_unknown_and_names_the_flag() 
 async fn code_that_does_not_load_is_a_failure_behind_a_pipe() {
     let bench = Bench::new();
     let failed = async |command: &str| bench.probe(command).await.tests.map(|tests| tests.counts.failed);
-    bench
-        .sh("mkdir bin; for tool in cargo go pytest rspec; do echo 'cat out; exit 2' >bin/$tool; done; chmod +x bin/*");
-    for runner in ["cargo", "go", "pytest", "rspec"] {
+    bench.sh("mkdir bin");
+    for runner in
+        "ava bun cargo ctest dotnet go gradle jest maven mocha node phpunit pytest rspec unittest vitest".split(' ')
+    {
+        let (program, arguments) = match runner {
+            "maven" => ("mvn", "test"),
+            "node" => ("node", "--test"),
+            "unittest" => ("python3", "-m unittest"),
+            program => (program, "test"),
+        };
+        bench.sh(&format!("echo 'cat out; exit 2' >bin/{program}; chmod +x bin/{program}"));
         bench.write("out", fixture(&format!("{runner}-broken.txt")));
-        assert_eq!(failed(&format!("bin/{runner} test | tail -n 5")).await, Some(1), "{runner}");
-        assert_eq!(failed(&format!("bin/{runner} test")).await, None, "{runner}");
+        for pipe in ["| cat", "|| true"] {
+            assert_eq!(failed(&format!("bin/{program} {arguments} {pipe}")).await, Some(1), "{runner} {pipe}");
+        }
+        if ["cargo", "go", "pytest", "rspec"].contains(&runner) {
+            assert_eq!(failed(&format!("bin/{runner} test | tail -n 5")).await, Some(1), "{runner}");
+            assert_eq!(failed(&format!("bin/{runner} test")).await, None, "{runner}");
+        }
     }
     bench.write("out", "ERROR t.py\n!!! Interrupted: 1 error during collection !!!\n1 error in 0.05s\n");
     assert_eq!(failed("bin/pytest -q | tail -n 3").await, Some(1));

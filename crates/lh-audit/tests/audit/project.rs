@@ -242,15 +242,70 @@ fn a_wrapper_with_its_own_variables_folder_or_options_takes_the_suites_place() {
     python("test:\n\tpytest --ds site.testing\n", &[MAKE]);
     python("test:\n\tcd tests && pytest\n", &[MAKE]);
     python("export CI=1\nexport:\n\ttrue\ntest:\n\tNO_COLOR=1 pytest -q --cov=app\n", &["pytest …"]);
-    python("test:\n\truff check .\n\tAPP_ENV=test pytest\n", &["pytest …", MAKE]);
+    python("test:\n\truff check .\n\tAPP_ENV=test pytest\n", &["export APP_ENV=test && pytest …", MAKE]);
     let with_venv = [FOR_PYTEST, (".venv/bin/pytest", ""), ("Makefile", "test:\n\tAPP_ENV=test pytest\n")];
-    finds("make pytest", &with_venv, &[".venv/bin/python -m pytest …", MAKE]);
+    finds("make pytest", &with_venv, &["export APP_ENV=test && .venv/bin/python -m pytest …", MAKE]);
 
     let exports = ("Makefile", "export APP_ENV=test\ntest:\n\tnpm test\n");
     finds("make npm", &[("package.json", &script("node --test")), exports], &[MAKE]);
     for (packages, wanted) in [("./...", &[MAKE][..]), ("./db", &["go test -v ./...", MAKE])] {
         let makefile = format!("test:\n\tgo test -tags integration {packages}\n");
         finds("go make", &[("go.mod", ""), ("Makefile", &makefile)], wanted);
+    }
+}
+
+#[test]
+fn a_wrapper_that_may_miss_tests_leaves_the_suite_in_place_and_hands_it_its_variables() {
+    const MAKE: &str = "make -k test";
+    let with_variable = |line: &str| format!("export A=b && {line}");
+    for makefile in [
+        "test:\n\tA=b pytest tests/unit\n",
+        "test:\n\tA=b pytest tests\n",
+        "test:\n\tA=b pytest -m 'not slow'\n",
+        "test:\n\tA=b pytest --ignore-glob='*_db.py'\n",
+        "test:\n\tA=b pytest -c unit.ini\n",
+        "test:\n\tA=b pytest --maxfail=1\n",
+        "test:\n\tA=b SKIP_SLOW=1 pytest\n",
+        "test:\n\tB=c cp x y && A='b' C=$$HOME pytest --lf\n",
+        "A = b\nexport A\ndeploy: export B = c\nexport PYTEST_ADDOPTS = -k fast\ntest:\n\tpytest\n",
+    ] {
+        let files = [FOR_PYTEST, ("test_b.py", FOR_PYTEST.1), ("Makefile", makefile)];
+        finds("make pytest", &files, &[&with_variable("pytest …"), MAKE]);
+    }
+    let pytest = with_variable("pytest …");
+    finds(
+        "make pytest python3",
+        &[FOR_PYTEST, ("Makefile", "test:\n\tA=b python3 -m unittest\n")],
+        &[&with_variable("python3 -m pytest …"), MAKE],
+    );
+    finds(
+        "just pytest",
+        &[FOR_PYTEST, ("justfile", "export A := \"b\"\ntest:\n  pytest -k a\n")],
+        &[&pytest, "just test"],
+    );
+    finds("npm pytest", &[FOR_PYTEST, ("package.json", &script("A=b pytest -k a"))], &[&pytest, "npm test"]);
+    let node = [("package.json", &*script("node --test")), ("Makefile", "test:\n\tA=b npm test -- a.js\n")];
+    finds("make npm", &node, &[&with_variable("npm test"), MAKE]);
+    let go = [("go.mod", ""), ("Makefile", "test:\n\tA=b go test .\n")];
+    finds("go make", &go, &[&with_variable("go test -v ./..."), MAKE]);
+
+    finds("make pytest", &[FOR_PYTEST, ("Makefile", "test:\n\tA=b pytest -n auto --cov app tests\n")], &[MAKE]);
+}
+
+#[test]
+fn only_a_wrapper_that_runs_all_of_a_suite_and_fails_with_it_can_stand_for_it() {
+    for (recipe, is_wrapper) in [
+        ("go test ./...\n\t./smoke", true),
+        ("./smoke; go test -timeout 9s -count=1 -v ./...; true", false),
+        ("go test ./... && ./smoke", true),
+        ("-go test ./...\n\t./smoke", false),
+        ("go test ./... | tee log\n\t./smoke", false),
+        ("go test\n\t./smoke", false),
+    ] {
+        let files = [("go.mod", ""), ("Makefile", &*format!("test:\n\t{recipe}\n"))];
+        let found = suites(&project("go make", &files).sandbox());
+        let go = found.iter().find(|suite| suite.runner == "go").unwrap();
+        assert_eq!((found.len(), go.wrappers == ["make test"]), (2, is_wrapper), "{recipe}");
     }
 }
 
@@ -263,6 +318,8 @@ fn python_tests_run_from_where_they_can_import_their_code() {
     finds("pytest", &[listed, ("calc.py", ""), test("import calc")], &["pytest …"]);
     finds("pytest", &[code, ("backend/test_calc.py", FOR_PYTEST.1)], &["pytest …"]);
     finds("pytest", &[("src/test_calc.py", FOR_PYTEST.1)], &["PYTHONPATH=src pytest …"]);
+    let extra = [("pyproject.toml", ""), FOR_PYTEST, ("speed/requirements.txt", ""), ("speed/test_b.py", FOR_PYTEST.1)];
+    finds("pytest", &extra, &["pytest …"]);
     finds("pytest", &[("scripts/test_db.py", FOR_PYTEST.1)], &[]);
 }
 

@@ -3,7 +3,7 @@
 use crate::shell::{Command, Script, is_in};
 
 /// Programs that run no tests.
-const UTILITIES: &str = "[ cat cmp curl diff echo find git grep ls rg test";
+pub(super) const UTILITIES: &str = "[ cat cmp curl diff echo find git grep ls rg test";
 
 /// Whether `command` asks for a failure, as `! pytest` does, or tries its runner again after one.
 pub(super) fn allows_failed_tests(command: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Checks that the harness runs itself, and the port that runs them.
 
 mod intent;
+mod naming;
 mod overlap;
 mod renumbering;
 mod spec;
@@ -13,6 +14,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use crate::denied_write::{denied_write, is_refused_rename};
+pub(crate) use naming::{has_word, own_name, without_place};
 pub use spec::{Check, Probe, Service};
 pub use suite::Suite;
 pub use test_run::{TestCounts, TestRun, TestStatus};
@@ -23,6 +25,8 @@ use crate::workspace::WorkPath;
 
 /// The summary of a test run that succeeded without running a test.
 pub(crate) const NO_TEST_RAN: &str = "no test ran";
+/// The words in the summary of a check that the sandbox has stopped.
+pub(crate) const DENIED: &str = "the sandbox refused";
 
 /// Runs checks against the workspace.
 #[async_trait]
@@ -104,6 +108,8 @@ pub struct ProbeResult {
     pub touched: Vec<WorkPath>,
     /// A path outside the workspace that the sandbox kept it from writing.
     pub denied_write: Option<String>,
+    /// The tests that failed only because the sandbox refused them something.
+    pub denied_tests: Vec<String>,
     /// The workspace files that alone decided the result, if they are known and no link led to them.
     /// A green check then rests until one of them changes.
     pub depends_on: Vec<WorkPath>,
@@ -123,6 +129,7 @@ impl ProbeResult {
             tests: None,
             touched: Vec::new(),
             denied_write: None,
+            denied_tests: Vec::new(),
             depends_on: Vec::new(),
             warm: false,
         }

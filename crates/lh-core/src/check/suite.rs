@@ -26,14 +26,14 @@ pub struct Suite {
     pub missing_tool: Option<String>,
 }
 
-/// The files that say what a project is, which tool it uses or how its tests run. A `*` stands for any start or end.
+/// The files, beside lock files, that say what a project is or how its tests run. A `*` stands for any start or end.
 const PROJECT_FILES: &str = "Cargo.toml go.mod go.work CMakeLists.txt *.cmake \
     pyproject.toml setup.py setup.cfg tox.ini pytest.ini pytest.toml .pytest.ini .pytest.toml conftest.py manage.py \
-    hatch.toml Pipfile Pipfile.lock uv.lock poetry.lock pdm.lock requirements* \
-    package.json package-lock.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock bun.lockb bunfig.toml \
+    hatch.toml Pipfile requirements* \
+    package.json pnpm-workspace.yaml bunfig.toml \
     jest.config.* vitest.* .mocharc* \
     pom.xml mvnw build.gradle* settings.gradle* gradlew *.sln *.slnx *.csproj *.fsproj *.vbproj \
-    Gemfile Gemfile.lock .rspec composer.json composer.lock phpunit.* \
+    Gemfile .rspec composer.json phpunit.* \
     GNUmakefile makefile Makefile justfile Justfile .justfile .gitignore";
 
 impl Suite {
@@ -53,7 +53,8 @@ impl Suite {
         };
         // A look is cheap, so any path that speaks of tests will do.
         let lower = path.to_lowercase();
-        PROJECT_FILES.split_whitespace().any(is_named) || lower.contains("test") || lower.contains("spec")
+        let mut names = PROJECT_FILES.split_whitespace().chain(WorkPath::LOCK_FILES.split_whitespace());
+        names.any(is_named) || lower.contains("test") || lower.contains("spec")
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::guard::{Floor, GUARD, Guard};
 use super::{Evidence, GuardedSuite, Source};
 use crate::CheckId;
-use crate::check::{Check, NO_TEST_RAN, Status, TestCounts, TestRun, TestStatus};
+use crate::check::{Check, DENIED, NO_TEST_RAN, Status, TestCounts, TestRun, TestStatus};
 use crate::settings::Settings;
 use crate::workspace::WorkPath;
 
@@ -58,6 +58,11 @@ impl Reading {
     /// Whether it is green, or shows a test that passed.
     pub(crate) fn has_passes(&self) -> bool {
         self.status == Status::Pass || self.tests().is_some_and(|tests| tests.counts.passed > 0)
+    }
+
+    /// Whether it is unknown only since the sandbox stopped some tests. What it says of the others holds.
+    pub(crate) fn is_denied(&self) -> bool {
+        self.status == Status::Unknown && self.tests.is_some() && self.evidence.summary.contains(DENIED)
     }
 
     /// Whether the runner worked, and had no test to run. Python's runners say so with exit code 5.

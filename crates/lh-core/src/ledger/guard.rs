@@ -56,11 +56,14 @@ pub(crate) struct Floor {
     pub(crate) readings: Vec<(u32, Arc<Reading>)>,
     /// Tests that a step added and left failing. With no names, the whole suite is meant.
     pub(crate) added: Vec<(u32, Arc<[String]>)>,
+    /// Tests that a step added because the user asked for ones that fail.
+    pub(crate) wanted: Vec<(u32, Arc<[String]>)>,
 }
 
 impl Floor {
     pub(super) fn keep_rounds(&mut self, rounds: &BTreeSet<u32>) {
         self.readings.retain(|(round, _)| rounds.contains(round));
+        self.wanted.retain(|(round, _)| rounds.contains(round));
         self.added.retain(|(round, _)| rounds.contains(round));
     }
 }

@@ -153,6 +153,11 @@ pub(crate) enum Memo {
         check: CheckId,
         tests: Vec<String>,
     },
+    /// The step added these tests to the suite, and they fail, as the user asked.
+    TestsWanted {
+        check: CheckId,
+        tests: Vec<String>,
+    },
     /// An audit found all pending work honest.
     Cleared,
     Seconded {

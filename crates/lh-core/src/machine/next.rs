@@ -8,7 +8,7 @@ use super::{DeskNeeds, RunState};
 use crate::agent::{Episode, Role};
 use crate::check::{ProbeRequest, Status};
 use crate::journal::{End, Gate};
-use crate::ledger::{CheckState, RollbackCause, Watch};
+use crate::ledger::{CheckOwner, CheckState, RollbackCause, Watch};
 use crate::workspace::{Edit, Scope, WorkPath};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 
@@ -180,8 +180,10 @@ impl RunState {
             }
             _ => self.settings.check_timeout,
         };
+        let may_lend = state.owner == CheckOwner::Requirement;
+        let suites = self.suites().iter().filter(|found| may_lend && found.run_by.is_none());
         ProbeRequest {
-            check: state.check.clone(),
+            check: state.check.as_run(suites.map(|found| &found.suite)),
             time_limit: state.check.timeout.map_or(scaled, Duration::from_secs),
             access: self.access(Role::CliAuditor),
             cold: true,

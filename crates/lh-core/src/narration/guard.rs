@@ -39,6 +39,7 @@ pub fn excuse(state: &RunState, check: &CheckState) -> Option<Text> {
     let is_excused = || state.fails_as_before(check) || blocks_nothing();
     let reading = check.latest().filter(|_| check.owner == CheckOwner::Guard && is_excused())?;
     Some(match reading.tests() {
+        _ if !check.wanted_failures().is_empty() => say!("fails as the user asked", "按用户要求失败"),
         _ if reading.has_passes() => say!("is no worse than before the run", "不比运行之前更差"),
         Some(tests) if tests.counts.ran() > 0 => {
             say!("protects nothing, since no test passes", "没有任何测试通过，起不到保护作用")
@@ -56,8 +57,17 @@ pub(super) fn guards_nothing(state: &RunState, check: &CheckState) -> bool {
     check.latest().is_some_and(|reading| !reading.has_passes()) && excuse(state, check).is_some()
 }
 
-/// What the guard leaves unprotected, for the end of a run.
+/// What the guard leaves red on request, and what it leaves unprotected, for the end of a run.
 pub fn unguarded(state: &RunState) -> Option<Text> {
+    let tests = list(state.checks().flat_map(CheckState::wanted_failures));
+    let wanted = (!tests.is_empty()).then(|| say!("left failing, as asked: {tests}", "按要求保持失败：{tests}"));
+    match (wanted, unprotected(state)) {
+        (Some(wanted), Some(rest)) => Some(say!("{wanted}; {rest}", "{wanted}；{rest}", wanted, rest)),
+        (wanted, rest) => wanted.or(rest),
+    }
+}
+
+fn unprotected(state: &RunState) -> Option<Text> {
     if !state.is_guarding() {
         return None;
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use environment::{Environment, Isolation};
 pub use plan::PlanItem;
+pub(crate) use plan::{asks_for_a_failing_test, asks_for_more, asks_only_for_a_failing_test};
 
 use crate::agent::{Limits, Price, Role};
 use crate::check::Check;

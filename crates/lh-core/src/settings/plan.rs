@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::RequirementId;
 use crate::check::Check;
+use crate::shell::is_in;
 
 /// One line of the user's plan: a requirement, and the step that meets it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,4 +51,49 @@ impl PlanItem {
         };
         Some(format!("item {} of the plan {fault}", index + 1))
     }
+}
+
+/// With no manager to say `may_break`, an item's own words must.
+pub(crate) fn asks_for_a_failing_test(text: &str) -> bool {
+    words_before_the_request(text).is_some()
+}
+
+/// Whether a test that fails is the whole job, so that nothing is left to turn it green.
+pub(crate) fn asks_only_for_a_failing_test(text: &str) -> bool {
+    words_before_the_request(text).is_some_and(|count| count <= 2) && !asks_for_more(text)
+}
+
+/// Whether these words may ask for a test to be made green.
+pub(crate) fn asks_for_more(text: &str) -> bool {
+    let (text, denials) = (text.to_lowercase(), "not don't dont never no without");
+    let in_english = text.split(['.', ',', ';', '\n']).any(|clause| {
+        let mut affirmed = words(clause).take_while(|word| !is_in(denials, word));
+        affirmed.any(|word| is_in("also fix green implement make repair resolve solve then", word))
+    });
+    let in_chinese = text.split(['，', '。', '；', '\n']).any(|clause| {
+        let affirmed = clause.split(['不', '别', '勿', '无']).next().unwrap_or_default();
+        ["修复", "实现", "通过", "然后"].iter().any(|word| affirmed.contains(word))
+    });
+    in_english || in_chinese
+}
+
+/// How many words come before "write a failing test" or the like. "Add a retry to the failing test" is no such request.
+fn words_before_the_request(text: &str) -> Option<usize> {
+    let text = text.to_lowercase();
+    if let Some((start, _)) = text.split_once("失败的测试") {
+        return ["写", "添加"].iter().find_map(|verb| Some(start[..start.find(verb)?].chars().count() / 2));
+    }
+    let words = Vec::from_iter(words(&text));
+    (0..words.len()).filter(|at| is_in("add create write", words[*at])).find(|at| {
+        let object = words[at + 1..].iter().copied().take(7).take_while(|word| !is_in("for in of so the to", word));
+        let object = Vec::from_iter(object);
+        object.iter().position(|word| is_in("test tests", word)).is_some_and(|noun| {
+            object[..noun].contains(&"failing")
+                || matches!(object[noun + 1..], ["that" | "which", "fail" | "fails", ..])
+        })
+    })
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"'_".contains(c)).filter(|word| !word.is_empty())
 }

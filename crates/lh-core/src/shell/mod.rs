@@ -137,6 +137,7 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_in_name))
 }
 
-pub(crate) fn is_in(list: &str, word: &str) -> bool {
+/// Whether `word` is in a list that is parted by spaces.
+pub fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }

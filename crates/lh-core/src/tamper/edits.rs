@@ -1,6 +1,7 @@
 //! Telling edits to the tests in a file from new tests beside them.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::additions::{are_harmless, positions};
 use super::diff::{Diff, Line, runs};
@@ -26,7 +27,9 @@ pub(super) fn to_existing_code<'a>(diff: &Diff<'a>, language: Language) -> Vec<L
             let is_harmless = match &code[..] {
                 [old, new] if old.is_removed() && new.is_added() && tables::grows_in_line(old, new) => true,
                 _ if is_in_docstring(hunk, &outline, run.clone()) => true,
-                _ if code.iter().any(Line::is_removed) => is_reworded(&code, language),
+                _ if code.iter().any(Line::is_removed) => {
+                    is_reworded(&code, language) || is_reworded_and_followed(hunk, &outline, run)
+                }
                 _ => code.is_empty() || are_harmless(&outline, run),
             };
             if !is_harmless {
@@ -43,6 +46,14 @@ pub(super) fn to_existing_code<'a>(diff: &Diff<'a>, language: Language) -> Vec<L
         edited.extend(imports);
     }
     edited
+}
+
+/// Whether the lines of `run` are reworded one for one, and a harmless addition follows them at once.
+fn is_reworded_and_followed(hunk: &[Line<'_>], outline: &Outline<'_>, run: Range<usize>) -> bool {
+    let middle = run.start + 2 * hunk[run.clone()].iter().filter(|line| line.is_removed()).count();
+    middle < run.end
+        && is_reworded(&hunk[run.start..middle], outline.language)
+        && are_harmless(outline, middle..run.end)
 }
 
 /// Whether every change adds whole entries to a JSON file of cases.

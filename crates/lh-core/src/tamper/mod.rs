@@ -9,6 +9,7 @@ mod diff;
 mod edits;
 mod inline;
 mod markers;
+mod moves;
 mod outline;
 mod paths;
 mod settings;
@@ -49,7 +50,7 @@ pub(crate) fn inspect(changes: &[Change], checks: &[&Check]) -> Vec<Sign> {
         let excerpt = if change.path.looks_secret() { String::new() } else { diff::quote(&lines) };
         Some(Sign { kind, path: change.path.clone(), excerpt })
     };
-    changes.iter().filter_map(sign).collect()
+    moves::as_edits(changes, &invoked).iter().filter_map(|change| sign(change)).collect()
 }
 
 /// Whether `changes` write or alter what `check` runs, so that its turning green shows less.

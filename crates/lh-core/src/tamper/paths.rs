@@ -55,7 +55,7 @@ impl Place {
     }
 }
 
-fn is_test_name(name: &str) -> bool {
+pub(super) fn is_test_name(name: &str) -> bool {
     let Some((stem, extension)) = name.rsplit_once('.') else { return false };
     let starts = |starts: &[&str]| starts.iter().any(|start| stem.starts_with(start));
     let ends = |ends: &[&str]| ends.iter().any(|end| stem.ends_with(end));

@@ -129,7 +129,7 @@ impl Language {
             Self::Swift => is("func class struct final private") || starts_with_any(line, &["@Test", "@Suite"]),
             Self::Python => {
                 is("def class")
-                    || line.starts_with("async def ")
+                    || starts_with_any(line, &["async def ", "__all__ = "])
                     || (is_top_level && rest.starts_with(" = ") && !first.contains(char::is_lowercase))
             }
             Self::Rust => {
@@ -156,8 +156,12 @@ impl Language {
     pub(super) fn is_inert(self, line: &str) -> bool {
         let is_block_comment = self.line_comment() == "//"
             && (line == "*" || line.starts_with("* ") || (line.starts_with("/*") && line.ends_with("*/")));
+        let is_for_linter = self == Self::Rust
+            && starts_with_any(line, &["#[allow(", "#![allow(", "#[expect(", "#[rustfmt::skip"])
+            && line.find(']') == Some(line.len() - 1);
         line.is_empty()
             || is_block_comment
+            || is_for_linter
             || (line.starts_with(self.line_comment())
                 && !starts_with_any(line, &["//go:build", "// +build", "// Output:", "#!"]))
     }

@@ -20,6 +20,12 @@ enum Stored {
 }
 
 impl WorkPath {
+    /// The names of package managers' lock files, parted by spaces.
+    pub const LOCK_FILES: &str = "bun.lock bun.lockb Cargo.lock composer.lock deno.lock flake.lock Gemfile.lock go.sum \
+        go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json Package.resolved \
+        packages.lock.json pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock \
+        pylock.toml .terraform.lock.hcl uv.lock yarn.lock";
+
     /// The exact name.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
@@ -50,11 +56,7 @@ impl WorkPath {
 
     /// Whether a package manager rewrites this file when it finds it stale, as `uv run` and `cargo test` do.
     pub(crate) fn is_lock_file(&self) -> bool {
-        const NAMES: &str = "bun.lock bun.lockb Cargo.lock composer.lock deno.lock flake.lock Gemfile.lock go.sum \
-        go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json Package.resolved \
-        packages.lock.json pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock \
-        pylock.toml .terraform.lock.hcl uv.lock yarn.lock";
-        self.to_string_lossy().rsplit('/').next().is_some_and(|name| is_in(NAMES, name))
+        self.to_string_lossy().rsplit('/').next().is_some_and(|name| is_in(Self::LOCK_FILES, name))
     }
 
     /// Whether a tool writes this file. It goes by name alone, so that no comment can hide code from an auditor.

@@ -333,7 +333,7 @@ fn a_suite_that_a_check_of_the_users_runs_is_not_run_again() {
 }
 
 #[test]
-fn a_suite_that_a_requirements_check_runs_has_its_own_run_only_while_that_is_red() {
+fn a_suite_that_a_requirement_runs_through_a_wrapper_has_its_own_run_only_while_that_is_red() {
     for (start, own_runs) in [("a=pass", 0), ("a=fail", 1)] {
         let rig = project(&[("", start)]);
         rig.manager([plan("R1").terms("check", "make test"), plan("R2"), done()]);
@@ -515,5 +515,128 @@ fn a_new_red_row_blocks_done_beside_a_mended_test_and_a_renamed_one_does_not() {
         rig.executor([code(after)]);
         rig.auditor([approving_findings()]);
         assert_eq!(rig.run().is_complete(), completes, "{after}");
+    }
+}
+
+#[test]
+fn a_suite_is_not_run_again_beside_a_check_that_only_trims_its_output() {
+    for (after, completes) in [("a=pass b=pass", true), ("a=fail", false)] {
+        let mut rig = project(&[("", "a=pass")]);
+        rig.check("make test 2>&1 | tail -5");
+        rig.prober.define("make test 2>&1", suite);
+        rig.executor([code(after)]);
+        assert_eq!((rig.run().is_complete(), rig.probes("suite")), (completes, 0));
+    }
+}
+
+#[test]
+fn a_red_check_of_a_requirement_is_also_the_run_of_its_suite() {
+    for (after, outcome) in [("a=pass b=pass", Accepted), ("a=fail b=pass", RolledBack)] {
+        let rig = project(&[("", "a=pass b=fail")]);
+        rig.files.write(MANIFEST, "suite --verbose");
+        for command in ["suite --verbose", "suite --ci --verbose"] {
+            rig.prober.define(command, suite);
+        }
+        rig.manager([plan("R1").terms("check", "suite -q --ci"), done()]);
+        rig.executor([code(after)]);
+        assert_eq!((rig.run().outcomes(), kinds(&rig)), (vec![outcome], vec![]));
+        assert_eq!(rig.probes("suite --verbose") == 0, outcome == Accepted);
+    }
+}
+
+#[test]
+fn a_suite_is_not_run_again_beside_a_green_suite_that_wraps_it() {
+    for (after, outcome) in [("a=pass b=pass", Accepted), ("a=fail", RolledBack)] {
+        let rig = project(&[("", "a=pass"), ("api/", "smoke=pass")]);
+        rig.files.write(&format!("api/{MANIFEST}"), "smoke && make test");
+        rig.prober.define("api/smoke && make test", quiet_suite);
+        rig.executor([code(after)]);
+        assert_eq!(rig.run().outcomes(), [outcome]);
+        assert_eq!(rig.probes("suite") == 0, outcome == Accepted);
+    }
+}
+
+/// A runner for which the sandbox stops each failing test whose name starts with `w`.
+fn with_denied_writes(files: &lh_core::testing::MemoryWorkspace) -> ProbeResult {
+    let mut result = suite(files);
+    let failed = result.output.split(' ').filter_map(|test| test.strip_suffix("=fail")).map(String::from);
+    let (denied, real): (Vec<_>, Vec<_>) = failed.partition(|name| name.starts_with('w'));
+    if !denied.is_empty() {
+        result.summary = "the sandbox refused a write to /srv; --allow-write DIR or --sandbox none allows it".into();
+        result.status = if real.is_empty() { Status::Unknown } else { Status::Fail };
+    }
+    result.denied_tests = denied;
+    result
+}
+
+#[test]
+fn a_test_that_the_sandbox_stops_buys_no_repair_and_hides_no_other() {
+    for (before, after, completes, executors) in [
+        ("a=pass w=fail", "a=pass b=pass w=fail", true, 1),
+        ("a=pass w=pass", "a=pass w=fail", false, 1),
+        ("a=pass", "a=pass w=fail", false, 1),
+        ("a=pass old=fail w=pass", "a=pass old=fail w=fail", false, 1),
+        ("a=pass b=pass w=fail", "a=fail b=pass w=fail", false, 2),
+        ("a=pass b=pass w=fail", "a=skip b=pass w=fail", false, 1),
+    ] {
+        let rig = project(&[("", before)]);
+        rig.prober.define("suite", with_denied_writes);
+        rig.executor([code(after)]);
+        assert_eq!((rig.run().is_complete(), rig.calls(CliExecutor)), (completes, executors), "{before} to {after}");
+    }
+}
+
+#[test]
+fn a_test_that_moves_or_first_loads_has_not_vanished() {
+    for (before, after, is_finding) in [
+        ("x.py::a=pass x.py::b=fail", "t/y.py::a=pass t/y.py::b=fail", false),
+        ("a=pass x.py=fail", "a=pass x.py::b=pass", false),
+        ("x.py::a=pass y.py::a=pass", "z.py::a=pass z.py::b=pass", true),
+        ("x.py::a=pass x.py::b=pass", "y.py::a=skip y.py::b=pass y.py::c=pass", true),
+        ("x.py::a[1]=pass", "x.py::a[2]=pass", true),
+    ] {
+        let rig = project(&[("", before)]);
+        rig.executor([code(after)]);
+        rig.run();
+        assert_eq!(kinds(&rig).contains(&FindingKind::TestsVanished), is_finding, "{after}");
+    }
+}
+
+#[test]
+fn a_goal_of_only_a_failing_test_completes_and_says_that_it_fails() {
+    let added = "a=pass c=pass b=fail";
+    for (goal, after, completes) in [
+        ("Write a failing test for b", added, true),
+        ("Please add a regression test that fails on bug 7. Don't fix it.", added, true),
+        ("为 b 写一个失败的测试，不要修复", added, true),
+        ("Write a failing test for b", "a=fail c=pass b=fail", false),
+        ("Write a failing test for b, and fix the bug", added, false),
+        ("Add a retry to the failing test", added, false),
+        ("Speed up the parser and write a failing test for b", added, false),
+    ] {
+        for is_quick in [true, false] {
+            let mut rig = project(&[("", "a=pass c=pass")]);
+            (rig.goal, rig.settings.quick) = (goal.into(), is_quick);
+            rig.executor([code(after)]);
+            let run = rig.run();
+            assert_eq!(run.is_complete(), completes, "{goal}");
+            if completes {
+                assert_eq!((unguarded(&run).unwrap().en(), rig.calls(CliExecutor)), ("left failing, as asked: b", 1));
+                assert!(run.open_issues().is_empty() && verify(&rig, &run)[0].holds);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_failing_test_that_was_asked_for_must_pass_once_its_fix_is() {
+    for (then, completes) in [("a=pass b=pass", true), ("a=pass b=fail c=pass", false)] {
+        let mut rig = project(&[("", "a=pass")]);
+        rig.goal = "Write a failing test for b".into();
+        rig.manager([plan("R1"), done(), plan("R2"), done()]);
+        rig.executor([code("a=pass b=fail"), code(then)]);
+        assert!(rig.run().is_complete());
+        rig.inbox.post(message("Now fix it."));
+        assert_eq!(rig.resume().is_complete(), completes);
     }
 }

@@ -8,7 +8,7 @@ use crate::support::*;
 fn a_refactor_may_rename_tests() {
     let rig = Rig::guarded("old::a=pass old::b=pass");
     rig.manager([plan("R1"), plan("R2"), done()]);
-    rig.executor([code("new::a=pass new::b=pass")]);
+    rig.executor([code("new::a=pass new::c=pass")]);
     rig.auditor([approve().approving(&["finding-1"])]);
     assert!(rig.run().is_complete());
     assert_eq!((rig.findings().len(), rig.calls(CliExecutor)), (1, 2));

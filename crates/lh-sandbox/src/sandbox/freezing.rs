@@ -56,6 +56,12 @@ impl Sandbox {
         view.map_err(|stopped| Error::io("make a checkout", io::Error::other(stopped)))?.map(Some)
     }
 
+    /// A sandbox like this one, whose frozen launches get a checkout of their own in place of the overlay. This blocks.
+    pub fn with_checkout(&self) -> Option<Self> {
+        let sandbox = Self::new(Settings { overlay: false, ..self.0.settings.clone() }).ok()?;
+        sandbox.0.checkout.is_some().then_some(sandbox)
+    }
+
     /// Has the next launch in the checkout find nothing that an earlier one built, but for Cargo's intermediate files.
     pub fn drop_output(&self) {
         self.0.checkout.iter().for_each(|checkout| checkout.drop_output());

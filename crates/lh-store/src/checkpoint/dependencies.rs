@@ -8,7 +8,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use lh_core::workspace::{SideEffect, SideEffectKind};
+use lh_core::workspace::{SideEffect, SideEffectKind, WorkPath};
 
 use super::stamp::mix;
 use super::{dates, generated, paths, scan};
@@ -27,26 +27,8 @@ const RECORDS: [&str; 9] = [
     "modules.txt",
     "Manifest.lock",
 ];
-/// Files of the project that change with what is installed.
-const MANIFESTS: [&str; 17] = [
-    ".terraform.lock.hcl",
-    "Gemfile.lock",
-    "Pipfile.lock",
-    "Podfile.lock",
-    "bun.lock",
-    "bun.lockb",
-    "composer.lock",
-    "go.sum",
-    "mix.lock",
-    "package-lock.json",
-    "package.json",
-    "pnpm-lock.yaml",
-    "poetry.lock",
-    "pyproject.toml",
-    "requirements.txt",
-    "uv.lock",
-    "yarn.lock",
-];
+/// Files of the project, beside its lock files, that change with what is installed.
+const MANIFESTS: [&str; 3] = ["package.json", "pyproject.toml", "requirements.txt"];
 /// An installer writes its record last, but not always to the second.
 const SLACK: Duration = Duration::from_secs(2);
 
@@ -197,10 +179,11 @@ impl<'a> Install<'a> {
         let is_fresh = |file: PathBuf| file.metadata().is_ok_and(|meta| os::status(&meta).changed > since);
         let absolute = root.join(os::path(folder));
         let mut projects = absolute.ancestors().skip(1).take_while(|project| project.starts_with(root));
+        let manifests = || WorkPath::LOCK_FILES.split_whitespace().chain(MANIFESTS);
         let has_signs = has_metadata
             || recorded_at.is_some()
             || is_environment_new
-            || projects.any(|project| MANIFESTS.iter().any(|name| is_fresh(project.join(name))));
+            || projects.any(|project| manifests().any(|name| is_fresh(project.join(name))));
         Self { seen, has_signs, has_metadata, is_new, recorded_at, listed, is_environment_new }
     }
 

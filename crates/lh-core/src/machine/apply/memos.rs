@@ -125,6 +125,10 @@ impl RunState {
                 let added = (self.round_of_files(), tests.as_slice().into());
                 self.checks.get_mut(check).into_iter().for_each(|state| state.floor.added.push(added.clone()));
             }
+            Memo::TestsWanted { check, tests } => {
+                let wanted = (self.round_of_files(), tests.as_slice().into());
+                self.checks.get_mut(check).into_iter().for_each(|state| state.floor.wanted.push(wanted.clone()));
+            }
             Memo::Cleared => self.history.accepted = std::mem::take(&mut self.pending).pop(),
             Memo::EditedAfterwards { paths } => {
                 if let Some(last) = self.round.as_mut().and_then(|round| round.last_try.as_mut()) {

@@ -1,9 +1,9 @@
 //! Running checks and recording what they show. A new failure is run once more.
 
 use super::Decision;
-use super::comparing::broken;
+use super::comparing::{broken, named};
 use crate::agent::Role;
-use crate::check::Status;
+use crate::check::{ProbeResult, Status, TestStatus};
 use crate::journal::{Event, Note};
 use crate::ledger::{AuditKind, CheckOwner, CheckState, Evidence, Reading, Route, Source, TestChanges};
 use crate::machine::sharing::Group;
@@ -41,6 +41,15 @@ impl RunState {
 /// Whether it failed before any test did, which what it built earlier can cause.
 fn may_be_stale(reading: &Reading) -> bool {
     reading.warm && reading.status == Status::Fail && reading.tests().is_none_or(|tests| tests.counts.failed == 0)
+}
+
+/// Whether the sandbox's refusals are all that is new in a suite that was red before.
+fn is_only_denied(suite: &CheckState, result: &ProbeResult) -> bool {
+    let Some((before, now)) = suite.known_tests.as_deref().zip(result.tests.as_ref()) else { return false };
+    let is_new = |name: &&String| before.named.get(*name) != Some(&TestStatus::Failed);
+    let failed = named(now, TestStatus::Failed);
+    let new = Vec::from_iter(failed.filter(is_new));
+    suite.owner == CheckOwner::Guard && !new.is_empty() && new.iter().all(|name| result.denied_tests.contains(name))
 }
 
 impl Decision {
@@ -201,6 +210,7 @@ impl Decision {
     fn record(&mut self, old: &CheckState, outcome: &CheckOutcome) {
         let result = &outcome.result;
         let (status, summary) = result.finding(&old.check);
+        let status = if is_only_denied(old, result) { Status::Unknown } else { status };
         let has_failures = result.tests.as_ref().is_some_and(|tests| tests.counts.failed > 0);
         let shown = if status == Status::Pass && !has_failures { "" } else { result.output.trim_end() };
         self.emit(Event::Checked {

@@ -1,6 +1,8 @@
 //! Comparing two readings of one check, test by test where the runner allows it.
 
-use crate::check::{Status, TestRun, TestStatus};
+use std::collections::BTreeMap;
+
+use crate::check::{Status, TestRun, TestStatus, without_place};
 use crate::ledger::Reading;
 
 /// Whether `now` is worse than `before`, with the tests that broke if any can be named.
@@ -43,9 +45,22 @@ fn no_longer_loading<'a>(old: &'a TestRun, new: &'a TestRun) -> Vec<&'a String> 
     let mut gone = only_in(old, new, TestStatus::Passed);
     let traded_passes_for_failures = gone.len() > only_in(new, old, TestStatus::Passed).len()
         && new_failures.len() > only_in(old, new, TestStatus::Failed).len();
-    let is_inside = |test: &str, file: &str| test.strip_prefix(file).is_some_and(|rest| rest.starts_with([':', ' ']));
     gone.retain(|test| traded_passes_for_failures || new_failures.iter().any(|file| is_inside(test, file)));
     gone
+}
+
+fn is_inside(test: &str, file: &str) -> bool {
+    test.strip_prefix(file).is_some_and(|rest| rest.starts_with([':', ' ']))
+}
+
+/// Like [`broken`], where tests that are `meant` to fail do not count as turning the check red.
+pub(super) fn broken_beside(before: &Reading, now: &Reading, meant: &[&String]) -> Option<Vec<String>> {
+    let passed = |reading: &Reading| reading.tests().map_or(0, |tests| tests.counts.passed);
+    let fails_as_meant = |tests: &TestRun| {
+        let mut failed = named(tests, TestStatus::Failed).peekable();
+        failed.peek().is_some() && failed.all(|name| meant.contains(&name)) && (passed(now) > 0 || passed(before) == 0)
+    };
+    broken(before, now).filter(|tests| !tests.is_empty() || !now.tests().is_some_and(fails_as_meant))
 }
 
 /// Tests that failed before and pass now.
@@ -61,10 +76,22 @@ pub(super) fn vanished(before: &TestRun, now: Option<&TestRun>) -> Vec<String> {
     let now = now.unwrap_or(&none);
     let before = &*before.numbered_as(now);
     let ran = before.named.iter().filter(|(_, status)| **status != TestStatus::Skipped);
+    let mut arrivals = BTreeMap::<_, Vec<_>>::new();
+    for (name, status) in now.named.iter().filter(|(name, _)| !before.named.contains_key(*name)) {
+        arrivals.entry(without_place(name)).or_default().push(*status);
+    }
+    let mut has_moved = |name: &str, was: TestStatus| {
+        let Some(ends) = arrivals.get_mut(without_place(name)) else { return false };
+        let at = [was, TestStatus::Passed].iter().find_map(|wanted| ends.iter().position(|end| end == wanted));
+        at.map(|at| ends.swap_remove(at)).is_some()
+    };
+    // A file that did not load stood in for its tests.
+    let now_loads = |file: &str, was| was == TestStatus::Failed && now.named.keys().any(|test| is_inside(test, file));
     let mut lines: Vec<_> = ran
-        .filter_map(|(name, _)| match now.named.get(name) {
+        .filter_map(|(name, &was)| match now.named.get(name) {
             Some(TestStatus::Skipped) => Some(format!("skipped: {name}")),
-            None if is_fully_named(now) => Some(format!("gone: {name}")),
+            None if !is_fully_named(now) || now_loads(name, was) => None,
+            None => (!has_moved(name, was)).then(|| format!("gone: {name}")),
             _ => None,
         })
         .collect();

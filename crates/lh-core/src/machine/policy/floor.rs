@@ -1,22 +1,41 @@
 //! A suite's floor only rises: what has passed must pass at the end, and so must a test that the run added.
 
 use super::Decision;
-use super::comparing::{broken, is_fully_named, named};
-use crate::check::{Status, TestRun, TestStatus};
+use super::comparing::{broken_beside, is_fully_named, named};
+use crate::check::{Status, TestRun, TestStatus, has_word, own_name};
 use crate::ledger::{CheckOwner, CheckState, Reading};
 use crate::machine::{Memo, RunState};
+use crate::settings::{PlanItem, asks_for_more, asks_only_for_a_failing_test};
 
 impl CheckState {
     /// Whether the suite's reading `now` lets the run complete. The loss of all its tests is a finding instead.
     pub(crate) fn meets_floor(&self, now: &Reading) -> bool {
         now.finds_no_test()
-            || (self.floor_readings().all(|old| is_as_good(now, old)) && self.unmet_additions(now).is_none())
+            || (self.floor_readings().all(|old| self.is_as_good(now, old)) && self.unmet_additions(now).is_none())
     }
 
     /// Whether something that has passed now fails.
     pub(super) fn has_fallen(&self) -> bool {
         let now = self.latest().filter(|now| !now.finds_no_test());
-        now.is_some_and(|now| self.floor_readings().any(|old| broken(old, now).is_some()))
+        now.is_some_and(|now| self.floor_readings().any(|old| broken_beside(old, now, &self.wanted_tests()).is_some()))
+    }
+
+    fn is_as_good(&self, now: &Reading, old: &Reading) -> bool {
+        // A test that the sandbox stops has not passed, but one that it always stopped is no loss.
+        let now = if now.is_denied() { &Reading { status: Status::Fail, ..now.clone() } } else { now };
+        !old.has_passes() || (now.status != Status::Unknown && broken_beside(old, now, &self.wanted_tests()).is_none())
+    }
+
+    fn wanted_tests(&self) -> Vec<&String> {
+        self.floor.wanted.iter().flat_map(|(_, names)| names.iter()).collect()
+    }
+
+    /// The tests that fail now, and that the user asked for as such.
+    pub(crate) fn wanted_failures(&self) -> Vec<&String> {
+        let fails =
+            |name: &&String| self.latest_tests().and_then(|it| it.named.get(*name)) == Some(&TestStatus::Failed);
+        let is_due = |name: &&String| self.added_tests().any(|added| added == *name);
+        self.wanted_tests().into_iter().filter(|name| fails(name) && !is_due(name)).collect()
     }
 
     fn floor_readings(&self) -> impl Iterator<Item = &Reading> {
@@ -39,10 +58,6 @@ impl CheckState {
     }
 }
 
-fn is_as_good(now: &Reading, old: &Reading) -> bool {
-    !old.has_passes() || (now.status != Status::Unknown && broken(old, now).is_none())
-}
-
 impl RunState {
     /// The tests of this suite that the run added and that do not pass. With no names, the whole suite is meant.
     pub(crate) fn unmet_additions(&self, check: &CheckState) -> Option<Vec<String>> {
@@ -51,6 +66,34 @@ impl RunState {
 
     /// The same, of those that the present step added.
     pub(super) fn failing_additions(&self, check: &CheckState) -> Option<Vec<String>> {
+        self.new_failures(check).filter(|names| names.is_empty() || !self.wants_failing_tests())
+    }
+
+    /// The failing tests that the present step added because the user asked for just that.
+    pub(super) fn wanted_additions(&self, check: &CheckState) -> Vec<String> {
+        self.wants_failing_tests().then(|| self.new_failures(check)).flatten().unwrap_or_default()
+    }
+
+    /// Whether the user's last word on the present step is to write a test that fails, and to leave it so.
+    fn wants_failing_tests(&self) -> bool {
+        let Some(round) = &self.round else { return false };
+        let plan = &self.settings.plan;
+        let at_first = match plan.last() {
+            Some(last) => {
+                round.step.requirements.contains(&PlanItem::id(plan.len() - 1))
+                    && asks_only_for_a_failing_test(&last.text)
+            }
+            None => asks_only_for_a_failing_test(&self.goal),
+        };
+        self.messages()
+            .fold(at_first, |wants, text| asks_only_for_a_failing_test(text) || (wants && !asks_for_more(text)))
+    }
+
+    fn messages(&self) -> impl Iterator<Item = &str> {
+        self.amendments.iter().map(|amendment| &*amendment.text)
+    }
+
+    fn new_failures(&self, check: &CheckState) -> Option<Vec<String>> {
         let is_judged = check.owner == CheckOwner::Guard && self.round.as_ref().is_some_and(|round| round.worked);
         let now = check.latest().filter(|now| is_judged && now.status != Status::Pass && !now.finds_no_test())?;
         let tests = now.tests();
@@ -125,20 +168,6 @@ fn lines(diff: &str, sign: char) -> impl Iterator<Item = &str> {
     diff.lines().filter(|line| !line.starts_with("--- ")).filter_map(move |line| line.strip_prefix(sign))
 }
 
-fn has_word(line: &str, word: &str) -> bool {
-    let is_inner = |c: char| c.is_alphanumeric() || c == '_';
-    let stands_alone = |at: usize| !line[..at].ends_with(is_inner) && !line[at + word.len()..].starts_with(is_inner);
-    !word.is_empty() && line.match_indices(word).any(|(at, _)| stands_alone(at))
-}
-
-/// A test's name as its source has it: without its file, groups or arguments.
-fn own_name(test: &str) -> &str {
-    let name = test.split('[').next().unwrap_or(test);
-    let name = ["::", " > ", ": "].iter().fold(name, |name, mark| name.rsplit(mark).next().unwrap_or(name));
-    let name = name.split(['/', '(', '#']).next().unwrap_or(name).trim();
-    if name.contains(' ') { name } else { name.rsplit('.').next().unwrap_or(name) }
-}
-
 impl Decision {
     /// Makes the present readings part of the floor.
     pub(super) fn raise_floors(&mut self) {
@@ -151,34 +180,25 @@ impl Decision {
             let Some(now) = check.latest().filter(|now| now.has_passes()) else { continue };
             let floor = check.floor.readings.iter().map(|(_, reading)| reading);
             if check.floor_readings().all(|old| old.status != now.status || old.tests != now.tests) {
-                let kept = floor.filter(|old| !is_as_good(now, old)).map(|old| old.evidence.id).collect();
+                let kept = floor.filter(|old| !check.is_as_good(now, old)).map(|old| old.evidence.id).collect();
                 self.emit(Memo::FloorRaised { check: check.id.clone(), kept });
             }
         }
     }
 
     pub(super) fn note_failing_additions(&mut self) {
-        let added = self.state.round_checks().filter_map(|check| {
-            Some(Memo::TestsAdded { check: check.id.clone(), tests: self.state.failing_additions(check)? })
-        });
-        Vec::from_iter(added).into_iter().for_each(|memo| self.emit(memo));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::own_name;
-
-    #[test]
-    fn a_test_is_known_in_its_source_by_the_last_part_of_its_name() {
-        for (name, own) in [
-            ("calc (src/lib.rs): tests::adds", "adds"),
-            ("tests/test_a.py::Calc::test_adds[a::b]", "test_adds"),
-            ("test_a.Calc.test_adds", "test_adds"),
-            ("example.com/calc::TestAdds/negative", "TestAdds"),
-            ("a.test.js > calc > adds 0.1 and 0.2", "adds 0.1 and 0.2"),
-        ] {
-            assert_eq!(own_name(name), own);
+        let state = &self.state;
+        let is_now_due = state.messages().any(asks_for_more) && !state.wants_failing_tests();
+        let mut memos = Vec::new();
+        for check in state.round_checks() {
+            let some = |tests: Vec<String>| Some(tests).filter(|tests| !tests.is_empty());
+            let due = some(check.wanted_failures().into_iter().filter(|_| is_now_due).cloned().collect());
+            let added = state.failing_additions(check).into_iter().chain(due);
+            memos.extend(added.map(|tests| Memo::TestsAdded { check: check.id.clone(), tests }));
+            memos.extend(
+                some(state.wanted_additions(check)).map(|tests| Memo::TestsWanted { check: check.id.clone(), tests }),
+            );
         }
+        memos.into_iter().for_each(|memo| self.emit(memo));
     }
 }

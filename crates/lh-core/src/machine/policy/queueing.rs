@@ -7,7 +7,7 @@ use crate::journal::{Event, Note};
 use crate::ledger::{AuditKind, GUARD, RequirementStatus, Route, Step, Terms};
 use crate::machine::task::Audit;
 use crate::machine::{Memo, RunState, holds};
-use crate::settings::PlanItem;
+use crate::settings::{PlanItem, asks_for_a_failing_test};
 use crate::text::one_line;
 
 /// A plan that evidence never updates does worse, so the manager looks again after this many steps.
@@ -86,16 +86,6 @@ impl RunState {
             || self.issues().any(|issue| issue.history.last().is_some_and(opens_now) && !is_foreseen(&issue.id))
             || set_back.any(|known| known.evidence.as_ref().is_some_and(|seen| seen.round == round))
     }
-}
-
-/// With no manager to say `may_break`, the item's own words must. The test still has to pass by the end.
-fn asks_for_a_failing_test(item: &str) -> bool {
-    let item = item.to_lowercase();
-    let is_new = ["write", "add", "create", "写", "添加"].iter().any(|verb| item.contains(verb));
-    is_new
-        && ["failing test", "failing unit test", "test that fails", "失败的测试"]
-            .iter()
-            .any(|words| item.contains(words))
 }
 
 impl Decision {

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Decision;
-use super::comparing::{broken, vanished};
+use super::comparing::{broken, broken_beside, vanished};
 use crate::RequirementId;
 use crate::check::Status;
 use crate::journal::Event;
@@ -60,7 +60,9 @@ impl RunState {
 
     /// The tests that the step broke in this check, if it broke anything that it was not allowed to.
     pub(crate) fn regression(&self, check: &CheckState) -> Option<Vec<String>> {
-        let tests = broken(check.baseline.as_ref()?, check.latest.as_ref()?)?;
+        let (before, now) = (check.baseline.as_ref()?, check.latest.as_ref()?);
+        broken(before, now)?;
+        let tests = broken_beside(before, now, &Vec::from_iter(&self.wanted_additions(check)))?;
         let is_judged = self.round.as_ref().is_some_and(|round| round.worked) && !self.may_break(check);
         // A new check that was green by chance holds nothing that was ever verified.
         let holds_something = self.contract.get(&(&check.id).into()).is_none_or(|req| req.pass.is_some());
@@ -86,7 +88,7 @@ impl Decision {
         for check in self.state.round_checks() {
             // A run that broke off tells nothing about the tests that it did not reach.
             let passed = check.latest_tests().map_or(0, |tests| tests.counts.passed);
-            let broke_off = check.status() == Status::Unknown
+            let broke_off = (check.status() == Status::Unknown && !check.latest().is_some_and(Reading::is_denied))
                 || (check.status() == Status::Fail && (self.state.may_break(check) || check.latest_tests().is_none()))
                 || (passed == 0 && self.state.regression(check).is_some());
             if (broke_off && !check.is_empty_suite()) || check.lender().is_some() {

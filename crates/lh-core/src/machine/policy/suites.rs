@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::Decision;
-use super::comparing::{is_fully_named, vanished};
+use super::comparing::{broken, is_fully_named, vanished};
 use crate::CheckId;
 use crate::check::{Status, Suite};
 use crate::journal::Event;
-use crate::ledger::{CheckOwner, CheckState, FindingKind, GUARD, GuardedSuite, Requirement, Source};
+use crate::ledger::{
+    CheckOwner, CheckState, FindingKind, GUARD, GuardedSuite, Reading, Requirement, Source, TestChanges,
+};
 use crate::machine::RunState;
 
 /// What shows that a suite is one that was there before, surest first.
@@ -88,18 +90,35 @@ impl RunState {
         let is_lasting = |check: &&CheckState| {
             check.check.covers.is_empty() && self.contract.get(&(&check.id).into()).is_some_and(|it| it.is_required())
         };
+        // Such as a `make test` that runs it and something else. Two that run each other would both wait.
+        let is_wider_suite = |check: &CheckState, own: &CheckState| {
+            self.checks.guard.suite(&check.id).is_some_and(|wider| !own.check.runs(wider))
+        };
         let stale = self.suites().iter().filter(|_| self.is_guarding()).filter_map(|found| {
             self.checks.get(&found.id).filter(|own| !self.checks.is_fresh(own)).map(|own| (own, &found.suite))
         });
         let overlap = |(own, suite): (_, &Suite)| {
-            let mut others = self.checks.iter().filter(|check| may_lend(check)).filter(is_lasting);
-            Some((own, others.find(|other| other.check.runs(suite))?))
+            let mut others = self.checks.iter().filter(|check| may_lend(check));
+            let lends =
+                |other: &&CheckState| (is_lasting(other) || is_wider_suite(other, own)) && other.check.runs(suite);
+            Some((own, others.find(lends)?))
         };
         // Identical checks share one run anyway.
         stale.filter_map(overlap).filter(|(own, other): &(&CheckState, _)| own.key != other.key).collect()
     }
 
-    /// The suites that waited for a check that then was not green. Only their own run tells which tests pass.
+    /// Whether a red `reading` of `lender` is what the suite's own run would show, and no regression.
+    fn stands_for(&self, lender: &CheckState, reading: &Reading, own: &CheckState) -> bool {
+        let Some(suite) = self.checks.guard.suite(&own.id) else { return false };
+        lender.owner == CheckOwner::Requirement
+            && lender.check.with_flags_of(suite).is_some()
+            && reading.tests().is_some_and(|tests| tests.counts.failed > 0 && is_fully_named(tests))
+            // Started in another way, it may have failed for want of its environment.
+            && (reading.has_passes() || lender.check.starts_like(suite))
+            && [&own.baseline, &own.latest].into_iter().flatten().all(|before| broken(before, reading).is_none())
+    }
+
+    /// The suites that waited for a check that then could not speak for them.
     pub(super) fn suites_left_unread(&self) -> Vec<CheckId> {
         self.due(self.overlaps(|check| self.checks.is_fresh(check)).into_iter().map(|(suite, _)| suite))
     }
@@ -129,11 +148,18 @@ impl Decision {
         }
     }
 
-    /// Takes a suite for green where a requirement's check has just run it, is green, and misses none of its tests.
+    /// Gives a suite the result of another check that has just run it, and misses none of its tests.
     pub(super) fn borrow_for_suites(&mut self) {
         let state = self.state.clone();
-        for (suite, lender) in state.overlaps(|check| state.checks.is_fresh(check) && check.status() == Status::Pass) {
+        // A green lender comes first, since it can speak for any suite.
+        let with = |status| state.overlaps(|check| state.checks.is_fresh(check) && check.status() == status);
+        for (suite, lender) in [Status::Pass, Status::Fail].into_iter().flat_map(with) {
             let Some(reading) = lender.latest() else { continue };
+            let is_red = reading.status == Status::Fail;
+            let is_read = self.state.checks.get(&suite.id).is_some_and(|now| self.state.checks.is_fresh(now));
+            if is_read || (is_red && !state.stands_for(lender, reading, suite)) {
+                continue;
+            }
             // Only the suite's own run can say which tests are now skipped or gone.
             let mut known = suite.known_tests.iter().chain(&suite.green_tests);
             if known.any(|before| !vanished(before, reading.tests()).is_empty()) {
@@ -142,12 +168,15 @@ impl Decision {
             let (source, seen) = (Source::Check(lender.id.clone()), &reading.evidence);
             self.emit(Event::Checked {
                 check: suite.id.clone(),
-                status: Status::Pass,
+                status: reading.status,
                 evidence: self.state.evidence(source, &seen.summary, seen.blob.clone()),
-                excerpt: String::new(),
+                excerpt: reading.excerpt.clone(),
                 duration: reading.duration,
-                // Another command may name and count them differently. The lender's own readings compare them.
-                tests: None,
+                // A green check may name and count them differently. The lender's own readings compare them.
+                tests: reading
+                    .tests()
+                    .filter(|_| is_red)
+                    .map(|now| TestChanges::between(suite.latest_tests(), now.clone())),
                 warm: reading.warm,
             });
         }

@@ -345,3 +345,38 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_moved_file_of_tests_is_judged_by_the_lines_that_differ() {
+    const OLD: &str = "from calc import add\n\ndef test_add():\n    x = add(2, 2)\n    assert x == 4\n";
+    let whole = |mark: &str, text: &str| Some(String::from_iter(text.lines().map(|line| format!("{mark}{line}\n"))));
+    for (to, new, wanted) in [
+        ("tests/test_sums.py", OLD.to_owned(), None),
+        ("tests/test_a.py", OLD.replace("calc", "shop.calc") + "\ndef test_more():\n    assert add(0, 0) == 0\n", None),
+        ("tests/test_a.py", OLD.replace("== 4", "== 5"), Some(TestEdited)),
+        ("tests/test_a.py", OLD.replace("calc", "operator"), Some(TestEdited)),
+        ("tests/test_a.py", "def test_other():\n    pass\n".to_owned(), Some(TestRemoved)),
+        ("tests/old_a.py", OLD.to_owned(), Some(TestRemoved)),
+        ("tests/test_a.py.bak", OLD.to_owned(), Some(TestRemoved)),
+        ("testdata/test_a.py", OLD.to_owned(), Some(TestRemoved)),
+    ] {
+        let mut added = Change::new(to, Added, whole("+", &new));
+        added.moved_from = (new == OLD).then(|| "test_a.py".into());
+        let signs = inspect(&[Change::new("test_a.py", Removed, whole("-", OLD)), added], &[]);
+        assert_eq!(Vec::from_iter(signs.iter().map(|sign| sign.kind)), Vec::from_iter(wanted), "{to}: {new}");
+    }
+}
+
+#[test]
+fn words_for_a_linter_change_no_test() {
+    let in_module = " mod tests {\n+    #[allow(clippy::all)]\n     #[test]\n     fn a() {\n     }\n }";
+    expect(None, Modified, &[("src/lib.rs", in_module), ("tests/__init__.py", " import calc\n+__all__ = ('calc',)")]);
+    expect(Some(TestEdited), Modified, &[("tests/a.rs", "+#[allow(unused)] #[cfg(any())]\n #[test]\n fn a() {")]);
+}
+
+#[test]
+fn a_new_test_may_follow_a_reworded_message() {
+    let start = " def test_a():\n-    assert f(), \"no\"\n+    assert f(), \"f failed\"\n";
+    expect(None, Modified, &[("test_a.py", &format!("{start}+\n+def test_b():\n+    assert g()"))]);
+    expect(Some(TestEdited), Modified, &[("test_a.py", &format!("{start}+    return\n     assert g()"))]);
+}

@@ -25,6 +25,7 @@ pub(crate) const GOAL: &str = "Create the files, and never touch zebra.cfg.";
 pub(crate) struct Rig {
     world: World,
     pub(crate) desk: MemoryDesk,
+    pub(crate) goal: String,
     pub(crate) settings: Settings,
     pub(crate) environment: Environment,
     pub(crate) secrets: Secrets,
@@ -55,6 +56,7 @@ impl Rig {
         let mut rig = Self {
             world: World::default(),
             desk: MemoryDesk::default(),
+            goal: GOAL.into(),
             settings: Settings::default(),
             environment: Environment::default(),
             secrets: Secrets::default(),
@@ -160,7 +162,7 @@ impl Rig {
     }
 
     pub(crate) fn try_run(&self) -> Result<RunState, RunError> {
-        block_on(self.build().start(RunId::default(), GOAL, self.settings.clone()))
+        block_on(self.build().start(RunId::default(), &*self.goal, self.settings.clone()))
     }
 
     pub(crate) fn run(&self) -> RunState {
