@@ -21,6 +21,8 @@ pub(crate) struct Turn {
     pub(crate) outside_writes: Vec<Utf8PathBuf>,
     pub(crate) plan_reviewed: bool,
     pub(crate) step_approved: bool,
+    /// Whether a round has started on the route.
+    pub(crate) step_begun: bool,
     pub(crate) closing_passes: u32,
     pub(crate) closing_disturbances: u32,
 
@@ -54,7 +56,7 @@ impl Queue {
 impl Turn {
     /// What was approved or tried for the last route does not count for this one.
     pub(super) fn take(&mut self, route: &Route) {
-        self.route = Some(Arc::new(route.clone()));
+        (self.route, self.step_begun) = (Some(Arc::new(route.clone())), false);
         (self.step_approved, self.closing_passes, self.closing_disturbances) = (false, 0, 0);
     }
 }

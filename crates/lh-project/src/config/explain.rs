@@ -59,6 +59,12 @@ impl Config {
                 rows.extend(found.map(|(from, value)| row(&own.key(setting), value, &from.key(setting))));
             }
         }
+        // What was given for a group of roles, or is inherited by none.
+        for key in KEYS.iter().filter(|key| key.heading == ROLES && self.is_given(&key.name)) {
+            if rows.iter().all(|known| known.key != key.name) {
+                rows.push(row(&key.name, (key.show)(&mut copy), &key.name));
+            }
+        }
         let templates: Vec<_> = self.settings.templates.keys().collect();
         rows.extend((!templates.is_empty()).then(|| Setting::detected("prompt_templates", json!(templates))));
         rows

@@ -111,15 +111,18 @@ test("a contract is objected to and approved, and a used-up budget is raised", a
   await expect(figure(page, "Rounds")).toContainText("2 of 3");
 });
 
-test("a queue of steps is shown, and shortens as they are taken", async ({ page, bench }) => {
-  for (const cue of ["queue", "hold-1", "hold-2"]) bench.cue(cue);
-  await openRun(page, bench, await bench.start({ task: "Write one.txt, write two.txt and write three.txt" }));
+test("the steps that have not begun are shown in their order", async ({ page, bench }) => {
+  for (const cue of ["queue", "hold-1"]) bench.cue(cue);
+  const task = "Write one.txt, write two.txt and write three.txt";
+  await openRun(page, bench, await bench.start({ task, max_rounds: 2 }));
+  await expect(state(page)).toContainText("The executor is working in round 1");
   const steps = region(page, "Next steps").getByRole("listitem");
   await expect(steps).toHaveText([/Create two.txt/, /Create three.txt/]);
   await expectUsable(page);
   bench.withdraw("hold-1");
+  await expect(state(page)).toContainText("The rounds are used up");
   await expect(steps).toHaveText([/Create three.txt/]);
-  bench.withdraw("hold-2");
+  await button(page, "Raise and carry on").click();
   await expect(state(page)).toContainText("Complete");
   await expect(region(page, "Next steps")).toHaveCount(0);
 });

@@ -69,7 +69,7 @@ test("the form shows the chosen workspace's config, and adds to it", async ({ pa
   await expect(field(page, "Rounds")).toHaveAttribute("placeholder", "7");
   await expect(region(page, "Budgets")).toContainText("From .lh-harness/config.toml, line 6");
   const cast = page.getByRole("group", { name: "Who will play" });
-  await expect(cast).toContainText(/Executorcommand.*old \(.lh-harness\/config.toml, line 7\)/);
+  await expect(cast).toContainText(/Executor: command · old.*config.toml, line 7/);
 
   await field(page, "Checks").fill("test -s one.txt");
   await field(page, "Protected paths").fill(".lh-harness");
@@ -109,7 +109,11 @@ test("any key can be set in either language, and the form is kept until it start
   page,
   bench,
 }) => {
+  bench.configure(".", 'timeouts.executor = "3h"');
   await openForm(page, bench);
+  await unfold(page, "One role");
+  await expect(field(page, "timeouts.executor")).toHaveAttribute("placeholder", "3h");
+  await unfold(page, "One role");
   await field(page, "Task").fill("Please write one.txt");
   await field(page, "Checks").fill("test -s one.txt");
   await unfold(page, "Evidence");

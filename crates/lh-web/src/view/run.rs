@@ -87,7 +87,7 @@ views! {
         pub(crate) budget: Budget,
         /// How much of each budget is spent, as the run itself counts.
         pub(crate) spent: Budget,
-        /// The first of the steps that are planned after the one in hand.
+        /// The first of the steps that are planned and have not begun.
         pub(crate) queue: Page<Step>,
         pub(crate) roles: Vec<RoleRow>,
         pub(crate) isolation: Isolation,

@@ -12,7 +12,7 @@ use crate::text::one_line;
 
 impl RunState {
     pub(super) fn start_round(&mut self, index: u32, step: &Step) {
-        self.turn.new_messages = 0;
+        (self.turn.new_messages, self.turn.step_begun) = (0, true);
         for id in &step.requirements {
             if let Some(requirement) = self.contract.get_mut(id) {
                 (requirement.surface, requirement.irreversible) = (step.surface, step.irreversible);

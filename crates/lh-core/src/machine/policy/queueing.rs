@@ -16,9 +16,9 @@ pub(crate) const STEPS_A_TURN: usize = 8;
 const QUICK_BYTES: usize = 1_000;
 
 impl RunState {
-    /// The steps that are planned after the one in hand, in order. Any news lets the manager replace them.
-    pub fn queued_steps(&self) -> impl ExactSizeIterator<Item = &Step> + Clone {
-        self.turn.queue.steps.iter()
+    /// The steps that are planned and have not begun, in order. Any news lets the manager replace them.
+    pub fn queued_steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.planned_step().filter(|_| !self.turn.step_begun).into_iter().chain(&self.turn.queue.steps)
     }
 
     /// The steps that the user gave in place of a first plan.

@@ -613,7 +613,7 @@ elapsed: number, budget: Budget,
  */
 spent: Budget, 
 /**
- * The first of the steps that are planned after the one in hand.
+ * The first of the steps that are planned and have not begun.
  */
 queue: Page<Step>, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, 
 /**

@@ -5,7 +5,6 @@ import { useLocale } from "../i18n";
 import { Badge } from "../ui/Badge";
 import { Card } from "../ui/Card";
 import { Disclosure } from "../ui/Disclosure";
-import { Facts } from "../ui/Facts";
 import { Notice } from "../ui/Notice";
 import { Prose } from "../ui/Prose";
 import { CastFields, PARTS, ROLES, playedAs, type Role } from "./CastFields";
@@ -16,18 +15,31 @@ export function AgentsCard() {
   const { typed, onChange, applied } = useSettings();
   const find = (role: Role, part: string) =>
     applied.find(({ key }) => key === `roles.${playedAs(role)}.${part}`);
-  const players = ROLES.map((role): [string, string] => {
-    const parts = PARTS.flatMap((part) => find(role, part) ?? []);
-    const told = parts.map((part) =>
-      isConfigured(part) ? t.form.withOrigin(part.values.join(), part.origin) : part.values.join(),
-    );
-    return [t.role[role], told.join(" · ")];
-  });
-  const [shared = "", ...others] = new Set(players.map(([, player]) => player));
+  const partsOf = (role: Role) => PARTS.flatMap((part) => find(role, part) ?? []);
+  const playerOf = (role: Role) =>
+    partsOf(role)
+      .flatMap(({ values }) => values)
+      .join(" · ");
+  const players = [...new Set(ROLES.map(playerOf))].filter(Boolean);
+  const origins = new Set(
+    ROLES.flatMap(partsOf)
+      .filter(isConfigured)
+      .map(({ origin }) => origin),
+  );
+  const rolesOf = (player: string) =>
+    players.length === 1
+      ? t.form.everyRole
+      : t.common.list(ROLES.filter((role) => playerOf(role) === player).map((role) => t.role[role]));
   return (
     <Card title={t.form.agents}>
       <div className="origin small" role="group" aria-label={t.form.cast}>
-        <Facts facts={others.length > 0 ? players : [[t.form.everyRole, shared]]} />
+        {players.map((player) => (
+          <p key={player}>
+            {t.common.leadIn(rolesOf(player))}
+            <b>{player}</b>
+          </p>
+        ))}
+        {origins.size > 0 && <p>{t.form.from([...origins].join("; "))}</p>}
       </div>
       <div>
         <CastFields present={(role, part) => find(role, part)?.values[0]} value={typed} onChange={onChange} />

@@ -3,7 +3,7 @@ import { useId } from "react";
 import { useMeta } from "../api/hooks";
 import { useLocale } from "../i18n";
 import { Disclosure } from "../ui/Disclosure";
-import { Input, Select } from "../ui/Field";
+import { Input, Select, Unchosen } from "../ui/Field";
 import type { Typed } from "./draft";
 
 const EFFORTS = ["minimal", "low", "medium", "high", "xhigh", "max"];
@@ -71,9 +71,9 @@ function PlayerFields({ role, present, value, onChange }: Props & { role?: Role 
       <legend className="label">{role ? t.role[role] : t.form.everyRole}</legend>
       <div className="field-row">
         <Select label={t.form.backend} {...bind("agent")}>
-          <option value="">
-            {bind("agent").value ? t.form.unchanged : t.form.asItIs(otherwise("agent"))}
-          </option>
+          <Unchosen label={t.form.unchanged}>
+            {bind("agent").value ? t.form.byDefault : otherwise("agent")}
+          </Unchosen>
           {agents.map(({ id, usable }) => (
             <option key={id} value={id}>
               {usable ? id : `${id} (${t.form.unusable})`}

@@ -32,7 +32,7 @@ export function ConsentNotice({ workspace, request: { file, demands, digest }, o
           ))}
         </ul>
         <Failure error={error} />
-        <Armed key={digest}>
+        <Armed meaning={digest}>
           <Button busy={busy} onClick={() => void accept()}>
             {words.accept}
           </Button>

@@ -11,8 +11,10 @@ import { SettingField } from "./SettingField";
 export function MoreSettings({ fields, children }: { fields: Field[]; children: ReactNode }) {
   const { t, say } = useLocale();
   const { typed, configured } = useSettings();
+  // A role's key has the origin of whatever it inherits, which is shown among the agents.
   const isSet = ({ key }: Field) =>
-    Boolean(typed[key]) || configured.some((setting) => setting.key === key && isConfigured(setting));
+    Boolean(typed[key]) ||
+    (!key.startsWith("roles.") && configured.some((setting) => setting.key === key && isConfigured(setting)));
   // What the page cannot change is shown only where it is set.
   const shown = fields.filter((field) => field.kind !== "fixed" || isSet(field));
   return (

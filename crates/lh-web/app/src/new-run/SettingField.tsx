@@ -1,6 +1,6 @@
 import type { FieldKind } from "../api/generated";
 import { useLocale } from "../i18n";
-import { Checkbox, Input, Select, TextArea } from "../ui/Field";
+import { Checkbox, Input, Select, TextArea, Unchosen } from "../ui/Field";
 import { PathList } from "../ui/PathList";
 import { isConfigured, useSettings } from "./outlook";
 
@@ -18,11 +18,13 @@ interface Props {
 /** One setting, with the value that holds unless it is changed, and where that comes from. */
 export function SettingField({ name, kind = "one", label, hint, choices = [], unset }: Props) {
   const words = useLocale().t.form;
-  const { typed, onChange, configured } = useSettings();
+  const { typed, onChange, configured, applied } = useSettings();
   const value = typed[name] ?? "";
   const set = (text: string) => onChange({ ...typed, [name]: text });
-  const below = configured.find(({ key }) => key === name);
+  // An empty field may follow another that is filled in, as a role's model follows that of all.
+  const below = (value === "" && applied.length > 0 ? applied : configured).find(({ key }) => key === name);
   const values = below?.values ?? [];
+  const isOn = configured.some(({ key, values }) => key === name && values[0] === "true");
   const origin = below && isConfigured(below) && values.length > 0 ? below.origin : null;
   const otherwise = values.join(" ") || (unset ?? words.unset);
   // The server never adds to a header, which is meant for one address.
@@ -36,8 +38,8 @@ export function SettingField({ name, kind = "one", label, hint, choices = [], un
           <Checkbox
             label={label}
             hint={hint}
-            checked={(value || otherwise) === "true"}
-            onChange={(on) => set(String(on) === otherwise ? "" : String(on))}
+            checked={value ? value === "true" : isOn}
+            onChange={(on) => set(on === isOn ? "" : String(on))}
           />
         );
       case "many":
@@ -49,7 +51,7 @@ export function SettingField({ name, kind = "one", label, hint, choices = [], un
           <Input {...field} spellCheck={false} placeholder={otherwise} />
         ) : (
           <Select {...field}>
-            <option value="">{words.asItIs(otherwise)}</option>
+            <Unchosen label={words.unchanged}>{otherwise}</Unchosen>
             {choices.map((choice) => (
               <option key={choice}>{choice}</option>
             ))}

@@ -5,15 +5,19 @@ const DELAY = 700;
 
 /**
  * Controls that take no click which was meant for what stood in their place: none just after they appear, and
- * never the second of a double click. Give it a new `key` whenever its controls come to mean something else.
+ * never the second of a double click. They count as new whenever their `meaning` changes.
  */
-export function Armed({ disabled = false, ...rest }: ComponentProps<"fieldset">) {
-  const [armed, setArmed] = useState(false);
+export function Armed({
+  meaning = "",
+  disabled = false,
+  ...rest
+}: ComponentProps<"fieldset"> & { meaning?: string }) {
+  const [armedFor, setArmedFor] = useState<string>();
   useEffect(() => {
-    const timer = setTimeout(() => setArmed(true), DELAY);
+    const timer = setTimeout(() => setArmedFor(meaning), DELAY);
     return () => clearTimeout(timer);
-  }, []);
-  return <fieldset disabled={disabled || !armed} onClickCapture={dropRepeat} {...rest} />;
+  }, [meaning]);
+  return <fieldset disabled={disabled || armedFor !== meaning} onClickCapture={dropRepeat} {...rest} />;
 }
 
 function dropRepeat(event: MouseEvent): void {

@@ -39,6 +39,15 @@ export const Input = field("input", {});
 export const Select = field("select", {});
 export const TextArea = field("textarea", { rows: 2, onKeyDown: submitOnModEnter });
 
+/** The empty choice of a `Select`, which shows what holds without one. */
+export function Unchosen({ label, children }: { label: string; children: string }) {
+  return (
+    <optgroup label={label}>
+      <option value="">{children}</option>
+    </optgroup>
+  );
+}
+
 interface CheckboxProps {
   label: string;
   hint?: string;

@@ -8,7 +8,7 @@ export function Warnings({ warnings }: { warnings: string[] }) {
   if (warnings.length === 0) return null;
   return (
     <Notice tone="warn">
-      <ul className="plain warnings" aria-label={t.common.warnings} tabIndex={0}>
+      <ul className="warnings" aria-label={t.common.warnings} tabIndex={0}>
         {warnings.map((warning, index) => (
           <li key={index} className="verbatim">
             <Prose text={warning} />

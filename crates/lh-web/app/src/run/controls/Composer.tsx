@@ -3,6 +3,7 @@ import { SendHorizontal } from "lucide-react";
 import { useAction } from "../../api/hooks";
 import { useLocale } from "../../i18n";
 import { useDraft } from "../../lib/hooks";
+import { Armed } from "../../ui/Armed";
 import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/Failure";
 import { TextArea } from "../../ui/Field";
@@ -33,7 +34,7 @@ export function Composer() {
         onChange={setText}
       />
       <Failure error={error} />
-      <div className="actions">
+      <Armed meaning={String(run.live)} className="actions">
         <Button
           type="submit"
           kind={empty ? undefined : "primary"}
@@ -43,7 +44,7 @@ export function Composer() {
         >
           {run.live ? words.send : words.sendAndResume}
         </Button>
-      </div>
+      </Armed>
     </Form>
   );
 }

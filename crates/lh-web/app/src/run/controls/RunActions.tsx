@@ -29,7 +29,7 @@ export function RunActions() {
   const ask = (route: string) => () => void send(path(route), {});
   return (
     <>
-      <Armed key={`${run.live} ${canSteer} ${run.gate?.id}`} className="row">
+      <Armed meaning={`${run.live} ${canSteer}`} className="row">
         {!exported && <ExportButton />}
         {canSteer && (
           <Button icon={Gauge} onClick={() => setDialog("budgets")}>

@@ -7,7 +7,7 @@ import { Clamp } from "../../ui/Clamp";
 import { Prose } from "../../ui/Prose";
 import { useRun } from "../context";
 
-/** The steps that are planned after the one in hand. */
+/** The steps that are planned and have not begun. */
 export function Queue() {
   const { t } = useLocale();
   const { total, items } = useRun().run.queue;
