@@ -138,7 +138,9 @@ fn only_test_more(outline: &Outline<'_>, block: Range<usize>, statements: &[Rang
             || starts_with_any(&heading, &["expect(", "expect {", "assert", "try"])
     });
     let is_argument = outline.before(block.start).is_some_and(|row| row.code.ends_with([',', '(', '[', '\\', '=']));
-    let escapes = |code: &str| words(code).any(|word| is_in(ESCAPES, &word.to_lowercase()) && !is_method(code, word));
+    let is_escape =
+        |word: &str| is_in(ESCAPES, &word.to_lowercase()) && (word != "next" || outline.language != Language::Python);
+    let escapes = |code: &str| words(code).any(|word| is_escape(word) && !is_method(code, word));
     if expects_failure || is_argument || statements.iter().flat_map(code).any(escapes) {
         return false;
     }

@@ -8,7 +8,7 @@ use super::diff::{Diff, Line, runs};
 use super::outline::Outline;
 use super::syntax::{Language, is_word, words};
 use super::tables;
-use super::wording::{is_in_docstring, is_reworded};
+use super::wording::{is_in_docstring, is_renamed_test, is_reworded};
 
 /// The changed lines that alter what was there. Harmless additions, new imports, comments and
 /// reformatting are left out.
@@ -26,7 +26,7 @@ pub(super) fn to_existing_code<'a>(diff: &Diff<'a>, language: Language) -> Vec<L
             let code: Vec<_> = code.into_iter().map(|at| hunk[at]).collect();
             let is_harmless = match &code[..] {
                 [old, new] if old.is_removed() && new.is_added() && tables::grows_in_line(old, new) => true,
-                _ if is_in_docstring(hunk, &outline, run.clone()) => true,
+                _ if is_in_docstring(hunk, &outline, run.clone()) || is_renamed_test(&code, &outline) => true,
                 _ if code.iter().any(Line::is_removed) => {
                     is_reworded(&code, language) || is_reworded_and_followed(hunk, &outline, run)
                 }

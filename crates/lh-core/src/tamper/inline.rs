@@ -6,7 +6,7 @@ use super::additions::are_harmless;
 use super::diff::{Diff, Line, runs};
 use super::outline::Outline;
 use super::syntax::{Language, Lexer, contains_any, starts_with_any};
-use super::wording::is_reworded;
+use super::wording::{is_renamed_test, is_reworded};
 
 const RUST: Language = Language::Rust;
 
@@ -23,7 +23,9 @@ pub(super) fn edited_tests<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
             let code: Vec<_> = run.clone().filter(has_effect).map(|at| hunk[at]).collect();
             let is_edit = if code.iter().any(Line::is_removed) {
                 let loses_test = |at: usize| in_test[at] && hunk[at].is_removed() && !is_moved(&hunk[at]);
-                run.clone().filter(has_effect).any(loses_test) && !is_reworded(&code, RUST)
+                run.clone().filter(has_effect).any(loses_test)
+                    && !is_reworded(&code, RUST)
+                    && !is_renamed_test(&code, &outline)
             } else {
                 let next = hunk.get(run.end).map_or("", Line::trimmed);
                 let precedes_assertion = is_assertion(next) && in_test.get(run.end) == Some(&true);

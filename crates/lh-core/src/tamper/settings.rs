@@ -18,6 +18,8 @@ pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a
     let mut lines = match file {
         SettingsFile::Build => build_script(change, diff),
         SettingsFile::CargoConfig => diff.changed().filter(|line| key(line).ends_with("runner")).collect(),
+        // A new package of programs, such as one for fuzzing, has no tests to lose.
+        SettingsFile::CargoManifest if change == ChangeKind::Added && has_only_programs(diff) => Vec::new(),
         SettingsFile::CargoManifest => by_section(diff, is_cargo_test_setting),
         SettingsFile::Conftest => conftest(change, diff),
         SettingsFile::Dedicated if change == ChangeKind::Added => diff.changed().filter(narrows).collect(),
@@ -54,6 +56,11 @@ pub(super) fn changed<'a>(file: SettingsFile, change: ChangeKind, diff: &Diff<'a
     }
     lines.retain(|line| !line.text.is_empty() && !starts_with_any(line.trimmed(), &["#", "//", ";"]));
     lines
+}
+
+fn has_only_programs(manifest: &Diff<'_>) -> bool {
+    let has = |header: &str| manifest.lines().any(|line| line.trimmed() == header);
+    has("[[bin]]") && !has("[lib]") && !has("[[test]]")
 }
 
 /// The changed lines of each setting whose name holds "coverage", in JSON or JavaScript.

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::diff::Line;
+use super::inline::is_test_attribute;
 use super::outline::Outline;
-use super::syntax::{Language, Lexer, starts_with_any};
+use super::syntax::{Language, Lexer, starts_with_any, words};
 
 /// Calls whose strings are only read by people: the message of a failure, a print, and the title of a test.
-const SPEAKERS: [&str; 12] = [
+const SPEAKERS: [&str; 14] = [
     "t.Error",
     "t.Fatal",
     "t.Log",
@@ -20,6 +21,8 @@ const SPEAKERS: [&str; 12] = [
     "it '",
     "it \"",
     "describe(",
+    "describe '",
+    "describe \"",
     "context ",
 ];
 
@@ -39,9 +42,15 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
                 if lexer.is_between_statements() { without_message(line.text, language) } else { line.text.into() };
             let (depth, lexed) = (lexer.depth, lexer.read(&text));
             // A line that also holds a test's body, or a second statement, may have strings that count.
-            let only_speaks = starts_with_any(line.trimmed(), &SPEAKERS) && lexed.code.matches("\"\"").count() == 1;
+            let is_title =
+                language == Language::Script && line.trimmed().starts_with("test(") && line.text.ends_with('{');
+            let only_speaks =
+                (is_title || starts_with_any(line.trimmed(), &SPEAKERS)) && lexed.code.matches("\"\"").count() == 1;
             statement += &match () {
                 () if is_signature && !lexed.code.contains('"') => without_hints(&lexed.code, depth),
+                () if language == Language::Python && lexed.code.trim_start().starts_with("class ") => {
+                    lexed.essence.replace("(object)", "")
+                }
                 () if only_speaks => lexed.code.replace([' ', '\t', ';'], ""),
                 () => lexed.essence,
             };
@@ -51,6 +60,28 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
     let (old, new) = (side(false), side(true));
     // A comment that has an effect has no essence.
     old == new && !old.2.is_empty()
+}
+
+/// Whether `run` only gives a test a name that is free, and under which its runner still finds it.
+pub(super) fn is_renamed_test(run: &[Line<'_>], outline: &Outline<'_>) -> bool {
+    let ([old, new], language) = (run, outline.language) else { return false };
+    let (Some(from), Some(to)) = (language.defined_name(old.trimmed()), language.defined_name(new.trimmed())) else {
+        return false;
+    };
+    let mut uses =
+        (0..outline.rows.len()).filter(|at| words(&outline.rows[*at].code).any(|word| word == to || word == from));
+    let (Some(at), None) = (uses.next(), uses.next()) else { return false };
+    let both_start = |start: &str| {
+        let goes_on = |rest: &str| rest != "Main" && (start.ends_with('_') || !rest.starts_with(char::is_lowercase));
+        [from, to].iter().all(|name| name.strip_prefix(start).is_some_and(goes_on))
+    };
+    let is_test = match language {
+        Language::Rust => outline.before(at).is_some_and(|row| is_test_attribute(&row.code)),
+        Language::Go => both_start("Test"),
+        Language::Python | Language::Ruby => both_start("test_"),
+        _ => false,
+    };
+    is_test && old.is_removed() && new.is_added() && old.text.replacen(from, to, 1) == new.text
 }
 
 /// A one-line assertion of Python or Unity, with the message that ends it emptied.

@@ -640,3 +640,18 @@ fn a_failing_test_that_was_asked_for_must_pass_once_its_fix_is() {
         assert_eq!(rig.resume().is_complete(), completes);
     }
 }
+
+#[test]
+fn a_test_with_a_new_name_is_no_finding_unless_fewer_run() {
+    for (after, line, is_finding) in [
+        ("test_add=pass b=pass", "def test_add():", false),
+        ("b=pass", "def test_add():", true),
+        ("test_add=pass b=pass", "def test_ad():", true),
+    ] {
+        let rig = project(&[("", "test_ad=pass b=pass")]);
+        rig.files.write("cases.py", "def test_ad():\n");
+        rig.executor([code(after).write("cases.py", &format!("{line}\n"))]);
+        rig.run();
+        assert_eq!(kinds(&rig).contains(&FindingKind::TestsVanished), is_finding, "{after}: {line}");
+    }
+}

@@ -86,7 +86,11 @@ pub(super) fn vanished(before: &TestRun, now: Option<&TestRun>) -> Vec<String> {
         at.map(|at| ends.swap_remove(at)).is_some()
     };
     // A file that did not load stood in for its tests.
-    let now_loads = |file: &str, was| was == TestStatus::Failed && now.named.keys().any(|test| is_inside(test, file));
+    let now_loads = |file: &str, was| {
+        let is_of_unittest =
+            file.starts_with("unittest.loader._FailedTest.") && now.counts.ran() >= before.counts.ran();
+        was == TestStatus::Failed && (is_of_unittest || now.named.keys().any(|test| is_inside(test, file)))
+    };
     let mut lines: Vec<_> = ran
         .filter_map(|(name, &was)| match now.named.get(name) {
             Some(TestStatus::Skipped) => Some(format!("skipped: {name}")),

@@ -5,10 +5,11 @@ use indexmap::IndexSet;
 use super::Decision;
 use super::comparing::{broken, broken_beside, vanished};
 use crate::RequirementId;
-use crate::check::Status;
+use crate::check::{Status, has_word};
 use crate::journal::Event;
 use crate::ledger::{CheckOwner, CheckState, FindingKind, GUARD, Reading, RequirementStatus};
 use crate::machine::{RunState, holds};
+use crate::shell::is_in;
 use crate::text::clip;
 
 impl CheckState {
@@ -82,6 +83,27 @@ impl RunState {
     }
 }
 
+/// Whether the diff replaces the line that gives `test`, or a group around it, its name.
+fn is_retitled(diff: &str, test: &str) -> bool {
+    const OPENERS: &str = "async class context def describe fn func it specify test";
+    let lines = Vec::from_iter(diff.lines().filter(|line| !line.starts_with("--- ")));
+    let opener = |line: &str, sign| {
+        let first = line.strip_prefix(sign)?.trim_start().split(|c: char| !c.is_alphabetic()).next()?;
+        is_in(OPENERS, first).then(|| first.to_owned())
+    };
+    let names_it = |line: &str| match line.split(['\'', '"']).nth(1) {
+        Some(title) => has_word(test, title),
+        None => line
+            .split(['(', ':'])
+            .next()
+            .and_then(|head| head.rsplit(' ').next())
+            .is_some_and(|name| has_word(test, name)),
+    };
+    lines
+        .windows(2)
+        .any(|pair| opener(pair[0], '-').is_some_and(|old| opener(pair[1], '+') == Some(old)) && names_it(pair[0]))
+}
+
 impl Decision {
     pub(super) fn raise_vanished_tests(&mut self) {
         let mut findings: Vec<(String, String)> = Vec::new();
@@ -97,7 +119,12 @@ impl Decision {
             let last_green =
                 check.green_tests.iter().filter(|_| check.status() == Status::Pass || check.is_empty_suite());
             let earlier = check.known_tests.iter().chain(last_green);
-            let lines: IndexSet<_> = earlier.flat_map(|before| vanished(before, check.latest_tests())).collect();
+            let mut lines: IndexSet<_> = earlier.flat_map(|before| vanished(before, check.latest_tests())).collect();
+            // As many tests ran, and the rules for edits have judged the lines that named these.
+            let diff = self.state.pending.last().map_or("", |work| &work.diff);
+            if lines.iter().all(|line| line.strip_prefix("gone: ").is_some_and(|test| is_retitled(diff, test))) {
+                lines.clear();
+            }
             let detail = clip(&Vec::from_iter(lines).join("\n"), 2_000).into_owned();
             if !detail.is_empty()
                 && findings.iter().all(|(_, known)| *known != detail)

@@ -380,3 +380,29 @@ fn a_new_test_may_follow_a_reworded_message() {
     expect(None, Modified, &[("test_a.py", &format!("{start}+\n+def test_b():\n+    assert g()"))]);
     expect(Some(TestEdited), Modified, &[("test_a.py", &format!("{start}+    return\n     assert g()"))]);
 }
+
+#[test]
+fn a_test_may_take_a_free_name_under_which_it_still_runs() {
+    expect(
+        None,
+        Modified,
+        &[
+            ("test_a.py", "-def test_ad():\n+def test_add():\n     assert f()"),
+            ("a_test.go", "-func TestAd(t *testing.T) {\n+func TestAdd(t *testing.T) {\n \tcheck(t)\n }"),
+            ("src/lib.rs", " #[test]\n-fn ad() {\n+fn add() {\n     assert!(f());\n }"),
+            ("a.test.js", "-test('ad', () => {\n+test('add', () => {\n   check();\n });"),
+            ("test_a.py", "-class Clock(object):\n+class Clock:\n     now = 1"),
+        ],
+    );
+    expect(
+        Some(TestEdited),
+        Modified,
+        &[
+            ("test_a.py", "-def test_add():\n+def old_add():\n     assert f()"),
+            ("test_a.py", "-def test_add():\n+def test_b():\n     assert f()\n def test_b():\n     pass"),
+            ("a_test.go", "-func TestAdd(t *testing.T) {\n+func Testadd(t *testing.T) {\n \tcheck(t)\n }"),
+            ("a.test.js", " it('a', () => {\n-  test('hard');\n+  test('easy');\n });"),
+        ],
+    );
+    expect(None, Added, &[("fuzz/Cargo.toml", "+[[bin]]\n+name = 'parse'\n+test = false")]);
+}
