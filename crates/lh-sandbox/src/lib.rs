@@ -57,6 +57,7 @@ pub use hangup::ignores_hangup;
 pub use isolation::{Confine, Freeze, Isolation, Level};
 pub use launch::Launch;
 pub use output::Output;
+pub use policy::profile_variables;
 pub use process::{Event, Exit, Process, Stdin};
 pub use sandbox::Sandbox;
 pub use scratch::TempDir;

@@ -16,7 +16,7 @@ use tokio::io::AsyncWriteExt;
 use crate::checkout::{Checkout, Redirect};
 use crate::command::Command;
 use crate::launch::{Input, Rights};
-use crate::policy::{Places, Rule};
+use crate::policy::{Places, Rule, StandIns};
 use crate::scratch::Scratch;
 use crate::tree::Life;
 use crate::{Confine, Error, Isolation, Launch, Process, Settings, Stdin, TempDir, Tree, View, os, program};
@@ -195,7 +195,9 @@ impl Sandbox {
 
     fn equip(&self, mut view: View, rights: &Rights) -> View {
         if self.is_confined(rights) {
-            view.stand_ins = Arc::new(self.0.places.stand_ins(rights, self.env()));
+            view.stand_ins = Arc::new(self.0.places.stand_ins(rights, self.env()).with_profiles());
+        } else if rights.access.frozen {
+            view.stand_ins = Arc::new(StandIns::default().with_profiles());
         }
         view
     }

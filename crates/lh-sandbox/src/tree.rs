@@ -96,7 +96,9 @@ impl Tree {
     pub fn release(&self) -> Result<(), Error> {
         self.0.control.order(Order::Release).map_err(|cause| Error::io("release the processes", cause))?;
         self.0.life.state.send_modify(|state| state.released = true);
-        self.0.life.drop_view();
+        if let Some(view) = self.0.life.view.lock().take() {
+            view.stand_ins.profiles.iter().for_each(|profiles| profiles.keep());
+        }
         Ok(())
     }
 

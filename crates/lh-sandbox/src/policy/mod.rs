@@ -10,6 +10,7 @@ mod git;
 #[cfg(unix)]
 mod gnupg;
 mod layers;
+mod profiles;
 mod stand_ins;
 
 use std::collections::HashMap;
@@ -22,10 +23,12 @@ use parking_lot::Mutex;
 
 pub(crate) use git::follow as follow_git_pointer;
 pub(crate) use layers::{Policy, Rule};
+pub use profiles::profile_variables;
 
 use self::caches::Cache;
 use self::folders::Folders;
 use self::layers::Claim;
+use self::profiles::Profiles;
 use self::stand_ins::StandIn;
 use crate::checkout::Redirect;
 use crate::launch::Rights;
@@ -61,7 +64,17 @@ pub(crate) struct Places {
 #[derive(Debug, Default)]
 pub(crate) struct StandIns {
     pub(crate) variables: Vec<(OsString, OsString)>,
+    pub(crate) profiles: Option<Profiles>,
     _gnupg: Option<tempfile::TempDir>,
+}
+
+impl StandIns {
+    /// Adds profiles that no other view shares.
+    pub(crate) fn with_profiles(mut self) -> Self {
+        self.profiles = Profiles::new();
+        self.variables.extend(self.profiles.iter().flat_map(Profiles::variables));
+        self
+    }
 }
 
 impl Places {
@@ -226,7 +239,7 @@ impl Places {
         let (gnupg, more) = real.and_then(|real| gnupg::stand_in(real, env)).unzip();
         #[cfg(not(unix))]
         let (gnupg, more) = (None, real.and(Some(env)).map(|_| Vec::new()));
-        StandIns { variables: variables.chain(more.unwrap_or_default()).collect(), _gnupg: gnupg }
+        StandIns { variables: variables.chain(more.unwrap_or_default()).collect(), profiles: None, _gnupg: gnupg }
     }
 
     /// What a path of a launch meant when it was first given.
