@@ -109,17 +109,23 @@ impl Host {
         is_always_there || self.var("DISPLAY").or(self.var("WAYLAND_DISPLAY")).is_some()
     }
 
-    /// A new folder in the temp folder, which goes when the second value is dropped.
+    pub(crate) fn temp_dir(&self) -> Utf8PathBuf {
+        self.path(match cfg!(windows) {
+            true => self.var("TMP").or(self.var("TEMP")).unwrap_or(r"C:\Windows\Temp"),
+            false => self.var("TMPDIR").unwrap_or("/tmp"),
+        })
+    }
+
+    /// A new private folder in the temp folder, which goes when the second value is dropped.
     pub(crate) fn temporary_folder(&self, prefix: &str) -> Result<(Utf8PathBuf, TempDir)> {
         let unusable = |cause: &dyn fmt::Display| {
             Error::refused(format!("cannot use the temp folder: {cause}"))
                 .with_hint("set TMPDIR to a folder that exists and can be written")
         };
-        let parent = match cfg!(windows) {
-            true => self.var("TMP").or(self.var("TEMP")).unwrap_or(r"C:\Windows\Temp"),
-            false => self.var("TMPDIR").unwrap_or("/tmp"),
-        };
-        let folder = TempDir::with_prefix_in(prefix, self.path(parent)).map_err(|cause| unusable(&cause))?;
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix(prefix).tempdir_in(self.temp_dir()).map_err(|cause| unusable(&cause))?;
         let path = <&Utf8Path>::try_from(folder.path()).map_err(|cause| unusable(&cause))?;
         Ok((path.into(), folder))
     }

@@ -1,14 +1,16 @@
-//! An episode's time at the desk: its servers, their pictures, and the capture at its end.
+//! An episode's time at the desk: its servers, their pictures, the capture at its end, and what open programs save.
 
 use std::future::Future;
 use std::sync::Arc;
 
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
+use super::effects::Freeze;
 use super::{Harness, Ports, RunError};
-use crate::agent::Episode;
+use crate::agent::{Episode, Outcome, Role};
 use crate::desk::{Album, Desk, Equipment, Origin, Outfit, Picture};
-use crate::machine::{DeskNeeds, Input, StoredPicture};
+use crate::machine::{DeskNeeds, Input, RunState, StoredPicture};
+use crate::workspace::{Restored, Scope};
 use crate::{PortError, Timestamp};
 
 /// The equipment of the running episode, and the pictures that have yet to be stored.
@@ -40,6 +42,34 @@ impl Ports {
         let equipment = desk.equip(Outfit { agent, episode, apps: &needs.apps, capture }, album).await?;
         episode.servers = equipment.servers();
         Ok(Equipped { equipment: Some(equipment), pictures, camera: needs.captures.then(|| desk.clone()) })
+    }
+
+    /// Runs an episode under its `freeze`. An open program is outside an auditor's overlay, and may be asked to
+    /// write the real files. What it saves meanwhile is undone, and counts as touched.
+    pub(super) async fn frozen_at_desk(
+        &self,
+        state: &RunState,
+        role: Role,
+        freeze: &Freeze,
+        episode: impl Future<Output = Outcome>,
+    ) -> Result<(Outcome, Option<Restored>), PortError> {
+        let frozen = self.frozen(freeze, episode, |outcome| &mut outcome.touched);
+        let is_exposed = role.is_auditor() && state.has_open_program() && !matches!(freeze, Freeze::Restore);
+        let Some(start) = state.first_snapshot().filter(|_| is_exposed) else { return frozen.await };
+        let workspace = &self.workspace;
+        let before = workspace.snapshot().await?.id;
+        let (mut outcome, _) = frozen.await?;
+        let after = workspace.snapshot().await?.id;
+        if after == before {
+            return Ok((outcome, None));
+        }
+        let (during, so_far) = (workspace.changes(&before, &after).await?, workspace.changes(start, &before).await?);
+        let saved = state.saved_by_programs(&during, &so_far);
+        if saved.is_empty() {
+            return Ok((outcome, None));
+        }
+        outcome.touched.extend(saved.iter().cloned());
+        Ok((outcome, Some(workspace.restore(&before, &Scope::Only(saved)).await?)))
     }
 }
 

@@ -12,6 +12,7 @@ use super::{Harness, Ports, RunError};
 use crate::agent::{Agent, Ending, Episode, Fault, Limit, Outcome, Role, Usage};
 use crate::machine::{DEATH_MARGIN, EpisodeResult, Input, Launch, Next, RunState};
 use crate::reply::ManagerReply;
+use crate::workspace::Originals;
 use crate::{Cancel, PortError};
 
 /// How long an agent may overstay a limit or a stop before the driver steps in.
@@ -31,6 +32,8 @@ impl Harness {
             Ok(equipped) => equipped,
             Err(error) => return self.commit(ports.fault(&error)).await,
         };
+        let originals = ports.originals(&self.state).await;
+        originals.iter().for_each(|originals| self.state.hand_over(originals, &mut episode));
         ports.secrets.refresh().scrub(&mut episode.prompt);
         let prompt = ports.store.put_blob(episode.prompt.as_bytes()).await?;
         self.commit(Input::Launching { prompt }).await?;
@@ -54,8 +57,8 @@ impl Harness {
             }
             outcome
         };
-        let ran =
-            self.attend_at(&mut equipped, ports.frozen(&freeze, supervised, |outcome| &mut outcome.touched)).await;
+        let state = self.state.clone();
+        let ran = self.attend_at(&mut equipped, ports.frozen_at_desk(&state, episode.role, &freeze, supervised)).await;
         let tally = recorder.finish();
         let (outcome, undone) = match ran? {
             Ok(ran) => ran,
@@ -76,6 +79,13 @@ impl Harness {
 }
 
 impl Ports {
+    /// What the next auditor gets of binary files. The audit can do without, as when the temp folder is full.
+    async fn originals(&self, state: &RunState) -> Option<Originals> {
+        let (before, after) = state.audited_span()?;
+        let copied = self.workspace.originals(before, after, self.secrets.refresh()).await;
+        copied.inspect_err(|error| tracing::warn!(%error, "the auditor gets no earlier versions")).ok()?
+    }
+
     /// Runs the agent, and holds one that does not keep to its time limit or a stop.
     async fn supervise(
         &self,

@@ -106,6 +106,8 @@ pub enum Note {
     },
     /// The virtual screen was made anew, so what earlier steps had open on it is gone.
     DesktopLost,
+    /// Work on the screen was undone, so the programs that GUI steps had left open were ended.
+    WindowsClosed,
     /// What executors had left running was ended, so that the last checks run without it.
     LeftoversEnded,
     /// The answer to a `recall`.

@@ -15,6 +15,8 @@ mod input;
 mod irreversible;
 mod memo;
 mod next;
+#[cfg(feature = "driver")]
+mod originals;
 mod policy;
 mod providers;
 mod recall;

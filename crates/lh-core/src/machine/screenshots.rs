@@ -1,12 +1,14 @@
 //! What a run has seen of its screen, and what an episode needs of the desk.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::RunState;
 use super::task::{Assignment, Audit};
 use crate::agent::Role;
 use crate::desk::{Origin, Screen, Screenshot};
-use crate::ledger::{App, AuditKind};
+use crate::ledger::{App, AuditKind, Mark};
+use crate::workspace::{Change, ChangeKind, WorkPath};
 use crate::{BlobId, RequirementId};
 
 #[derive(Debug, Clone, Default)]
@@ -16,8 +18,10 @@ pub(crate) struct Screenshots {
     capture: Option<Arc<Screenshot>>,
     /// Whether a GUI executor has started on the present desktop.
     pub(crate) is_desktop_in_use: bool,
-    /// Whether the desktop of earlier steps is gone, and no GUI executor has started since.
+    /// Whether the windows of earlier steps are gone, and no GUI executor has started since.
     pub(crate) is_desktop_lost: bool,
+    /// The rounds in which one has started.
+    pub(crate) gui_rounds: Arc<BTreeSet<u32>>,
 }
 
 impl Screenshots {
@@ -29,12 +33,13 @@ impl Screenshots {
         Arc::make_mut(&mut self.all).push(screenshot);
     }
 
-    pub(super) fn start_episode(&mut self, role: Role) {
+    pub(super) fn start_episode(&mut self, role: Role, round: u32) {
         if role.is_executor() {
             self.capture = None;
         }
         if role == Role::GuiExecutor {
             (self.is_desktop_in_use, self.is_desktop_lost) = (true, false);
+            Arc::make_mut(&mut self.gui_rounds).insert(round);
         }
     }
 
@@ -71,6 +76,29 @@ impl RunState {
         asked.filter_map(|known| Some((&known.id, known.terms.app.as_ref()?)))
     }
 
+    /// Whether a program that a GUI step started may still be open.
+    pub(crate) fn has_open_program(&self) -> bool {
+        self.processes.left.iter().any(|left| left.gui)
+    }
+
+    /// Those of the changes `during` an audit that an open program made, as far as names tell: it saves or converts
+    /// a document under that document's name. The documents are what GUI steps changed, and the binary files
+    /// among the changes `so_far`. Any other change is the user's.
+    #[cfg_attr(not(feature = "driver"), allow(dead_code))]
+    pub(crate) fn saved_by_programs(&self, during: &[Change], so_far: &[Change]) -> Vec<WorkPath> {
+        let on_screen = self.rounds().filter(|round| self.screenshots.gui_rounds.contains(&round.index));
+        // A service's database changes whenever an auditor uses it.
+        let has_server = self.processes.left.iter().any(|left| !left.gui && self.is_service(left));
+        let binaries = so_far.iter().filter(|it| it.hunks.is_none() && it.kind != ChangeKind::Removed && !has_server);
+        let binaries = binaries.map(|it| &it.path).filter(|path| !path.looks_secret());
+        let binaries = binaries.filter(|path| !self.history.edited_outside(path, &Mark::default()));
+        let documents = BTreeSet::from_iter(on_screen.flat_map(|round| &round.paths).chain(binaries));
+        let stems = BTreeSet::from_iter(documents.iter().map(|path| stem(path)));
+        let is_saved =
+            |path: &&WorkPath| documents.contains(path) || (stems.contains(&stem(path)) && !path.looks_like_source());
+        during.iter().map(|change| &change.path).filter(is_saved).cloned().collect()
+    }
+
     pub(super) fn desk_needs(&self, assignment: &Assignment, role: Role) -> Option<DeskNeeds> {
         let apps: Vec<_> = match assignment {
             Assignment::Audit(audit) if audit.kind == AuditKind::Review => return None,
@@ -83,4 +111,10 @@ impl RunState {
             captures: role == Role::GuiExecutor && self.environment.screen != Screen::None,
         })
     }
+}
+
+/// A file's name without its folder and its type.
+fn stem(path: &WorkPath) -> String {
+    let path = path.to_string_lossy();
+    camino::Utf8Path::new(&*path).file_stem().unwrap_or_default().into()
 }

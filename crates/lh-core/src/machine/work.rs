@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::RunState;
 use crate::agent::{Ending, Usage};
-use crate::ledger::{Finding, Mark, Requirement, Step};
+use crate::desk::Screen;
+use crate::journal::End;
+use crate::ledger::{Finding, Mark, Requirement, Step, Surface};
 use crate::settings::Backend;
 use crate::workspace::WorkPath;
 use crate::{CheckId, EpisodeId, RequirementId, SnapshotId, Timestamp};
@@ -147,8 +149,19 @@ impl RunState {
         self.serves(left, |requirement| !requirement.terms.retired)
     }
 
+    /// Audits see the windows of GUI steps, so those stay on the user's screen. Elsewhere they stay if any GUI
+    /// requirement asks for it, since a later step works on in the window that an earlier one opened.
     pub(crate) fn outlives_the_run(&self, left: &Left) -> bool {
-        self.serves(left, Requirement::is_required)
+        let is_served = self.serves(left, Requirement::is_required);
+        let is_asked_for =
+            || is_served || self.contract.required().any(|req| req.terms.service && req.surface == Surface::Gui);
+        match self.environment.screen {
+            _ if !left.gui => is_served,
+            Screen::Shared => true,
+            // A run that goes on gets a new one.
+            Screen::Virtual => self.end == Some(End::Complete) && is_asked_for(),
+            Screen::None => is_asked_for(),
+        }
     }
 
     /// The episodes whose leftovers no one asked to keep.
@@ -163,7 +176,8 @@ impl RunState {
 
     /// The services that can be looked for, and that the run has not seen end.
     pub fn services(&self) -> impl Iterator<Item = StartedService<'_>> {
-        let services = self.processes.left.iter().filter(|left| self.is_service(left) && !left.trees.is_empty());
+        let is_kept = |left: &Left| self.is_service(left) || self.outlives_the_run(left);
+        let services = self.processes.left.iter().filter(move |left| is_kept(left) && !left.trees.is_empty());
         services.map(|Left { episode, round, serves, trees, .. }| StartedService {
             episode: *episode,
             round: *round,

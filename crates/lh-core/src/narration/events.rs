@@ -320,9 +320,11 @@ impl<'a> Scene<'a, '_> {
                     "这一步占满了执行者的上下文，管理者必须拆分它"
                 ),
             ),
-            Note::CutShort { .. } | Note::CheckUnknown { .. } | Note::Prerequisites { .. } | Note::DesktopLost => {
-                note(Warning, say!("note", "说明"), said)
-            }
+            Note::CutShort { .. }
+            | Note::CheckUnknown { .. }
+            | Note::Prerequisites { .. }
+            | Note::DesktopLost
+            | Note::WindowsClosed => note(Warning, say!("note", "说明"), said),
         };
         Some(moment.quoting(self.gist(said.quote().unwrap_or_default())))
     }

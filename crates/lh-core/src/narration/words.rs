@@ -225,6 +225,10 @@ worded!(Note: Display {
         "Processes left running were ended before the last checks. Only those of a `service` that is not `interim` stay.",
         "遗留的进程已在最后的检查之前结束。只有非 `interim` 的 `service` 需求的进程会保留。"
     ),
+    Self::WindowsClosed => (
+        "The programs that GUI steps had started were closed, so that none saves the undone work back. What was not saved in them is gone.",
+        "界面步骤启动的程序已被关闭，以免它们把已撤销的工作再保存回去。其中未保存的内容都已不在。"
+    ),
     Self::DesktopLost => (
         "The run was resumed on a new virtual screen. Earlier windows, and what was not saved in them, are gone.",
         "运行已在新的虚拟屏幕上恢复。先前的窗口以及其中未保存的内容都已不在。"

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::room::Room;
 use super::sections::{Sections, oldest_first, worded};
-use crate::agent::Ending;
+use crate::agent::{Ending, Role};
 use crate::check::Status;
 use crate::journal::{Blocker, End, Note};
 use crate::ledger::{
@@ -91,6 +91,7 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
         "ready": state.is_ready_to_close() && new_messages.is_empty(),
         "drafting": state.rounds_run() == 0 || !new_messages.is_empty() || state.notes.iter().any(doubts_contract),
         "desktop": state.environment().desktop,
+        "gui_confined": state.access(Role::GuiExecutor).confined,
         "browser": state.environment().browser,
         "shell": state.environment().shell,
         "checkpoints": state.environment().checkpoints,
@@ -248,6 +249,7 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         "cut_short": cut_short(sections),
         "readings": sections.readings(of_note, 6_000),
         "blame": list(state.failing_checks().map(|check| &check.id)),
+        "originals": null,
         "in_place": state.environment().in_place && !state.pending.is_empty(),
         "conflicts": state.history.rollback.as_ref().map(|it| room.line(&list(&it.conflicts), 400)),
         "changes": changes.skip(state.pending.len().saturating_sub(6)).collect::<Vec<_>>(),

@@ -13,13 +13,15 @@ mod sections;
 use std::sync::LazyLock;
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::room::Room;
 use crate::journal::End;
 use crate::ledger::AuditKind;
 use crate::machine::{Assignment, RunState};
 use crate::settings::{Language, Settings};
+use crate::text::list;
+use crate::workspace::Originals;
 
 /// The most that a prompt holds, in bytes, beside the user's own words and an answer under audit.
 pub const BUDGET: usize = 31_000;
@@ -59,6 +61,15 @@ pub fn builtin(language: Language, name: &str) -> Option<&'static str> {
 
 /// The prompt, and its parts before the first and the second cache break.
 pub(crate) fn render(state: &RunState, assignment: &Assignment) -> (String, [String; 2]) {
+    render_given(state, assignment, None)
+}
+
+/// The same for an auditor who has been given the earlier versions of binary files.
+pub(crate) fn render_given(
+    state: &RunState,
+    assignment: &Assignment,
+    originals: Option<&Originals>,
+) -> (String, [String; 2]) {
     let (name, exempt) = match assignment {
         Assignment::Specify | Assignment::Plan => ("manager", 0),
         Assignment::Execute(_) => ("executor", 0),
@@ -74,7 +85,11 @@ pub(crate) fn render(state: &RunState, assignment: &Assignment) -> (String, [Str
     let templates = Templates::of(state.settings());
     let mut parts = Vec::new();
     for room in Room::SHRINKING {
-        parts = templates.render_parts(name, context::of(state, assignment, room));
+        let mut context = context::of(state, assignment, room);
+        if let Some(Originals { folder, paths, .. }) = originals {
+            context["originals"] = json!({"folder": folder, "paths": room.line(&list(paths), 600)});
+        }
+        parts = templates.render_parts(name, context);
         if parts.iter().map(String::len).sum::<usize>() <= BUDGET + users_words + exempt {
             break;
         }

@@ -6,9 +6,11 @@ mod path;
 mod review;
 mod side_effect;
 
+use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use crate::tamper::settings_file::steers_tests;
@@ -41,6 +43,17 @@ pub trait Workspace: Send + Sync {
         _secrets: &Secrets,
     ) -> Result<Vec<WorkPath>, PortError> {
         Ok(Vec::new())
+    }
+
+    /// Copies out the binary files of `from` that `to` has changed or removed, for an auditor to read.
+    /// None is private or holds one of `secrets`. The default copies nothing.
+    async fn originals(
+        &self,
+        _from: &SnapshotId,
+        _to: &SnapshotId,
+        _secrets: &Secrets,
+    ) -> Result<Option<Originals>, PortError> {
+        Ok(None)
     }
 
     /// Makes the paths in `scope` what they were in `to`, after taking a snapshot of what is there.
@@ -201,6 +214,24 @@ pub enum ChangeKind {
     Modified,
     /// It is gone.
     Removed,
+}
+
+/// Earlier versions of files, each under its own path in a folder that lasts as long as this.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Originals {
+    /// The folder.
+    pub folder: Utf8PathBuf,
+    /// The files.
+    pub paths: Vec<WorkPath>,
+    _owner: Box<dyn Debug + Send + Sync>,
+}
+
+impl Originals {
+    /// The files in `folder`, which `owner` removes when it is dropped.
+    pub fn new(folder: Utf8PathBuf, paths: Vec<WorkPath>, owner: impl Debug + Send + Sync + 'static) -> Self {
+        Self { folder, paths, _owner: Box::new(owner) }
+    }
 }
 
 /// What the user changed between two snapshots.

@@ -6,7 +6,7 @@ use lh_core::journal::{Event, Note};
 use lh_core::ledger::RequirementStatus;
 use lh_core::machine::RunState;
 use lh_core::ports::Store;
-use lh_core::settings::{ContractReview, Language};
+use lh_core::settings::{ContractReview, Language, Sandbox};
 use lh_core::testing::MemoryDesk;
 use serde_json::{Value, json};
 
@@ -134,7 +134,7 @@ fn a_picture_outlives_a_crash_and_a_lost_virtual_screen_is_told() {
         let run = rig.resume();
         assert_eq!(takers(&run), [(GuiExecutor, Origin::Desktop), (GuiAuditor, Origin::Desktop)]);
         assert_eq!(rig.notes().contains(&Note::DesktopLost), is_lost);
-        assert_eq!(rig.prompt(GuiAuditor, 1).contains("The screen has been made anew"), is_lost);
+        assert_eq!(rig.prompt(GuiAuditor, 1).contains("The harness has closed the windows"), is_lost);
         assert_eq!(rig.prompt(Manager, 2).contains("resumed on a new virtual screen"), is_lost);
     }
 }
@@ -220,5 +220,82 @@ fn the_chinese_prompts_name_the_same_tools() {
     assert_says(&rig.prompt(GuiExecutor, 1), "`browser`");
     for tool in ["step_screenshot", "start_app", "browser_take_screenshot"] {
         assert_says(&rig.prompt(GuiAuditor, 1), tool);
+    }
+}
+
+fn gui(id: &str) -> Value {
+    plan(id).with("next", "gui")
+}
+
+#[test]
+fn a_rollback_of_work_on_the_screen_closes_every_window_and_any_other_leaves_them() {
+    for (second, closes) in [(gui("R2"), true), (plan("R2"), false)] {
+        let mut rig = on_screen(Screen::Shared);
+        rig.protect("locked");
+        rig.manager([gui("R1"), second, gui("R3"), give_up()]);
+        let (agent, open) = (rig.agent.clone(), Log::default());
+        let seen = open.clone();
+        rig.executor([make("locked")]);
+        rig.agent.play(GuiExecutor, move |_, episode| {
+            seen.push(agent.running().len());
+            match episode.round {
+                1 => make("book").leave_running(),
+                2 => make("locked"),
+                _ => claim(),
+            }
+        });
+        rig.run();
+        assert_eq!(rig.rollbacks().len(), 1);
+        assert_eq!(open.all().last(), Some(&usize::from(!closes)));
+        assert_eq!(rig.prompt(Manager, 3).contains("were closed, so that none saves"), closes);
+        assert_eq!(rig.prompts(GuiExecutor).last().unwrap().contains("not saved in them, are gone"), closes);
+    }
+}
+
+#[test]
+fn a_window_outlasts_the_run_on_the_users_screen_or_if_any_step_is_to_leave_it_open() {
+    for (screen, asked, stays) in
+        [(Screen::Shared, false, true), (Screen::Virtual, false, false), (Screen::Virtual, true, true)]
+    {
+        let rig = on_screen(screen);
+        rig.manager([gui("R1"), gui("R2").terms("service", asked), done()]);
+        rig.agent.script(GuiExecutor, [claim().leave_running(), claim()]);
+        assert!(rig.run().is_complete());
+        rig.agent.lose_processes();
+        assert_eq!(rig.agent.running().len(), usize::from(stays), "{screen:?} {asked}");
+    }
+}
+
+#[test]
+fn what_an_open_program_saves_during_an_audit_voids_it_and_the_users_own_edit_does_not() {
+    for (path, is_void) in [("report.xlsx", true), ("out/report.pdf", true), ("notes.md", false), ("report.py", false)]
+    {
+        let rig = on_screen(Screen::Virtual);
+        rig.agent.use_overlay();
+        rig.agent.script(GuiExecutor, [make("report.xlsx").leave_running()]);
+        let files = rig.files.clone();
+        rig.agent.play(GuiAuditor, move |call, _| {
+            if call == 1 {
+                files.write(path, "meanwhile");
+            }
+            approve().act()
+        });
+        assert!(rig.run().is_complete());
+        assert_eq!(rig.files.read(path).is_some_and(|text| text == "meanwhile"), !is_void, "{path}");
+        assert_eq!(rig.prompt(GuiAuditor, 2).contains("which voids an audit"), is_void, "{path}");
+    }
+}
+
+#[test]
+fn the_manager_is_told_what_holds_for_gui_steps() {
+    for (sandbox, writes_anywhere) in [(None, true), (Some(Sandbox::Workspace), false)] {
+        let mut rig = on_screen(Screen::Virtual);
+        rig.settings.sandbox = sandbox;
+        rig.run();
+        let prompt = rig.prompt(Manager, 1);
+        assert_says(&prompt, "All others of `cli` steps end");
+        assert_says(&prompt, "Its programs stay open for later steps");
+        assert_eq!(prompt.contains("`gui` executors can write anywhere"), writes_anywhere);
+        assert_eq!(prompt.contains("Executors can write only in the workspace"), !writes_anywhere);
     }
 }

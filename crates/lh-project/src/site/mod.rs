@@ -98,6 +98,7 @@ pub(crate) fn checkpoint_options(host: &Host, runs: &Runs, config: &Config) -> C
         .hold(config.setup.held.iter().map(String::as_str))
         .exclude(config.setup.excluded.iter().map(Utf8PathBuf::from))
         .env(&host.env)
+        .temp(host.temp_dir())
         .private(runs.dir())
         .private(&host.state_dir);
     let options = config.setup.copy_dirs().fold(options, CheckpointOptions::private);

@@ -22,6 +22,7 @@ pub(crate) mod keys;
 mod merge;
 mod moves;
 mod options;
+mod originals;
 mod outer_rules;
 mod packages;
 mod patch;
@@ -46,8 +47,10 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-use camino::Utf8Path;
-use lh_core::workspace::{Change, Class, Edit, PathFilter, Restored, Scope, SideEffect, Snapshot, WorkPath, Workspace};
+use camino::{Utf8Path, Utf8PathBuf};
+use lh_core::workspace::{
+    Change, Class, Edit, Originals, PathFilter, Restored, Scope, SideEffect, Snapshot, WorkPath, Workspace,
+};
 use lh_core::{PortError, RunId, Secrets, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
@@ -74,6 +77,7 @@ pub struct Checkpoints(#[debug(skip)] Arc<Shared>);
 
 struct Shared {
     root: std::path::PathBuf,
+    temp: Option<Utf8PathBuf>,
     notes: Vec<String>,
     history: History,
     pool: rayon_core::ThreadPool,
@@ -117,7 +121,8 @@ impl Checkpoints {
         let vault = Vault::of(store.as_ref(), run);
         let engine = Mutex::new(Engine::new(history.objects.clone(), policy, vault, series, cache_file));
         let pool = parallel::pool()?;
-        Ok(Self(Arc::new(Shared { root: root.dir().into(), notes, history, pool, engine, run: OnceLock::new() })))
+        let (root, temp) = (root.dir().into(), options.temp.clone());
+        Ok(Self(Arc::new(Shared { root, temp, notes, history, pool, engine, run: OnceLock::new() })))
     }
 
     /// Takes and restores nothing once another worker has the run.
@@ -202,6 +207,17 @@ impl Workspace for Checkpoints {
     ) -> Result<Vec<WorkPath>, PortError> {
         let (shared, from, to, secrets) = (self.0.clone(), from.clone(), to.clone(), secrets.clone());
         Ok(blocking(move || shared.history.new_keys(&from, &to, &secrets, shared.run.get())).await?)
+    }
+
+    async fn originals(
+        &self,
+        from: &SnapshotId,
+        to: &SnapshotId,
+        secrets: &Secrets,
+    ) -> Result<Option<Originals>, PortError> {
+        let Some(temp) = self.0.temp.clone() else { return Ok(None) };
+        let (history, from, to, secrets) = (self.history().clone(), from.clone(), to.clone(), secrets.clone());
+        Ok(blocking(move || history.originals((&from, &to), &secrets, &temp)).await?)
     }
 
     async fn restore(&self, to: &SnapshotId, scope: &Scope) -> Result<Restored, PortError> {

@@ -15,6 +15,7 @@ pub struct CheckpointOptions {
     pub(super) excluded: Vec<Utf8PathBuf>,
     pub(super) private: Vec<Utf8PathBuf>,
     pub(super) global_ignore: Option<Utf8PathBuf>,
+    pub(super) temp: Option<Utf8PathBuf>,
     #[debug(skip)]
     pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) size_limit: u64,
@@ -30,6 +31,7 @@ impl Default for CheckpointOptions {
             excluded: Vec::new(),
             private: Vec::new(),
             global_ignore: None,
+            temp: None,
             env: BTreeMap::new(),
             size_limit: 50 << 20,
             max_files: 2_000_000,
@@ -68,6 +70,12 @@ impl CheckpointOptions {
     /// The user's ignore rules for every repository, such as `~/.config/git/ignore`.
     pub fn global_ignore(mut self, file: impl Into<Utf8PathBuf>) -> Self {
         self.global_ignore = Some(file.into());
+        self
+    }
+
+    /// A folder that auditors can read. Without one, they get no earlier versions of binary files.
+    pub fn temp(mut self, dir: impl Into<Utf8PathBuf>) -> Self {
+        self.temp = Some(dir.into());
         self
     }
 

@@ -100,7 +100,7 @@ impl RunState {
             Event::RoundStarted { round, step } => self.start_round(*round, step),
             Event::EpisodeStarted { episode, round, role, duty, backend, .. } => {
                 self.providers.episodes = episode.0;
-                self.screenshots.start_episode(*role);
+                self.screenshots.start_episode(*role, *round);
                 self.stamp.generation += u64::from(role.is_executor());
                 if *role == Role::Manager {
                     self.turn.amendments_seen = self.amendments.len();
@@ -219,7 +219,7 @@ impl RunState {
             }
             Event::RoundEnded { round, outcome, reason } => self.end_round(*round, *outcome, reason),
             Event::Noted(note) => {
-                if *note == Note::DesktopLost {
+                if matches!(note, Note::DesktopLost | Note::WindowsClosed) {
                     self.screenshots.lose_desktop();
                 }
                 // Only the latest of these is still true, and they can be long.

@@ -6,10 +6,10 @@ use indexmap::IndexSet;
 
 use super::Decision;
 use crate::SnapshotId;
-use crate::journal::{End, Event};
+use crate::journal::{End, Event, Note};
 use crate::ledger::{RequirementStatus, Rollback, RollbackCause, RoundOutcome, UndoneFile};
 use crate::machine::task::{Begun, Moment, Purpose, Task, Undo};
-use crate::machine::work::DependencyEdit;
+use crate::machine::work::{DependencyEdit, Left};
 use crate::machine::{EpisodeResult, Memo, Rejected, RollbackTarget, RunState};
 use crate::text::list;
 use crate::workspace::Restored;
@@ -17,11 +17,20 @@ use crate::workspace::Restored;
 const TESTS_NAMED: usize = 50;
 
 impl Decision {
-    /// The undone work's processes end first, services too, so that none writes during the restore.
+    /// The undone work's processes end first, services too, so that none writes during the restore. Work on
+    /// the screen may be in any window, whichever step opened it, and would be saved back from there.
     pub(super) fn roll_back(&mut self, undo: Undo) {
         let state = &self.state;
-        let undone = state.processes.left.iter().filter(|left| left.round > undo.to.round || !state.is_service(left));
-        let episodes = undone.filter(|left| !left.gui).map(|left| left.episode).collect();
+        let was_on_screen = state.screenshots.gui_rounds.last().is_some_and(|&round| round > undo.to.round);
+        let closes_windows = was_on_screen || undo.cause == RollbackCause::User;
+        let is_undone = |left: &&Left| match left.gui {
+            true => closes_windows,
+            false => left.round > undo.to.round || !state.is_service(left),
+        };
+        let episodes = state.processes.left.iter().filter(is_undone).map(|left| left.episode).collect();
+        if closes_windows && state.has_open_program() {
+            self.note(Note::WindowsClosed);
+        }
         self.sweep(episodes, Moment::BeforeRestore(undo));
     }
 
