@@ -15,6 +15,7 @@ need() {
     shift
     "$@" >/dev/null 2>&1 || missing+=("$package")
 }
+need at-spi2-core test -e /usr/share/defaults/at-spi2/accessibility.conf
 need bsdutils script --version
 need bubblewrap bwrap --version
 need bundler bundle --version
@@ -32,6 +33,8 @@ need iproute2 ip -V
 need junit4 test -e /usr/share/java/junit4.jar
 need libmaven-compiler-plugin-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin
 need libmaven-resources-plugin-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-resources-plugin
+need libreoffice-calc test -e /usr/lib/libreoffice/program/libsclo.so
+need libreoffice-gtk3 test -e /usr/lib/libreoffice/program/libvclplug_gtk3lo.so
 need libsurefire-java test -d /usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin
 need make make --version
 need maven mvn --version

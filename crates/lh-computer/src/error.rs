@@ -37,6 +37,11 @@ impl Error {
         Self::new(ErrorKind::Failed, message)
     }
 
+    /// As a model reads it.
+    pub(crate) fn with_cure(&self) -> String {
+        self.hint().map_or_else(|| self.to_string(), |hint| format!("{self}\nhint: {hint}"))
+    }
+
     pub(crate) fn wayland() -> Self {
         Self::new(ErrorKind::Wayland, "this is a Wayland desktop, whose screen cannot be captured or driven")
             .with_hint("run with --display virtual, or log in to an X11 session")

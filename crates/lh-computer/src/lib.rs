@@ -21,13 +21,15 @@
 //! ```
 //!
 //! A [`Display`] names a screen: the user's, or a private [`VirtualScreen`]. A [`Server`] serves it
-//! over any pair of byte streams, and shows each [`Screenshot`] to its host first.
+//! over any pair of byte streams, and shows each [`Screenshot`] to its host first. With a
+//! [`Launcher`] it also starts programs.
 
 mod desktop;
 mod display;
 mod error;
 mod geometry;
 mod keys;
+mod launcher;
 pub mod mcp;
 mod permission;
 mod picture;
@@ -40,6 +42,7 @@ mod xauthority;
 pub use display::Display;
 pub use error::{Error, ErrorKind};
 pub use geometry::Size;
+pub use launcher::{Launcher, Profile};
 pub use permission::Permission;
 pub use picture::Screenshot;
 pub use server::Server;

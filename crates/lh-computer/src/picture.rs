@@ -32,6 +32,14 @@ impl Frame {
         is_whole.then_some(Self { size, rgb }).ok_or_else(|| Error::failed("the screen gave an incomplete picture"))
     }
 
+    /// Whether the two differ by no more than a blinking cursor does.
+    pub(crate) fn resembles(&self, other: &Self) -> bool {
+        const RUN: usize = 64 * CHANNELS;
+        const CURSOR: usize = 64;
+        let mut differing = self.rgb.chunks(RUN).zip(other.rgb.chunks(RUN)).filter(|(one, other)| one != other);
+        self.size == other.size && differing.nth(CURSOR).is_none()
+    }
+
     /// All of it, at the size `shown`.
     pub(crate) fn whole(&self, shown: Size) -> Result<Screenshot> {
         let png = match shown == self.size {

@@ -11,8 +11,8 @@ use tokio::sync::Mutex;
 
 use crate::mcp::{self, Toolbox};
 use crate::session::{Answer, Session, Witness};
-use crate::tools::{self, Tool};
-use crate::{Display, Error, Screenshot};
+use crate::tools::{self, Offer};
+use crate::{Display, Error, Launcher, Screenshot};
 
 /// Serves one screen to MCP clients. Clones are cheap.
 #[derive(Clone, derive_more::Debug)]
@@ -20,12 +20,13 @@ use crate::{Display, Error, Screenshot};
 pub struct Server {
     display: Result<Display, Error>,
     observe_only: bool,
+    launcher: Option<Launcher>,
     #[debug(skip)]
     witness: Witness,
 }
 
 impl Server {
-    /// A server with all the tools. It connects to the screen when a tool is first called.
+    /// A server with all the tools but `launch`. It connects to the screen when a tool is first called.
     pub fn new(display: Display) -> Self {
         Self::or_explain(Ok(display))
     }
@@ -33,12 +34,17 @@ impl Server {
     /// Like [`Server::new`], but with no display it still serves, and its tools answer with the reason.
     /// Clients show that answer, while few show why a server did not start.
     pub fn or_explain(display: Result<Display, Error>) -> Self {
-        Self { display, observe_only: false, witness: Arc::new(|_| Ok(None)) }
+        Self { display, observe_only: false, launcher: None, witness: Arc::new(|_| Ok(None)) }
     }
 
     /// Neither lists nor performs the tools that move, click, type or change the focus.
     pub fn observe_only(self, observe_only: bool) -> Self {
         Self { observe_only, ..self }
+    }
+
+    /// Adds the `launch` tool, which starts programs with this.
+    pub fn launcher(self, launcher: Launcher) -> Self {
+        Self { launcher: Some(launcher), ..self }
     }
 
     /// Shows every picture to `witness`, on a thread that may block, before the client gets it.
@@ -56,15 +62,16 @@ impl Server {
     ///
     /// If the client cancels a call, or the future is dropped, long typing stops, and no key or button is left down.
     pub async fn serve(&self, input: impl AsyncRead + Unpin, output: impl AsyncWrite + Unpin) -> io::Result<()> {
-        let session = self.display.clone().map(|display| Mutex::new(Session::new(display, self.witness.clone())));
-        mcp::serve(Arc::new(Client { session, observe_only: self.observe_only }), input, output).await
+        let open = |display| Mutex::new(Session::new(display, self.witness.clone(), self.launcher.clone()));
+        let offer = Offer { input: !self.observe_only, launch: self.launcher.is_some() };
+        mcp::serve(Arc::new(Client { session: self.display.clone().map(open), offer }), input, output).await
     }
 }
 
 /// The tools as one client has them.
 struct Client {
     session: Result<Mutex<Session>, Error>,
-    observe_only: bool,
+    offer: Offer,
 }
 
 #[async_trait]
@@ -72,24 +79,21 @@ impl Toolbox for Client {
     const NAME: &str = "lh-computer";
     const INSTRUCTIONS: Option<&str> = Some(
         "All coordinates are pixels of the whole screenshot, counted from its top left corner. \
-         Take a screenshot before you act, and another to see what happened.",
+         Take a screenshot before you act, and use `batch` for all that you can do before you must look again.",
     );
 
     async fn tools(&self) -> Result<Vec<Value>, String> {
-        Ok(tools::offered(self.observe_only).map(Tool::listing).collect())
+        Ok(self.offer.listings())
     }
 
     async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, String> {
         let perform = async {
-            let action = tools::read(tool, &arguments.into(), self.observe_only)?;
+            let action = tools::read(tool, &arguments.into(), self.offer)?;
             self.session.as_ref().map_err(Error::clone)?.lock().await.perform(action).await
         };
-        let Answer { text, png } = perform.await.map_err(|error| match error.hint() {
-            Some(hint) => format!("{error}\nhint: {hint}"),
-            None => error.to_string(),
-        })?;
+        let Answer { text, png, is_error } = perform.await.map_err(|error| error.with_cure())?;
         let image = |png| json!({"type": "image", "mimeType": "image/png", "data": BASE64_STANDARD.encode(png)});
         let content = Vec::from_iter(png.map(image).into_iter().chain([json!({"type": "text", "text": text})]));
-        Ok(json!({"content": content, "isError": false}))
+        Ok(json!({"content": content, "isError": is_error}))
     }
 }

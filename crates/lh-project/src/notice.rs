@@ -46,6 +46,9 @@ pub enum Notice {
     /// The run has a screen of its own, of this name.
     #[display("{_0}, a virtual screen that starts empty")]
     VirtualScreen(String),
+    /// The virtual screen outlives the run, and these variables reach it.
+    #[display("the virtual screen stays until its last program closes; the workbench shows it, at {_0}")]
+    ScreenKept(String),
     /// The user seems to have a screen, which cannot be used.
     #[display("the screen cannot be used: {_0}")]
     ScreenUnusable(Error),
@@ -94,7 +97,7 @@ impl Notice {
             Self::ProtectedThroughLinks(_) => "protect",
             Self::BareCheckout | Self::Checkout(_) => "checkout",
             Self::Checkpoints(_) => "note",
-            Self::SharedScreen(_) | Self::VirtualScreen(_) | Self::ScreenUnusable(_) => "display",
+            Self::SharedScreen(_) | Self::VirtualScreen(_) | Self::ScreenKept(_) | Self::ScreenUnusable(_) => "display",
             Self::Patch(_) => "patch",
             Self::Branch(..) | Self::BranchFailed(_) => "branch",
             Self::ConfigIgnored(_)

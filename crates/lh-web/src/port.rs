@@ -104,6 +104,11 @@ pub trait Records: Send + Sync {
     /// Masks the secrets that are known now, in what is about to be shared.
     fn mask(&self, _text: &mut String) {}
 
+    /// The run's virtual screen as it is now, as a PNG file, if it has one.
+    fn screen(&self) -> Option<Vec<u8>> {
+        None
+    }
+
     /// The commands that the run has not taken yet, oldest first.
     fn waiting_commands(&self) -> Result<Vec<Command>> {
         Ok(Vec::new())

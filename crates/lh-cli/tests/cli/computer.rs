@@ -21,7 +21,7 @@ fn an_observer_lists_no_input_tools() {
         let (_, results) = converse(&Rig::new(), args, &[json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})]);
         Vec::from_iter(results[0]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()))
     };
-    assert_eq!(names(&["--observe-only"]), ["screenshot", "zoom", "wait", "list_windows"]);
+    assert_eq!(names(&["--observe-only"]), ["screenshot", "zoom", "wait", "list_windows", "read_window"]);
     let all = names(&[]);
     assert!(["screenshot", "click", "type", "key"].iter().all(|&name| all.contains(&name.into())), "{all:?}");
 }

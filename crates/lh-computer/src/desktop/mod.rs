@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 
+pub(crate) use self::os::Caretaker;
 #[cfg(target_os = "macos")]
 pub(crate) use self::os::is_granted;
 use crate::Display;
@@ -39,6 +40,23 @@ pub(crate) struct Window {
     pub(crate) is_focused: bool,
 }
 
+/// A window as its program describes it to screen readers.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    pub(crate) elements: Vec<Element>,
+    /// There was more than time or room allowed.
+    pub(crate) is_cut: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Element {
+    pub(crate) role: String,
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) states: Vec<&'static str>,
+    pub(crate) middle: Option<Point>,
+}
+
 /// An open screen. Its methods block, and its places are in the units of [`Desktop::size`].
 pub(crate) trait Desktop: Send {
     fn size(&mut self) -> Result<Size>;
@@ -46,10 +64,16 @@ pub(crate) trait Desktop: Send {
     fn capture(&mut self) -> Result<Frame>;
     /// From front to back.
     fn windows(&mut self) -> Result<Vec<Window>>;
+    /// What a window shows, in reading order.
+    fn read(&mut self, window: &Window) -> Result<Reading>;
 
     /// Whether the methods below are allowed.
     fn check_input(&mut self) -> Result<()>;
     fn focus(&mut self, window: u32) -> Result<()>;
+    /// With no place, the window is maximised.
+    fn place(&mut self, window: u32, place: Option<Rect>) -> Result<()>;
+    fn clipboard(&mut self) -> Result<String>;
+    fn set_clipboard(&mut self, text: String) -> Result<()>;
     fn pointer(&mut self) -> Result<Point>;
     fn move_to(&mut self, point: Point) -> Result<()>;
     fn button(&mut self, button: Button, is_down: bool) -> Result<()>;

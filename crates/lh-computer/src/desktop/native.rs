@@ -1,12 +1,13 @@
 //! The main screen of macOS and Windows, through xcap and enigo.
 
+use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use enigo::{Axis, Coordinate, Direction, Enigo, Keyboard, Mouse, NewConError, Settings};
 use xcap::{Monitor, XCapResult};
 
-use super::{Button, Desktop, Window};
+use super::{Button, Desktop, Reading, Window};
 use crate::Display;
 use crate::error::{Error, ErrorKind, Result};
 use crate::geometry::{Point, Rect, Size};
@@ -27,6 +28,41 @@ pub(super) fn open(_: &Display) -> Result<Box<dyn Desktop>> {
         return Err(not_granted(Permission::ScreenRecording));
     }
     Ok(Box::new(Native { input: None }))
+}
+
+/// Only a virtual screen has one, and these systems have none.
+#[derive(Debug)]
+pub(crate) struct Caretaker;
+
+impl Caretaker {
+    pub(crate) fn start(_: &Display, _: Option<&str>) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+/// Has the system's scripting host do what neither library can, and gives its output.
+fn script(powershell: &str, apple: &str, input: &str) -> Option<String> {
+    const UTF8: &str = "[Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new();";
+    let mut command = Command::new(if cfg!(windows) { "powershell.exe" } else { "/usr/bin/osascript" });
+    match cfg!(windows) {
+        true => command.args(["-NoProfile", "-Command", &format!("{UTF8} {powershell}")]),
+        false => command.args(["-e", apple]),
+    };
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let written = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
+    let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
+    written?.ok().map(|()| String::from_utf8_lossy(&output.stdout).into())
+}
+
+fn process_of(window: u32) -> Result<u32> {
+    let windows = xcap::Window::all().map_err(Error::failed)?;
+    let pid = windows.iter().find(|open| open.id().is_ok_and(|id| id == window)).and_then(|open| open.pid().ok());
+    pid.ok_or_else(|| Error::failed("the window has closed"))
+}
+
+/// AppleScript that has the program `pid` do this.
+fn tell(pid: u32, order: &str) -> String {
+    format!("tell application \"System Events\" to tell (first process whose unix id is {pid}) to {order}")
 }
 
 #[cfg(target_os = "macos")]
@@ -104,23 +140,48 @@ impl Desktop for Native {
         self.input().map(drop)
     }
 
-    /// Neither library can do this, so the system's scripting host brings the window's program forward.
+    fn read(&mut self, _: &Window) -> Result<Reading> {
+        Err(Error::failed("windows can be read as text only on Linux").with_hint("take a screenshot, and zoom"))
+    }
+
+    /// It is the window's program that comes forward.
     fn focus(&mut self, window: u32) -> Result<()> {
-        let windows = xcap::Window::all().map_err(Error::failed)?;
-        let pid = windows.iter().find(|open| open.id().is_ok_and(|id| id == window)).and_then(|open| open.pid().ok());
-        let pid = pid.ok_or_else(|| Error::failed("the window has closed"))?;
-        let (program, flags, script) = if cfg!(windows) {
-            let script = format!("if (-not (New-Object -ComObject WScript.Shell).AppActivate({pid})) {{ exit 1 }}");
-            ("powershell.exe", &["-NoProfile", "-Command"][..], script)
-        } else {
-            let process = format!("first process whose unix id is {pid}");
-            let script = format!("tell application \"System Events\" to set frontmost of ({process}) to true");
-            ("/usr/bin/osascript", &["-e"][..], script)
-        };
-        match Command::new(program).args(flags).arg(script).stdin(Stdio::null()).output() {
-            Ok(output) if output.status.success() => self.settle(),
-            _ => Err(Error::failed("the window could not be brought forward").with_hint("click on it instead")),
+        let pid = process_of(window)?;
+        let activate = format!("if (-not (New-Object -ComObject WScript.Shell).AppActivate({pid})) {{ exit 1 }}");
+        match script(&activate, &tell(pid, "set frontmost to true"), "") {
+            Some(_) => self.settle(),
+            None => Err(Error::failed("the window could not be brought forward").with_hint("click on it instead")),
         }
+    }
+
+    /// On macOS it is the front window of the window's program.
+    fn place(&mut self, window: u32, place: Option<Rect>) -> Result<()> {
+        let Rect { corner: Point { x, y }, size: Size { width, height } } = place.unwrap_or(self.size()?.whole());
+        let declare = "[DllImport(' + [char]34 + 'user32' + [char]34 + ')] public static extern bool \
+                       MoveWindow(IntPtr w, int x, int y, int width, int height, bool paint);";
+        let call = format!("MoveWindow([IntPtr]{window}, {x}, {y}, {width}, {height}, $true)");
+        let powershell =
+            format!("$w = Add-Type -Name W -PassThru -MemberDefinition ('{declare}'); exit -not $w::{call}");
+        let order = format!("tell front window to set {{position, size}} to {{{{{x}, {y}}}, {{{width}, {height}}}}}");
+        match script(&powershell, &tell(process_of(window)?, &order), "") {
+            Some(_) => self.settle(),
+            None => Err(Error::failed("the window could not be placed").with_hint("drag it instead")),
+        }
+    }
+
+    fn clipboard(&mut self) -> Result<String> {
+        let text = script("Get-Clipboard -Raw", "the clipboard as text", "");
+        // Either host ends its answer with a line end of its own.
+        let text = text.as_deref().and_then(|text| text.strip_suffix(if cfg!(windows) { "\r\n" } else { "\n" }));
+        Ok(text.unwrap_or_default().into())
+    }
+
+    fn set_clipboard(&mut self, text: String) -> Result<()> {
+        let apple = "use framework \"Foundation\"\nuse scripting additions\nset input to current application's \
+                     NSFileHandle's fileHandleWithStandardInput()'s readDataToEndOfFile()\nset the clipboard to \
+                     ((current application's NSString's alloc()'s initWithData:input encoding:4) as text)";
+        let set = script("Set-Clipboard ([Console]::In.ReadToEnd())", apple, &text);
+        set.map(drop).ok_or_else(|| Error::failed("the clipboard could not be set").with_hint("type the text instead"))
     }
 
     fn pointer(&mut self) -> Result<Point> {

@@ -31,6 +31,19 @@ impl Arguments {
         self.0.keys().next().map_or(Ok(()), |name| Err(Error::arguments(format!("there is no argument {name:?}"))))
     }
 
+    /// What is left, for another reader.
+    pub(super) fn rest(self) -> Value {
+        self.0.into()
+    }
+
+    pub(super) fn list(&mut self, names: &[&str]) -> Result<Vec<Value>> {
+        match self.take(names) {
+            None => Ok(Vec::new()),
+            Some((_, Value::Array(items))) => Ok(items),
+            Some((name, other)) => Err(wrong(name, "a list", &other)),
+        }
+    }
+
     fn take<'a>(&mut self, names: &[&'a str]) -> Option<(&'a str, Value)> {
         let given = names.iter().filter_map(|&name| Some((name, self.0.remove(name)?)));
         given.reduce(|first, _| first)

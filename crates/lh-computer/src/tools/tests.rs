@@ -3,8 +3,10 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-fn call(name: &str, arguments: &str) -> Result<Action> {
-    read(name, &serde_json::from_str(arguments).unwrap(), false)
+const ALL: Offer = Offer { input: true, launch: true };
+
+fn call(name: &str, arguments: &str) -> Result<Call> {
+    read(name, &serde_json::from_str(arguments).unwrap(), ALL)
 }
 
 #[test]
@@ -28,6 +30,8 @@ fn other_spellings_mean_the_same() {
         ("zoom", &[r#"{"region":[1,2,11,22]}"#, r#"{"x":1,"y":2,"width":10,"height":20}"#]),
         ("wait", &["null", r#"{"duration":1}"#, r#"{"ms":1000}"#]),
         ("type", &[r#"{"text":"4\n2"}"#, r#"{"text":"4\r\n2"}"#]),
+        ("launch", &[r#"{"command":"a 'b c'"}"#, r#"{"command":["a","b c"]}"#, r#"{"program":"a","args":["b c"]}"#]),
+        ("batch", &[r#"{"actions":[{"tool":"wait"}]}"#, r#"{"steps":[{"action":"wait"},{"tool":"screenshot"}]}"#]),
         ("focus_window", &[r#"{"title":"a"}"#, r#"{"title":"a","id":0}"#]),
     ];
     for (tool, spellings) in spellings {
@@ -55,6 +59,9 @@ fn a_wrong_call_names_its_fault_and_the_cure() {
         ("type", r#"{"text":"a\u001b"}"#, "cannot be typed", "the `key` tool"),
         ("key", r#"{"key":""}"#, "`key` must be given", "ctrl+s"),
         ("key", r#"{"key":"hello"}"#, "is not a key", "the `type` tool"),
+        ("batch", r#"{"actions":[{"tool":"wait"},{"tool":"key"}]}"#, "action 2 is wrong: `key`", "call key with"),
+        ("batch", r#"{"actions":[{"tool":"zoom","region":[0,0,9,9]}]}"#, "cannot be part", "call batch with"),
+        ("launch", r#"{"command":"a 'b"}"#, "an open quote", "call launch with"),
         ("tap", "{}", r#"there is no tool "tap""#, "screenshot, zoom"),
     ];
     for (tool, arguments, fault, cure) in cases {
@@ -66,8 +73,11 @@ fn a_wrong_call_names_its_fault_and_the_cure() {
 #[test]
 fn an_observer_can_reach_no_action_that_changes_anything() {
     for tool in TOOLS {
-        match read(tool.name, &serde_json::from_str(tool.example).unwrap(), true) {
-            Ok(action) => assert!(matches!(action, Action::Screenshot(_) | Action::Wait(_) | Action::ListWindows)),
+        match read(tool.name, &serde_json::from_str(tool.example).unwrap(), Offer { input: false, ..ALL }) {
+            Ok(Call::Single(action)) => {
+                assert!(matches!(action, Action::Wait(_) | Action::ListWindows | Action::ReadWindow(_)));
+            }
+            Ok(call) => assert!(matches!(call, Call::Screenshot(_))),
             Err(error) => assert!(error.to_string().contains("only observes")),
         }
     }
@@ -84,7 +94,7 @@ proptest! {
             for &name in tool.required.iter().chain(tool.optional) {
                 let mut arguments: Value = serde_json::from_str(tool.example).unwrap();
                 arguments[name] = serde_json::from_str(&value).unwrap();
-                prop_assert!(read(tool.name, &arguments, false).err().is_none_or(|error| error.hint().is_some()));
+                prop_assert!(read(tool.name, &arguments, ALL).err().is_none_or(|error| error.hint().is_some()));
             }
         }
     }

@@ -6,6 +6,8 @@
 mod canvas;
 mod editor;
 mod pointing;
+mod programs;
 mod protocol;
 mod rig;
 mod screens;
+mod windows;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8Path;
-use lh_computer::{Server, VirtualScreen};
+use lh_computer::{Launcher, Profile, Server, VirtualScreen};
+use lh_core::agent::Access;
 use lh_sandbox::{Level, Sandbox, Settings};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -48,6 +49,17 @@ impl Rig {
 
     pub(crate) fn server(&self) -> Server {
         Server::new(self.screen.display().clone())
+    }
+
+    /// A server that starts programs on this screen, for a user whose home folder is that of `user`.
+    pub(crate) fn launching(&self, user: &Rig) -> Server {
+        let path = std::env::var("PATH").unwrap();
+        let own = [("PATH", path), ("HOME", utf8(&user.folder).to_string()), ("LANG", "C.UTF-8".into())];
+        let env = self.screen.env().into_iter().filter_map(|(name, value)| Some((name, value?))).chain(own);
+        let mut settings = Settings::new(utf8(&self.folder), utf8(&self.folder).join("scratch"), env);
+        settings.level = Level::None;
+        let profile = Profile::new(utf8(&self.folder).join("profile")).unwrap();
+        self.server().launcher(Launcher::new(Sandbox::new(settings).unwrap(), Access::working(), profile))
     }
 
     pub(crate) fn var(&self, name: &str) -> String {
@@ -102,14 +114,19 @@ impl Client {
         Self(BufReader::new(near))
     }
 
-    async fn content(&mut self, tool: &str, arguments: Value, is_error: bool) -> Vec<Value> {
+    pub(crate) async fn answer(&mut self, tool: &str, arguments: Value) -> Value {
         let params = json!({"name": tool, "arguments": arguments});
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
         self.0.write_all(format!("{request}\n").as_bytes()).await.unwrap();
         let mut line = String::new();
         self.0.read_line(&mut line).await.unwrap();
-        let result = serde_json::from_str::<Value>(&line).unwrap()["result"].take();
-        assert_eq!(result["isError"], is_error, "{params}: {line:.600}");
+        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+    }
+
+    pub(crate) async fn content(&mut self, tool: &str, arguments: Value, is_error: bool) -> Vec<Value> {
+        let result = self.answer(tool, arguments.clone()).await;
+        let said = result["content"].as_array().and_then(|content| content.last());
+        assert_eq!(result["isError"], is_error, "{tool} {arguments}: {said:?}");
         result["content"].as_array().unwrap().clone()
     }
 

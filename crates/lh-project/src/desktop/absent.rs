@@ -1,6 +1,9 @@
 //! What stands for the screen and the browser in a build without the `desktop` feature.
 
+use std::sync::Arc;
+
 use lh_core::HarnessBuilder;
+use lh_core::agent::Agent;
 use lh_core::settings::Environment;
 use lh_store::Root;
 
@@ -40,5 +43,16 @@ impl Screen {
         builder.environment(environment)
     }
 
-    pub(crate) async fn close(self) {}
+    pub(crate) fn wrap(&self, agent: Arc<dyn Agent>) -> Arc<dyn Agent> {
+        agent
+    }
+
+    pub(crate) async fn close(self) -> Option<Notice> {
+        None
+    }
+}
+
+#[cfg(feature = "web")]
+pub(crate) fn watch(_: &lh_store::Run) -> Option<Vec<u8>> {
+    None
 }

@@ -6,13 +6,15 @@
 mod browser;
 mod evidence;
 pub mod plugins;
+mod programs;
 mod relay;
 mod screen;
 mod served;
+mod watching;
 
 use std::sync::Arc;
 
-use lh_core::agent::Role;
+use lh_core::agent::{Episode, Role};
 use lh_core::desk::{Album, Desk, Equipment, Origin, Outfit, Picture};
 use lh_core::settings::Environment;
 use lh_core::{HarnessBuilder, PortError, Secrets, async_trait};
@@ -22,9 +24,12 @@ use self::browser::Browser;
 pub(crate) use self::browser::Playwright;
 use self::evidence::Evidence;
 use self::plugins::Desktop;
+use self::programs::Programs;
 pub use self::relay::Relay;
 use self::relay::{Exchange, Reader, Service, Writer};
 pub(crate) use self::screen::Screen;
+#[cfg(feature = "web")]
+pub(crate) use self::watching::watch;
 use crate::config::Config;
 use crate::host::Host;
 use crate::site::Site;
@@ -48,7 +53,12 @@ impl Screen {
         let (sandbox, secrets) = (Sandbox::clone(&site.sandbox), site.secrets.clone());
         environment.screen = self.kind();
         environment.desktop |= display.is_some();
-        let workstation = Workstation { host, config, sandbox, secrets, display, program };
+        if let Some((screen, _)) = self.opened().and_then(|open| open.private.as_ref()) {
+            // Only the live view depends on it.
+            drop(watching::announce(site.live.run(), screen));
+        }
+        let programs = self.opened().map(|open| open.programs.clone());
+        let workstation = Workstation { host, config, sandbox, secrets, display, programs, program };
         environment.browser = workstation.all_auditors_have_a_browser(environment.desktop);
         builder.environment(environment).desk(Arc::new(workstation))
     }
@@ -60,8 +70,8 @@ struct Workstation {
     config: Config,
     sandbox: Sandbox,
     secrets: Secrets,
-
     display: Option<lh_computer::Display>,
+    programs: Option<Arc<Programs>>,
     /// What agents start as a relay.
     program: std::path::PathBuf,
 }
@@ -99,9 +109,12 @@ impl Workstation {
         }
     }
 
-    fn computer(&self, role: Role, album: Album) -> Option<lh_computer::Server> {
-        let display = self.display.clone().filter(|_| matches!(role, Role::GuiExecutor | Role::GuiAuditor))?;
-        let server = lh_computer::Server::new(display).observe_only(!role.is_executor());
+    fn computer(&self, episode: &Episode, album: Album) -> Option<lh_computer::Server> {
+        let server = lh_computer::Server::new(self.display.clone().filter(|_| episode.role.needs_desktop())?);
+        let server = match episode.role.is_executor() {
+            true => server.launcher(self.programs.as_ref()?.launcher(&self.sandbox, episode)),
+            false => server.observe_only(true),
+        };
         Some(server.on_screenshot(move |shot| {
             Picture::new(Origin::Desktop, shot.png.clone()).into_iter().for_each(|picture| album.add(picture));
             Ok(None)
@@ -125,7 +138,7 @@ impl Desk for Workstation {
         };
         let mut exchange = Exchange::new(&self.program);
 
-        match (self.desktop(role, outfit.agent), self.computer(role, album.clone())) {
+        match (self.desktop(role, outfit.agent), self.computer(outfit.episode, album.clone())) {
             (Desktop::BuiltIn, Some(server)) => exchange.open(COMPUTER, Arc::new(server)).await?,
             (Desktop::Plugin(plugin, Some(program)), _) => {
                 exchange.direct = Some(program.into_server(plugin, &self.sandbox))

@@ -50,8 +50,9 @@ pub(super) struct Session<'a> {
 impl Session<'_> {
     pub(super) async fn drive(self, live: &LiveRun, opening: Opening) -> Result<RunState> {
         let screen = Screen::open(self.config.setup.display, self.host, live.run().root()).await?;
+        let audience = self.audience;
         let ended = self.drive_at(&screen, live, opening).await;
-        screen.close().await;
+        screen.close().await.iter().for_each(|notice| audience.supervisor.notice(notice));
         ended
     }
 
@@ -72,7 +73,7 @@ impl Session<'_> {
         };
         for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
             let agent = agents::agent(host, config, &site.sandbox, &name)?;
-            let agent = Heir::wrap(agent, &released, config.setup.grace);
+            let agent = Heir::wrap(screen.wrap(agent), &released, config.setup.grace);
             builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
         }
         if let Opening::Resume { command: Some(command) } = &mut opening {

@@ -106,6 +106,10 @@ impl Records for Stored {
         self.secrets.refresh().scrub(text);
     }
 
+    fn screen(&self) -> Option<Vec<u8>> {
+        crate::desktop::watch(&self.run)
+    }
+
     fn waiting_commands(&self) -> Result<Vec<Command>, Error> {
         Ok(self.run.letters().map_err(fault)?.into_iter().map(|letter| letter.command).collect())
     }

@@ -144,6 +144,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         spent: spent(state),
         queue: queue(state),
         roles: roles(run),
+        has_virtual_screen: environment.screen == lh_core::desk::Screen::Virtual,
         isolation: view::Isolation {
             freeze: environment.isolation.freeze.clone(),
             confine: environment.isolation.confine.clone(),

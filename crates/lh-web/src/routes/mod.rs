@@ -43,6 +43,7 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
         .route("/rounds/{round}", numbered(present::round))
         .route("/rounds/{round}/diff", numbered(|run, round| present::diff(run, Some(round), Room::PAGE)))
         .route("/rounds/{round}/screenshots/{name}", get(read::screenshot))
+        .route("/screen", get(read::screen))
         .route("/episodes/{episode}", numbered(present::episode))
         .route("/evidence/{evidence}", numbered(present::evidence))
         .route("/events", get(events::events))

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header;
-use axum::response::IntoResponse;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use lh_core::{RunId, SnapshotId};
 use serde::{Deserialize, Serialize};
@@ -76,6 +76,13 @@ pub(super) async fn search(
     Options(query): Options<Search>,
 ) -> Answer<BTreeMap<String, Vec<String>>> {
     Ok(Json(blocking(move || workbench.open_runs.search(&query.words)).await?))
+}
+
+/// A screen that has ended is no fault, and has no content.
+pub(super) async fn screen(workbench: Shared, Params(id): Params<RunId>) -> Result<Response, Refusal> {
+    let Json(png) = look(workbench, id, |run| Ok(run.records.screen())).await?;
+    let image = png.map(|png| ([(header::CONTENT_TYPE, "image/png")], png).into_response());
+    Ok(image.unwrap_or_else(|| StatusCode::NO_CONTENT.into_response()))
 }
 
 pub(super) async fn screenshot(

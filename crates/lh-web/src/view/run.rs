@@ -91,6 +91,7 @@ views! {
         pub(crate) queue: Page<Step>,
         pub(crate) roles: Vec<RoleRow>,
         pub(crate) isolation: Isolation,
+        pub(crate) has_virtual_screen: bool,
         pub(crate) can_roll_back: bool,
         /// How many there have been. Each can change any earlier round.
         pub(crate) rollbacks: u32,

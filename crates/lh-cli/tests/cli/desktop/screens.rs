@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, approve, done, plan, quoted, say, until};
 
 /// Shell that sends one request to a server of the episode, and prints the answer.
-fn ask(server: &str, method: &str, params: Value) -> String {
+pub(super) fn ask(server: &str, method: &str, params: Value) -> String {
     ask_all(server, [(method, params)])
 }
 
@@ -26,11 +26,11 @@ fn call(server: &str, tool: &str) -> String {
     ask(server, "tools/call", json!({"name": tool, "arguments": {}}))
 }
 
-fn gui_step() -> String {
+pub(super) fn gui_step() -> String {
     plan("R1").replace(r#""next":"cli""#, r#""next":"gui""#)
 }
 
-fn with_xvfb() -> Rig {
+pub(super) fn with_xvfb() -> Rig {
     let rig = Rig::new();
     rig.provide("Xvfb");
     rig.script("manager", [gui_step(), done()]);
@@ -38,7 +38,7 @@ fn with_xvfb() -> Rig {
 }
 
 /// A file outside the workspace that every role can write.
-fn note(rig: &Rig, name: &str) -> String {
+pub(super) fn note(rig: &Rig, name: &str) -> String {
     rig.root.join("tmp").join(name).to_str().unwrap().into()
 }
 
@@ -115,7 +115,7 @@ fn only_pictures_from_the_harnesss_servers_are_evidence_and_an_auditor_cannot_cl
 
     let answer = |file: &str| serde_json::from_str::<Value>(&rig.read(file)).unwrap()["result"].take();
     let names = Vec::from_iter(answer(&tools)["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()));
-    assert_eq!(names, ["screenshot", "zoom", "wait", "list_windows"]);
+    assert_eq!(names, ["screenshot", "zoom", "wait", "list_windows", "read_window"]);
     assert_eq!(answer(&click)["isError"], true);
 
     let report = rig.report();
@@ -147,7 +147,7 @@ fn a_stopped_run_resumes_on_a_new_virtual_screen_and_says_so() {
     run.wait().exits(130);
 
     rig.lh(&["resume"]).exits(0).says("resumed on a new virtual screen");
-    assert!(rig.prompts("auditor")[0].contains("The screen has been made anew"));
+    assert!(rig.prompts("auditor")[0].contains("The harness has closed the windows"));
     let takers = super::job::takers(&rig.report());
     assert_eq!(takers, ["gui_executor desktop", "gui_executor harness", "gui_auditor desktop"]);
     rig.lh(&["verify"]).exits(0);

@@ -4,7 +4,7 @@ use x11rb::errors::ReplyOrIdError;
 
 use crate::error::{Error, ErrorKind};
 
-pub(super) type Result<T> = std::result::Result<T, Fault>;
+pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 #[derive(derive_more::From)]
 pub(super) struct Fault(pub(super) Error);

@@ -1,23 +1,27 @@
 //! An X display, spoken to directly: no C library and no helper program.
 
+mod accessibility;
+mod bus;
 mod capture;
+mod clipboard;
 mod connect;
 mod fault;
 mod keyboard;
+mod placing;
 mod windows;
 
 use std::time::Duration;
 
-use x11rb::connection::RequestConnection;
+use x11rb::connection::{Connection, RequestConnection};
 use x11rb::protocol::xproto::{self, ConnectionExt as _};
 use x11rb::protocol::xtest::{self, ConnectionExt as _};
 use x11rb::rust_connection::RustConnection;
 
-use self::fault::Fault;
-use super::{Button, Desktop, Window};
+pub(crate) use self::placing::Caretaker;
+use super::{Button, Desktop, Reading, Window};
 use crate::Display;
 use crate::error::{Error, ErrorKind, Result};
-use crate::geometry::{Point, Size};
+use crate::geometry::{Point, Rect, Size};
 use crate::keys::Key;
 use crate::picture::Frame;
 
@@ -26,16 +30,27 @@ const SETTLING: Duration = Duration::from_secs(2);
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
+        AT_SPI_BUS,
+        CLIPBOARD,
+        INCR,
+        TARGETS,
+        UTF8_STRING,
         WM_PROTOCOLS,
         _LH_HARNESS_BORROWED_KEYS,
         _NET_ACTIVE_WINDOW,
         _NET_CLIENT_LIST_STACKING,
+        _NET_MOVERESIZE_WINDOW,
         _NET_WM_NAME,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_FULLSCREEN,
+        _NET_WM_STATE_MAXIMIZED_HORZ,
+        _NET_WM_STATE_MAXIMIZED_VERT,
     }
 }
 
 struct X11 {
+    display: Display,
     connection: RustConnection,
     screen: xproto::Screen,
     atoms: Atoms,
@@ -44,9 +59,7 @@ struct X11 {
 }
 
 pub(super) fn open(display: &Display) -> Result<Box<dyn Desktop>> {
-    let (connection, screen) = connect::connect(display)?;
-    let atoms = Atoms::new(&connection).map_err(Fault::from)?.reply().map_err(Fault::from)?;
-    let x11 = X11 { connection, screen, atoms, pings: 0 };
+    let x11 = X11::connect(display)?;
     // The X server of a Wayland desktop has windows, and no screen that holds them.
     match x11.pixels(Size { width: 1, height: 1 }) {
         Err(_) if x11.has_extension("XWAYLAND")? => Err(Error::wayland()),
@@ -56,6 +69,20 @@ pub(super) fn open(display: &Display) -> Result<Box<dyn Desktop>> {
 }
 
 impl X11 {
+    fn connect(display: &Display) -> fault::Result<Self> {
+        let (connection, screen) = connect::connect(display)?;
+        let atoms = Atoms::new(&connection)?.reply()?;
+        Ok(Self { display: display.clone(), connection, screen, atoms, pings: 0 })
+    }
+
+    /// A window of one pixel that is never shown.
+    fn hidden_window(&self) -> fault::Result<xproto::Window> {
+        let (id, class, looks) =
+            (self.connection.generate_id()?, xproto::WindowClass::INPUT_OUTPUT, Default::default());
+        self.connection.create_window(0, id, self.screen.root, 0, 0, 1, 1, 0, class, 0, &looks)?.check()?;
+        Ok(id)
+    }
+
     fn root_geometry(&self) -> fault::Result<xproto::GetGeometryReply> {
         Ok(self.connection.get_geometry(self.screen.root)?.reply()?)
     }
@@ -102,6 +129,10 @@ impl Desktop for X11 {
         Ok(self.describe_windows()?)
     }
 
+    fn read(&mut self, window: &Window) -> Result<Reading> {
+        accessibility::read(&self.text(self.screen.root, self.atoms.AT_SPI_BUS)?, window)
+    }
+
     fn check_input(&mut self) -> Result<()> {
         if self.has_extension(xtest::X11_EXTENSION_NAME)? {
             return Ok(());
@@ -113,6 +144,19 @@ impl Desktop for X11 {
     fn focus(&mut self, window: u32) -> Result<()> {
         self.activate(window)?;
         self.settle()
+    }
+
+    fn place(&mut self, window: u32, place: Option<Rect>) -> Result<()> {
+        self.arrange(window, place)?;
+        self.settle()
+    }
+
+    fn clipboard(&mut self) -> Result<String> {
+        Ok(clipboard::read(&X11::connect(&self.display)?)?)
+    }
+
+    fn set_clipboard(&mut self, text: String) -> Result<()> {
+        Ok(clipboard::offer(X11::connect(&self.display)?, text)?)
     }
 
     fn pointer(&mut self) -> Result<Point> {

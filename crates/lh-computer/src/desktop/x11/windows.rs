@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{
-    Atom, AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _,
-    CreateWindowAux, EventMask, GetPropertyReply, InputFocus, MapState, StackMode, Window as Id, WindowClass,
+    Atom, AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask,
+    GetPropertyReply, InputFocus, MapState, StackMode, Window as Id, WindowClass,
 };
 
 use super::fault::Result;
@@ -58,10 +58,7 @@ impl X11 {
             return self.raise_and_focus(window);
         }
         // Source 2 is a pager, which a manager obeys without suspecting a theft of the focus.
-        let request =
-            ClientMessageEvent::new(32, window, self.atoms._NET_ACTIVE_WINDOW, [2, x11rb::CURRENT_TIME, 0, 0, 0]);
-        let to_manager = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
-        self.connection.send_event(false, self.screen.root, to_manager, request)?.check()?;
+        self.ask_manager(window, self.atoms._NET_ACTIVE_WINDOW, [2, x11rb::CURRENT_TIME, 0, 0, 0])?;
         // The window may have the focus already, while the manager is about to give it to a new one.
         self.wait_for_manager()?;
         poll(ACTIVATING, || Ok(self.focus_chain()?.contains(&window).then_some(())))?.ok_or_else(|| {
@@ -71,22 +68,15 @@ impl X11 {
         })
     }
 
+    pub(super) fn ask_manager(&self, window: Id, request: Atom, data: [u32; 5]) -> Result<()> {
+        let request = ClientMessageEvent::new(32, window, request, data);
+        let to_manager = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
+        Ok(self.connection.send_event(false, self.screen.root, to_manager, request)?.check()?)
+    }
+
     /// A manager reads requests in order, so once it has resized a hidden window it has dealt with all before.
-    fn wait_for_manager(&self) -> Result<()> {
-        let (hidden, looks) = (self.connection.generate_id()?, CreateWindowAux::new());
-        self.connection.create_window(
-            0,
-            hidden,
-            self.screen.root,
-            0,
-            0,
-            1,
-            1,
-            0,
-            WindowClass::INPUT_OUTPUT,
-            0,
-            &looks,
-        )?;
+    pub(super) fn wait_for_manager(&self) -> Result<()> {
+        let hidden = self.hidden_window()?;
         self.connection.configure_window(hidden, &ConfigureWindowAux::new().width(2))?;
         let resized = poll(ACTIVATING, || Ok((self.connection.get_geometry(hidden)?.reply()?.width > 1).then_some(())));
         self.connection.destroy_window(hidden)?;
@@ -159,7 +149,7 @@ impl X11 {
         Ok(pong?.unwrap_or(Pong::Late))
     }
 
-    fn has_manager(&self) -> Result<bool> {
+    pub(super) fn has_manager(&self) -> Result<bool> {
         let root = self.connection.get_window_attributes(self.screen.root)?.reply()?;
         Ok(root.all_event_masks.contains(EventMask::SUBSTRUCTURE_REDIRECT))
     }
@@ -180,7 +170,7 @@ impl X11 {
         Ok(windows)
     }
 
-    fn is_shown(&self, window: Id) -> Result<bool> {
+    pub(super) fn is_shown(&self, window: Id) -> Result<bool> {
         let attributes = self.connection.get_window_attributes(window)?.reply()?;
         let is_ordinary = attributes.class == WindowClass::INPUT_OUTPUT && !attributes.override_redirect;
         if !(is_ordinary && attributes.map_state == MapState::VIEWABLE) {
@@ -209,12 +199,12 @@ impl X11 {
         Ok(self.property(window, name)?.value)
     }
 
-    fn numbers(&self, window: Id, name: Atom) -> Result<Vec<u32>> {
+    pub(super) fn numbers(&self, window: Id, name: Atom) -> Result<Vec<u32>> {
         Ok(self.property(window, name)?.value32().into_iter().flatten().collect())
     }
 
     /// Old programs write Latin-1.
-    fn text(&self, window: Id, name: Atom) -> Result<String> {
+    pub(super) fn text(&self, window: Id, name: Atom) -> Result<String> {
         let text = String::from_utf8(self.bytes(window, name)?);
         Ok(text.unwrap_or_else(|other| other.into_bytes().into_iter().map(char::from).collect()))
     }
@@ -228,7 +218,7 @@ fn unless_closed<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-fn poll<T>(limit: Duration, mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+pub(super) fn poll<T>(limit: Duration, mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
     let deadline = Instant::now() + limit;
     loop {
         match look()? {

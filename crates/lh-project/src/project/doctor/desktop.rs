@@ -29,15 +29,15 @@ pub(super) async fn display(checkup: &mut Checkup, config: &Config, host: &Host,
     let screen = match config.setup.display {
         DisplayChoice::Virtual if sandbox.find_program("Xvfb").is_some() => return say(Health::Ok, &"virtual", None),
         DisplayChoice::Virtual => return say(Health::Error, &"Xvfb was not found", Some("install it; it needs Linux")),
-        DisplayChoice::None => Screen::None(None),
+        DisplayChoice::None => Err(None),
         DisplayChoice::Auto => Screen::of_the_user(host).await,
     };
-    let fault = match (&screen, screen.display()) {
-        (_, Some(display)) => match display.check_input().await {
-            Ok(()) => return say(Health::Ok, display, None),
+    let fault = match screen {
+        Ok(display) => match display.check_input().await {
+            Ok(()) => return say(Health::Ok, &display, None),
             Err(fault) => fault,
         },
-        (Screen::None(Some(fault)), _) => fault.clone(),
+        Err(Some(fault)) => fault,
         _ if config.has_desktop_tools() => return say(Health::Ok, &"through an MCP server", None),
         _ => return say(Health::Absent, &"none, so there are no GUI steps; --display virtual gives one", None),
     };

@@ -615,7 +615,7 @@ spent: Budget,
 /**
  * The first of the steps that are planned and have not begun.
  */
-queue: Page<Step>, roles: Array<RoleRow>, isolation: Isolation, can_roll_back: boolean, 
+queue: Page<Step>, roles: Array<RoleRow>, isolation: Isolation, has_virtual_screen: boolean, can_roll_back: boolean, 
 /**
  * How many there have been. Each can change any earlier round.
  */

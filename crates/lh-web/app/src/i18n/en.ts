@@ -313,6 +313,11 @@ export const en = {
     gui_auditor: "Desktop auditor",
     final_response: "Reply writer",
   },
+  screen: {
+    title: "Virtual screen",
+    viewOnly: "Live, view only",
+    picture: "The virtual screen as it is now",
+  },
   activity: {
     title: "Live",
     label: "What the agent is doing",

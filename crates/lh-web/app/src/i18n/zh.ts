@@ -305,6 +305,11 @@ export const zh: Words = {
     gui_auditor: "桌面审计者",
     final_response: "回复撰写者",
   },
+  screen: {
+    title: "虚拟屏幕",
+    viewOnly: "实时画面，仅供查看",
+    picture: "虚拟屏幕此刻的画面",
+  },
   activity: {
     title: "实时动态",
     label: "智能体正在做什么",

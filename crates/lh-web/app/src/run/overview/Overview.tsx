@@ -1,3 +1,4 @@
+import { exported } from "../../api/exported";
 import { useLocale } from "../../i18n";
 import { Card } from "../../ui/Card";
 import { Clamp } from "../../ui/Clamp";
@@ -8,6 +9,7 @@ import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
 import { Grid } from "./Grid";
 import { LatestRounds } from "./LatestRounds";
+import { LiveScreen } from "./LiveScreen";
 import { Queue } from "./Queue";
 import { Requirements } from "./Requirements";
 
@@ -24,6 +26,7 @@ export function Overview() {
             </Clamp>
           </Card>
         )}
+        {run.has_virtual_screen && !exported && <LiveScreen />}
         <Requirements />
         {run.rounds_run > 0 && <Grid />}
         {run.checks.length > 0 && <Checks />}
