@@ -135,6 +135,7 @@ impl Supervisor for Terminal {
         *self.dashboard.lock() = Dashboard::open(&self.host, opened, token.map(ApiKey::expose), &mut lines);
         self.tell(lines);
         self.console.get_or_init(|| Console::start(opened));
+        lh_sandbox::release_code_pages();
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, Write};
 
+use parking_lot::Mutex;
 use zlib_rs::{Deflate, DeflateFlush, Inflate, InflateFlush, Status};
 
 const WINDOW_BITS: u8 = 15;
@@ -19,17 +20,22 @@ thread_local! {
     // Setting one up costs more than compressing a small file. Each is also a large aligned block, and
     // making those again and again fragments glibc's heap without end.
     static DEFLATE: RefCell<Deflate> = RefCell::new(Deflate::new(LEVEL, true, WINDOW_BITS));
-    static DEFLATE_BARE: RefCell<Deflate> = RefCell::new(Deflate::new(5, false, WINDOW_BITS));
     static INFLATE: Cell<Option<Inflate>> = const { Cell::new(None) };
 }
 
+/// Its users take turns anyway, and each thread's own would take up 300 kB.
+static DEFLATE_BARE: Mutex<Option<Deflate>> = Mutex::new(None);
+
 /// Appends a whole stream to `out`. A bare one is for text that is kept long, so it tries harder.
 pub(crate) fn compress(content: &[u8], wrapper: Wrapper, out: &mut Vec<u8>) -> io::Result<()> {
-    let deflate = if wrapper == Wrapper::Zlib { &DEFLATE } else { &DEFLATE_BARE };
-    deflate.with_borrow_mut(|deflate| {
+    let mut whole = |deflate: &mut Deflate| {
         deflate.reset();
         pump(deflate, content, DeflateFlush::Finish, out)
-    })
+    };
+    match wrapper {
+        Wrapper::Zlib => DEFLATE.with_borrow_mut(whole),
+        Wrapper::Bare => whole(DEFLATE_BARE.lock().get_or_insert_with(|| Deflate::new(5, false, WINDOW_BITS))),
+    }
 }
 
 /// One stream, fed in pieces.

@@ -68,9 +68,10 @@ pub fn suites(sandbox: &Sandbox) -> Vec<Suite> {
     let tree = Tree::of(sandbox);
     let mut found = Vec::new();
     for (runner, manifests, detect) in KINDS {
+        let manifests = Vec::from_iter(manifests.split(' '));
         let folders = match runner {
             "python" => python::projects(&Folder::top(sandbox), &tree),
-            _ => tree.packages(&Folder::top(sandbox), |name| manifests.split(' ').any(|end| name.ends_with(end))),
+            _ => tree.packages(&Folder::top(sandbox), |name| manifests.iter().any(|end| name.ends_with(end))),
         };
         // A manifest among the tests is a fixture, but for .NET, whose tests are projects such as `tests/Unit`.
         for folder in folders.into_iter().filter(|folder| !is_among_tests(&folder.path, (runner == "dotnet").into())) {

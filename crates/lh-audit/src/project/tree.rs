@@ -1,6 +1,7 @@
 //! The project's own files, as far as a quick look reaches.
 
 use std::collections::BTreeSet;
+use std::path::MAIN_SEPARATOR as SEPARATOR;
 
 use camino::Utf8PathBuf;
 use lh_core::shell::is_in;
@@ -8,8 +9,8 @@ use lh_sandbox::Sandbox;
 
 use super::folder::Folder;
 
-/// How deep each walk goes, and how many entries it looks at. The first keeps one huge folder from hiding the others.
-const WALKS: [(usize, usize); 2] = [(3, 20_000), (12, 30_000)];
+/// How deep each walk goes, and how many entries it looks at. The second keeps one huge folder from hiding the others.
+const WALKS: [(usize, usize); 2] = [(12, 30_000), (3, 20_000)];
 /// How deep a package may lie.
 const DEEPEST_PACKAGE: usize = 5;
 /// Dependencies, build output, other people's code, and projects that are only there to be looked at.
@@ -29,7 +30,7 @@ impl Tree {
     /// Ignored files, those whose names start with a dot, and what lies behind links are left out.
     pub(super) fn of(sandbox: &Sandbox) -> Self {
         let top = sandbox.workdir().as_std_path();
-        let mut files = BTreeSet::new();
+        let mut files = Vec::new();
         for (depth, most) in WALKS {
             let hidden = sandbox.hidden().to_vec();
             let is_own = move |entry: &ignore::DirEntry| {
@@ -54,16 +55,25 @@ impl Tree {
             };
             let mut walk = ignore::WalkBuilder::new(top);
             walk.git_global(false).require_git(false).parents(false).max_depth(Some(depth));
-            let entries = walk.sort_by_file_name(Ord::cmp).filter_entry(is_own).build().flatten().take(most);
-            files.extend(entries.filter(|entry| !entry.file_type().is_some_and(|kind| kind.is_dir())).filter_map(
-                |entry| {
-                    let parts: Option<Vec<_>> =
-                        entry.path().strip_prefix(top).ok()?.iter().map(|part| part.to_str()).collect();
-                    Some(parts?.join("/"))
-                },
-            ));
+            walk.sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str())).filter_entry(is_own);
+            let mut entries = walk.build().flatten();
+            let listed =
+                entries.by_ref().take(most).filter(|entry| !entry.file_type().is_some_and(|kind| kind.is_dir()));
+            files.extend(listed.filter_map(|entry| {
+                Some(
+                    entry
+                        .path()
+                        .to_str()?
+                        .strip_prefix(top.to_str()?)?
+                        .trim_start_matches(SEPARATOR)
+                        .replace(SEPARATOR, "/"),
+                )
+            }));
+            if entries.next().is_none() {
+                break;
+            }
         }
-        Self { files }
+        Self { files: files.into_iter().collect() }
     }
 
     /// The files in `folder` and below it, as seen from there.

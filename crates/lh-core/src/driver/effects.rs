@@ -39,11 +39,16 @@ impl Harness {
             Effect::Snapshot(request) => {
                 // They are looked at first, so that the snapshot holds all that they wrote.
                 let exited = if request.work_since.is_none() { ports.reap(&self.state) } else { Vec::new() };
-                // An executor may have installed a tool, and with no checkpoints no change is seen at all.
-                let is_unseen = request.work_since.is_some() || !self.state.environment().checkpoints;
+                // A tool that an executor installed may change a suite's command, but makes no suite. With no
+                // checkpoints no change is seen at all.
+                let may_have_installed = request.work_since.is_some() && !self.state.suites().is_empty();
+                let is_unseen = may_have_installed || !self.state.environment().checkpoints;
                 let undone = self.state.history.undone.clone();
                 let observation = self.attend(ports.observe(request, &undone)).await?;
-                let is_news = |seen: &Observation| seen.recent.iter().any(|it| Suite::may_change_with(&it.path));
+                let is_news = |seen: &Observation| {
+                    let aside = seen.side_effects.iter().map(|it| &it.path);
+                    seen.recent.iter().map(|it| &it.path).chain(aside).any(Suite::may_change_with)
+                };
                 if observation.as_ref().is_ok_and(|seen| is_unseen || !self.has_found_suites || is_news(seen)) {
                     self.find_suites().await?;
                 }
@@ -135,7 +140,7 @@ impl Ports {
             _ => {}
         }
         if request.executor_start.is_some() {
-            let committed = workspace.committed_keys(self.secrets.refresh()).await?;
+            let committed = workspace.committed_keys(&self.secrets).await?;
             seen.side_effects.extend(committed.into_iter().map(|it| SideEffect::new(it, SideEffectKind::KeyCommitted)));
         }
         if !request.watched.is_empty() {

@@ -1,6 +1,7 @@
 //! Finding a project's `.env` files, and noticing when they appear or change.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ffi::OsString;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -33,7 +34,7 @@ pub(super) struct EnvFiles {
     /// Each with how deep to search it.
     tops: Vec<(PathBuf, usize)>,
     /// With the folders in each.
-    folders: BTreeMap<PathBuf, (Stamp, Vec<PathBuf>)>,
+    folders: HashMap<OsString, (Stamp, Vec<PathBuf>)>,
     files: BTreeMap<PathBuf, Stamp>,
     next_search: Instant,
 }
@@ -46,7 +47,7 @@ impl EnvFiles {
         let mut tops = Vec::from([workspace, root.workspace(), root.dir()].map(|dir| (PathBuf::from(dir), depth)));
         tops.dedup();
         let files = tops.iter().map(|(dir, _)| (dir.join(".env"), None)).collect();
-        Self { tops, folders: BTreeMap::new(), files, next_search: Instant::now() }
+        Self { tops, folders: HashMap::new(), files, next_search: Instant::now() }
     }
 
     /// The secrets of the files that are new or changed.
@@ -65,7 +66,7 @@ impl EnvFiles {
         for _ in 0..MOST_FOLDERS {
             let Some((folder, depth)) = pending.pop_front() else { break };
             let now = stamp(&folder);
-            let (known, inner) = self.folders.entry(folder.clone()).or_default();
+            let (known, inner) = self.folders.entry(folder.clone().into()).or_default();
             if now.is_none() || now != *known {
                 let (folders, files) = list(&folder);
                 files.into_iter().for_each(|file| _ = self.files.entry(file).or_default());

@@ -20,12 +20,14 @@ use super::tree::{self, Entry, Folder, Node};
 use super::{dates, generated, private};
 use crate::error::{IoContext, Result};
 use crate::objects::Objects;
-use crate::os;
-use crate::parallel::{self};
+use crate::os::{self, Dir};
+use crate::parallel;
 use crate::repo::Repo;
 
 /// Fewer files than this are not worth handing to another thread.
 const FILES_PER_TASK: usize = 128;
+/// A larger folder is always listed, which spreads its files over the threads.
+const FILES_UNLISTED: usize = 2_000;
 
 /// What earlier snapshots held, which stays held whatever the ignore rules now say.
 pub(super) struct Held<'a> {
@@ -281,7 +283,8 @@ impl<'a> Scan<'a> {
         if matches!(self.reader.sink, Sink::Count(budget) if budget.excess().is_some()) {
             return Ok(Found::Gone);
         }
-        let cached = outer.cached.and_then(|folder| tree::find(folder.loaded(), name)?.shared_folder());
+        let last = outer.cached.and_then(|folder| tree::find(folder.loaded(), name));
+        let cached = last.and_then(Entry::shared_folder);
         let held = self.held_as(outer, name)?.into_iter().filter_map(Entry::folder);
         // The cached folder is in memory already.
         let held = held.map(|folder| cached.filter(|c| c.id == folder.id).map_or(folder, Arc::as_ref));
@@ -306,6 +309,9 @@ impl<'a> Scan<'a> {
             // It is no folder any more, or its status cannot be read.
             _ => return self.file(outer, name, None),
         };
+        if let Some(last) = last.filter(|last| last.stamp == Stamp::of(&meta) && place.is_untouched()) {
+            return Ok(Found::Held(last.clone()));
+        }
         // Going through `.` needs the right to search the folder, without which names are useless.
         let items = match list(&place.absolute.join(".")) {
             Ok(items) => items,
@@ -328,13 +334,16 @@ impl<'a> Scan<'a> {
         if place.cover != Cover::Open {
             self.ignored_folders.lock().extend([place.path.clone()]);
         }
+        let names = items.len();
         let (entries, is_partial) = self.entries(&place, items, Some(layer))?;
         let is_really_empty = place.cover == Cover::Open && !is_partial;
         if entries.is_empty() && !is_really_empty && !self.was_held_empty(&place)? {
             return Ok(self.leave_out([&place.path[..], b"/"].concat()));
         }
+        let is_plain = place.cover == Cover::Open && entries.iter().filter(|it| it.blob().is_some()).count() == names;
+        let stamp = if is_plain { Stamp::to_remember(&meta, self.reader.started) } else { Stamp::UNKNOWN };
         let node = Node::Folder(self.seal(entries, cached)?);
-        Ok(Found::Held(Entry::new(name, os::mode(&meta), node)))
+        Ok(Found::Held(Entry { stamp, ..Entry::new(name, os::mode(&meta), node) }))
     }
 
     fn seal(&self, entries: Vec<Entry>, cached: Option<&Arc<Folder>>) -> Result<Arc<Folder>> {
@@ -344,7 +353,8 @@ impl<'a> Scan<'a> {
     /// Whether a file that no snapshot has held was private at the start, or is a copy of one that was.
     fn stays_private(&self, place: &Place<'_>, path: &[u8], file: &DirEntry) -> Result<bool> {
         let was_private = self.was_private(place, paths::split(path).1)?.is_some_and(|it| it.folder().is_none());
-        Ok(!self.policy.is_asked_for(path) && (was_private || self.copies.is_some_and(|it| it.has(path, file))))
+        let is_free = || !self.policy.is_asked_for(path);
+        Ok(if was_private { is_free() } else { self.copies.is_some_and(|it| is_free() && it.has(path, file)) })
     }
 
     fn was_private<'p>(&self, place: &Place<'p>, name: &[u8]) -> Result<Option<&'p Entry>> {
@@ -374,6 +384,19 @@ impl<'a> Scan<'a> {
     fn leave_out(&self, path: Vec<u8>) -> Found {
         self.left_out.lock().push(path);
         Found::LeftOut
+    }
+}
+
+impl Place<'_> {
+    /// Whether a folder that has the stamp of the last scan is still held as it was then. That takes no listing.
+    fn is_untouched(&self) -> bool {
+        let Some(cached) = self.cached.filter(|cached| self.held.contains(&cached.as_ref())) else { return false };
+        let is_fresh =
+            |dir: &Dir, file: &Entry| dir.fields(&file.name).is_ok_and(|it| Stamp::of_fields(it) == file.stamp);
+        self.cover == Cover::Open
+            && cached.loaded().len() <= FILES_UNLISTED
+            && Dir::open(&self.absolute)
+                .is_ok_and(|dir| dir.dates_its_names() && cached.loaded().iter().all(|file| is_fresh(&dir, file)))
     }
 }
 

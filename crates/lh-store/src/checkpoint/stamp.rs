@@ -20,7 +20,11 @@ impl Stamp {
     pub(super) const UNKNOWN: Self = Self(0);
 
     pub(super) fn of(meta: &Metadata) -> Self {
-        Self(os::status(meta).fields.into_iter().fold(0, mix).max(1))
+        Self::of_fields(os::status(meta).fields)
+    }
+
+    pub(super) fn of_fields(fields: [u64; 4]) -> Self {
+        Self(fields.into_iter().fold(0, mix).max(1))
     }
 
     /// The stamp to remember for content that was read after `started`. A file that changed within

@@ -34,7 +34,8 @@ pub(crate) struct Folder {
 pub(crate) struct Entry {
     pub(crate) name: Box<[u8]>,
     pub(crate) mode: u16,
-    /// The status under which the content was read. It is no part of the snapshot.
+    /// The status under which the content was read. It is no part of the snapshot. A folder has one only if all in it
+    /// is a held file.
     pub(super) stamp: Stamp,
     /// When it was modified, if it was scanned. That is no part of the snapshot either.
     pub(super) date: Date,

@@ -34,12 +34,15 @@ pub(crate) fn set_mode(file: &File, mode: u16) -> io::Result<()> {
 }
 
 pub(crate) fn status(meta: &Metadata) -> Status {
-    let time = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos).cast_unsigned();
     let changed = time(meta.ctime(), meta.ctime_nsec());
     Status {
         fields: [meta.len(), meta.ino(), time(meta.mtime(), meta.mtime_nsec()), changed],
         changed: Duration::from_nanos(changed),
     }
+}
+
+fn time(seconds: i64, nanos: i64) -> u64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos).cast_unsigned()
 }
 
 pub(crate) fn inode(meta: &Metadata) -> u64 {
@@ -180,6 +183,25 @@ impl Dir {
             FileType::Fifo | FileType::Socket => Occupant::Channel,
             _ => Occupant::Device,
         }))
+    }
+
+    /// The [`Status::fields`] of what bears this name.
+    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
+    pub(crate) fn fields(&self, name: &[u8]) -> io::Result<[u64; 4]> {
+        let it = at::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        let modified = time(it.st_mtime as i64, it.st_mtime_nsec as i64);
+        Ok([it.st_size as u64, it.st_ino as u64, modified, time(it.st_ctime as i64, it.st_ctime_nsec as i64)])
+    }
+
+    /// Whether its status is sure to change with its list of names. On FAT and on shared folders it may not.
+    pub(crate) fn dates_its_names(&self) -> bool {
+        at::fstatfs(&self.0).is_ok_and(|system| {
+            cfg_select! {
+                // ext4, XFS, Btrfs and tmpfs.
+                target_os = "linux" => [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994].contains(&(system.f_type as u32)),
+                _ => system.f_fstypename.iter().take(5).map(|&letter| letter as u8).eq(*b"apfs\0"),
+            }
+        })
     }
 
     pub(crate) fn open_file(&self, name: &[u8]) -> io::Result<File> {

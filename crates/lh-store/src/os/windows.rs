@@ -162,6 +162,15 @@ impl Dir {
         Self::open(&self.join(name))
     }
 
+    pub(crate) fn fields(&self, name: &[u8]) -> io::Result<[u64; 4]> {
+        Ok(status(&fs::symlink_metadata(self.join(name))?).fields)
+    }
+
+    /// With no ctime, a program can set a folder's status back.
+    pub(crate) fn dates_its_names(&self) -> bool {
+        false
+    }
+
     pub(crate) fn occupant(&self, name: &[u8]) -> io::Result<Option<Occupant>> {
         Ok(Some(match fs::symlink_metadata(self.join(name)) {
             Ok(meta) if meta.is_symlink() => Occupant::Link,

@@ -21,6 +21,8 @@ use crate::parallel::blocking;
 
 /// How many entries a replay reads before it hands them over.
 const REPLAY_BATCH: usize = 512;
+/// Storing a blob flushes nothing, and one of this size takes about as long as a change of thread.
+const SMALL_BLOB: usize = 32 << 10;
 
 #[derive(Clone)]
 pub(super) struct FileStore(Arc<Shared>);
@@ -139,6 +141,11 @@ impl Store for FileStore {
     }
 
     async fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, PortError> {
+        if bytes.len() <= SMALL_BLOB
+            && let Some(mut archive) = self.0.archive.try_lock()
+        {
+            return Ok(archive.put_blob(bytes)?);
+        }
         let bytes = bytes.to_vec();
         self.off_thread(move |shared| shared.archive.lock().put_blob(&bytes)).await
     }

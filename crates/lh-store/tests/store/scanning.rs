@@ -29,6 +29,29 @@ fn an_edit_that_keeps_size_and_mtime_is_seen_at_once_and_later() {
 }
 
 #[test]
+fn every_kind_of_change_is_seen_in_a_folder_that_had_settled() {
+    let rig = Rig::new();
+    rig.write(".gitignore", "*.log\n");
+    rig.touch(&["d/a", "d/b", "d/c"]);
+    for (script, changes) in [
+        ("touch -r d/a when; echo -n d/A > d/a; touch -r when d/a; rm when", &["~d/a"][..]),
+        ("touch -r d when; echo > d/new; touch -r when d; rm when", &["+d/new"]),
+        ("mv d/new d/old", &["-d/new", "+d/old"]),
+        ("ln d/b b; echo >> b; rm b", &["~d/b"]),
+        ("chmod +x d/c", &["~d/c"]),
+        ("rm d/old", &["-d/old"]),
+        ("echo > d/x.log", &[]),
+        ("echo > .gitignore", &["~.gitignore", "+d/x.log"]),
+    ] {
+        let_files_settle();
+        let before = rig.snapshot();
+        assert_eq!(rig.snapshot(), before);
+        rig.sh(script);
+        assert_eq!(rig.changes_since(&before), changes, "{script}");
+    }
+}
+
+#[test]
 fn saved_stamps_hide_no_edit_and_damaged_ones_are_ignored() {
     let mut rig = Rig::new();
     (0..600).for_each(|n| rig.write(format!("d{}/f{n}", n % 7), "old"));

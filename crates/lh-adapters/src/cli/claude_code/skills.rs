@@ -11,6 +11,8 @@ const BY_NAME: [&str; 7] = ["claude-api", "code-review", "dataviz", "init", "run
 
 /// The `skillOverrides` setting. It goes by name, so it leaves out those that one of `homes` defines anew.
 pub(super) fn overrides(homes: &[Utf8PathBuf]) -> Value {
+    let homes =
+        Vec::from_iter(homes.iter().filter(|home| ["skills", "commands"].iter().any(|it| home.join(it).exists())));
     let is_own = |name: &str| {
         let places = [format!("skills/{name}"), format!("commands/{name}.md")];
         homes.iter().any(|home| places.iter().any(|place| home.join(place).exists()))

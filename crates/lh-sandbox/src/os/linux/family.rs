@@ -17,6 +17,7 @@ use crate::os::unix::raw;
 const NAME: &CStr = c"lh-supervisor";
 
 /// The harness, a supervisor and its descendants. Only `new` may allocate.
+#[derive(Clone)]
 pub(crate) struct Family {
     harness: pid_t,
     harness_group: pid_t,

@@ -50,7 +50,7 @@ impl Image {
         })
     }
 
-    /// Turns this fork of the supervisor into the program, or reports why it could not.
+    /// Turns this child of the supervisor into the program, or reports why it could not.
     pub(super) fn exec(&self, fds: &Descriptors, gate: RawFd, family: &native::Family, enclosure: &Enclosure) -> ! {
         let Err(failure) = self.try_exec(fds.stdio, gate, family, enclosure);
         failure.send(fds.report);
@@ -66,12 +66,13 @@ impl Image {
     ) -> Result<Infallible, Failure> {
         // SAFETY: no memory is involved. A session of its own keeps `kill 0` off the supervisor.
         raw::check(unsafe { libc::setsid() }).map_err(Step::Prepare.failed())?;
+        // Before any call that may fail, since the supervisor's could overwrite `errno` until then.
+        raw::read(gate, &mut [0]).map_err(Step::Prepare.failed())?;
         enclosure.enter(family).map_err(Step::Enclose.failed())?;
         // Only now, or relative paths would lead below the mounts.
         // SAFETY: the path is a C string.
         raw::check(unsafe { libc::chdir(self.workdir.as_ptr()) }).map_err(Step::Workdir.failed())?;
         family.die_with_supervisor();
-        raw::read(gate, &mut [0]).map_err(Step::Prepare.failed())?;
 
         // Rust starts with 0, 1 and 2 open, so no source is overwritten before its turn.
         for (target, source) in (0..).zip(stdio) {

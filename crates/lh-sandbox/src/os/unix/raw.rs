@@ -18,6 +18,40 @@ pub(crate) fn kill(target: pid_t, signal: c_int) -> bool {
     target.unsigned_abs() > 1 && unsafe { libc::kill(target, signal) } == 0
 }
 
+/// Runs `child` in a new process, which exits with what it returns. On Linux it shares this one's memory
+/// until it calls exec, which spares a copy.
+///
+/// # Safety
+///
+/// This process must have one thread, and its signals blocked. `child` must be async-signal-safe, and write to no
+/// memory but its own stack. It, and what it borrows, must stay as they are for as long as this process lives.
+pub(super) unsafe fn start<F: Fn() -> c_int>(child: &F) -> io::Result<pid_t> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the new stack is never freed, and the caller vouches for `child`.
+    unsafe {
+        const STACK: usize = 256 << 10;
+        extern "C" fn run<F: Fn() -> c_int>(child: *mut libc::c_void) -> c_int {
+            // SAFETY: it is the reference given to `clone`.
+            let child = unsafe { &*child.cast::<F>() };
+            exit(child())
+        }
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let (stack, child) = (libc::mmap(ptr::null_mut(), STACK, access, kind, -1, 0), ptr::from_ref(child).cast_mut());
+        // An emulator may refuse it.
+        if stack != libc::MAP_FAILED
+            && let pid @ 1.. =
+                libc::clone(run::<F>, stack.byte_add(STACK), libc::CLONE_VM | libc::SIGCHLD, child.cast())
+        {
+            return Ok(pid);
+        }
+    }
+    // SAFETY: the caller vouches for it.
+    match check(unsafe { libc::fork() })? {
+        0 => exit(child()),
+        pid => Ok(pid),
+    }
+}
+
 /// Waits for a child to end.
 pub(crate) fn reap(pid: pid_t) {
     // SAFETY: the status may be null.

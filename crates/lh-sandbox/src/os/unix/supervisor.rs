@@ -51,24 +51,22 @@ pub(super) fn run(
     enclosure: &Enclosure,
     grace: Duration,
 ) -> ! {
-    let started = detach(keep, &mut family).and_then(|wake| {
-        // The program waits for this pipe to close. Otherwise it could stop or kill the supervisor
-        // before the harness has heard of the start.
-        let [gate, far_gate] = raw::pipe()?;
-        // SAFETY: this process has one thread, and the child runs only async-signal-safe code.
-        let main = raw::check(unsafe { libc::fork() })?;
-        if main == 0 {
-            // SAFETY: nothing else owns it.
-            unsafe { libc::close(far_gate) };
-            image.exec(fds, gate, &family, enclosure);
-        }
-        Ok((wake, far_gate, main))
-    });
-    let ([woken, wake], gate, main) = started.unwrap_or_else(|cause| {
-        Step::Prepare.failed()(cause).send(fds.report);
-        raw::tell(fds.socket, &News::AllEnded(0).encode());
-        raw::exit(1)
-    });
+    let [woken, wake] = detach(keep, &mut family).unwrap_or_else(|cause| give_up(fds, cause));
+    // The program waits for this pipe to close. Otherwise it could stop or kill the supervisor
+    // before the harness has heard of the start.
+    let [far_gate, gate] = raw::pipe().unwrap_or_else(|cause| give_up(fds, cause));
+    #[cfg(target_os = "linux")]
+    let lent = &family.clone();
+    #[cfg(not(target_os = "linux"))]
+    let lent = &family;
+    let program = || -> c_int {
+        // SAFETY: nothing else owns it.
+        unsafe { libc::close(gate) };
+        image.exec(fds, far_gate, lent, enclosure)
+    };
+    // SAFETY: this process has one thread, and this function never returns. Where memory is shared, nothing that
+    // `program` borrows changes again.
+    let main = unsafe { raw::start(&program) }.unwrap_or_else(|cause| give_up(fds, cause));
     raw::tell(fds.socket, &News::Started(main).encode());
     family.found(main);
 
@@ -94,6 +92,12 @@ pub(super) fn run(
         released: false,
     };
     supervisor.serve()
+}
+
+fn give_up(fds: &Descriptors, cause: io::Error) -> ! {
+    Step::Prepare.failed()(cause).send(fds.report);
+    raw::tell(fds.socket, &News::AllEnded(0).encode());
+    raw::exit(1)
 }
 
 /// Lets go of the harness's terminal, files and folder. Returns the pipe of [`WAKE`].
