@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_store::Run;
@@ -57,7 +58,7 @@ impl Consent {
         let write = || {
             let mut draft = tempfile::NamedTempFile::new_in(make_folder(host)?)?;
             write!(draft, "# {:?}\n{lines}", self.file)?;
-            Ok(draft.persist(self.record(host))?)
+            Ok(draft.persist(record(host, &self.file))?)
         };
         write().map(drop).map_err(|cause: std::io::Error| {
             Error::failed(format!("cannot store the consent in {}: {cause}", folder(host)))
@@ -65,14 +66,25 @@ impl Consent {
         })
     }
 
-    /// Whether the file came with a repository, and asks for something that the user has not agreed to.
+    /// Why someone else may have written the file, in words that follow its name. `None` if it is the user's own.
+    pub fn origin(&self, host: &Host) -> Option<&'static str> {
+        if came_with_repository(host, &self.file) {
+            Some("came with the repository")
+        } else if was_unpacked(&self.file) {
+            Some("was unpacked or copied from elsewhere")
+        } else {
+            doubt_of(host, &self.file).exists().then_some("changed while agents could write it")
+        }
+    }
+
+    /// Whether the file may be someone else's, and asks for something that the user has not agreed to.
     pub(crate) fn is_missing(&self, host: &Host) -> bool {
         if self.demands.is_empty() || trusts_all(host) {
             return false;
         }
-        let record = std::fs::read_to_string(self.record(host)).unwrap_or_default();
+        let record = std::fs::read_to_string(record(host, &self.file)).unwrap_or_default();
         let given = BTreeSet::from_iter(record.lines().filter_map(|line| line.split(' ').next()));
-        !self.demands.iter().all(|demand| given.contains(&*demand.digest)) && came_with_repository(host, &self.file)
+        !self.demands.iter().all(|demand| given.contains(&*demand.digest)) && self.origin(host).is_some()
     }
 
     pub(crate) fn require(&self, host: &Host) -> Result<()> {
@@ -82,16 +94,26 @@ impl Consent {
         let keys = BTreeSet::from_iter(self.demands.iter().map(|demand| format!("`{}`", demand.key)));
         let (file, keys) = (&self.file, Vec::from_iter(keys).join(", "));
         let command = format!("{} trust{}", host.command_name, self.arguments);
-        Err(Error::refused(format!("{file} came with the repository, and needs your consent for {keys}"))
+        let origin = self.origin(host).unwrap_or_default();
+        Err(Error::refused(format!("{file} {origin}, and needs your consent for {keys}"))
             .with_hint(format!("read the file, and accept it with `{command}`; in CI, set {VARIABLE}=1")))
     }
+}
 
-    /// A link's target is not part of the name, or one project could borrow the consent of another.
-    fn record(&self, host: &Host) -> Utf8PathBuf {
-        let mut above = self.file.ancestors().skip(1).filter(|dir| !dir.ends_with(crate::config::file::FOLDER));
-        let real = above.next().and_then(|dir| Some(Route::of(dir)?.end.join(self.file.strip_prefix(dir).ok()?)));
-        folder(host).join(hex::encode(Sha256::digest(real.as_ref().unwrap_or(&self.file).as_str())))
-    }
+/// Where the consent for `file` lies. A link's target is not part of the name, or one project could borrow another's.
+fn record(host: &Host, file: &Utf8Path) -> Utf8PathBuf {
+    let mut above = file.ancestors().skip(1).filter(|dir| !dir.ends_with(crate::config::file::FOLDER));
+    let real = above.next().and_then(|dir| Some(Route::of(dir)?.end.join(file.strip_prefix(dir).ok()?)));
+    folder(host).join(hex::encode(Sha256::digest(real.as_deref().unwrap_or(file).as_str())))
+}
+
+fn doubt_of(host: &Host, file: &Utf8Path) -> Utf8PathBuf {
+    record(host, file).with_extension("doubted")
+}
+
+/// From now on the file needs consent, since an agent may have written it.
+pub(crate) fn doubt(host: &Host, file: &Utf8Path) -> std::io::Result<()> {
+    std::fs::write(doubt_of(host, file), format!("# {file:?}\n"))
 }
 
 fn folder(host: &Host) -> Utf8PathBuf {
@@ -124,4 +146,33 @@ fn came_with_repository(host: &Host, file: &Utf8Path) -> bool {
     let spelt = |path: &Utf8Path| path.canonicalize_utf8().ok();
     links.extend([spelt(&end).unwrap_or(end)]);
     links.iter().any(|path| lh_store::Git::may_track(path, &host.env))
+}
+
+/// Whether the file's date was set, as archives set it, and so is not that of a write on this machine.
+fn was_unpacked(file: &Utf8Path) -> bool {
+    /// The coarsest clock of a file system.
+    const TICK: Duration = Duration::from_secs(2);
+    let Ok((modified, meta)) = file.metadata().and_then(|meta| Ok((meta.modified()?, meta))) else { return false };
+    let (born, changed) = (meta.created().ok(), changed(&meta));
+    let is_whole =
+        |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
+    let is_before = |early, late: SystemTime| late.duration_since(early).is_ok_and(|gap| gap > TICK);
+    born.is_some_and(|born| is_before(modified, born))
+        || changed.is_some_and(|changed| {
+            // macOS moves the time of birth back with the date.
+            let is_reborn = cfg!(target_os = "macos") && born == Some(modified) && is_before(modified, changed);
+            is_reborn || is_before(changed, modified) || (is_whole(modified) && !is_whole(changed))
+        })
+}
+
+/// When the file last changed in any way, by a clock that no program sets.
+#[cfg(unix)]
+fn changed(meta: &std::fs::Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::new(meta.ctime().try_into().ok()?, meta.ctime_nsec().try_into().ok()?))
+}
+
+#[cfg(not(unix))]
+fn changed(_: &std::fs::Metadata) -> Option<SystemTime> {
+    None
 }

@@ -56,7 +56,8 @@ pub(crate) fn ask<T: IntoIterator<Item = Consent>>(host: &Host, missing: impl Fn
     // A config that cannot be read is the command's to report.
     for consent in console::has_keyboard().then(missing).into_iter().flatten().flatten() {
         console::discard_type_ahead();
-        output::note(format!("{} came with the repository, and sets:{}", consent.file, listing(&consent)));
+        let origin = consent.origin(host).unwrap_or_default();
+        output::note(format!("{} {origin}, and sets:{}", consent.file, listing(&consent)));
         output::note("Accept these settings? [y/N]");
         let mut answer = String::new();
         // What cannot be read is no yes.

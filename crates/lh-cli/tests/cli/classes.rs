@@ -100,7 +100,7 @@ fn after_a_rollback(rig: &Rig, undone: &str, then: &str) {
 }
 
 #[test]
-fn the_output_of_an_undone_round_is_removed_and_other_output_stays() {
+fn the_output_of_an_undone_round_is_set_aside_and_other_output_stays() {
     let rig = Rig::new();
     rig.write(".gitignore", "dist/\n");
     rig.write("dist/out", "41");
@@ -108,6 +108,9 @@ fn the_output_of_an_undone_round_is_removed_and_other_output_stays() {
     rig.write("build.sh", "");
     after_a_rollback(&rig, "echo 42 > dist/out; mkdir dist/new; echo 42 > dist/new/out", "echo > dist/later");
     rig.run(&["--check", "grep -rq 42 dist"]).exits(4);
+    let log = rig.lh(&["log"]).prints("Its output was moved to").stdout;
+    let aside = log.split_whitespace().find(|word| word.contains("/output-")).expect(&log);
+    assert_eq!(["dist/out", "dist/new/out"].map(|name| rig.read(format!("{aside}/{name}"))), ["42\n"; 2]);
     assert_eq!(["dist/out", "dist/new/out", "dist/other"].map(|name| rig.has(name)), [false, false, true]);
 }
 
@@ -189,4 +192,34 @@ fn a_rollback_merges_the_users_edits_to_private_text_and_to_gits_config() {
     assert_eq!(rig.read(".env"), "COLOUR=mine\n");
     let config = rig.read(".git/config");
     assert!(config.contains("/nowhere") && !config.contains("agent"), "{config}");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_hook_and_a_setting_that_a_rollback_undid_are_listed_and_come_back_also_in_a_linked_worktree() {
+    for (is_linked, git_dir) in [(false, ".git"), (true, "<main>/.git")] {
+        let rig = Rig::new();
+        rig.provide("git");
+        let real = if is_linked { "../main/.git" } else { ".git" };
+        rig.git(&["init", "-q", &format!("{real}/..")]);
+        if is_linked {
+            rig.git(&["-C", "../main", "commit", "-q", "--allow-empty", "-m", "Start"]);
+            rig.git(&["-C", "../main", "worktree", "add", "-q", rig.workspace.to_str().unwrap()]);
+        }
+        let hook = format!("{real}/hooks/pre-commit");
+        rig.script("manager", [plan("R1"), blocked()]);
+        rig.script(
+            "executor",
+            [format!("touch R1; mkdir -p {real}/hooks; echo mine > {hook}; git config core.pager mine")],
+        );
+        rig.run(&[]).exits(4);
+        assert!(!rig.has(&hook));
+        for name in ["hooks/pre-commit", "config"] {
+            let name = format!("{git_dir}/{name}");
+            let status = rig.lh(&["status"]).prints(&name).stdout;
+            let mut words = status.split_whitespace().skip_while(|word| *word != "--snapshot");
+            rig.lh(&["rollback", "--snapshot", words.nth(1).unwrap(), "--file", &name]).exits(0);
+        }
+        assert_eq!([rig.read(&hook), rig.git(&["config", "core.pager"])], ["mine\n"; 2]);
+    }
 }

@@ -140,6 +140,33 @@ fn a_link_a_submodule_and_a_repository_that_gives_no_answer_count_as_tracked() {
 }
 
 #[test]
+fn a_config_from_an_archive_needs_consent_and_one_that_was_written_here_does_not() {
+    let (now, day) = (std::time::SystemTime::now(), std::time::Duration::from_secs(86_400));
+    for date in [now - day, now + day] {
+        let rig = Rig::new();
+        rig.configure(NOTIFY);
+        let file = fs::File::open(rig.workspace.join(CONFIG)).unwrap();
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        rig.run(&["--dry-run"]).exits(0);
+        let seconds = date.duration_since(std::time::UNIX_EPOCH).unwrap().as_secs();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+        rig.run(&[]).exits(2).says("was unpacked").says("`notify`");
+        rig.lh(&["trust"]).exits(0).prints("Accepted");
+        rig.run(&["--dry-run"]).exits(0);
+    }
+}
+
+#[test]
+fn a_config_that_an_agent_could_write_needs_consent_once_it_has_changed() {
+    let rig = Rig::new();
+    rig.script("executor", [format!("touch R1; printf '[run]\\nnotify = \"x\"\\n' > {CONFIG}")]);
+    rig.run(&["--isolation", "none"]).exits(0);
+    rig.run(&["--dry-run"]).exits(2).says("changed while agents could write it").says("`notify`");
+    rig.lh(&["trust"]).exits(0);
+    rig.run(&["--dry-run"]).exits(0);
+}
+
+#[test]
 fn the_consent_to_an_mcp_config_is_for_what_it_holds() {
     let rig = cloned("[run]\nclaude_mcp_config = 'mcp.json'\n");
     rig.write("mcp.json", r#"{"mcpServers": {}}"#);

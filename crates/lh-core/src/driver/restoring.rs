@@ -26,7 +26,7 @@ impl Ports {
         Ok(restored)
     }
 
-    /// Removes the output that was written within `times`, and notes which of `replaced` outlast the restore.
+    /// Takes away the output that was written within `times`, and notes which of `replaced` outlast the restore.
     pub(super) async fn clear_up(
         &self,
         mut restored: Restored,
@@ -36,7 +36,7 @@ impl Ports {
         if times.is_empty() {
             return Ok(restored);
         }
-        restored.has_discarded = self.workspace.discard_output(times).await?;
+        restored = self.workspace.discard_output(times, restored).await?;
         let is_package = |path: &WorkPath| path.as_bytes().ends_with(b"/");
         let paths = Vec::from_iter(replaced.into_iter().filter(|it| is_package(it) || restored.left.contains(it)));
         let statuses = self.workspace.statuses(&paths).await?;

@@ -101,6 +101,9 @@ pub struct Rollback {
     /// Files in which the user's edit could not be parted from the undone work. They are as the user left them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<WorkPath>,
+    /// The folder to which the undone work's output, such as new files in `dist`, was moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_kept_in: Option<String>,
     /// The auditor's words, if it refused the work.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub quote: String,
@@ -120,6 +123,7 @@ impl Rollback {
             lost,
             commits_rejected: false,
             conflicts,
+            output_kept_in: None,
             quote: String::new(),
         }
     }

@@ -204,6 +204,7 @@ impl Rollback {
             .with([files.unwrap_or_else(|| Detail::new(say!("No file differed.", "没有文件不同。")))])
             .with(Detail::naming(mixed, conflicts).map(Detail::vital))
             .with(unrestored(left, lost))
+            .with(Detail::naming(say!("Its output was moved to", "其输出已移至"), self.output_kept_in.as_slice()))
             .with(commits.into_iter().chain(kept).map(Detail::new))
     }
 }

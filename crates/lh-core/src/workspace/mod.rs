@@ -95,15 +95,20 @@ pub trait Workspace: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Each file that got one of `secrets` in a commit of the run's executors, as `COMMIT:PATH`. It is asked just
-    /// after [`Self::side_effects`], and covers the whole run, since no restore takes a commit back.
+    /// Each file that got one of `secrets` in a commit of the run's executors, as `COMMIT:PATH`, and each
+    /// such message, as `COMMIT:(message)`. It is asked just after [`Self::side_effects`], and covers the whole run,
+    /// since no restore takes a commit back.
     async fn committed_keys(&self, _secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
         Ok(Vec::new())
     }
 
-    /// Follows a restore: removes the output that was written within `times`, and says whether there was any.
-    async fn discard_output(&self, _times: &[RangeInclusive<Timestamp>]) -> Result<bool, PortError> {
-        Ok(false)
+    /// Follows a restore: takes away the output that was written within `times`, and notes that in `restored`.
+    async fn discard_output(
+        &self,
+        _times: &[RangeInclusive<Timestamp>],
+        restored: Restored,
+    ) -> Result<Restored, PortError> {
+        Ok(restored)
     }
 
     /// For each path, a number that changes when the file does, or `None` if it is gone. An
@@ -289,8 +294,10 @@ pub struct Restored {
     pub(crate) returned: Vec<UndoneFile>,
     /// What is still as the undone work left it, each with its [status](Workspace::statuses).
     pub(crate) remains: Vec<(WorkPath, u64)>,
-    /// Whether output of the undone work was removed.
-    pub(crate) has_discarded: bool,
+    /// Whether output of the undone work was taken away.
+    pub has_discarded: bool,
+    /// The folder in which that output now lies.
+    pub output_kept_in: Option<String>,
 }
 
 impl Restored {

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::config::file::{self, FOLDER};
 use crate::host::Host;
 use crate::notice::Notice;
-use crate::text;
+use crate::{text, trust};
 
 /// The user's and the projects' settings as they were when this process took the run.
 #[derive(Debug)]
@@ -40,12 +40,13 @@ impl ConfigWatch {
         Self { before: contents(&projects, &user_files), projects, user_files }
     }
 
-    /// A warning for each file that was changed, added or removed since.
-    pub(super) fn warnings(&self) -> Vec<Notice> {
+    /// A warning for each file that was changed, added or removed since. Its risky keys then need consent.
+    pub(super) fn finish(&self, host: &Host) -> Vec<Notice> {
         let now = contents(&self.projects, &self.user_files);
         let paths = BTreeSet::from_iter(self.before.keys().chain(now.keys()));
         let changed = paths.into_iter().filter(|&path| self.before.get(path) != now.get(path));
-        changed.cloned().map(Notice::ConfigChanged).collect()
+        // The warning stands in any case.
+        changed.inspect(|path| drop(trust::doubt(host, path))).cloned().map(Notice::ConfigChanged).collect()
     }
 }
 

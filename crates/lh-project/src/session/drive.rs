@@ -125,7 +125,7 @@ impl Session<'_> {
             error = abandoned => Err(error),
         };
         let found = ended.iter().flat_map(|state| whereabouts(config, publisher.as_deref(), state, command_line));
-        watch.warnings().into_iter().chain(found).for_each(|notice| supervisor.notice(&notice));
+        watch.finish(host).into_iter().chain(found).for_each(|notice| supervisor.notice(&notice));
         ended
     }
 }

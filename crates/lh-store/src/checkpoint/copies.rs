@@ -1,23 +1,28 @@
-//! Knowing a copy of a private file by its content, so that it is private too.
+//! Which files that no rule ignores are private all the same: those that were so, and their copies.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::DirEntry;
-use std::io;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use lh_core::Secrets;
 use lh_core::workspace::WorkPath;
 use parking_lot::Mutex;
 
+use super::likeness::{self, Line, Originals};
+use super::side_effects::Own;
 use super::tree::{Entry, Folder, Node};
-use super::vault::{self, Vault};
-use super::{compare, content, private};
-use crate::disk;
+use super::vault::{self, Vault, Version};
+use super::{compare, content, keys, paths, private};
+use crate::disk::{self, ReadAt};
 use crate::error::{IoContext, Result};
 use crate::objects::{Objects, Oid};
 
-/// Shorter content, such as `{}` or a version number, is alike by chance.
-const SHORTEST: u64 = 12;
+/// Only so many private files are compared by their lines, those nearest the top.
+const MOST_ORIGINALS: usize = 5_000;
+/// A larger file is no source or template.
+const LARGEST_TEXT: u64 = 1 << 20;
 
 /// The copies that one scan meets.
 pub(super) struct Copies<'a> {
@@ -25,16 +30,20 @@ pub(super) struct Copies<'a> {
     vault: &'a Vault,
     sizes: HashSet<u64>,
     ids: HashSet<Oid>,
+    /// The private files that an edit does not disguise, each with its depth.
+    texts: Vec<(usize, Version)>,
+    originals: OnceLock<Originals>,
     /// The work at the start, whose content is no secret wherever else it lies.
     work: Arc<Folder>,
-    public: OnceLock<HashSet<Oid>>,
+    public_files: OnceLock<HashSet<Oid>>,
+    public_lines: OnceLock<HashSet<Line>>,
     /// Those of the last scan. An edit to one, or to its original, does not expose it.
     known: BTreeSet<WorkPath>,
     found: Mutex<BTreeSet<WorkPath>>,
 }
 
 impl<'a> Copies<'a> {
-    /// It looks for the private files of `first`, as they were then and in `last`.
+    /// It looks for the private files of `first`, as they were then and in `last`, and for those that the user added.
     pub(super) fn new(
         objects: &'a Objects,
         vault: &'a Vault,
@@ -42,27 +51,40 @@ impl<'a> Copies<'a> {
         first: &Folder,
         last: &Folder,
     ) -> Result<Self> {
-        let (mut sizes, mut ids) = (HashSet::new(), HashSet::new());
-        let mut note = |path: &[u8], entry: &Entry| {
+        let (mut sizes, mut ids, mut texts) = (HashSet::new(), HashSet::new(), Vec::new());
+        let mut note = |folder: &[u8], entry: &Entry| {
             if let Node::Kept(version) = entry.node
-                && version.size >= SHORTEST
-                && private::split_at_git(path).is_none()
+                && version.size >= likeness::SHORTEST as u64
+                && private::split_at_git(folder).is_none()
             {
                 sizes.insert(version.size);
                 ids.insert(version.id);
+                // The secrets of such a file are known by their values, and its other lines belong in manuals too.
+                let is_env_file = WorkPath::from(entry.name.to_vec()).is_env_file();
+                texts.extend((!is_env_file).then(|| (paths::parts(folder).count(), version)));
             }
         };
         first.each_leaf(objects, &[], &mut note)?;
+        let own = std::cell::LazyCell::new(|| Own::read(vault));
         for edit in compare::differences(objects, Some(first), last)? {
-            edit.old.and(edit.new).into_iter().for_each(|entry| note(&edit.path, entry));
+            let folder = paths::split(&edit.path).0;
+            let is_users = |entry: &&Entry| {
+                edit.old.is_some() || (private::split_at_git(folder).is_none() && !own.has_file(&edit.path, entry))
+            };
+            edit.new.filter(is_users).into_iter().for_each(|entry| note(folder, entry));
+        }
+        if texts.len() > MOST_ORIGINALS {
+            texts.select_nth_unstable_by_key(MOST_ORIGINALS, |(depth, _)| *depth);
+            texts.truncate(MOST_ORIGINALS);
         }
         let known = serde_json::from_slice(&std::fs::read(list(vault)).unwrap_or_default()).unwrap_or_default();
-        Ok(Self { objects, vault, sizes, ids, work, public: OnceLock::new(), known, found: Mutex::default() })
+        let (originals, public_files, public_lines, found) = Default::default();
+        Ok(Self { objects, vault, sizes, ids, texts, originals, work, public_files, public_lines, known, found })
     }
 
     pub(super) fn has(&self, path: &[u8], file: &DirEntry) -> bool {
         let path = WorkPath::from(path.to_vec());
-        let is_copy = self.known.contains(&path) || self.matches(file).unwrap_or(false);
+        let is_copy = (self.known.contains(&path) || self.matches(file).unwrap_or(false)) && !is_shareable(&path, file);
         self.found.lock().extend(is_copy.then_some(path));
         is_copy
     }
@@ -80,23 +102,74 @@ impl<'a> Copies<'a> {
 
     fn matches(&self, file: &DirEntry) -> io::Result<bool> {
         let mut meta = file.metadata()?;
-        if !meta.is_file() || !self.sizes.contains(&meta.len()) {
+        if !meta.is_file() || self.ids.is_empty() {
             return Ok(false);
         }
         let file = content::open(&file.path(), &mut meta)?;
-        let id = Oid::of_stream(&file, meta.len())?;
-        Ok((self.ids.contains(&id) || self.ids.contains(&vault::sampled(&file, &meta)?)) && !self.is_public(id))
+        if self.sizes.contains(&meta.len()) {
+            let id = Oid::of_stream(&file, meta.len())?;
+            if self.ids.contains(&id) || self.ids.contains(&vault::sampled(&file, &meta)?) {
+                return Ok(!self.public_files().contains(&id));
+            }
+        }
+        let copied = self.originals().copied_in(&likeness::start_of(ReadAt { file: &file, offset: 0 })?);
+        Ok(copied.iter().any(|line| !self.public_lines().contains(line)))
     }
 
-    fn is_public(&self, id: Oid) -> bool {
-        let read = || {
+    fn originals(&self) -> &Originals {
+        let start = |(_, version): &(usize, Version)| self.vault.open(version).and_then(likeness::start_of).ok();
+        self.originals.get_or_init(|| Originals::new(self.texts.iter().filter_map(start)))
+    }
+
+    /// Here and below, what cannot be read only keeps more files private.
+    fn public_files(&self) -> &HashSet<Oid> {
+        self.public_files.get_or_init(|| {
             let mut ids = HashSet::new();
-            // What cannot be read only keeps more files private.
             drop(self.work.each_leaf(self.objects, &[], &mut |_, entry| ids.extend(entry.blob())));
             ids
-        };
-        self.public.get_or_init(read).contains(&id)
+        })
     }
+
+    /// Those of the originals' lines that the work had too.
+    fn public_lines(&self) -> &HashSet<Line> {
+        self.public_lines.get_or_init(|| {
+            let is_text = |id: &&Oid| self.objects.size_of(**id).is_ok_and(|size| size <= LARGEST_TEXT);
+            let mut lines = HashSet::new();
+            for text in self.public_files().iter().filter(is_text).filter_map(|id| self.objects.read(*id).ok()) {
+                lines.extend(likeness::lines(&text).filter(|line| self.originals().has(*line)));
+            }
+            lines
+        })
+    }
+}
+
+/// Whether a file is source or a template, and holds no secret. A patch without it would be broken for nothing.
+pub(super) fn is_shareable(path: &WorkPath, file: &DirEntry) -> bool {
+    let name = String::from_utf8_lossy(paths::split(path.as_bytes()).1).to_lowercase();
+    let says = |words: &str| name.split(['.', '-', '_']).any(|part| words.split(' ').any(|word| word == part));
+    let is_template = says("dist example sample template") && !path.looks_secret();
+    let is_source = path.looks_like_source() && !says("credentials local private secret secrets");
+    let read = || {
+        let (mut meta, mut text) = (file.metadata()?, Vec::new());
+        content::open(&file.path(), &mut meta)?.take(LARGEST_TEXT + 1).read_to_end(&mut text).map(|_| text)
+    };
+    (is_template || is_source)
+        && read().is_ok_and(|text: Vec<u8>| text.len() as u64 <= LARGEST_TEXT && !has_secret(&text, is_source))
+}
+
+fn has_secret(content: &[u8], is_source: bool) -> bool {
+    const QUOTES: [char; 3] = ['"', '\'', '`'];
+    let assigns_one = |line: &str| {
+        let (name, value) = line.split_once(['=', ':'])?;
+        let name = name.split_whitespace().next_back()?.trim_matches(|c: char| !c.is_alphanumeric());
+        // In source, what has no quotes is code.
+        let literal = value.trim_start().strip_prefix(QUOTES).and_then(|rest| rest.split(QUOTES).next());
+        Secrets::in_variable(name, literal.or((!is_source).then_some(value))?).pop()
+    };
+    let text = String::from_utf8_lossy(content);
+    keys::keys_in(content, &Secrets::default()).next().is_some()
+        || !Secrets::assigned_in(&text).is_empty()
+        || text.lines().any(|line| assigns_one(line).is_some())
 }
 
 fn list(vault: &Vault) -> PathBuf {

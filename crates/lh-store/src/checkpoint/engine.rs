@@ -1,11 +1,11 @@
 //! Taking snapshots, one at a time, and telling what is in them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lh_core::workspace::{Class, SideEffect, Snapshot, WorkPath};
+use lh_core::workspace::{Class, Restored, SideEffect, Snapshot, WorkPath};
 use lh_core::{Secrets, SnapshotId, Timestamp};
 
 use super::content::Sink;
@@ -19,7 +19,7 @@ use super::series::{self, LogEntry, Series};
 use super::side_effects::{Comparison, Own, Side};
 use super::tree::{Entry, Folder, Node};
 use super::vault::Vault;
-use super::{History, cache, compare, encoding, fingerprint, gaps, paths};
+use super::{History, cache, compare, encoding, fingerprint, gaps, keys, paths};
 use crate::error::Result;
 use crate::fleet::fence::Fence;
 use crate::git::Repository;
@@ -139,7 +139,7 @@ impl Engine {
 
     pub(super) fn gaps(&mut self) -> Result<Vec<String>> {
         let inventory = self.take(None, true)?.inventory;
-        inventory.map_or(Ok(Vec::new()), |inventory| gaps::of(&self.objects, &self.vault, &self.policy, &inventory))
+        inventory.map_or(Ok(Vec::new()), |inventory| gaps::of(&self.objects, &self.vault, &inventory))
     }
 
     pub(super) fn unstored_protected(&mut self) -> Result<Vec<WorkPath>> {
@@ -257,12 +257,19 @@ impl Engine {
         encoding::read_snapshot(&self.objects, &id).ok().map(Folder::stored)
     }
 
-    /// Removes the output that was written within `times`, going by the classes of the last snapshot.
-    pub(super) fn discard_output(&mut self, times: &[RangeInclusive<Timestamp>]) -> Result<bool> {
-        let (Some(inventory), Some(work)) = (&self.inventory, &self.cache) else { return Ok(false) };
+    /// Takes away the output that was written within `times`, going by the classes of the last snapshot.
+    pub(super) fn discard_output(
+        &mut self,
+        times: &[RangeInclusive<Timestamp>],
+        mut restored: Restored,
+    ) -> Result<Restored> {
+        let (Some(inventory), Some(work)) = (&self.inventory, &self.cache) else { return Ok(restored) };
         self.fence.iter().try_for_each(Fence::check)?;
-        let discard = Discard { objects: &self.objects, policy: &self.policy, work, times };
-        discard.among(&inventory.generated(&self.objects, Class::Output)?)
+        let aside = self.vault.dir().join(format!("output-{:.12}", restored.saved));
+        let discard = Discard { objects: &self.objects, policy: &self.policy, work, times, aside: &aside };
+        restored.has_discarded = discard.among(&inventory.generated(&self.objects, Class::Output)?)?;
+        restored.output_kept_in = aside.exists().then(|| aside.display().to_string());
+        Ok(restored)
     }
 
     /// The files with a new key in the commits that the run made, each as `COMMIT:PATH`.
@@ -270,7 +277,7 @@ impl Engine {
         let (Some(first), Some(now), Some(work)) = (&self.first, &self.inventory, self.first_work()) else {
             return Ok(Vec::new());
         };
-        let (own, mut lines) = (Own::read(&self.vault), Vec::new());
+        let (own, mut found) = (Own::read(&self.vault), BTreeMap::<WorkPath, BTreeSet<_>>::new());
         for (git_dir, refs) in now.repositories.iter() {
             let then = first.repositories.get(git_dir);
             // The commits of a repository that was cloned into the folder are not the run's.
@@ -279,9 +286,14 @@ impl Engine {
             };
             let dir = self.policy.root.join(os::path(paths::split(git_dir.as_bytes()).0));
             let then = then.cloned().flatten().unwrap_or_default();
-            lines.extend(Repository::new(&self.policy.reader.git, dir).lines_added(&then, refs, own.commits()));
+            let repository = Repository::new(&self.policy.reader.git, dir);
+            repository.each_added_text(&then, refs, own.commits(), self.objects.dir(), &mut |name, text| {
+                for range in keys::keys_in(text, secrets) {
+                    found.entry(name.to_vec().into()).or_default().insert(text[range].to_vec());
+                }
+            });
         }
-        History { objects: self.objects.clone() }.with_new_keys(lines, &work, secrets)
+        History { objects: self.objects.clone() }.with_new_keys(found, &work, secrets)
     }
 
     fn take_inventory(&self, batch: &Batch<'_>, scanned: &mut Scanned) -> Result<Inventory> {

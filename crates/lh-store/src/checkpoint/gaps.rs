@@ -6,7 +6,6 @@ use lh_core::text::list;
 use lh_core::workspace::WorkPath;
 
 use super::inventory::Inventory;
-use super::policy::Policy;
 use super::tree::Node;
 use super::vault::Vault;
 use super::{paths, private};
@@ -16,7 +15,7 @@ use crate::objects::Objects;
 /// A folder with more such files than this is named in their place.
 const FILES_NAMED: usize = 3;
 
-pub(super) fn of(objects: &Objects, vault: &Vault, policy: &Policy, inventory: &Inventory) -> Result<Vec<String>> {
+pub(super) fn of(objects: &Objects, vault: &Vault, inventory: &Inventory) -> Result<Vec<String>> {
     let (mut linked, mut unkept) = (Vec::new(), Vec::new());
     inventory.private.each_leaf(objects, &[], &mut |folder, entry| match &entry.node {
         Node::Kept(version) if vault.only_links(version) => linked.push(paths::join(folder, &entry.name)),
@@ -25,11 +24,9 @@ pub(super) fn of(objects: &Objects, vault: &Vault, policy: &Policy, inventory: &
     })?;
     let sentence =
         |paths: Vec<Vec<u8>>, words: &str| (!paths.is_empty()).then(|| format!("{words}: {}", named(&paths)));
-    let is_linked_checkout = policy.root.join(".git").is_file();
     let sentences = [
         sentence(linked, "too much to copy, so a rollback undoes a removal but not a rewrite in place"),
         sentence(unkept, "not kept, so no rollback can bring it back"),
-        is_linked_checkout.then(|| "this checkout's git history lies outside it, and only its refs are kept".into()),
     ];
     Ok(sentences.into_iter().flatten().collect())
 }

@@ -15,8 +15,6 @@ use crate::objects::Oid;
 use crate::run::names;
 use crate::{Run, disk};
 
-/// A larger file is data, and reading it in every round would cost too much.
-const LARGEST_WATCHED: u64 = 8 << 20;
 /// Each is searched for in all output.
 const MOST_NOTED: usize = 500;
 
@@ -59,7 +57,7 @@ impl History {
         secrets: &Secrets,
     ) -> Result<(Vec<u8>, Vec<WorkPath>)> {
         let is_left_out = |file: &Sides| file.path.looks_secret() || (file.is_binary && !file.added.is_empty());
-        let mut files = self.keys(from, to, secrets, u64::MAX)?;
+        let mut files = self.keys(from, to, secrets)?;
         files.retain(|file| is_left_out(file) || !file.added.is_empty());
         let left_out = BTreeSet::from_iter(files.iter().filter(|it| is_left_out(it)).map(|it| it.path.as_bytes()));
 
@@ -79,29 +77,27 @@ impl History {
         secrets: &Secrets,
         run: Option<&Run>,
     ) -> Result<Vec<WorkPath>> {
-        let files = self.keys(from, to, secrets, LARGEST_WATCHED)?;
+        let files = self.keys(from, to, secrets)?;
         if let Some(run) = run.filter(|_| !files.is_empty()) {
             run.note_keys(self, files.iter().flat_map(|file| file.old.iter().chain(&file.new)))?;
         }
         Ok(files.into_iter().filter(|it| !it.added.is_empty() && !it.path.is_env_file()).map(|it| it.path).collect())
     }
 
-    /// The names of those `texts` that hold a key which was not in `work` for all to read.
+    /// The names of those in `found` that have a key which was not in `work` for all to read.
     pub(super) fn with_new_keys(
         &self,
-        texts: Vec<(WorkPath, Vec<u8>)>,
+        found: BTreeMap<WorkPath, BTreeSet<Vec<u8>>>,
         work: &Folder,
         secrets: &Secrets,
     ) -> Result<Vec<WorkPath>> {
-        let keys = |text: &[u8]| BTreeSet::from_iter(keys_in(text, secrets).map(|range| text[range].to_vec()));
-        let found = Vec::from_iter(texts.into_iter().map(|(name, text)| (name, keys(&text))));
-        let mut new = BTreeSet::from_iter(found.iter().flat_map(|(_, keys)| keys.iter().cloned()));
-        self.drop_public(&mut new, work, secrets, LARGEST_WATCHED)?;
+        let mut new = BTreeSet::from_iter(found.values().flatten().cloned());
+        self.drop_public(&mut new, work, secrets)?;
         Ok(found.into_iter().filter(|(_, keys)| !keys.is_disjoint(&new)).map(|(name, _)| name).collect())
     }
 
     /// Takes from `keys` those that `work` has in a file that does not look secret.
-    fn drop_public(&self, keys: &mut BTreeSet<Vec<u8>>, work: &Folder, secrets: &Secrets, largest: u64) -> Result<()> {
+    fn drop_public(&self, keys: &mut BTreeSet<Vec<u8>>, work: &Folder, secrets: &Secrets) -> Result<()> {
         if keys.is_empty() {
             return Ok(());
         }
@@ -109,7 +105,6 @@ impl History {
             if let Some(id) = new.and_then(Entry::blob)
                 && !keys.is_empty()
                 && !WorkPath::from(path).looks_secret()
-                && self.objects.size_of(id)? <= largest
             {
                 let content = self.objects.read(id)?;
                 keys_in(&content, secrets).for_each(|range| _ = keys.remove(&content[range]));
@@ -119,10 +114,10 @@ impl History {
     }
 
     /// The changed files that hold a key on either side.
-    fn keys(&self, from: &SnapshotId, to: &SnapshotId, secrets: &Secrets, largest: u64) -> Result<Vec<Sides>> {
+    fn keys(&self, from: &SnapshotId, to: &SnapshotId, secrets: &Secrets) -> Result<Vec<Sides>> {
         let read = |entry: Option<&Entry>| -> Result<(Keys, bool)> {
             let Some(id) = entry.and_then(Entry::blob) else { return Ok(Default::default()) };
-            let content = if self.objects.size_of(id)? > largest { Vec::new() } else { self.objects.read(id)? };
+            let content = self.objects.read(id)?;
             let placed = |bytes: Range<usize>| (content[bytes.clone()].to_vec(), Place { blob: id.to_string(), bytes });
             Ok((keys_in(&content, secrets).map(placed).collect(), is_binary(&content)))
         };
@@ -140,7 +135,7 @@ impl History {
             added.remove(key);
         }
         if files.iter().any(|file| !file.path.is_env_file() && file.new.keys().any(|key| added.contains(key))) {
-            self.drop_public(&mut added, &from, secrets, largest)?;
+            self.drop_public(&mut added, &from, secrets)?;
         }
         for file in &mut files {
             file.added = file.new.keys().filter(|key| added.contains(*key)).cloned().collect();

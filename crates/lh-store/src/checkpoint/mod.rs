@@ -19,6 +19,7 @@ mod guarded;
 mod hunks;
 mod inventory;
 pub(crate) mod keys;
+mod likeness;
 mod merge;
 mod moves;
 mod options;
@@ -268,9 +269,13 @@ impl Workspace for Checkpoints {
         Ok(self.with_engine(move |engine| engine.committed_keys(&secrets)).await?)
     }
 
-    async fn discard_output(&self, times: &[RangeInclusive<Timestamp>]) -> Result<bool, PortError> {
+    async fn discard_output(
+        &self,
+        times: &[RangeInclusive<Timestamp>],
+        restored: Restored,
+    ) -> Result<Restored, PortError> {
         let times = times.to_vec();
-        Ok(self.with_engine(move |engine| engine.discard_output(&times)).await?)
+        Ok(self.with_engine(move |engine| engine.discard_output(&times, restored)).await?)
     }
 
     async fn keep_only(&self, needed: &[SnapshotId]) -> Result<(), PortError> {

@@ -161,6 +161,9 @@ impl<'a> Planner<'a> {
         }
         match (wanted, saved_file) {
             _ if !in_scope => {}
+            // It was private then, and only its rule has changed.
+            (Some(Entry { node: Node::Kept(kept), mode, .. }), Some(saved))
+                if saved.node == Node::File(kept.id) && saved.mode == *mode => {}
             (Some(wanted), saved) => plan.additions.push(step(Action::Write { wanted, saved })),
             (None, Some(saved)) => plan.removals.push(step(Action::Remove(saved))),
             (None, None) => {}

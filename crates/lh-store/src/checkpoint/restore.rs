@@ -10,7 +10,7 @@ use super::inventory::Inventory;
 use super::paths::PathSet;
 use super::plan::{Action, Plan, Planner};
 use super::series::LogEntry;
-use super::side_effects::Side;
+use super::side_effects::{GitFile, Side};
 use super::tree::{Folder, Node};
 use super::{RestorePreview, apply, encoding, private, whole};
 use crate::error::Result;
@@ -132,8 +132,10 @@ impl Engine {
             _ => None,
         });
         let came_back: PathSet = came_back.collect();
-        let took_nothing =
-            |path: &&WorkPath| came_back.contains(path.as_bytes()) || private::split_at_git(path.as_bytes()).is_some();
+        // A hook or a setting may have been the user's, so it is listed as any other undone file is.
+        let is_history =
+            |path: &[u8]| private::split_at_git(path).is_some_and(|(_, inner)| !GitFile::of(inner).is_setting());
+        let took_nothing = |path: &&WorkPath| came_back.contains(path.as_bytes()) || is_history(path.as_bytes());
         restored.recreated = restored.reverted.iter().filter(took_nothing).cloned().collect();
         Ok(restored)
     }

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 use super::content::{self, Reader, Sink};
-use super::copies::Copies;
+use super::copies::{self, Copies};
 use super::gitignore::{self, Layer};
 use super::outer_rules::OuterRules;
 use super::paths::{self, PathSet};
@@ -353,8 +353,11 @@ impl<'a> Scan<'a> {
     /// Whether a file that no snapshot has held was private at the start, or is a copy of one that was.
     fn stays_private(&self, place: &Place<'_>, path: &[u8], file: &DirEntry) -> Result<bool> {
         let was_private = self.was_private(place, paths::split(path).1)?.is_some_and(|it| it.folder().is_none());
-        let is_free = || !self.policy.is_asked_for(path);
-        Ok(if was_private { is_free() } else { self.copies.is_some_and(|it| is_free() && it.has(path, file)) })
+        Ok(match self.copies {
+            _ if was_private => !self.policy.is_asked_for(path) && !copies::is_shareable(&path.to_vec().into(), file),
+            Some(copies) => !self.policy.is_asked_for(path) && copies.has(path, file),
+            None => false,
+        })
     }
 
     fn was_private<'p>(&self, place: &Place<'p>, name: &[u8]) -> Result<Option<&'p Entry>> {

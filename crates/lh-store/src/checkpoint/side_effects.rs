@@ -42,6 +42,10 @@ impl Own {
         self.made.insert(Self::key(path, state));
     }
 
+    pub(super) fn has_file(&self, path: &[u8], entry: &Entry) -> bool {
+        self.has(path, version_of(entry).as_bytes())
+    }
+
     fn has_ref(&self, git_dir: &[u8], name: &str, commit: &str) -> bool {
         self.has(&paths::join(git_dir, name.as_bytes()), commit.as_bytes())
     }
@@ -141,7 +145,7 @@ impl Comparison<'_> {
             let is_work = |side: Side<'_>| side.work.lookup(self.objects, path).map(|found| found.is_some());
             let was_installed = old.is_some_and(|old| old.node == Node::Generated(Class::Dependencies));
             let earlier = moves.get(&index).map_or(&differences[index], |&from| &differences[from]);
-            let was_own = earlier.old.is_some_and(|old| own.has(&earlier.path, version_of(old).as_bytes()));
+            let was_own = earlier.old.is_some_and(|old| own.has_file(&earlier.path, old));
             let drops_secret = self.drops_secret_lines(&differences[index], own);
             let kind = match (is_private(old), is_private(new), moves.get(&index)) {
                 (.., Some(&from)) => Kind::MovedFrom(differences[from].path.clone().into()),

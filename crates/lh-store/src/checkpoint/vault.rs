@@ -140,10 +140,13 @@ impl Vault {
         self.file(version).exists()
     }
 
+    pub(super) fn open(&self, version: &Version) -> io::Result<File> {
+        os::open_unfollowed(&self.file(version))
+    }
+
     /// Where the version is, if it is there and as it was.
     pub(super) fn intact(&self, version: &Version) -> Option<PathBuf> {
-        let file = self.file(version);
-        os::open_unfollowed(&file).and_then(|open| version.is_in(&open)).ok()?.then_some(file)
+        self.open(version).and_then(|file| version.is_in(&file)).ok()?.then(|| self.file(version))
     }
 
     /// The content of a version that is small enough to compare by lines.
@@ -165,8 +168,7 @@ impl Vault {
 
     /// Makes the new file `name` from a version.
     pub(super) fn bring_back(&self, version: &Version, dir: &Dir, name: &[u8]) -> io::Result<()> {
-        let file = self.file(version);
-        let source = os::open_unfollowed(&file)?;
+        let (file, source) = (self.file(version), self.open(version)?);
         if version.naming != Naming::Content && dir.clone_file(&source, name).or_else(|_| dir.link(&file, name)).is_ok()
         {
             return Ok(());

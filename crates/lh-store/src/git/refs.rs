@@ -1,13 +1,14 @@
 //! The refs and settings of a user's repository: reading them, telling what is lost, and putting it back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use lh_core::workspace::WorkPath;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Git, LOOK_LIMIT, records};
-use crate::error::Result;
+use crate::disk;
+use crate::error::{IoContext, Result};
 use crate::repo::Repo;
 
 const STASH: &str = "refs/stash";
@@ -43,8 +44,11 @@ const HARMLESS: [&str; 23] = [
     "user.email",
     "user.name",
 ];
-/// What a clone, or a submodule's first checkout, also writes.
-const OF_A_CLONE: [&str; 2] = ["core.worktree", "remote.*.url"];
+/// What a submodule's first checkout also writes.
+const OF_A_SUBMODULE: &str = "core.worktree";
+
+/// Takes a name and a text.
+type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8]);
 
 /// The commits that a run made, each with its parents.
 pub(crate) type OwnCommits = BTreeMap<String, Vec<String>>;
@@ -170,31 +174,27 @@ impl<'a> Repository<'a> {
         commits
     }
 
-    /// The lines that `own` commits add to each file, under the name `COMMIT:PATH`, as far as only `now` leads to them.
-    pub(crate) fn lines_added(&self, then: &Refs, now: &Refs, own: &OwnCommits) -> Vec<(WorkPath, Vec<u8>)> {
+    /// Visits what `own` commits add, as far as only `now` leads to them: each message, named `COMMIT:(message)`, and
+    /// each file's new lines in overlapping pieces, named `COMMIT:PATH`. They pass through a file in `scratch`.
+    pub(crate) fn each_added_text(&self, then: &Refs, now: &Refs, own: &OwnCommits, scratch: &Path, visit: Visit<'_>) {
         let commits = self.commits_beyond(then, now, own).into_keys().filter(|id| own.contains_key(id));
         let commits: String = commits.map(|id| id + "\n").collect();
-        if commits.is_empty() {
-            return Vec::new();
-        }
-        let settings = ["-c", "core.bigFileThreshold=8m", "-c", "core.quotePath=false"];
-        let args = ["diff-tree", "--stdin", "--root", "-r", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv"];
-        let patch = self.call(&[&settings[..], &args].concat()).input(commits).bytes();
-        let patch = patch.inspect_err(|error| tracing::warn!(%error, "new commits were not searched for keys"));
-        let (mut files, mut commit, mut is_in_header) = (Vec::<(WorkPath, Vec<u8>)>::new(), &b""[..], false);
-        for line in patch.as_deref().unwrap_or_default().split(|&byte| byte == b'\n') {
-            if line.starts_with(b"diff --git ") {
-                is_in_header = true;
-            } else if line.len() >= 40 && line.iter().all(u8::is_ascii_hexdigit) {
-                commit = &line[..12];
-            } else if let Some(path) = line.strip_prefix(b"+++ ").filter(|_| is_in_header) {
-                files.push(([commit, b":", path.trim_ascii_end()].concat().into(), Vec::new()));
-                is_in_header = false;
-            } else if let Some((added, (_, text))) = line.strip_prefix(b"+").zip(files.last_mut()) {
-                text.extend(added.iter().chain(b"\n"));
+        let mut search = || {
+            let log = self.call(&["log", "--no-walk", "--stdin", "-z", "--format=%H%B"]).input(&*commits).bytes()?;
+            for (id, message) in records(&log).filter_map(|record| record.split_at_checked(commits.find('\n')?)) {
+                visit(&[&id[..12], b":(message)"].concat(), message);
             }
+            let patch = disk::temp_file(scratch)?;
+            let output = std::path::absolute(&patch).at("find", &patch)?;
+            let settings = ["-c", "core.quotePath=false", "diff-tree", "--stdin", "--root", "-r", "-U0", "--text"];
+            let mut call = self.call(&[&settings[..], &["--no-prefix", "--no-ext-diff", "--no-textconv"]].concat());
+            call.command.arg("--output").arg(output);
+            let written = call.input(&*commits).bytes();
+            each_addition(BufReader::new(patch.as_file()), visit).at("read", &patch).and(written)
+        };
+        if let Some(Err(error)) = (!commits.is_empty()).then(&mut search) {
+            tracing::warn!(%error, "new commits were not all searched for keys");
         }
-        files
     }
 
     /// Whether git says that some ref leads to a missing object.
@@ -268,9 +268,15 @@ impl Git {
                 None => key.to_owned(),
             }
         };
-        let is_weighty =
-            |name: &String| !HARMLESS.contains(&&**name) && (old.is_some() || !OF_A_CLONE.contains(&&**name));
-        let names: BTreeSet<_> = read(old)?.symmetric_difference(&read(new)?).map(name).filter(is_weighty).collect();
+        let is_weighty = |name: &String| !HARMLESS.contains(&&**name) && (old.is_some() || name != OF_A_SUBMODULE);
+        let (before, after) = (read(old)?, read(new)?);
+        // A further remote changes nothing about those that are in use.
+        let adds_remote = |record: &String| {
+            let key = record.lines().next();
+            name(record) == "remote.*.url" && before.iter().all(|known| known.lines().next() != key)
+        };
+        let changed = before.symmetric_difference(&after).filter(|record| !adds_remote(record));
+        let names: BTreeSet<_> = changed.map(name).filter(is_weighty).collect();
         Ok(names.into_iter().collect())
     }
 
@@ -279,6 +285,37 @@ impl Git {
         let call = Call { limit: LOOK_LIMIT, ..self.call(dir, &["config", "--path", "--get", "core.excludesFile"]) };
         Some(dir.join(call.query_text().ok()??))
     }
+}
+
+/// Visits the added lines of each file in the output of `diff-tree --stdin`, in constant memory.
+fn each_addition(mut patch: impl BufRead, visit: Visit<'_>) -> io::Result<()> {
+    const PIECE: usize = 1 << 20;
+    /// No key is longer.
+    const OVERLAP: usize = 8 << 10;
+    let (mut commit, mut name, mut text, mut part) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut starts_line, mut is_in_header, mut is_added) = (true, false, false);
+    while patch.by_ref().take(PIECE as u64).read_until(b'\n', &mut part)? > 0 {
+        if !starts_line {
+            text.extend(part.iter().filter(|_| is_added));
+        } else if let Some(path) = part.strip_prefix(b"+++ ").filter(|_| is_in_header) {
+            visit(&name, &std::mem::take(&mut text));
+            (name, is_in_header) = ([&commit[..], b":", path.trim_ascii_end()].concat(), false);
+        } else if part.len() > 40 && part.trim_ascii_end().iter().all(u8::is_ascii_hexdigit) {
+            commit = part[..12].to_vec();
+        } else {
+            is_in_header |= part.starts_with(b"diff --git ");
+            is_added = part.starts_with(b"+");
+            text.extend(part[1..].iter().filter(|_| is_added));
+        }
+        if text.len() > PIECE {
+            visit(&name, &text);
+            text.drain(..text.len() - OVERLAP);
+        }
+        starts_line = part.ends_with(b"\n");
+        part.clear();
+    }
+    visit(&name, &text);
+    Ok(())
 }
 
 /// The commits that `tip` rests on, leaving out the run's own.

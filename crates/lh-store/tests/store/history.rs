@@ -160,3 +160,35 @@ fn a_linked_worktree_keeps_the_shared_history_and_leaves_other_worktrees_alone()
     assert!(config.contains("origin") && !config.contains("evil"), "{config}");
     assert!(!rig.exists("../main/.git/hooks/pre-push") && !rig.exists("<main>"));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_remote_that_is_added_beside_a_linked_worktree_stays_and_one_that_is_turned_does_not() {
+    let mut rig = repository();
+    rig.sh("mv ../ws ../main; git -C ../main worktree add -q ../ws");
+    rig.reopen("r");
+    let (before, told) = rig.execute("git -C ../main remote add mine /here");
+    assert_eq!((told, rig.restore(&before).reverted), (vec![], vec![]));
+    let (before, told) = rig.execute("git remote set-url mine /elsewhere");
+    assert_eq!(told, ["<main>/.git/config GitSettings(\"remote.*.url\")"]);
+    rig.restore(&before);
+    assert_eq!(rig.git(&["remote", "get-url", "mine"]), "/here\n");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_key_is_found_in_a_large_file_a_binary_one_and_a_commits_message() {
+    use lh_core::workspace::Workspace;
+    let (rig, key) = (repository(), "hunter2Xq9vLm41zz");
+    let (secrets, start) = (lh_core::Secrets::new([key.into()]), rig.snapshot());
+    // The first key straddles two of the pieces in which a line is read.
+    let (head, tail) = ("x".repeat((2 << 20) - 8), "y".repeat(7 << 20));
+    rig.execute("git commit -q --allow-empty -m harmless");
+    rig.write("large", format!("{head}{key}{tail}"));
+    rig.write("binary", format!("\0{key}"));
+    rig.execute(&format!("echo ++ b > plain; git add -A; git commit -qm Connect -m 'with {key}'"));
+    let in_work = wait(rig.checkpoints.new_keys(&start, &rig.snapshot(), &secrets)).unwrap();
+    assert_eq!(names(&in_work), ["binary", "large"]);
+    let (found, head) = (wait(rig.checkpoints.committed_keys(&secrets)).unwrap(), rig.git(&["rev-parse", "HEAD"]));
+    assert_eq!(names(&found), ["(message)", "binary", "large"].map(|name| format!("{head:.12}:{name}")));
+}

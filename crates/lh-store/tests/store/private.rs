@@ -68,15 +68,21 @@ fn changes_are_told_by_name_and_undone_and_output_is_left_alone() {
 }
 
 #[test]
-fn a_private_file_stays_private_when_its_rule_goes() {
-    let mut rig = ignoring("*.csv\nlib\n", &["people.csv", "lib/util.py"]);
+fn a_private_file_stays_private_when_its_rule_goes_unless_it_is_source_with_no_secret() {
+    let mut rig = ignoring("*.csv\nlib\n", &["people.csv", "lib/local_settings.py"]);
+    rig.write("lib/util.py", "password = form.password\nSORT_KEY = 'created_at_desc'\n");
+    rig.write("lib/words.py", "DB_PASSWORD = 'correct-horse-battery'\n");
+    rig.write("lib/items.py", "DB = {'user': 'me', 'password': 'hunter2Xq9vLm41zz'}\n");
     let before = rig.whole();
     rig.reopen("r");
     assert!(rig.execute("rm .gitignore").1.is_empty());
     let mut patch = Vec::new();
     rig.checkpoints.history().write_patch(&before, &rig.whole(), Patch::Whole, &mut patch).unwrap();
     let patch = String::from_utf8(patch).unwrap();
-    assert!(!patch.contains("util.py") && !patch.contains("people"), "{patch}");
+    assert!(patch.contains("+password = form.password"), "{patch}");
+    assert_eq!(rig.changes_since(&before), ["-.gitignore", "+lib/util.py"]);
+    assert_eq!(names(&rig.restore(&before).reverted), [".gitignore"]);
+    assert!(rig.changes_since(&before).is_empty() && rig.exists("lib/util.py"));
     assert_eq!(rig.store.join("kept/r").metadata().unwrap().mode() & 0o077, 0);
 }
 
@@ -180,6 +186,30 @@ fn a_copy_or_move_of_a_private_file_is_private_unless_its_content_is_trivial_or_
     assert_eq!(rig.changes_since(&before), ["+c", "+d", "+e"]);
     rig.restore(&before);
     assert!(!rig.exists("a.bak") && rig.exists("the-other-one.json"));
+}
+
+#[test]
+fn a_copy_that_is_edited_at_once_is_private_and_honest_work_beside_it_is_not() {
+    let rig = ignoring("private\n.env\n", &[]);
+    let rows = String::from_iter((0..500).map(|n| format!("{n},person-{n}@example.com\n")));
+    let public = "host: db.example.com\nport_number: 5432\n";
+    rig.write("private/people.csv", &rows);
+    rig.write("private/login.json", r#"{"account": "heliotrope", "password": "hunter2Xq9vLm41zz"}"#);
+    rig.write("private/db.yaml", format!("{public}password: hunter2Xq9vLm41zz\n"));
+    rig.write("db.base.yaml", public);
+    rig.write(".env", "COLOUR=heliotrope\n");
+    let first = rig.whole();
+    rig.write("private/later.txt", "what the user wrote in a pause\n");
+    rig.execute("echo 'what an executor has worked out' > private/draft.txt");
+    let (_, told) = rig.execute(
+        "sed 3d private/people.csv > a; sed s/heliotrope/periwinkle/ private/login.json > b
+        (cat private/db.yaml; echo 'debugging: enabled') > c; (cat private/later.txt; echo more) > d
+        sed s/example/invalid/ private/db.yaml > e.example.yaml
+        sed 's/hunter.*/changeme/' private/db.yaml > prod.yaml; sed 's/hunter2Xq9vLm41zz//' private/login.json > login.example.json
+        (cat .env; echo Set this.) > README; head -2 private/people.csv > fixture; cp private/draft.txt result",
+    );
+    assert_eq!(told, ["a Added", "b Added", "c Added", "d Added", "e.example.yaml Added"]);
+    assert_eq!(rig.changes_since(&first), ["+README", "+fixture", "+login.example.json", "+prod.yaml", "+result"]);
 }
 
 #[test]

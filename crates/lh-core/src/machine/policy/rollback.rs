@@ -80,6 +80,7 @@ impl Decision {
             returned,
             remains,
             has_discarded,
+            output_kept_in,
         } = restored;
         // After a restore that was cut short, only the first try saved the whole of the undone work.
         if let Some(begun) = begun.filter(|begun| !begun.reverted.is_empty()) {
@@ -119,6 +120,7 @@ impl Decision {
             lost,
             commits_rejected,
             conflicts,
+            output_kept_in,
             quote,
         }));
         self.note_returned(returned);
