@@ -18,6 +18,7 @@
 
 #[cfg(feature = "batch")]
 pub mod batch;
+mod checkout;
 mod command_line;
 pub mod config;
 #[cfg(feature = "desktop")]
@@ -51,8 +52,8 @@ pub use export::Format;
 pub use host::Host;
 pub use notice::Notice;
 pub use project::{
-    Answer, Checkup, Delivery, Finding, Health, Initialised, Preview, Project, ProjectRun, RollbackPreview, Steering,
-    Verification, Verifying,
+    Answer, Checkup, Delivery, Finding, Health, Initialised, MergeOptions, MergeOutcome, Preview, Project, ProjectRun,
+    RollbackPreview, Steering, Verification, Verifying,
 };
 pub use services::{Service, Services};
 pub use standing::{Sighting, Standing};

@@ -35,9 +35,8 @@ pub enum Notice {
     ProtectedThroughLinks(Vec<String>),
     /// A protected glob does not reach what it seems to.
     ProtectionGap(String),
-    /// The run's checkout will have none of the ignored files.
-    #[display("it starts without ignored files, such as installed dependencies")]
-    BareCheckout,
+    /// This command is preparing the run's checkout.
+    Setup(String),
     /// What checkpoints cannot hold.
     Checkpoints(String),
     /// GUI steps would use the user's screen, of this name.
@@ -63,6 +62,8 @@ pub enum Notice {
     RecordsDamaged(String),
     /// The work is in this checkout.
     Checkout(Utf8PathBuf),
+    /// The command that brings the checkout's work into the user's folder.
+    Merge(String),
     /// The command that exports the checkout's work as a patch.
     Patch(String),
     /// The work is on the branch of this name, at this commit.
@@ -95,7 +96,9 @@ impl Notice {
             Self::Provider(_) => "provider",
             Self::Login(..) => "login",
             Self::ProtectedThroughLinks(_) => "protect",
-            Self::BareCheckout | Self::Checkout(_) => "checkout",
+            Self::Setup(_) => "setup",
+            Self::Checkout(_) => "checkout",
+            Self::Merge(_) => "merge",
             Self::Checkpoints(_) => "note",
             Self::SharedScreen(_) | Self::VirtualScreen(_) | Self::ScreenKept(_) | Self::ScreenUnusable(_) => "display",
             Self::Patch(_) => "patch",
@@ -134,7 +137,6 @@ impl Notice {
             Self::KeysWithheld(_) => "Each key became [secret], or its file was left out. \
                 The workspace still has it: read it from a variable there instead."
                 .into(),
-            Self::BareCheckout => "Checks that need them fail until they are installed there.".into(),
             Self::ConfigChanged(_) => "Agents could write there at this isolation level. \
                 If the edit is not yours, read it before the next run."
                 .into(),

@@ -58,7 +58,7 @@ impl Sandbox {
         writable: Vec<PathBuf>,
     ) -> Result<Self, String> {
         let Shared { settings, places, checkout, scratch, mechanism, isolation } = &*self.0;
-        let (is_mounted, mut settings) = (redirect.is_mounted, settings.clone());
+        let (is_mounted, mut settings) = (isolation.confine == Confine::MountNamespace, settings.clone());
         let places = places.moved(root, redirect, writable);
         let text = |path: &PathBuf| Utf8PathBuf::try_from(path.clone()).map_err(|error| error.to_string());
         (settings.root, settings.workdir) = (text(&places.root)?, text(&places.workdir)?);
@@ -91,7 +91,7 @@ impl Sandbox {
 
     /// What `path` means to its launches. In a working checkout, a path in the real folder means the checkout's.
     pub fn own_path(&self, path: PathBuf) -> PathBuf {
-        self.0.places.redirect.as_ref().map(|redirect| redirect.relocation.path(&path)).unwrap_or(path)
+        self.0.places.redirects.iter().fold(path, |path, redirect| redirect.relocation.path(&path))
     }
 
     /// The isolation that launches really get.
@@ -166,7 +166,7 @@ impl Sandbox {
             Some(view) => view,
             None => self.equip(self.view(launch.rights.clone(), launch.purpose, &Cancel::default())?, &launch.rights),
         };
-        self.0.places.redirect.iter().for_each(|redirect| redirect.turn(&mut command));
+        Redirect::in_order(&self.0.places.redirects).for_each(|redirect| redirect.turn(&mut command));
         view.relocation().inspect(|relocation| relocation.turn(&mut command));
         command.adapt_to(&view, &launch.env);
         let life = Life::new(view.clone());

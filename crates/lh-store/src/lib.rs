@@ -54,10 +54,10 @@ mod runs;
 mod views;
 mod zlib;
 
-pub use checkpoint::{CheckpointOptions, Checkpoints, History, Patch, RestorePreview, Root, generated_class};
+pub use checkpoint::{CheckpointOptions, Checkpoints, History, Merged, Patch, RestorePreview, Root, generated_class};
 pub use error::{Error, ErrorKind};
 pub use fleet::{Bell, Claim, Claimant, Dispatch, SharedRuns};
-pub use git::{Branch, Checkout, Git, Publisher, clone_once};
+pub use git::{Branch, Checkout, CheckoutDraft, Git, Merger, Publisher, clone_once};
 pub use lock::Holder;
 pub use run::{Entries, Follower, Glance, LiveRun, LockedRun, Run};
 pub use runs::{Collected, Kept, Retention, Runs, Summary};

@@ -7,7 +7,7 @@ use lh_project::Host;
 
 use crate::commands::{batch, doctor, init, resume, rollback, run, verify};
 use crate::commands::{check_update, completions, demo, diff, export, gc, list, log, send, status, stop};
-use crate::commands::{mcp, plugin, trust};
+use crate::commands::{mcp, merge, plugin, trust};
 use crate::error::{Exit, Result};
 use crate::fleet;
 use crate::workbench::web;
@@ -44,6 +44,8 @@ pub(crate) enum Command {
     Slice,
     /// Put the workspace back as a round left it
     Rollback(rollback::Args),
+    /// Bring the verified work of a --worktree run into your folder
+    Merge(merge::Args),
     /// Test a run's records, and run its checks again
     Verify(verify::Args),
     /// Write a commented config file
@@ -92,6 +94,7 @@ impl Command {
             Self::Worker(args) => fleet::work(args, host).await,
             Self::Slice => fleet::drive_slice(host).await,
             Self::Rollback(args) => rollback::perform(args, host).await,
+            Self::Merge(args) => merge::perform(&args, host),
             Self::Verify(args) => verify::perform(args, host).await,
             Self::Init(args) => init::perform(&args, host),
             Self::Trust(args) => trust::perform(&args, host),

@@ -12,6 +12,7 @@ pub(crate) mod init;
 pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod mcp;
+pub(crate) mod merge;
 pub(crate) mod plugin;
 pub(crate) mod resume;
 pub(crate) mod rollback;

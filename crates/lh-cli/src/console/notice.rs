@@ -5,9 +5,11 @@ use lh_project::{Notice, Standing};
 use super::{Line, Painter, Tone};
 
 pub(crate) fn notice_lines(notice: &Notice) -> impl Iterator<Item = Line> + use<> {
-    use Notice::{Branch, Checkout, ConfigFile, Patch, Provider};
+    use Notice::{Branch, Checkout, ConfigFile, Merge, Patch, Provider};
     let line = match notice {
-        ConfigFile(_) | Provider(_) | Checkout(_) | Patch(_) | Branch(..) => Line::exact(notice.label(), notice),
+        ConfigFile(_) | Provider(_) | Checkout(_) | Merge(_) | Patch(_) | Branch(..) => {
+            Line::exact(notice.label(), notice)
+        }
         _ => Line::item(if notice.is_warning() { Tone::Warning } else { Tone::Plain }, notice.label(), notice),
     };
     [line].into_iter().chain(notice.hint().map(Line::detail))

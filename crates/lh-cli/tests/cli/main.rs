@@ -45,3 +45,4 @@ mod updating;
 mod user_config;
 mod variables;
 mod workbench;
+mod worktree;

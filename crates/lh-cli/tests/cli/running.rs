@@ -200,7 +200,7 @@ fn a_worktree_run_leaves_the_users_files_alone_and_can_publish_a_branch() {
         rig.git(args);
     }
     rig.script("manager", [plan("R1"), plan("R2"), done()]);
-    rig.run(&["--worktree", "--git-branch", "result", "--max-rounds", "1"]).exits(3).says("without ignored files");
+    rig.run(&["--worktree", "--git-branch", "result", "--max-rounds", "1"]).exits(3).says("lh-harness merge r");
     rig.lh(&["resume", "--no-worktree"]).exits(2);
     rig.lh(&["resume", "--max-rounds", "5"]).exits(0).says("result at ");
     assert_eq!(rig.git(&["status", "--porcelain"]), "");

@@ -155,7 +155,7 @@ impl Task {
             let name = if take == 1 { self.id.to_string() } else { format!("{}{TAKE}{take}", self.id) };
             let id = name.parse().map_err(Error::refused)?;
             // A run that was killed before its first entry may have left its checkout.
-            if !lh_store::Checkout::dir_for(runs, &id).exists() {
+            if lh_store::Checkout::open(&lh_store::Checkout::dir_for(runs, &id))?.is_none() {
                 return Ok(id);
             }
             take += 1;

@@ -191,6 +191,9 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.settings.keep_services).needs_consent(On, "lets processes outlive the run"),
             Key::new("worktree", "", "Work in a checkout of the run's own, and leave your files alone",
                 |c| &mut c.setup.worktree).needs_consent(Off, "lets agents work in your own files"),
+            // It has no more rights than an executor, whom any config may instruct.
+            Key::new("setup", "CMD", "A shell command that prepares each new checkout, such as npm ci",
+                |c| &mut c.setup.command).free(),
             Key::new("isolation", "LEVEL", "The strongest mechanism to try: full (namespaces), rules (Landlock, Seatbelt) or none",
                 |c| &mut c.setup.level).needs_consent(Except(&["full"]), "weakens the sandbox"),
             Key::new("overlay", "", "Give read-only roles and checks a throw-away overlay, rather than a checkout",

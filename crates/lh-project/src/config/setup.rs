@@ -48,6 +48,9 @@ pub(crate) struct Setup {
     pub(crate) held: BTreeSet<String>,
     pub(crate) excluded: Vec<String>,
     pub(crate) worktree: bool,
+    /// It prepares each new working checkout.
+    #[serde(rename = "setup", skip_serializing_if = "Option::is_none")]
+    pub(crate) command: Option<String>,
     pub(crate) git_branch: Option<String>,
     pub(crate) level: Level,
     pub(crate) overlay: bool,
@@ -89,6 +92,7 @@ impl Default for Setup {
             held: BTreeSet::new(),
             excluded: Vec::new(),
             worktree: false,
+            command: None,
             git_branch: None,
             level: sandbox.level,
             overlay: sandbox.overlay,

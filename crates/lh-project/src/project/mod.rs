@@ -2,6 +2,7 @@
 
 mod doctor;
 mod init;
+mod merge;
 mod preview;
 mod restart;
 mod rollback;
@@ -24,6 +25,7 @@ use serde_json::json;
 
 pub use self::doctor::{Checkup, Finding, Health};
 pub use self::init::Initialised;
+pub use self::merge::{MergeOptions, MergeOutcome};
 pub use self::preview::Preview;
 pub use self::rollback::RollbackPreview;
 pub use self::run::{Answer, ProjectRun};
@@ -87,6 +89,16 @@ impl Project {
     /// Makes the open items of a Markdown checklist the requirements and their steps. The goal may then be empty.
     pub fn plan(self, file: impl AsRef<Utf8Path>) -> Self {
         self.set("plan", file.as_ref())
+    }
+
+    /// Has a run work in a checkout of its own, from which its work can be [merged](ProjectRun::merge).
+    pub fn worktree(self) -> Self {
+        self.set("worktree", true)
+    }
+
+    /// A shell command that prepares each new checkout for executors, such as `npm ci`. It runs in the sandbox.
+    pub fn setup(self, command: impl AsRef<str>) -> Self {
+        self.set("setup", command.as_ref())
     }
 
     /// Makes the lists that are set here add to the config files', and a choice for many roles beat theirs for one.

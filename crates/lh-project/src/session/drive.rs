@@ -20,7 +20,7 @@ use crate::host::Host;
 use crate::manifest::Keeper;
 use crate::notice::Notice;
 use crate::services::Heir;
-use crate::site::{Site, agents};
+use crate::site::{Enclosure, Site, agents};
 use crate::supervisor::Opened;
 
 /// How the loop is entered.
@@ -90,10 +90,19 @@ impl Session<'_> {
         run.save_warnings(&Notice::warnings(&briefing, &site.secrets))?;
         let command_line = &CommandLine::new(&host.command_name, run.id(), self.audience.place);
         let (manifest, inquiries) = Keeper::start(run, cast, &site.sandbox);
+        // The user's own command means the user's own paths, which a checkout's sandbox would turn.
+        let is_turned = config.setup.worktree && config.setup.notify.is_some();
+        let unturned = is_turned.then(|| Enclosure::for_inspection(host, run.root())).transpose()?;
         let notifier = config.setup.notify.as_deref().map(|command| {
             let supervisor = supervisor.clone();
             let warn = move |why| supervisor.notice(&Notice::NotifyFailed(why));
-            Notifier::start(command, Sandbox::clone(&site.sandbox), command_line.clone(), run.dir().into(), warn)
+            Notifier::start(
+                command,
+                Sandbox::clone(unturned.as_ref().unwrap_or(&site.sandbox)),
+                command_line.clone(),
+                run.dir().into(),
+                warn,
+            )
         });
         let (notifier, delivered) = notifier.unzip();
 
@@ -135,6 +144,7 @@ fn whereabouts(config: &Config, publisher: Option<&Publisher>, state: &RunState,
     let mut notices = Vec::new();
     if config.setup.worktree {
         notices.push(Notice::Checkout(state.environment().workspace.clone()));
+        notices.push(Notice::Merge(line.command("merge", "")));
         notices.push(Notice::Patch(line.command("export", "--format patch")));
     }
     match (publisher.map(Publisher::outcome), &config.setup.git_branch) {

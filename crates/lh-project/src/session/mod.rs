@@ -18,6 +18,7 @@ use crate::command_line::CommandLine;
 use crate::config::{Config, Place};
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::notice::Notice;
 use crate::site::{Enclosure, checkpoint_options};
 use crate::supervisor::Supervisor;
 
@@ -47,9 +48,11 @@ pub(crate) async fn start(
 
     let options = checkpoint_options(host, &runs, &config);
     let root = Root::choose(&workspace, host.home.as_deref(), &options)?;
-    let checkout = (config.setup.worktree)
-        .then(|| Checkout::create(&host.git(root.dir()), &root, &options, &Checkout::dir_for(&runs, &id)))
-        .transpose()?;
+    let mut checkout = None;
+    if config.setup.worktree {
+        config.setup.command.iter().for_each(|command| audience.supervisor.notice(&Notice::Setup(command.clone())));
+        checkout = Some(crate::checkout::make(host, &runs, &id, &config, &root).await?);
+    }
     let goal = config.goal(goal);
     let session = Session { host, runs: &runs, config, audience, branch, briefing };
 

@@ -42,7 +42,6 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
         notices.push(Notice::ProtectedThroughLinks(config.reach.linked.iter().cloned().collect()));
     }
     notices.extend(config.reach.warnings.iter().cloned().map(Notice::ProtectionGap));
-    notices.extend(config.setup.worktree.then_some(Notice::BareCheckout));
     for backend in agents::backends(&config.settings) {
         let options = agents::options(host, config, backend)?;
         notices.extend(readiness(&backend.check(&options, sandbox))?);

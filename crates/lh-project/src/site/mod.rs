@@ -10,8 +10,8 @@ use camino::Utf8PathBuf;
 use lh_audit::Probes;
 use lh_core::settings::Environment;
 use lh_core::{Harness, HarnessBuilder, Secrets};
-use lh_sandbox::Sandbox;
-use lh_store::{CheckpointOptions, Checkpoints, LiveRun, Runs};
+use lh_sandbox::{Sandbox, Settings};
+use lh_store::{Checkout, CheckpointOptions, Checkpoints, LiveRun, Root, Runs};
 
 use self::observers::Chores;
 pub(crate) use self::sandboxes::Enclosure;
@@ -42,21 +42,18 @@ impl<'a> Site<'a> {
         let folders = in_reach.chain([root.workspace().join(FOLDER)]).collect();
         let chores = Arc::new(Chores::begin(live.run(), setup, folders)?);
 
-        let mut read_only = vec![root.workspace().join(FOLDER), root.dir().join(FOLDER)];
-        // The file is named apart from its folder, since it is often a link into a repository of dotfiles.
-        read_only.extend(host.config_dirs().into_iter().chain(file::user_paths(host)).filter(|path| path.exists()));
-        let batch_file = setup.batch_file.iter().filter(|file| file.is_file());
-        read_only.extend(config.file.iter().chain(batch_file).chain(setup.copy_dirs()).cloned());
-        // They are read again at each resume, and start programs for the auditor.
-        read_only.extend([&setup.claude_mcp_config, &setup.codex_mcp_config].into_iter().flatten().cloned());
-        if !config.settings.protect.is_empty() {
-            let unstored = checkpoints.unstored_protected().await?;
-            read_only.extend(unstored.iter().map(|path| root.dir().join(&*path.to_string_lossy())));
-        }
-        // Where it cannot be made, no agent can make it either.
-        let consents = Vec::from_iter(crate::trust::make_folder(host));
-        let hidden = [runs.private_dirs(), consents, config.extras.hidden.clone()].concat();
-        let sandbox = Enclosure::for_run(host, root, setup, |it| (it.read_only, it.hidden) = (read_only, hidden))?;
+        let unstored =
+            if config.settings.protect.is_empty() { Vec::new() } else { checkpoints.unstored_protected().await? };
+        let enclose = |around: &Root| {
+            Enclosure::for_run(host, around, setup, |it| {
+                shield(it, host, runs, config, root);
+                it.read_only.extend(unstored.iter().map(|path| root.dir().join(&*path.to_string_lossy())));
+            })
+        };
+        let sandbox = match Checkout::of(live.run())?.filter(|checkout| checkout.root().dir() == root.dir()) {
+            Some(checkout) => crate::checkout::enter(&checkout, config, enclose)?,
+            None => enclose(root)?,
+        };
         let secrets = crate::secrets::of_run(&agents::secrets(host, config, &sandbox), live.run());
         secrets.refresh();
         let branch = root.branch(&host.git(root.dir()));
@@ -89,6 +86,22 @@ impl<'a> Site<'a> {
         environment.branch.clone_from(&self.branch);
         Ok(environment)
     }
+}
+
+/// Names what the agents of a run in `root` may not change, or not even read.
+pub(crate) fn shield(settings: &mut Settings, host: &Host, runs: &Runs, config: &Config, root: &Root) {
+    let setup = &config.setup;
+    let mut read_only = vec![root.workspace().join(FOLDER), root.dir().join(FOLDER)];
+    // The file is named apart from its folder, since it is often a link into a repository of dotfiles.
+    read_only.extend(host.config_dirs().into_iter().chain(file::user_paths(host)).filter(|path| path.exists()));
+    let batch_file = setup.batch_file.iter().filter(|file| file.is_file());
+    read_only.extend(config.file.iter().chain(batch_file).chain(setup.copy_dirs()).cloned());
+    // They are read again at each resume, and start programs for the auditor.
+    read_only.extend([&setup.claude_mcp_config, &setup.codex_mcp_config].into_iter().flatten().cloned());
+    // Where it cannot be made, no agent can make it either.
+    let consents = Vec::from_iter(crate::trust::make_folder(host));
+    (settings.read_only, settings.hidden) =
+        (read_only, [runs.private_dirs(), consents, config.extras.hidden.clone()].concat());
 }
 
 /// What a run's checkpoints hold.

@@ -64,6 +64,11 @@ impl Enclosure {
         Ok(Self { sandbox: Sandbox::new(settings)?, _scratch: temporary })
     }
 
+    /// The same scratch folder, for the sandbox of a working checkout that was made from this one.
+    pub(crate) fn around(self, sandbox: &Sandbox) -> Self {
+        Self { sandbox: sandbox.clone(), ..self }
+    }
+
     /// What is in force, as a report names it.
     pub(crate) fn described(&self, root: &Root) -> Isolation {
         let (found, mut isolation) = (self.isolation(), Isolation::default());

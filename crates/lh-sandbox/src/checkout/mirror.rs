@@ -218,6 +218,23 @@ impl Mirror {
         found
     }
 
+    /// What the copy may still need of the workspace: dependencies, in which programs know their own path, git's objects,
+    /// and what it only links to.
+    pub(super) fn borrowed(&self) -> Vec<WorkPath> {
+        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(self.last.iter().map(|it| (PathBuf::new(), &it.0))));
+        while let Some((path, node)) = pending.pop() {
+            match node.kind {
+                Kind::Folder(Class::Work) => {
+                    let inner = node.children().iter().filter(|it| it.class().is_some() || it.origin.is_some());
+                    pending.extend(inner.map(|child| (path.join(&*child.name), child)));
+                }
+                Kind::Folder(Class::Output) => {}
+                _ => found.push(work_path(path)),
+            }
+        }
+        found
+    }
+
     /// The paths of the workspace whose content, mode or existence was changed in the copy since the last update.
     pub(super) fn touched(&self, layout: &Layout) -> io::Result<Vec<WorkPath>> {
         let (was_real, was_copy) = self.last.as_ref().ok_or_else(|| io::Error::other("its update failed"))?;

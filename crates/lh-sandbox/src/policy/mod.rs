@@ -56,8 +56,8 @@ pub(crate) struct Places {
     /// Paths that were to be shielded, and without which no agent could work.
     too_broad: Vec<(PathBuf, Rule)>,
     granted: Mutex<HashMap<PathBuf, PathBuf>>,
-    /// If `root` is a working checkout.
-    pub(crate) redirect: Option<Redirect>,
+    /// One if `root` is a working checkout, and two if it is a checkout of that.
+    pub(crate) redirects: Vec<Redirect>,
 }
 
 /// What the tools of one view have in place of folders that they may not write.
@@ -120,7 +120,7 @@ impl Places {
             git: git::folders_of(&root),
             scratch: resolve(scratch),
             granted: Mutex::default(),
-            redirect: None,
+            redirects: Vec::new(),
             root,
             workdir,
             home,
@@ -147,7 +147,7 @@ impl Places {
             hidden: self.hidden.clone(),
             too_broad: self.too_broad.clone(),
             granted: Mutex::default(),
-            redirect: Some(redirect),
+            redirects: self.redirects.iter().cloned().chain([redirect]).collect(),
         }
     }
 
@@ -178,7 +178,7 @@ impl Places {
         claims.push(Claim::firm(&self.scratch, Rule::Hidden));
         claims.extend(self.read_only.iter().map(|path| Claim::firm(path, Rule::ReadOnly)));
         claims.extend(self.temp.iter().map(|path| Claim::firm(path, Rule::Writable)));
-        claims.extend(self.redirect.iter().flat_map(Redirect::rules).map(|(path, rule)| Claim::firm(&path, rule)));
+        claims.extend(self.redirects.iter().flat_map(Redirect::rules).map(|(path, rule)| Claim::firm(&path, rule)));
         let git = if access.frozen { Rule::ReadOnly } else { Rule::Writable };
         claims.extend(self.git.iter().map(|path| Claim::firm(path, git)));
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lh_core::Cancel;
 use lh_core::agent::Access;
 
-use crate::checkout::{Checkout, Relocation};
+use crate::checkout::{Checkout, Redirect, Relocation};
 use crate::launch::{Purpose, Rights};
 use crate::policy::{Places, Rule};
 use crate::scratch::Scratch;
@@ -75,13 +75,14 @@ impl Sandbox {
     }
 
     pub(super) fn told<'a>(&self, relocation: Option<&Relocation>, text: &'a str) -> Cow<'a, str> {
-        let text = self.0.places.redirect.as_ref().map_or(text.into(), |redirect| redirect.prose(text));
+        let text =
+            Redirect::in_order(&self.0.places.redirects).fold(Cow::from(text), |text, it| it.prose(&text).into());
         relocation.map(|relocation| Cow::Owned(relocation.prose(&text).into_owned())).unwrap_or(text)
     }
 
     /// `text` with the checkout's paths as the user knows them. This is done for what a launch prints.
     pub fn paths_for_user(&self, text: &str) -> String {
-        let of_working = self.0.places.redirect.as_ref().map(|redirect| &redirect.relocation);
+        let of_working = self.0.places.redirects.iter().rev().map(|redirect| &redirect.relocation);
         self.relocation().into_iter().chain(of_working).fold(text.into(), |text, it| it.restored(&text))
     }
 

@@ -100,6 +100,31 @@ async fn large_dependencies_are_shared_only_where_they_cannot_be_written() {
     }
 }
 
+#[tokio::test]
+async fn a_checkout_of_a_checkout_is_reached_by_the_users_path_too() {
+    for site in sites() {
+        site.write("file", "0");
+        let outer = filled(&site);
+        let inner = outer.sandbox().working_checkout(CheckoutSettings::new(site.base.join("inner"))).unwrap();
+        inner.refresh(&Cancel::default()).unwrap();
+        let files = [site.path("file"), outer.files().join("file"), inner.files().join("file")];
+        let script = format!("printf 1 >> '{}'; printf 2 >> '{}'; printf 3 >> '{}'", files[0], files[1], files[2]);
+        run(inner.sandbox(), working(&script)).await.ok();
+        assert_eq!(output(inner.sandbox(), frozen(&format!("cat '{}'", files[0]))).await, "0123");
+        assert_eq!(files.map(|file| std::fs::read_to_string(file).unwrap()), ["0", "0", "0123"]);
+    }
+}
+
+#[tokio::test]
+async fn work_follows_a_workspace_that_has_moved() {
+    for mut site in sites() {
+        run(filled(&site).sandbox(), working("echo precious > work")).await.ok();
+        site.arrange("mv \"$PWD\" ../moved");
+        (site.settings.root, site.settings.workdir) = (site.base.join("moved"), site.base.join("moved"));
+        assert_eq!(output(open(&site).sandbox(), frozen("cat work")).await, "precious\n");
+    }
+}
+
 #[test]
 fn a_folder_that_cannot_serve_is_refused() {
     let site = Site::new().level(Level::None);

@@ -1,7 +1,7 @@
 //! Real tools in a working checkout that shares their dependencies.
 
 use lh_core::Cancel;
-use lh_sandbox::Level;
+use lh_sandbox::{CheckoutSettings, Level};
 
 use crate::checkout::{PICTURE, check, classify, output};
 use crate::rig::{Site, run, working};
@@ -43,6 +43,36 @@ async fn what_is_shared_cannot_be_written_and_the_records_stay_hidden() {
                     .await;
             }
             assert_eq!(site.arrange(look), before);
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs namespaces and Landlock"]
+async fn a_whole_copy_cannot_read_the_real_work_by_a_fixed_path() {
+    as_each_user(async |ground| {
+        for uses_containers in [false, true] {
+            for site in sites(&ground) {
+                let root = &site.settings.root;
+                site.write("look.sh", &format!("cat {root}/node_modules/a; cat {root}/file; git log --format=%s"));
+                let git = crate::checkout::GIT;
+                site.arrange(&format!(
+                    "mkdir node_modules; echo package > node_modules/a; echo real > file
+                    {git}; git init -q; git add file; git commit -qm first"
+                ));
+                let mut settings = CheckoutSettings::new(site.base.join("own"));
+                (settings.shares, settings.uses_containers) = (false, uses_containers);
+                let checkout = site.sandbox().working_checkout(settings).unwrap();
+                checkout.refresh(&Cancel::default()).unwrap();
+                assert!(checkout.is_sealed());
+
+                let is_mounted = site.settings.level == Level::Full && !uses_containers;
+                let ran = run(checkout.sandbox(), working("echo own > file; pwd -P; sh look.sh")).await.ok();
+                let (place, seen) = if is_mounted { (root.as_path(), "own\n") } else { (checkout.files(), "") };
+                assert_eq!(ran.stdout, format!("{place}\npackage\n{seen}first\n"));
+                assert_eq!(output(checkout.sandbox(), check("sh look.sh")).await, format!("package\n{seen}first\n"));
+            }
         }
     })
     .await;

@@ -128,7 +128,7 @@ pub fn class_of(folder: &Path) -> Option<Class> {
 }
 
 /// The class of an ignored file or folder, if it is generated.
-pub(super) fn class_of_ignored(path: &Path, is_folder: bool) -> Option<Class> {
+pub(crate) fn class_of_ignored(path: &Path, is_folder: bool) -> Option<Class> {
     let name = path.file_name()?.to_string_lossy();
     let by_ending = || OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)) || is_litter(name.as_bytes());
     if !is_folder {

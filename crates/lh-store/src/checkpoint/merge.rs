@@ -119,16 +119,21 @@ impl Engine {
     }
 }
 
-fn file_at<'a>(objects: &Objects, root: &'a Folder, path: &WorkPath) -> Result<Option<&'a Entry>> {
+pub(super) fn file_at<'a>(objects: &Objects, root: &'a Folder, path: &WorkPath) -> Result<Option<&'a Entry>> {
     Ok(root.lookup(objects, path.as_bytes())?.filter(|entry| entry.folder().is_none()))
 }
 
-fn is_same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
+pub(super) fn is_same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
     a.map(|it| (it.mode, &it.node)) == b.map(|it| (it.mode, &it.node))
 }
 
 /// The steps that make the folders above `path` as `tree` has them.
-fn missing_folders(objects: &Objects, root: &Path, tree: &Folder, path: &WorkPath) -> Result<Vec<Step<'static>>> {
+pub(super) fn missing_folders(
+    objects: &Objects,
+    root: &Path,
+    tree: &Folder,
+    path: &WorkPath,
+) -> Result<Vec<Step<'static>>> {
     let (mut steps, mut folder) = (Vec::new(), Vec::new());
     for name in paths::parts(paths::split(path.as_bytes()).0) {
         folder = paths::join(&folder, name);
@@ -141,7 +146,7 @@ fn missing_folders(objects: &Objects, root: &Path, tree: &Folder, path: &WorkPat
 }
 
 /// `ours`, with the change from `base` to `theirs`. The outer `None` is a conflict, and the inner one no file.
-fn merge_entries(
+pub(super) fn merge_entries(
     objects: &Objects,
     vault: &Vault,
     base: Option<&Entry>,

@@ -1,6 +1,7 @@
 //! Checkpoints of a workspace in a private git object store.
 
 mod apply;
+pub(crate) mod bring;
 mod cache;
 pub(crate) mod compare;
 pub(crate) mod content;
@@ -55,7 +56,9 @@ use lh_core::workspace::{
 use lh_core::{PortError, RunId, Secrets, SnapshotId, Timestamp, async_trait};
 use parking_lot::Mutex;
 
+pub use bring::Merged;
 pub use generated::class_of as generated_class;
+pub(crate) use generated::class_of_ignored;
 pub use options::CheckpointOptions;
 pub use patch::Patch;
 pub use root::Root;

@@ -17,7 +17,7 @@ pub(crate) fn prune(store: &Path, is_kept: impl Fn(&str) -> bool, dry_run: bool)
     }
     let Some(objects) = Objects::open_alone(store)? else { return Ok(None) };
     let (kept, mut stale): (Vec<_>, Vec<_>) =
-        disk::list(series::dir(store))?.into_iter().partition(|file| is_kept(disk::name_of(file)));
+        disk::list(series::dir(store))?.into_iter().partition(|file| is_kept(series::run_of(file)));
     let mut needed = HashSet::new();
     for file in kept {
         for entry in Series::open(file)?.entries {

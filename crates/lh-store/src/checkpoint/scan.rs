@@ -59,7 +59,7 @@ pub(crate) struct Scan<'a> {
 pub(crate) struct Scanned {
     pub(crate) root: Arc<Folder>,
     /// What exists and is not held. A final `/` means a folder alone, and not what is in it.
-    pub(super) left_out: PathSet,
+    pub(crate) left_out: PathSet,
     /// Each `.git`, and the files that are too large.
     pub(super) unstored: PathSet,
     /// The ignored and generated folders that were entered.

@@ -70,6 +70,16 @@ pub(crate) fn file_for(store: &Path, run: &RunId) -> PathBuf {
     dir(store).join(run.as_str())
 }
 
+/// The log of the snapshots that merges of a run's work took of the user's root. No run's id has an `@`.
+pub(super) fn file_for_merges(store: &Path, run: &RunId) -> PathBuf {
+    dir(store).join(format!("{run}@merges"))
+}
+
+/// The run that a log belongs to.
+pub(super) fn run_of(file: &Path) -> &str {
+    disk::name_of(file).trim_end_matches("@merges")
+}
+
 impl Series {
     pub(super) fn open(file: PathBuf) -> Result<Self> {
         let mut series = Self { file, end: 0, entries: Vec::new(), dropped: PathSet::default(), pinned: None };

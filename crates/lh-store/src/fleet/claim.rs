@@ -99,7 +99,7 @@ impl Claim {
         self.is_takeover
     }
 
-    /// Where the workspace of the evicted writer now is. Nothing removes it.
+    /// Where the workspace of the evicted writer now is. It stays if anything more is written there.
     pub fn set_aside(&self) -> Option<&Utf8Path> {
         self.set_aside.as_deref()
     }
@@ -120,8 +120,14 @@ impl Claim {
         LiveRun::resume(&run.behind(&self.fence))
     }
 
-    /// Ends the dispatch with this `ticket`, since the run has ended.
+    /// Ends the dispatch with this `ticket`, since the run has ended, and removes what was set aside needlessly.
     pub fn finish(&self, ticket: &str) -> Result<()> {
+        self.fence.check()?;
+        if let Some(run) = Run::open(&self.location, &self.id)?
+            && let Err(error) = replace::remove_unchanged(run.root())
+        {
+            tracing::warn!(%error, "a workspace that was set aside stays");
+        }
         match super::read_dispatch(self.fence.link.as_ref())? {
             Some(dispatch) if dispatch.ticket == ticket => disk::remove_file(self.fence.link.join(names::DISPATCH)),
             _ => self.fence.check(),

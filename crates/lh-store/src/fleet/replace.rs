@@ -10,6 +10,7 @@
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -21,6 +22,8 @@ use crate::{Root, disk, os};
 const OLD: &str = "old";
 const NEW: &str = "new";
 const CLOSED: &str = "kept";
+/// An empty file, made before anything is copied.
+const BEGAN: &str = "began";
 
 /// Returns where the folder that was at `root` is kept.
 pub(super) fn with_copy(root: &Root, location: &Location, fence: &Fence) -> Result<Utf8PathBuf> {
@@ -31,7 +34,7 @@ pub(super) fn with_copy(root: &Root, location: &Location, fence: &Fence) -> Resu
         let message = format!("{dir} cannot be set aside, and a lost worker may still be writing there");
         return Err(Error::refused(message, "end that worker's processes"));
     };
-    let yard = dir.with_file_name(format!(".{name}.replaced"));
+    let yard = yard_of(dir, name);
     let own = yard.join(fence.epoch.to_string());
     disk::make_dirs(&own)?;
     fence.check()?;
@@ -39,6 +42,7 @@ pub(super) fn with_copy(root: &Root, location: &Location, fence: &Fence) -> Resu
 
     let swap = || {
         let source = halfway.as_ref().map_or(dir.into(), |earlier| earlier.join(OLD));
+        fs::write(own.join(BEGAN), "").at("write", &own)?;
         copy(&source, own.join(NEW).as_ref())?;
         os::Dir::open(own.as_ref()).and_then(|dir| dir.sync_file_system()).at("flush", &own)?;
         fs::rename(&source, own.join(OLD)).at("set aside", &source)?;
@@ -56,6 +60,28 @@ pub(super) fn with_copy(root: &Root, location: &Location, fence: &Fence) -> Resu
     fs::rename(&own, &kept).at("rename", &own)?;
     disk::sync_dir(yard.join(".."))?;
     Ok(kept.join(OLD))
+}
+
+fn yard_of(dir: &Utf8Path, name: &str) -> Utf8PathBuf {
+    dir.with_file_name(format!(".{name}.replaced"))
+}
+
+/// Removes the folders set aside from `root` in which no file was written afterwards. Their copies went on as the workspace.
+pub(super) fn remove_unchanged(root: &Root) -> Result<()> {
+    fn is_older(path: &Path, began: Duration) -> bool {
+        path.symlink_metadata().is_ok_and(|meta| match meta.is_dir() {
+            true => disk::list(path).is_ok_and(|inner| inner.iter().all(|inner| is_older(inner, began))),
+            false => os::status(&meta).changed < began,
+        })
+    }
+    let yard = yard_of(root.dir(), root.dir().file_name().unwrap_or_default());
+    for kept in disk::list(&yard)?.iter().filter(|folder| folder.extension().is_some_and(|it| it == CLOSED)) {
+        if kept.join(BEGAN).metadata().is_ok_and(|began| is_older(&kept.join(OLD), os::status(&began).changed)) {
+            disk::remove_tree(kept)?;
+        }
+    }
+    drop(fs::remove_dir(yard));
+    Ok(())
 }
 
 /// Returns the folder of a replacement that stopped between its two renames, if there is one.

@@ -12,7 +12,7 @@ use crate::parallel::blocking;
 use crate::repo::Repo;
 
 /// Starts the last line of each of our commits, which names its run and its snapshot.
-const TRAILER: &str = "Lh-Harness-Checkpoint:";
+pub(super) const TRAILER: &str = "Lh-Harness-Checkpoint:";
 /// The message of the commit that holds what the user had not committed.
 const BEFORE_THE_RUN: &str = "Before the run\n\nThe changes that were not committed when it began.";
 

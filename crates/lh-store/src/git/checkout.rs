@@ -1,38 +1,59 @@
-//! A checkout of a run's own, which starts from the user's present files.
+//! The record of a run's own checkout: where it came from, and what it held at its start.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use camino::{Utf8Path, Utf8PathBuf};
-use lh_core::RunId;
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use lh_core::workspace::WorkPath;
+use lh_core::{RunId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::Git;
-use crate::checkpoint::content::Sink;
-use crate::checkpoint::policy::Policy;
-use crate::checkpoint::scan::{Scan, Scanned};
-use crate::checkpoint::tree::Node;
+use super::merging::Merging;
+use super::{Git, unmerged};
 use crate::error::{Error, IoContext, Result};
-use crate::repo::{self, Repo};
-use crate::{CheckpointOptions, Root, Run, Runs, disk, os, parallel};
+use crate::repo::Repo;
+use crate::run::names;
+use crate::runs::Location;
+use crate::{Root, Run, Runs, disk};
 
-/// What each file is: its mode in git, and the id of its content.
-type Digests = BTreeMap<WorkPath, String>;
+/// A file in the folder of a checkout that is being made. Its maker keeps it locked.
+const MAKING: &str = "making";
+/// A checkout is made before its run, which begins within this time or never.
+const HEAD_START: Duration = Duration::from_hours(1);
 
-/// A copy of a workspace's root for one run.
-///
-/// A repository is cloned, not linked, so agents can commit without writing the user's `.git`.
-/// Ignored files are not copied.
+/// A copy of a workspace's root for one run. `lh-sandbox` makes its files.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Checkout {
+    pub(super) source: Root,
+    pub(super) root: Root,
+    /// The files as they were when the run began.
+    pub(super) start: Vec<(WorkPath, String)>,
+    /// The commits that its refs named then.
+    pub(super) commits: BTreeSet<String>,
+    /// The way from its folder to its root. It is empty in format 1.
+    #[serde(default)]
+    inner: Utf8PathBuf,
+    /// When it was ready. In format 1 it has no such time, and began with no ignored file.
+    #[serde(default)]
+    pub(super) made: Option<Timestamp>,
+    /// The merges into the user's root that have not been undone, oldest first.
+    #[serde(default)]
+    pub(super) merges: Vec<Merging>,
+    /// Whether the last that happened to them was an undo.
+    #[serde(default)]
+    pub(super) is_undone: bool,
+    #[serde(skip)]
+    folder: Utf8PathBuf,
+}
+
+/// The folder of a checkout that is being made. Unless it is finished it is removed, after a crash too.
+#[derive(Debug)]
+pub struct CheckoutDraft {
     source: Root,
-    root: Root,
-    /// The files as they were copied.
-    start: Vec<(WorkPath, String)>,
-    /// The commits that the clone's refs named.
-    commits: BTreeSet<String>,
+    folder: Utf8PathBuf,
+    _lock: File,
 }
 
 impl Checkout {
@@ -41,60 +62,52 @@ impl Checkout {
         runs.location.checkout_dir(id)
     }
 
-    /// The checkout of `run`, if it has one.
+    /// The checkout of `run`, if it has or had one.
     pub fn of(run: &Run) -> Result<Option<Self>> {
         let follow = |it: Self| Self { source: it.source.following(it.source.workspace(), run.workspace()), ..it };
         Ok(Self::open(&run.location().checkout_dir(run.id()))?.map(follow))
     }
 
-    /// Copies `source` to the new folder `dir`, and notes what it copied in `dir` + `.json`.
-    ///
-    /// `dir` must be outside the runs root, which agents cannot read.
-    pub fn create(git: &Git, source: &Root, options: &CheckpointOptions, dir: &Utf8Path) -> Result<Self> {
-        let dir = disk::resolve(dir);
+    /// Claims the new folder `dir` for a copy of `source`. It must be outside the runs root, which agents cannot read.
+    pub fn begin(source: &Root, dir: &Utf8Path) -> Result<CheckoutDraft> {
+        let folder = disk::resolve(dir);
         let refuse =
-            |why: &str, hint: &str| Err(Error::refused(format!("cannot make a checkout at {dir}: {why}"), hint));
+            |why: &str, hint: &str| Err(Error::refused(format!("cannot make a checkout at {folder}: {why}"), hint));
         if let Some(limitation) = source.limitation() {
             return refuse(limitation, "start in a project's folder, or leave out --worktree");
         }
-        if dir.symlink_metadata().is_ok() {
-            return refuse("it exists", "resume its run, or choose another run id");
-        }
-        if dir.starts_with(source.dir()) {
+        if folder.starts_with(source.dir()) {
             return refuse("it would be inside the workspace", "keep the state folder elsewhere");
         }
-        let parent = dir.parent().unwrap_or(&dir);
-        disk::make_dirs(parent)?;
-        let draft = disk::temp_dir(parent)?;
-        let copy = parent.join(disk::name_of(draft.path()));
-
-        if let Some(repo) = Repo::at(source.dir().as_ref()) {
-            clone(git, source.dir(), &repo, &copy)?;
+        let parent = folder.parent().unwrap_or(&folder);
+        remove_drafts(parent.as_ref())?;
+        if folder.symlink_metadata().is_ok() || record_of(&folder).exists() {
+            return refuse("it exists", "resume its run, or choose another run id");
         }
-        let files = scan(source, options)?;
-        copy_files(&files, source.dir().as_ref(), copy.as_ref())?;
-        disk::make_dirs(source.moved_to(&copy).workspace())?;
-        let checkout = Self {
-            source: source.clone(),
-            root: source.moved_to(&dir),
-            start: digests(&scan(&source.moved_to(&copy), &CheckpointOptions::default())?)?.into_iter().collect(),
-            commits: commits(git, &copy)?,
-        };
-        let record = serde_json::to_vec(&checkout).map_err(Into::into).at("write", &dir)?;
-        disk::write_durable(record_of(&dir), &record)?;
-        fs::rename(draft.keep(), &dir).at("create", &dir)?;
-        Ok(checkout)
+        disk::make_dirs(parent)?;
+        // It gets its name once it is locked.
+        let draft = disk::temp_dir(parent)?;
+        let lock = disk::open_or_create(draft.path().join(MAKING))?;
+        lock.lock().at("lock", draft.path())?;
+        fs::rename(draft.path(), &folder).at("create", &folder)?;
+        Ok(CheckoutDraft { source: source.clone(), folder, _lock: lock })
     }
 
-    /// The checkout that [`Self::create`] made at `dir`, if there is one.
+    /// The checkout that was finished in `dir`, if there is one.
     pub fn open(dir: &Utf8Path) -> Result<Option<Self>> {
         let file = record_of(dir);
         let Some(record) = fs::read(&file).if_present("read", &file)? else { return Ok(None) };
         let mut checkout: Self = serde_json::from_slice(&record).map_err(|error| Error::damaged(&file, error))?;
         // Only the folder beside the record is ours to remove, whatever the record says.
-        let parent = disk::resolve(dir.parent().unwrap_or(dir));
-        checkout.root = checkout.source.moved_to(&parent.join(dir.file_name().unwrap_or_default()));
+        checkout.folder = disk::resolve(dir.parent().unwrap_or(dir)).join(dir.file_name().unwrap_or_default());
+        let inner = checkout.inner.components().filter(|part| matches!(part, Utf8Component::Normal(_)));
+        checkout.root = checkout.source.moved_to(&checkout.folder.components().chain(inner).collect::<Utf8PathBuf>());
         Ok(Some(checkout))
+    }
+
+    /// The folder that holds all of it.
+    pub fn folder(&self) -> &Utf8Path {
+        &self.folder
     }
 
     /// The copy, with the folder in which agents work.
@@ -107,35 +120,77 @@ impl Checkout {
         &self.source
     }
 
-    /// The work that exists only here: files that changed and are not the same in the user's
-    /// root, and commits that the user's repository lacks.
-    pub fn unmerged(&self, git: &Git) -> Result<Vec<String>> {
-        if !self.root.dir().symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
-            return Ok(Vec::new());
-        }
-        let options = CheckpointOptions::default();
-        let ours = digests(&scan(&self.root, &options)?)?;
-        let theirs = if self.source.dir().is_dir() { digests(&scan(&self.source, &options)?)? } else { Digests::new() };
-        let start: Digests = self.start.iter().cloned().collect();
-        let paths: BTreeSet<_> = ours.keys().chain(start.keys()).collect();
-        let is_unmerged = |path: &&WorkPath| ours.get(path) != start.get(path) && ours.get(path) != theirs.get(path);
-        let mut unmerged: Vec<_> = paths.into_iter().filter(is_unmerged).map(WorkPath::to_string).collect();
+    /// The work files that it began with.
+    pub fn files(&self) -> impl Iterator<Item = &WorkPath> {
+        self.start.iter().map(|(path, _)| path)
+    }
 
-        let has_repo = Repo::at(self.source.dir().as_ref()).is_some();
-        for commit in commits(git, self.root.dir())?.difference(&self.commits) {
-            let args = ["for-each-ref", "--count=1", "--contains", commit];
-            let is_merged = has_repo
-                && git.call(self.source.dir(), &["cat-file", "-e", commit]).succeeds()?
-                && !git.call(self.source.dir(), &args).text()?.is_empty();
-            unmerged.extend((!is_merged).then(|| format!("commit {commit}")));
+    /// Whether its files were removed after a merge.
+    pub fn is_removed(&self) -> bool {
+        (self.is_undone || !self.merges.is_empty()) && !self.root.dir().exists()
+    }
+
+    pub(super) fn save(&self) -> Result<()> {
+        let record = serde_json::to_vec(self).map_err(Into::into).at("write", &self.folder)?;
+        disk::write_durable(record_of(&self.folder), &record)
+    }
+
+    /// Removes its files, whatever they hold, and keeps its record.
+    pub(super) fn remove_files(&self) -> Result<()> {
+        // Half of a copy would look like work that removed the rest.
+        if self.root.dir() != self.folder {
+            fs::rename(self.root.dir(), self.folder.join("removed")).if_present("remove", self.root.dir())?;
         }
-        Ok(unmerged)
+        disk::remove_tree(self.folder.as_ref())
     }
 
     /// Removes the checkout, whatever it holds.
     pub fn discard(self) -> Result<()> {
-        disk::remove_tree(self.root.dir().as_ref())?;
-        disk::remove_file(record_of(self.root.dir()))
+        self.remove_files()?;
+        disk::remove_file(record_of(&self.folder))
+    }
+}
+
+impl CheckoutDraft {
+    /// Where its files are to go, at any depth.
+    pub fn folder(&self) -> &Utf8Path {
+        &self.folder
+    }
+
+    /// Takes the copy at `files` as it now is for the start, and cuts its repository's ties to others.
+    pub fn finish(self, git: &Git, files: &Utf8Path) -> Result<Checkout> {
+        let outside = |_| Error::refused(format!("{files} is not in {}", self.folder), "make the copy there");
+        let (inner, root) = (files.strip_prefix(&self.folder).map_err(outside)?.into(), self.source.moved_to(files));
+        disk::make_dirs(root.workspace())?;
+        if Repo::at(files.as_ref()).is_some() {
+            // A push from here must reach none of the user's repositories, and no command their other worktrees.
+            disk::remove_tree(files.join(".git/worktrees").as_ref())?;
+            let urls = ["config", "--local", "--name-only", "--get-regexp", r"^remote\..*\.url$"];
+            let urls = git.call(files, &urls).query_text()?.unwrap_or_default();
+            for remote in BTreeSet::from_iter(urls.lines().filter_map(|key| key.get("remote.".len()..key.len() - 4))) {
+                git.call(files, &["remote", "remove", "--", remote]).bytes()?;
+            }
+        }
+        let checkout = Checkout {
+            start: unmerged::digests(&unmerged::scan(&root)?)?.into_iter().collect(),
+            commits: unmerged::commits(git, files)?,
+            source: self.source.clone(),
+            root,
+            inner,
+            made: Some(SystemTime::now().into()),
+            merges: Vec::new(),
+            is_undone: false,
+            folder: self.folder.clone(),
+        };
+        checkout.save().map(|()| checkout)
+    }
+}
+
+impl Drop for CheckoutDraft {
+    fn drop(&mut self) {
+        if !record_of(&self.folder).exists() {
+            drop(remove_draft(self.folder.as_ref()));
+        }
     }
 }
 
@@ -143,65 +198,37 @@ fn record_of(dir: &Utf8Path) -> Utf8PathBuf {
     format!("{dir}.json").into()
 }
 
-fn clone(git: &Git, source: &Utf8Path, repo: &Repo, copy: &Utf8Path) -> Result<()> {
-    let args = ["clone", "--quiet", "--no-checkout", "--template=", "--origin=origin", "--"];
-    git.call(source, &[&args[..], &[".", copy.as_str()]].concat()).bytes()?;
-    // A push from here must not reach the user's repository.
-    git.call(copy, &["remote", "remove", "origin"]).bytes()?;
-    if git.call(copy, &["rev-parse", "--quiet", "--verify", "HEAD"]).query()?.is_some() {
-        git.call(copy, &["read-tree", "HEAD"]).bytes()?;
-    }
-    for key in ["user.name", "user.email"] {
-        if let Some(value) = git.call(source, &["config", "--local", "--includes", key]).query_text()? {
-            git.call(copy, &["config", "--", key, &value]).bytes()?;
+/// Removes those whose maker has died. No agent has worked in them.
+fn remove_drafts(parent: &Path) -> Result<()> {
+    let is_abandoned = |folder: &&PathBuf| {
+        let lock = File::open(folder.join(MAKING)).ok().filter(|file| file.try_lock().is_ok());
+        let is_named = !disk::name_of(folder).starts_with(disk::TEMP_PREFIX);
+        lock.is_some() && is_named && Utf8Path::from_path(folder).is_some_and(|folder| !record_of(folder).exists())
+    };
+    disk::list(parent)?.iter().filter(is_abandoned).try_for_each(|folder| remove_draft(folder))
+}
+
+/// The lock goes last, so that a removal which is cut short is taken up again.
+fn remove_draft(folder: &Path) -> Result<()> {
+    let folders = disk::list(folder)?.into_iter().filter(|path| path.is_dir() && !path.is_symlink());
+    folders.chain([folder.to_owned()]).try_for_each(|path| disk::remove_tree(&path))
+}
+
+/// Removes the checkouts that have no run and no work of their own.
+pub(crate) fn remove_orphans(location: &Location, git: &dyn Fn(&Root) -> Git) -> Result<()> {
+    let parent = location.checkouts_dir();
+    remove_drafts(parent.as_ref())?;
+    for record in disk::list(&parent)? {
+        let Some(name) = disk::name_of(&record).strip_suffix(".json") else { continue };
+        let has_run = location.dir.join(name).join(names::HEADER).try_exists().unwrap_or(true);
+        let age = record.metadata().and_then(|meta| meta.modified()).ok().and_then(|time| time.elapsed().ok());
+        if !has_run
+            && age.is_some_and(|age| age > HEAD_START)
+            && let Ok(Some(checkout)) = Checkout::open(&parent.join(name))
+            && checkout.unmerged(&git(checkout.source())).is_ok_and(|work| work.is_empty())
+        {
+            checkout.discard()?;
         }
-    }
-    if let Some(rules) = repo::read(&repo.exclude_file()) {
-        disk::make_dirs(copy.join(".git/info"))?;
-        disk::write_atomic(copy.join(".git/info/exclude"), &rules)?;
     }
     Ok(())
-}
-
-fn commits(git: &Git, dir: &Utf8Path) -> Result<BTreeSet<String>> {
-    if Repo::at(dir.as_ref()).is_none() {
-        return Ok(BTreeSet::new());
-    }
-    let tips = git.call(dir, &["rev-list", "--no-walk", "--all"]).text()?;
-    Ok(tips.lines().map(str::to_owned).collect())
-}
-
-fn scan(root: &Root, options: &CheckpointOptions) -> Result<Scanned> {
-    let policy = Policy::new(root, options)?;
-    parallel::pool()?.install(|| Scan::new(&policy, Sink::Hash).run())
-}
-
-fn digests(files: &Scanned) -> Result<Digests> {
-    let mut digests = Digests::new();
-    files.root.walk(&[], &mut |path, entry| {
-        if let Node::File(id) | Node::Link(id) | Node::TooLarge(id) | Node::Unreadable(id) = entry.node {
-            digests.insert(path.to_vec().into(), format!("{} {id}", entry.git_mode()));
-        }
-        Ok(())
-    })?;
-    Ok(digests)
-}
-
-fn copy_files(files: &Scanned, from: &Path, to: &Path) -> Result<()> {
-    let mut folders = Vec::new();
-    files.root.walk(&[], &mut |path, entry| {
-        let (from, to) = (from.join(os::path(path)), to.join(os::path(path)));
-        match entry.node {
-            Node::Folder(_) => fs::create_dir(&to).map(|()| folders.push((to, entry.mode))),
-            Node::Link(_) => fs::read_link(&from).and_then(|target| os::make_link(&target, &to)),
-            Node::File(_) | Node::TooLarge(_) => fs::copy(&from, to).map(drop),
-            Node::Unreadable(_) | Node::Kept(_) | Node::Generated(_) => Ok(()),
-        }
-        .if_present("copy", from)
-        .map(drop)
-    })?;
-    // The deepest go first, since a folder may become read-only.
-    folders.iter().rev().try_for_each(|(folder, mode)| {
-        os::Dir::open(folder).and_then(|dir| dir.set_mode(*mode)).at("set the mode of", folder)
-    })
 }

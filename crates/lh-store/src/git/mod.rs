@@ -2,11 +2,13 @@
 
 mod branch;
 mod checkout;
+mod merging;
 mod publisher;
 mod refs;
 mod remote;
 mod stage;
 mod tracking;
+mod unmerged;
 mod withholding;
 
 use std::collections::BTreeMap;
@@ -19,10 +21,13 @@ use std::time::Duration;
 use camino::Utf8Path;
 
 pub use branch::Branch;
-pub use checkout::Checkout;
+pub(crate) use checkout::remove_orphans;
+pub use checkout::{Checkout, CheckoutDraft};
+pub use merging::Merger;
 pub use publisher::Publisher;
 pub(crate) use refs::{OwnCommits, Refs, Repository};
 pub use remote::clone_once;
+pub(crate) use unmerged::is_pushed;
 
 use crate::error::{Error, ErrorKind, Result};
 

@@ -143,6 +143,10 @@ pub(super) fn lock_both(run: &Run) -> Result<[Lock; 2]> {
 
 pub(super) fn require_workspace(run: &Run) -> Result<()> {
     if !run.root().workspace().is_dir() {
+        if crate::Checkout::of(run).is_ok_and(|checkout| checkout.is_some_and(|it| it.is_removed())) {
+            let message = format!("the checkout of run {} was removed when its work was merged", run.id());
+            return Err(Error::refused(message, format!("go on from there with `lh-harness run --like {}`", run.id())));
+        }
         let message = format!("the workspace of run {}, {}, is gone", run.id(), run.root().workspace());
         return Err(Error::refused(message, "if it was moved, give this command there; or else start a new run"));
     }

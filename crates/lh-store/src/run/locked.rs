@@ -41,6 +41,11 @@ impl Run {
         Ok(Glance { checkpoints: live::checkpoints(self, options)?, _lock: lock })
     }
 
+    /// Locks a root other than its own, as a run that worked there would.
+    pub(crate) fn lock_other_root(&self, root: &crate::Root) -> Result<Lock> {
+        live::lock_workspace(self.location(), self.id(), root, None)
+    }
+
     /// Locks it and its workspace, and reads nothing.
     pub fn lock_files(&self) -> Result<LockedRun> {
         Ok(LockedRun { run: self.clone(), _locks: live::lock_both(self)? })

@@ -10,8 +10,8 @@ use lh_core::{RunId, Timestamp};
 
 use super::{Location, summary};
 use crate::checkpoint::prune::prune;
-use crate::error::{ErrorKind, Result};
-use crate::git::Checkout;
+use crate::error::{ErrorKind, IoContext, Result};
+use crate::git::{Checkout, is_pushed, remove_orphans};
 use crate::run::names;
 use crate::{Git, Root, Run, disk};
 
@@ -111,7 +111,9 @@ pub(super) fn collect(
         }
     }
     runs.sort_by(|a, b| (b.created(), b.id()).cmp(&(a.created(), a.id())));
-    let mut newer = 0;
+    let mut users = BTreeMap::<_, usize>::new();
+    runs.iter().for_each(|run| *users.entry(run.root().dir().to_owned()).or_default() += 1);
+    let (mut newer, has_unknown_runs) = (0, !collected.kept.is_empty());
     for run in runs {
         // The lock keeps a resume from starting between the decision and the removal.
         let reason = || {
@@ -136,12 +138,20 @@ pub(super) fn collect(
         collected.removed.push(run.id().clone());
         if let Some(lock) = lock {
             Checkout::of(&run)?.map(Checkout::discard).transpose()?;
+            // The takes of one task work in one clone.
+            let others = users.entry(run.root().dir().to_owned()).and_modify(|count| *count -= 1).or_default();
+            if *others == 0 && !has_unknown_runs {
+                remove_clone(&run, git)?;
+            }
             remove_records(&run)?;
             drop(lock);
             remove_folder(&run);
         }
     }
 
+    if !retention.dry_run {
+        remove_orphans(location, git)?;
+    }
     let is_kept = |id: &str| {
         let would_go = retention.dry_run && collected.removed.iter().any(|gone| gone.as_str() == id);
         !would_go && location.dir.join(id).join(names::HEADER).try_exists().unwrap_or(true)
@@ -171,6 +181,19 @@ fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &dyn Fn(&
     }
     let unmerged = Checkout::of(run)?.map(|checkout| checkout.unmerged(&git(checkout.source()))).transpose()?;
     Ok(unmerged.filter(|work| !work.is_empty()).map(Kept::Unmerged))
+}
+
+/// Removes the clone that a worker made for `run`, unless it holds what its remote does not.
+fn remove_clone(run: &Run, git: &dyn Fn(&Root) -> Git) -> Result<()> {
+    let (root, clones) = (run.root(), disk::resolve(format!("{}.workspaces", run.location().dir).as_ref()));
+    let is_a_clone = root.dir().parent() == Some(&*clones) && root.dir().is_dir();
+    if is_a_clone && is_pushed(&git(root), root, run.id().as_str()).unwrap_or(false) {
+        // A worker would take half of one for a whole one.
+        let aside = disk::temp_dir(&clones)?;
+        fs::rename(root.dir(), aside.path().join("clone")).at("remove", root.dir())?;
+        disk::remove_tree(aside.path())?;
+    }
+    Ok(())
 }
 
 /// Removes what the harness made in a run folder, whose lock the caller holds.

@@ -213,8 +213,12 @@ impl Location {
         self.dir.join(".checkpoints")
     }
 
+    pub(crate) fn checkouts_dir(&self) -> Utf8PathBuf {
+        self.state_dir.join("checkouts").join(disk::key_for(&self.dir))
+    }
+
     pub(crate) fn checkout_dir(&self, run: &lh_core::RunId) -> Utf8PathBuf {
-        self.state_dir.join("checkouts").join(disk::key_for(&self.dir)).join(run.as_str())
+        self.checkouts_dir().join(run.as_str())
     }
 }
 

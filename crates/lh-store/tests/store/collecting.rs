@@ -107,11 +107,11 @@ fn a_run_whose_checkout_holds_unmerged_work_stays() {
     let (runs, name) = (site.runs(), id("r"));
     let dir = Checkout::dir_for(&runs, &name);
     assert!(runs.private_dirs().iter().all(|private| !dir.starts_with(private)));
-    let checkout = Checkout::create(&plain_git(), &site.root(), &CheckpointOptions::default(), &dir).unwrap();
+    let checkout = crate::checkouts::copy(&site.root(), &dir);
     let live = runs.start(&name, checkout.root()).unwrap();
     site.start("beside-it").discard_if_blank().unwrap();
     append(&live, [1]);
-    write(dir.join("work"), "precious");
+    write(checkout.root().dir().join("work"), "precious");
     drop(live);
 
     assert_eq!(gc(&site, &everything()).kept, [(name.clone(), Kept::Unmerged(vec!["work".into()]))]);

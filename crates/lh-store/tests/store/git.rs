@@ -194,7 +194,7 @@ fn a_missing_git_program_is_named() {
 
 fn check_out(rig: &Rig, workspace: &str) -> Checkout {
     let source = Root::locate(&rig.ws.join(workspace), Some(&rig.base)).unwrap();
-    Checkout::create(&plain_git(), &source, &CheckpointOptions::default(), &rig.base.join("own/r")).unwrap()
+    crate::checkouts::copy(&source, &rig.base.join("own/r"))
 }
 
 #[test]
@@ -207,13 +207,14 @@ fn a_checkout_starts_from_the_present_files_and_keeps_unmerged_commits() {
     rig.write("app/edited", "by the user");
     rig.remove("removed");
     rig.touch(&["untracked", "x.log"]);
+    rig.git(&["remote", "add", "my.origin", "../elsewhere"]);
     let status = rig.git(&["status", "--porcelain", "--branch"]);
     let before = picture(&rig.ws);
 
     let checkout = check_out(&rig, "app");
     let own = checkout.root().dir().to_owned();
     assert_eq!(checkout.root().workspace(), own.join("app"));
-    assert_eq!(git_in(&own, &["status", "--porcelain", "--branch", "--ignored"]), status);
+    assert_eq!((git_in(&own, &["status", "--porcelain", "--branch"]), git_in(&own, &["remote"])), (status, "".into()));
     git_in(&own, &["commit", "-qam", "by an agent"]);
     assert_eq!(picture(&rig.ws), before);
 
@@ -233,7 +234,7 @@ fn a_checkout_names_its_unmerged_files_and_its_removal_follows_no_link() {
     let own = check_out(&rig, "").root().dir().to_owned();
     write(own.join("a"), "the agent's work");
     rig.write("b", "the user went on");
-    let checkout = Checkout::open(&own).unwrap().unwrap();
+    let checkout = Checkout::open(own.parent().unwrap()).unwrap().unwrap();
     assert_eq!(checkout.unmerged(&plain_git()).unwrap(), ["a"]);
 
     rig.write("a", "the agent's work");

@@ -82,7 +82,7 @@ impl Abilities {
         let attributes = self.overlay.filter(|_| access.frozen);
         let offline = self.offline && rights.offline;
         // In any namespace an ordinary user would lose sudo, and root's mounts would go unseen.
-        if !access.confined && attributes.is_none() && !offline && !rights.is_shut_out && places.redirect.is_none() {
+        if !access.confined && attributes.is_none() && !offline && !rights.is_shut_out && places.redirects.is_empty() {
             return Ok((None, None));
         }
 
@@ -99,7 +99,11 @@ impl Abilities {
         for (source, path) in self.ssh.iter().flat_map(|ssh| ssh.covers(places)) {
             mounts.cover(&policy, &source, &path);
         }
-        places.redirect.iter().for_each(|redirect| mounts.redirect(&policy, root, redirect));
+        places
+            .redirects
+            .iter()
+            .filter(|it| it.is_mounted)
+            .for_each(|redirect| mounts.redirect(&policy, root, redirect));
         let user = match &self.user {
             // From the executors' own, `/proc/PID/root` of a leftover would lead around the overlay.
             Some(_) if access.frozen => Some(Arc::new(UserNamespace::new()?)),

@@ -67,6 +67,8 @@ impl Mounts {
             let kind = match (rule, overlay) {
                 (Rule::Writable, _) => Kind::Writable,
                 (Rule::Hidden, _) => Kind::Hidden,
+                // Another folder that is closed to writes, and may lie in a hidden one.
+                (Rule::Overlay, _) if path != root => Kind::Cover(c_path(path)),
                 (Rule::Overlay, Some((folder, attributes))) => Kind::Overlay(c_path(folder), attributes),
                 (Rule::ReadOnly | Rule::Overlay, _) => Kind::ReadOnly,
             };
@@ -96,7 +98,7 @@ impl Mounts {
         self.keep_in_sight(policy, root, &checkout.original);
     }
 
-    /// Shows the working checkout `root` at the real folder's path too. This must be the last layer.
+    /// Shows the working checkout `root` at the real folder's path too. It comes after all other layers.
     pub(super) fn redirect(&mut self, policy: &Policy, root: &Path, Redirect { real, original, .. }: &Redirect) {
         self.keep_in_sight(policy, real, original);
         self.add(real, Kind::Alias(c_path(root)), hidden_around(policy, real));
