@@ -39,11 +39,13 @@ fn fits(schema: &Value, value: &Value) -> bool {
         "boolean" => value.is_boolean(),
         _ => true,
     };
+    // Asking again for a null would only cost money.
+    let may_be_null = |name: &str| schema["properties"][name]["type"].items().contains(&json!("null"));
     let mut properties = schema["properties"].as_object().into_iter().flatten();
     has_type
         && any("enum", &|word| word == value)
         && any("anyOf", &|choice| fits(choice, value))
-        && schema["required"].items().iter().all(|name| value.get(name.text()).is_some())
+        && schema["required"].items().iter().all(|name| value.get(name.text()).is_some() || may_be_null(name.text()))
         && properties.all(|(name, property)| value[name].is_null() || fits(property, &value[name]))
         && value.items().iter().all(|item| fits(&schema["items"], item))
 }

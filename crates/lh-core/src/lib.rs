@@ -53,6 +53,7 @@ pub mod agent;
 mod cancel;
 pub mod check;
 mod denied_write;
+mod dependencies;
 pub mod desk;
 #[cfg(feature = "driver")]
 mod driver;

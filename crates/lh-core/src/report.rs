@@ -12,7 +12,8 @@ use crate::journal::{End, Gate, RunStatus, Wait};
 use crate::ledger::{
     Amendment, Basis, CheckOwner, Evidence, Grounds, IssueTurn, RequirementStatus, Round, Score, Terms, UndoneFile,
 };
-use crate::machine::{Counters, RunState, Spent};
+use crate::machine::{Counters, RunState, Service, Services, Spent};
+use crate::narration::{self, Remark};
 use crate::settings::Isolation;
 use crate::{CheckId, RequirementId, RunId, Timestamp};
 
@@ -50,6 +51,9 @@ pub struct Report<'a> {
     rounds: Vec<&'a Round>,
     screenshots: Vec<&'a Screenshot>,
     undone_files: Vec<UndoneRow<'a>>,
+    /// Those that were running when this was made.
+    services: Vec<Service>,
+    review: Vec<Remark>,
 }
 
 #[derive(Debug, Serialize)]
@@ -150,8 +154,13 @@ impl From<&Spent> for UsageRow {
 }
 
 impl RunState {
-    /// The run as it now stands.
+    /// The run as its journal tells it.
     pub fn report(&self) -> Report<'_> {
+        self.report_with(&Services::default())
+    }
+
+    /// The same, with what has become of its services.
+    pub fn report_with(&self, services: &Services) -> Report<'_> {
         let (environment, spending) = (self.environment(), self.spending());
         let unfinished = self.end().filter(|end| **end != End::Complete);
         let undone = |file| UndoneRow {
@@ -177,7 +186,7 @@ impl RunState {
             started_at: self.started_at(),
             updated_at: self.updated_at(),
             elapsed_seconds: spending.elapsed.as_secs_f64(),
-            requirements: self.requirement_rows(),
+            requirements: self.requirement_rows(&services.stopped(self)),
             checks: self.check_rows(),
             rubric: self.criterion_rows(),
             issues: self.issue_rows(),
@@ -190,14 +199,20 @@ impl RunState {
             rounds: self.rounds().collect(),
             screenshots: self.screenshots().collect(),
             undone_files: self.undone_files().map(undone).collect(),
+            services: services.running().cloned().collect(),
+            review: narration::review(self, services),
         }
     }
 
-    fn requirement_rows(&self) -> Vec<RequirementRow<'_>> {
+    fn requirement_rows(&self, stopped: &[&RequirementId]) -> Vec<RequirementRow<'_>> {
         let rows = self.requirements().map(|requirement| RequirementRow {
             id: &requirement.id,
             terms: &requirement.terms,
-            status: requirement.status(),
+            status: if stopped.contains(&&requirement.id) {
+                RequirementStatus::Regressed
+            } else {
+                requirement.status()
+            },
             basis: requirement.basis(),
             grounds: requirement.grounds(),
             lapsed: requirement.is_verified() && !requirement.is_verified_at(self.stamp()),

@@ -14,14 +14,25 @@ pub(crate) fn resolve(part: Part, request: &Request, id: String) -> Block {
     let (name, arguments) = match part {
         Part::Thinking(text) => return Block::Thinking(text),
         Part::Text(text) => return Block::Text(text),
-        Part::Answer(value) if awaits_answer(request) => (SCHEMA_TOOL.into(), value),
-        Part::Answer(value) => return Block::Text(value.to_string()),
+        Part::Answer(value) if awaits_answer(request) => (SCHEMA_TOOL.into(), with_nulls(value, request)),
+        Part::Answer(value) => return Block::Text(with_nulls(value, request).to_string()),
         Part::Shell(command) => shell(request, &command),
         Part::Write { path, content } => write(request, &path, &content),
         Part::Tool { name, arguments } => (offered_name(request, name), arguments),
     };
     let namespace = request.tool(&name).and_then(|tool| tool.namespace.clone());
     Block::Call { id, name, namespace, arguments }
+}
+
+/// A script need not spell out the fields that the schema requires, and lets be null.
+fn with_nulls(mut answer: Value, request: &Request) -> Value {
+    let Some((schema, fields)) = request.schema.as_ref().zip(answer.as_object_mut()) else { return answer };
+    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if schema["properties"][name]["type"].as_array().is_some_and(|types| types.contains(&"null".into())) {
+            fields.entry(name).or_insert(Value::Null);
+        }
+    }
+    answer
 }
 
 /// A client may ask again straight after it has accepted the answer, and then needs text to stop.

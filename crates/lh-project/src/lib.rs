@@ -50,12 +50,13 @@ pub use command_line::CommandLine;
 pub use error::{Error, ErrorKind, Result};
 pub use export::Format;
 pub use host::Host;
+pub use lh_store::{Proposal, Proposed};
 pub use notice::Notice;
 pub use project::{
     Answer, Checkup, Delivery, Finding, Health, Initialised, MergeOptions, MergeOutcome, Preview, Project, ProjectRun,
     RollbackPreview, Steering, Verification, Verifying,
 };
-pub use services::{Service, Services};
+pub use services::find_services;
 pub use standing::{Sighting, Standing};
 pub use supervisor::{Opened, Supervisor};
 pub use trust::{Consent, Demand};

@@ -1,58 +1,23 @@
-//! The services of a run as they are now. The journal knows only that they were started.
+//! Finding and ending the processes of a run's services.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use lh_core::agent::{Agent, Episode, Outcome, Recorder};
-use lh_core::ledger::RequirementStatus;
-use lh_core::machine::RunState;
-use lh_core::{Cancel, EpisodeId, PortError, RequirementId, async_trait};
-use lh_sandbox::{Survivor, end_survivors, survivors};
+use lh_core::machine::{Process, RunState, Services};
+use lh_core::{Cancel, EpisodeId, PortError, async_trait};
+use lh_sandbox::{end_survivors, survivors};
 
 use crate::error::Result;
 
-/// What one step was to keep running.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Service {
-    /// The step's round.
-    pub round: u32,
-    /// The requirements that it serves. With `keep_services` there may be none.
-    pub requirements: Vec<RequirementId>,
-    /// Its processes on this machine. It has ended if there are none.
-    pub processes: Vec<Survivor>,
+/// A run's services, as they are on this machine now.
+pub fn find_services(state: &RunState) -> Services {
+    Services::found(state, processes)
 }
 
-/// A run's services, looked up just now.
-#[derive(Debug, Clone, Default)]
-pub struct Services(Vec<Service>);
-
-impl Services {
-    /// Looks for the processes that the journal names.
-    pub fn of(state: &RunState) -> Self {
-        let services = state.services().map(|started| Service {
-            round: started.round,
-            requirements: started.requirements.to_vec(),
-            processes: started.trees.iter().flat_map(|tree| survivors(tree)).collect(),
-        });
-        Self(services.collect())
-    }
-
-    /// Those that are alive.
-    pub fn running(&self) -> impl Iterator<Item = &Service> + Clone {
-        self.0.iter().filter(|service| !service.processes.is_empty())
-    }
-
-    /// The requirements that were verified, and whose processes have all ended since.
-    pub fn stopped<'a>(&self, state: &'a RunState) -> Vec<&'a RequirementId> {
-        let verified = state.requirements().filter(|known| known.status() == RequirementStatus::Verified);
-        let has_stopped = |id: &&RequirementId| {
-            let serves = |service: &Service| service.requirements.contains(id);
-            self.0.iter().any(serves) && !self.running().any(serves)
-        };
-        verified.map(|known| &known.id).filter(has_stopped).collect()
-    }
+pub(crate) fn processes(tree: &str) -> Vec<Process> {
+    survivors(tree).into_iter().map(|survivor| Process::new(survivor.pid, survivor.command)).collect()
 }
 
 /// Ends every service of a run that no process drives.

@@ -114,6 +114,8 @@ pub(crate) struct OpenRun {
     pub(crate) stop_asked: Mutex<Option<Timestamp>>,
     /// The latest comparison of two snapshots, since the page goes on to ask for its files.
     pub(crate) compared: Mutex<Option<Arc<present::Comparison>>>,
+    /// The files that a key was kept out of, when a branch was last made here.
+    pub(crate) withheld: Mutex<Vec<lh_core::workspace::WorkPath>>,
 }
 
 struct Replay {
@@ -124,8 +126,8 @@ struct Replay {
 impl OpenRun {
     pub(crate) fn new(id: RunId, records: Box<dyn Records>) -> Result<Self> {
         let replay = Replay { entries: records.entries_after(0)?, chronicle: Chronicle::default() };
-        let (steering, stop_asked, compared) = Default::default();
-        Ok(Self { id, records, replay: replay.into(), steering, stop_asked, compared })
+        let (steering, stop_asked, compared, withheld) = Default::default();
+        Ok(Self { id, records, replay: replay.into(), steering, stop_asked, compared, withheld })
     }
 
     /// The run as it is now. Other readers wait while this is held.

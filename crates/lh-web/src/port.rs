@@ -8,7 +8,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Activity;
 use lh_core::journal::Entry;
-use lh_core::machine::RollbackTarget;
+use lh_core::machine::{RollbackTarget, RunState, Services};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
 use lh_core::workspace::{ChangedFile, Lines, WorkPath};
@@ -109,6 +109,16 @@ pub trait Records: Send + Sync {
         None
     }
 
+    /// What has become of its services. By default, nothing is said of them.
+    fn services(&self, _state: &RunState) -> Services {
+        Services::default()
+    }
+
+    /// The branches that [`Launcher::make_branch`] or the like has made of it.
+    fn branches(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// The commands that the run has not taken yet, oldest first.
     fn waiting_commands(&self) -> Result<Vec<Command>> {
         Ok(Vec::new())
@@ -157,6 +167,12 @@ pub trait Launcher: Send + Sync {
     /// Starts a new run with the goal, messages and settings of an earlier one, and these changes to its budget.
     fn restart(&self, _run: &RunId, _limits: &Limits) -> Result<RunId> {
         Err(unsupported("restart runs"))
+    }
+
+    /// Commits the verified work of a run that is not live to a branch, and gives the files that a key was kept out
+    /// of. `with_mine` takes a file whole where the user's uncommitted changes cannot be parted from the run's.
+    fn make_branch(&self, _run: &RunId, _name: &str, _with_mine: bool) -> Result<Vec<WorkPath>> {
+        Err(unsupported("make branches"))
     }
 
     /// What returning the workspace of a run that is not live to an earlier state would do.

@@ -7,7 +7,7 @@ use lh_project::Host;
 
 use crate::commands::{batch, doctor, init, resume, rollback, run, verify};
 use crate::commands::{check_update, completions, demo, diff, export, gc, list, log, send, status, stop};
-use crate::commands::{mcp, merge, plugin, trust};
+use crate::commands::{mcp, merge, plugin, pr, trust};
 use crate::error::{Exit, Result};
 use crate::fleet;
 use crate::workbench::web;
@@ -68,6 +68,8 @@ pub(crate) enum Command {
     Log(log::Args),
     /// Show what a run has changed
     Diff(diff::Args),
+    /// Put a run's work on a branch, and open a pull request
+    Pr(pr::Args),
     /// Write a run in a format that other tools read
     Export(export::Args),
     /// Start, watch and steer runs in a browser
@@ -106,6 +108,7 @@ impl Command {
             Self::Status(args) => status::perform(&args, host),
             Self::Log(args) => log::perform(&args, host).await,
             Self::Diff(args) => diff::perform(&args, host),
+            Self::Pr(args) => pr::perform(&args, host),
             Self::Export(args) => export::perform(&args, host),
             Self::Web(args) => web::perform(&args, host).await,
             Self::Plugin(args) => plugin::perform(args, host).await,

@@ -5,11 +5,11 @@ use std::io::Write;
 use anstyle::Style;
 use jiff::tz::TimeZone;
 use lh_project::{Host, Standing};
-use lh_store::Summary;
+use lh_store::{Summary, Totals};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Painter, Tone, fit, local_time, style, tone_of};
+use crate::console::{Line, Painter, Tone, fit, local_time, style, tone_of, words};
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::Place;
@@ -24,6 +24,7 @@ A run whose process died is shown as `dead`; `resume` continues it.
 
 Examples:
   lh-harness list
+  lh-harness list --summary
   lh-harness list --workspace ../other --json";
 
 #[derive(Debug, clap::Args)]
@@ -31,7 +32,10 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     place: Place,
-    /// Print a JSON array
+    /// Add the runs up: how many completed, needed a person or repairs, their cost and cache share
+    #[arg(long)]
+    summary: bool,
+    /// Print a JSON array, or with --summary an object
     #[arg(long)]
     json: bool,
 }
@@ -39,14 +43,45 @@ pub(crate) struct Args {
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let runs = args.place.project(host).runs()?;
     let summaries = runs.list()?;
-    if args.json {
+    if args.json && args.summary {
+        output::json(&Totals::of(&summaries))?;
+    } else if args.json {
         output::json(&Vec::from_iter(summaries.iter().map(to_json)))?;
     } else if summaries.is_empty() {
         output::note(format!("There are no runs in {}.", runs.dir()));
+    } else if args.summary {
+        anstream::stdout().write_all(Painter::for_stdout().paint(&added_up(&Totals::of(&summaries)), "").as_bytes())?;
     } else {
         anstream::stdout().write_all(table(&summaries, Painter::for_stdout()).as_bytes())?;
     }
     Ok(Exit::Success)
+}
+
+fn added_up(totals: &Totals) -> Vec<Line> {
+    let Totals { runs, live, unreadable, complete, complete_unaided, interventions, unpriced_runs, .. } = *totals;
+    let count = |n: u64, noun: &str| words::count(n, noun);
+    let of_runs = |n: u64| format!("{n} of {runs} ({:.0}%)", 100.0 * n as f64 / runs as f64);
+    let mut facts = vec![("runs", format!("{runs} ended; {live} live and {unreadable} unreadable are not counted"))];
+    if runs > 0 {
+        let cost = match totals.cost_usd.filter(|_| complete > 0) {
+            Some(usd) => format!(", or {} for each complete run", words::dollars(usd / complete as f64)),
+            None if unpriced_runs > 0 => format!("; no price is known for work in {}", count(unpriced_runs, "run")),
+            None => String::new(),
+        };
+        let (repairs, rollbacks) = (count(totals.repairs, "repair"), count(totals.rollbacks, "rollback"));
+        facts.extend([
+            ("complete", format!("{}, {complete_unaided} with no person's help", of_runs(complete))),
+            (
+                "a person",
+                format!("needed in {}, and acted {}", of_runs(totals.needed_a_person), count(interventions, "time")),
+            ),
+            ("setbacks", format!("{repairs} and {rollbacks} in {}", count(totals.rounds, "round"))),
+            ("cost", words::paid(totals.cost_usd, totals.known_cost_usd) + &cost),
+        ]);
+    }
+    let input = words::tokens(totals.input_tokens);
+    facts.extend(totals.cached_share.map(|share| ("cached", format!("{:.0}% of the input ({input})", share * 100.0))));
+    facts.into_iter().map(|(label, text)| Line::item(Tone::Plain, label, text)).collect()
 }
 
 fn standing(run: &Summary) -> Standing {

@@ -14,6 +14,7 @@ pub(crate) mod log;
 pub(crate) mod mcp;
 pub(crate) mod merge;
 pub(crate) mod plugin;
+pub(crate) mod pr;
 pub(crate) mod resume;
 pub(crate) mod rollback;
 pub(crate) mod run;

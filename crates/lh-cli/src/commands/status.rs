@@ -7,12 +7,12 @@ use lh_core::Timestamp;
 use lh_core::agent::Activity;
 use lh_core::check::Status;
 use lh_core::journal::End;
-use lh_core::ledger::{CheckOwner, RequirementStatus};
-use lh_core::machine::RunState;
+use lh_core::ledger::CheckOwner;
+use lh_core::machine::{RunState, Services};
 use lh_core::narration::{self, Worded};
 use lh_core::ports::Command;
 use lh_core::text::one_line;
-use lh_project::{Host, Services, Sighting};
+use lh_project::{Host, Sighting, find_services};
 use lh_store::{Holder, Run};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     run: WhichRun,
-    /// Print the run's report, with `live`, `pid`, `worker`, `records`, `services` and `unread_messages`; `status` can also be `dead`
+    /// Print the run's report, with `live`, `pid`, `worker`, `records` and `unread_messages`; `status` can also be `dead`
     #[arg(long)]
     json: bool,
 }
@@ -53,7 +53,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
 }
 
 fn to_json(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Value {
-    let mut report = json!(seen.state.report());
+    let mut report = json!(seen.state.report_with(&find_services(&seen.state)));
     report["run_id"] = json!(run.id());
     report["status"] = json!(seen.standing());
     report["live"] = json!(seen.holder.is_some());
@@ -61,16 +61,6 @@ fn to_json(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Valu
     report["worker"] = json!(seen.holder.as_ref().and_then(|holder| holder.worker.as_ref()));
     report["records"] = json!(run.dir());
     report["unread_messages"] = json!(unread);
-    let services = Services::of(&seen.state);
-    let running = services.running().map(|service| {
-        let processes = service.processes.iter().map(|it| json!({"pid": it.pid, "command": it.command}));
-        json!({"round": service.round, "requirements": service.requirements, "processes": Value::from_iter(processes)})
-    });
-    report["services"] = running.collect();
-    let stopped = services.stopped(&seen.state);
-    for (n, _) in seen.state.requirements().enumerate().filter(|(_, known)| stopped.contains(&&known.id)) {
-        report["requirements"][n]["status"] = json!(RequirementStatus::Regressed);
-    }
     for (n, file) in seen.state.undone_files().enumerate() {
         report["undone_files"][n]["command"] = json!(address.command_line.command("rollback", &file.flags()));
     }
@@ -92,7 +82,8 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
         let text = format!("{} not read yet", words::count(unread, "message"));
         lines.push(Line::item(Tone::Warning, "inbox", text));
     }
-    let ledger = ledger(state);
+    let services = &find_services(state);
+    let ledger = ledger(state, services);
     if !ledger.is_empty() {
         lines.push(Line::heading(Tone::Plain, "Requirements and checks"));
         lines.extend(ledger);
@@ -109,8 +100,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
             lines.extend(present(run, state, address));
             lines.push(fact("so far", summary::totals(state)));
             lines.extend(summary::setbacks(state));
-            lines.extend(summary::services(state, address));
-            lines.extend(summary::undone(state, address, usize::MAX));
+            lines.extend(summary::review(state, services, address, usize::MAX));
             lines.push(Line::exact("records", run.dir()));
             return lines;
         }
@@ -119,7 +109,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     if let Some(open) = state.gate().filter(|_| !matches!(state.end(), Some(End::Unattended(_)))) {
         lines.extend(console::lines(&narration::request(open, state), state));
     }
-    lines.extend(summary::closing_with(state, address, usize::MAX));
+    lines.extend(summary::closing_with(state, services, address, usize::MAX));
     lines
 }
 
@@ -134,8 +124,8 @@ fn whereabouts(state: &RunState, holder: &Holder) -> String {
     }
 }
 
-fn ledger(state: &RunState) -> Vec<Line> {
-    let mut lines = summary::contract(state);
+fn ledger(state: &RunState, services: &Services) -> Vec<Line> {
+    let mut lines = summary::contract(state, services);
     for check in state.checks().filter(|check| check.owner != CheckOwner::Requirement) {
         let (tone, label) = match check.status() {
             _ if check.latest().is_none() => (Tone::Quiet, "not run"),
@@ -150,8 +140,6 @@ fn ledger(state: &RunState) -> Vec<Line> {
     }
     let scores = state.settings().rubric.iter().map(|line| narration::score(line, state.score(&line.name)));
     lines.extend(scores.flat_map(|score| console::lines(&score, state)));
-    let open = state.issues().filter(|issue| issue.is_open());
-    lines.extend(open.map(|issue| Line::item(Tone::Warning, "issue", format!("{}: {}", issue.id, issue.title))));
     lines
 }
 

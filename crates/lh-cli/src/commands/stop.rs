@@ -1,9 +1,10 @@
 //! `stop`: ends a live run from another terminal, and waits until it has ended.
 
 use lh_core::journal::End;
-use lh_project::{Host, Service, Standing};
+use lh_core::machine::Service;
+use lh_core::narration::processes;
+use lh_project::{Host, Standing};
 
-use crate::console::summary;
 use crate::error::{Exit, Result};
 use crate::output;
 use crate::place::WhichRun;
@@ -60,7 +61,7 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
 }
 
 fn tell(ended: &[Service]) {
-    for process in ended.iter().flat_map(summary::processes) {
-        output::note(format!("Ended the service of {process}"));
+    for process in ended.iter().flat_map(processes) {
+        output::note(format!("Ended the service of {}", process.en()));
     }
 }

@@ -13,6 +13,8 @@ use super::{Line, Tone, words};
 pub(super) struct Question {
     gate: Gate,
     number: u32,
+    /// Whether the run would go on with an assumption.
+    may_assume: bool,
     budget: Budget,
     spending: Spending,
     rounds_run: u32,
@@ -24,6 +26,7 @@ impl Question {
         Some(Self {
             gate: state.gate().filter(|_| state.end().is_none())?.clone(),
             number: state.gate_number()?,
+            may_assume: state.assumes_at().is_some(),
             budget: state.settings().budget,
             spending: state.spending().clone(),
             rounds_run: state.rounds_run(),
@@ -47,7 +50,8 @@ impl Question {
             _ => "Type a message for the manager.",
         };
         let key = crate::text::END_OF_INPUT;
-        Line::item(Tone::Plain, "your turn", format!("{how} {key} leaves it for later."))
+        let then = if self.may_assume { "takes the assumption now" } else { "leaves it for later" };
+        Line::item(Tone::Plain, "your turn", format!("{how} {key} {then}."))
     }
 
     /// The command that `answer` stands for, or what to tell the user before asking again.
@@ -108,7 +112,9 @@ mod tests {
 
     fn answer(gate: Gate, text: &str) -> Option<Command> {
         let budget = Budget::default();
-        Question { gate, number: 3, budget, spending: Spending::default(), rounds_run: 25 }.interpret(text).ok()
+        Question { gate, number: 3, may_assume: false, budget, spending: Spending::default(), rounds_run: 25 }
+            .interpret(text)
+            .ok()
     }
 
     fn message(text: &str) -> Option<Command> {

@@ -58,7 +58,7 @@ pub(crate) fn lines(moment: &Moment<'_>, state: &RunState) -> Vec<Line> {
         Kind::Resume => {
             [opening::setup(state), vec![Line::item(Tone::Plain, "so far", summary::totals(state))]].concat()
         }
-        Kind::ContractGate => summary::contract(state),
+        Kind::ContractGate => summary::contract(state, &lh_project::find_services(state)),
         _ => vec![],
     });
     lines

@@ -5,9 +5,10 @@ use lh_adapters::{Diagnosis, Severity};
 use lh_core::RunId;
 use lh_core::journal::Event;
 use lh_core::machine::RollbackTarget;
+use lh_core::workspace::WorkPath;
 use lh_project::config::{Options, Place};
 use lh_project::web::fault;
-use lh_project::{Project, ProjectRun, units};
+use lh_project::{Project, ProjectRun, Proposal, units};
 use lh_store::Runs;
 use lh_web::{AgentStatus, Error, Form, Launcher, Limits, NewRun, RestorePlan, Resumption};
 
@@ -134,6 +135,12 @@ impl Launcher for RunFinder {
         let mut command = self.command("run", run.workspace(), &runs);
         attend(command.flag("like", Some(run.id())), limits);
         self.begin(command, &runs, None)
+    }
+
+    fn make_branch(&self, id: &RunId, name: &str, with_mine: bool) -> Result<Vec<WorkPath>, Error> {
+        let mut proposal = Proposal::new(name);
+        proposal.with_mine = with_mine;
+        Ok(self.project_run(id)?.pull_request(proposal)?.withheld)
     }
 
     fn plan_restore(&self, id: &RunId, to: &RollbackTarget) -> Result<RestorePlan, Error> {

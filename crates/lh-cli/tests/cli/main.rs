@@ -20,11 +20,13 @@ mod embedding;
 mod evidence;
 #[cfg(all(feature = "temporal", target_os = "linux"))]
 mod fleet;
+mod handover;
 mod inspecting;
 mod manifest;
 mod planning;
 mod plugins;
 mod providers;
+mod pull_requests;
 mod readiness;
 mod released;
 mod resuming;

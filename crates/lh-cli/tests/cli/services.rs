@@ -28,6 +28,7 @@ fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
     assert_eq!(status(&rig)["services"][0]["processes"][0]["pid"].to_string(), pid);
     assert_eq!(status(&rig)["requirements"][0]["status"], "verified");
     rig.lh(&["resume"]).exits(0);
+    assert_eq!(rig.report()["services"], status(&rig)["services"]);
     rig.lh(&["stop", "--if-live"]).exits(0);
     assert!(rig.lh(&["status"]).stdout.contains("sleep 120"));
 
@@ -38,6 +39,7 @@ fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
         (&json!([]), &json!("regressed"))
     );
     let shown = rig.lh(&["status"]).stdout;
+    assert!(rig.report()["review"].to_string().contains("service_stopped"));
     assert!(shown.contains("stopped") && !shown.contains("verified  R1"), "{shown}");
     rig.lh(&["stop"]).exits(0).says("nothing to stop");
     rig.lh(&["resume"]).exits(4);

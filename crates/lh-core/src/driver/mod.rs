@@ -202,15 +202,25 @@ impl Harness {
                         self.commit(Input::Woke).await?;
                     }
                 }
-                Next::Gate(_) if self.slice.is_some() || (self.ports.attended)() => {
-                    // Whoever attends may go away, so that is asked again now and then.
-                    self.until_command(tokio::time::sleep(std::time::Duration::from_secs(1))).await?;
-                }
-                Next::Gate(_) => self.commit(Input::Command { command: Command::Leave, letter: None }).await?,
+                Next::Gate(_) => self.wait_at_gate().await?,
                 Next::Ended(_) => return Ok(()),
                 Next::Start | Next::Running(_) => return Err(Rejected::Unexpected.into()),
             }
         }
+    }
+
+    async fn wait_at_gate(&mut self) -> Result<(), RunError> {
+        // Whoever attends may go away, so that is asked again now and then.
+        const GLANCE: std::time::Duration = std::time::Duration::from_secs(1);
+        let ports = self.ports.clone();
+        let (now, is_attended) = (ports.clock.now(), (ports.attended)());
+        match self.state.assumes_at() {
+            // A terminal or a page that is open does not show that anyone is at it.
+            Some(due) if is_attended && now < due => self.until_command(ports.clock.sleep_until(now + GLANCE)).await,
+            None if is_attended || self.slice.is_some() => self.until_command(tokio::time::sleep(GLANCE)).await,
+            _ => return self.commit(Input::Command { command: Command::Leave, letter: None }).await,
+        }
+        .map(drop)
     }
 
     fn span_of_round(&mut self) -> Span {

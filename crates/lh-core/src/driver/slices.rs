@@ -64,7 +64,7 @@ impl Harness {
                 launch.episode.role == Role::Manager && has_ended_round
             }
             Next::Wait(until) => *until > self.ports.clock.now(),
-            Next::Gate(_) => true,
+            Next::Gate(_) => self.state.assumes_at().is_none(),
             _ => false,
         };
         // Processes and windows cannot move.

@@ -10,8 +10,8 @@ use crate::agent::{Ending, Fault, Role, Usage};
 use crate::check::Status;
 use crate::desk::Screenshot;
 use crate::ledger::{
-    Amendment, Assessment, AuditKind, Basis, Checkpoint, Evidence, Finding, GuardedSuite, IssueTurn, RequirementStatus,
-    Rollback, RoundOutcome, Route, Score, Specification, Stamp, Step, Terms, TestChanges,
+    Amendment, Assessment, Assumption, AuditKind, Basis, Checkpoint, Evidence, Finding, GuardedSuite, IssueTurn,
+    RequirementStatus, Rollback, RoundOutcome, Route, Score, Specification, Stamp, Step, Terms, TestChanges,
 };
 use crate::machine::Memo;
 use crate::settings::{Backend, Environment, Settings};
@@ -57,6 +57,14 @@ pub enum Event {
     TakenOver,
     /// The user added to the goal.
     Amended(Amendment),
+    /// Nobody answered the manager's question, and the run goes on.
+    Assumed(Assumption),
+    /// The manager weighed the user's latest messages against the assumptions.
+    #[non_exhaustive]
+    Answered {
+        /// The questions that they answer, whose assumptions no longer hold.
+        questions: Vec<String>,
+    },
     /// Spec mode wrote its documents.
     Specified(Specification),
     /// A requirement was added or reworded.

@@ -15,6 +15,9 @@ pub enum Gate {
         question: String,
         /// Answers to choose from.
         choices: Vec<String>,
+        /// What to go on with if nobody answers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assumption: Option<String>,
     },
     /// The manager sees no way on. A message, an approval or a resume tries again.
     #[non_exhaustive]

@@ -21,6 +21,17 @@ pub struct Amendment {
     pub answers: Option<String>,
 }
 
+/// What the run went on with when nobody answered a question. Every role gets it, until the user answers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// The question, on one line.
+    pub question: String,
+    /// What stands in for its answer.
+    #[serde(rename = "assumption")]
+    pub text: String,
+}
+
 /// What spec mode writes before any work. The backlog is the contract itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -13,7 +13,7 @@ mod round;
 pub use audit::{Assessment, AuditKind, ContractVerdict, Finding, FindingKind, Integrity, Score};
 pub use checks::{CheckOwner, CheckState, Reading, TestChanges};
 pub(crate) use checks::{Checks, Watch};
-pub use contract::{Amendment, App, Requirement, RequirementStatus, Specification, Terms};
+pub use contract::{Amendment, App, Assumption, Requirement, RequirementStatus, Specification, Terms};
 pub(crate) use contract::{Contract, Pass};
 pub use evidence::{Evidence, Source};
 pub use grounds::{Basis, Grounds};

@@ -37,6 +37,9 @@ pub enum Route {
         question: String,
         /// Answers to choose from.
         choices: Vec<String>,
+        /// What to go on with if nobody answers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assumption: Option<String>,
     },
     /// A request to complete the run.
     Done,

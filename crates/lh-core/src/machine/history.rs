@@ -99,8 +99,13 @@ impl History {
 
     /// The user's edits since `since`, oldest first, without those that they rolled back themselves.
     pub(crate) fn edits(&self, since: &Mark) -> Vec<Edit> {
-        let (mut edits, mut latest) = (Vec::new(), self.present.index);
-        for (index, change) in self.by_user.iter().rev().take_while(|(index, _)| *index > since.index) {
+        self.edits_between(since.index, self.present.index)
+    }
+
+    /// The same between the snapshots of two indexes.
+    pub(super) fn edits_between(&self, since: u32, mut latest: u32) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for (index, change) in self.by_user.iter().rev().take_while(|(index, _)| *index > since) {
             match change {
                 _ if *index > latest => {}
                 ByUser::Edit(edit) => edits.push(Edit::clone(edit)),

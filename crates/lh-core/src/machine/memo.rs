@@ -58,6 +58,11 @@ pub(crate) enum Memo {
         stamp: Stamp,
         reply: Arc<str>,
     },
+    /// The auditor's commit subjects, for the latest round and for all of the work.
+    Titled {
+        subject: Option<Arc<str>>,
+        title: Option<Arc<str>>,
+    },
     /// A requirement's check is no longer a draft.
     Bound {
         requirement: RequirementId,

@@ -14,6 +14,7 @@ mod history;
 mod input;
 mod irreversible;
 mod memo;
+mod milestones;
 mod next;
 #[cfg(feature = "driver")]
 mod originals;
@@ -22,8 +23,10 @@ mod providers;
 mod recall;
 mod recheck;
 mod rejected;
+mod review;
 mod running;
 mod screenshots;
+mod services;
 mod sharing;
 mod spending;
 mod task;
@@ -41,13 +44,16 @@ pub(crate) use completion::holds;
 pub use cut_off::DEATH_MARGIN;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
 pub(crate) use memo::Memo;
+pub use milestones::{Base, Milestone};
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
 pub(crate) use policy::queueing::STEPS_A_TURN;
 pub use recall::Recall;
 pub use recheck::Recheck;
 pub use rejected::Rejected;
+pub use review::Concern;
 pub use running::Running;
 pub use screenshots::DeskNeeds;
+pub use services::{Process, Service, Services};
 pub use spending::{Counters, Spending, Spent};
 pub(crate) use task::{Assignment, Attempt, Audit};
 pub use trial::Trial;
@@ -63,8 +69,8 @@ pub(crate) use self::work::Work;
 use self::work::{OpenRound, Processes};
 use crate::journal::{End, Entry, Gate, Note, RunStatus, Wait};
 use crate::ledger::{
-    Amendment, Assessment, CheckState, Checkpoint, Checks, Contract, Issue, Reading, Requirement, Round, Score,
-    Specification, Stamp, UndoneFile,
+    Amendment, Assessment, Assumption, CheckState, Checkpoint, Checks, Contract, Issue, Reading, Requirement, Round,
+    Score, Specification, Stamp, UndoneFile,
 };
 use crate::settings::{Environment, Settings};
 use crate::workspace::WorkPath;
@@ -83,6 +89,9 @@ pub struct RunState {
     settings: Arc<Settings>,
     environment: Arc<Environment>,
     amendments: Arc<Vec<Amendment>>,
+    assumptions: Arc<Vec<Assumption>>,
+    /// How many of the user's messages are known to answer none of those.
+    messages_weighed: usize,
     specification: Option<Arc<Specification>>,
 
     pub(crate) contract: Contract,
@@ -97,6 +106,8 @@ pub struct RunState {
     finding_count: u32,
 
     pub(crate) history: History,
+    pub(crate) trail: milestones::Trail,
+    noted: review::Noted,
     pub(crate) round: Option<OpenRound>,
     /// Work that no audit has found honest yet, oldest first.
     pub(crate) pending: Vec<Arc<Work>>,
@@ -160,6 +171,11 @@ impl RunState {
     /// What the user has added since.
     pub fn amendments(&self) -> &[Amendment] {
         &self.amendments
+    }
+
+    /// What stands in for the answers that the user has not given.
+    pub fn assumptions(&self) -> &[Assumption] {
+        &self.assumptions
     }
 
     /// The settings in force.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RunState;
 use crate::agent::{Ending, Usage};
+use crate::dependencies::DependencyChange;
 use crate::desk::Screen;
 use crate::journal::End;
 use crate::ledger::{Finding, Mark, Requirement, Step, Surface};
@@ -77,6 +78,9 @@ pub(crate) struct Work {
     pub(crate) switched: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dependency_edits: Vec<DependencyEdit>,
+    /// What it added to the manifests, or removed from them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dependencies: Vec<DependencyChange>,
     #[serde(skip)]
     pub(crate) findings: Vec<Finding>,
 }

@@ -50,6 +50,15 @@ impl<'a> Scene<'a, '_> {
                 let text = clip(&said.text, if is_full { usize::MAX } else { MESSAGE_BYTES });
                 Kind::Message.told(Plain, say!("you", "你"), text.into_owned())
             }
+            Event::Assumed(assumption) => note(Warning, say!("assumed", "假设"), assumption.told()),
+            Event::Answered { questions } if !questions.is_empty() => {
+                let text = say!(
+                    "your message replaces what was assumed for: {questions}",
+                    "你的消息取代了对以下问题的假设：{questions}",
+                    questions
+                );
+                note(Plain, say!("answered", "已答复"), text)
+            }
             Event::Specified(spec) => Kind::Specification
                 .told(Plain, say!("specified", "规格说明"), say!("the product and its design", "产品及其设计"))
                 .quoting(self.gist(&format!("{}\n\n{}", spec.product, spec.design))),
@@ -221,7 +230,7 @@ impl<'a> Scene<'a, '_> {
                 Kind::Wait.told(Warning, say!("waiting", "等待"), text).quoting(said)
             }
             Event::GateOpened(gate) => ledger::request(gate, state),
-            Event::GateClosed if !self.is_resumed() => {
+            Event::GateClosed if !self.is_resumed() && !self.has(|event| matches!(event, Event::Assumed(_))) => {
                 note(Quiet, say!("answered", "已答复"), say!("the run goes on", "运行继续"))
             }
             Event::Ended(end @ End::Failed { message, .. }) => {
@@ -242,6 +251,7 @@ impl<'a> Scene<'a, '_> {
             }
             Event::ChangeRefused { .. }
             | Event::Queued { .. }
+            | Event::Answered { .. }
             | Event::Pictured(_)
             | Event::Snapshotted { .. }
             | Event::WritesUndone { .. }

@@ -28,9 +28,11 @@ pub fn request(gate: &Gate, state: &RunState) -> Moment<'static> {
     let asked = |label, text| Kind::Gate.told(Tone::Warning, label, text);
     let approval = || asked(say!("approval", "待批准"), gate.text());
     match gate {
-        Gate::Question { question, choices } => {
+        Gate::Question { question, choices, .. } => {
             let choice = |(choice, n)| Detail::new(Text::verbatim(format_args!("{n}. {choice}"))).vital();
-            asked(say!("question", "提问"), question.text()).with(choices.iter().zip(1..).map(choice))
+            asked(say!("question", "提问"), question.text())
+                .with(choices.iter().zip(1..).map(choice))
+                .with(assuming(state).map(|text| Detail::new(text).vital()))
         }
         Gate::Approval(Approval::Contract | Approval::Completion) => Moment { kind: Kind::ContractGate, ..approval() },
         Gate::Approval(Approval::OutsideWrites { .. } | Approval::Step { .. }) => approval(),
@@ -44,6 +46,15 @@ pub fn request(gate: &Gate, state: &RunState) -> Moment<'static> {
         Gate::Stall(_) => asked(say!("stalled", "停滞"), gate.text()),
         Gate::Blocked { .. } => asked(say!("blocked", "受阻"), gate.text()),
     }
+}
+
+/// What follows if nobody answers the open question, unless the run would stop.
+pub fn assuming(state: &RunState) -> Option<Text> {
+    let (text, wait) = (state.on_offer()?.text, state.settings().assume_after);
+    Some(match state.environment().attended {
+        true => say!("With no answer in {wait}, the run assumes: {text}", "{wait}内无人回答，则假设：{text}", wait),
+        false => say!("With no answer, the run assumes: {text}", "若无人回答，则假设：{text}"),
+    })
 }
 
 /// Every requirement in full, with where it stands.

@@ -23,17 +23,22 @@ mod checks;
 mod events;
 mod guard;
 mod ledger;
+mod message;
 mod moment;
 mod recorded;
+mod review;
+mod subject;
 mod text;
 mod words;
 mod work;
 
 pub use amounts::{count, dollars, span, tokens};
 pub use guard::{excuse, unguarded};
-pub use ledger::{caveat, contract, death, ending, own_edits, request, resting_on, score, unrestored};
+pub use ledger::{assuming, caveat, contract, death, ending, own_edits, request, resting_on, score, unrestored};
+pub use message::Message;
 pub use moment::{Detail, Kind, Moment, Tone};
 pub use recorded::{check_summary, recorded};
+pub use review::{Remark, processes, review};
 pub use text::{Text, Worded};
 
 use std::fmt;

@@ -5,6 +5,7 @@ use std::fmt::{Arguments, Display};
 
 use serde::Serialize;
 
+use crate::settings::Language;
 use crate::text::list;
 
 /// The same words in English and in Chinese. It has no `Display`, so that neither slips into the other.
@@ -58,6 +59,13 @@ impl Text {
     /// In Simplified Chinese.
     pub fn zh(&self) -> &str {
         &self.zh
+    }
+
+    pub(crate) fn in_language(&self, language: Language) -> &str {
+        match language {
+            Language::English => &self.en,
+            Language::Chinese => &self.zh,
+        }
     }
 
     /// Whether it says nothing.

@@ -237,8 +237,8 @@ worded!(Note: Display {
 });
 
 worded!(Gate: Display {
-    Self::Question { question, choices } if choices.is_empty() => ("a question: {question}", "有一个问题：{question}"),
-    Self::Question { question, choices } => ("a question: {question} ({or})", "有一个问题：{question}（{or}）", or = choices.join(" / ")),
+    Self::Question { question, choices, .. } if choices.is_empty() => ("a question: {question}", "有一个问题：{question}"),
+    Self::Question { question, choices, .. } => ("a question: {question} ({or})", "有一个问题：{question}（{or}）", or = choices.join(" / ")),
     Self::Blocked { reason } if reason.is_empty() => ("the manager sees no way on", "管理者无法继续"),
     Self::Blocked { reason } => ("the manager sees no way on: {reason}", "管理者无法继续：{reason}"),
     Self::Stall(Stall::NoProgress { rounds }) => ("{rounds} rounds passed without verified progress", "已有 {rounds} 轮没有经过验证的进展"),

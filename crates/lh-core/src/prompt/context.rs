@@ -107,6 +107,8 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
         "new_messages": room.list(new_messages, 1_200, |said| room.line(&said.text, 300).into()),
         "given": list(state.contract.given.keys()),
         "attended": state.environment().attended,
+        "may_assume": state.settings().assume,
+        "doubts_assumptions": state.doubts_assumptions(),
         "queue": sections.queue(4_000),
         "open": in_full,
         "waiting": waiting,
@@ -223,6 +225,7 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         |(work, share)| json!({"round": work.round, "files": work.files_changed, "diff": room.text(&work.diff, share)}),
     );
     let wants_reply = state.wants_reply_from(audit);
+    let (wants_subject, wants_title) = state.wants_subjects_from(audit);
     let renews =
         asked.clone().any(|requirement| requirement.is_verified() && !requirement.is_verified_at(state.stamp()));
     let is_of_step = |id| state.round.as_ref().is_some_and(|round| round.step.requirements.contains(id));
@@ -233,6 +236,8 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         "kind": audit.kind,
         "closes": audit.kind == AuditKind::Work && !audit.asked.iter().all(is_of_step),
         "wants_reply": wants_reply,
+        "wants_subject": wants_subject,
+        "wants_title": wants_title,
         "has_answer": state.requirements().any(|requirement| requirement.terms.answer),
         "earlier": sections.changed_so_far(if is_closing || renews || wants_reply { 2_500 } else { 0 }),
         "queue": sections.queue(if audit.kind == AuditKind::Work { 400 } else { 0 }),

@@ -81,7 +81,8 @@ pub(crate) fn render_given(
         Assignment::Reply => ("reply", 0),
     };
     let messages: usize = state.amendments().iter().map(|said| said.text.len()).sum();
-    let users_words = state.goal().len() + state.settings().plan_notes.len() + messages;
+    let assumed: usize = state.assumptions().iter().map(|it| it.question.len() + it.text.len()).sum();
+    let users_words = state.goal().len() + state.settings().plan_notes.len() + messages + assumed;
     let templates = Templates::of(state.settings());
     let mut parts = Vec::new();
     for room in Room::SHRINKING {
@@ -112,7 +113,11 @@ impl RunState {
             None if *end == End::Complete && self.contract.is_question() => {}
             None => parts.push(Templates::of(self.settings()).render("summary", &context::summary(self, end))),
         }
-        Some(parts.join("\n\n").trim_end().into())
+        for assumption in self.assumptions() {
+            let text = crate::say!("Assumed: {it}", "假设：{it}", it = assumption.told());
+            parts.push(text.in_language(self.settings().language).into());
+        }
+        Some(Vec::from_iter(parts.iter().map(|part| part.trim_end())).join("\n\n"))
     }
 }
 

@@ -62,6 +62,7 @@ impl Sections<'_> {
             "seam": "",
             "goal": if settings.plan_notes.is_empty() { state.goal().into() } else { format!("{}\n\n{}", state.goal(), settings.plan_notes) },
             "amendments": amendments.collect::<Vec<_>>(),
+            "assumptions": state.assumptions(),
             "specification": documents,
             "user_checks": room.list(fixed, 2_000, |check| json!({
                 "id": check.id,

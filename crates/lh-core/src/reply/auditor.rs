@@ -32,6 +32,9 @@ pub(crate) struct AuditorReply {
     pub(crate) replan: bool,
     /// The final reply, if the run completes on this audit.
     pub(crate) to_user: String,
+    /// Commit subjects, for the round and for all of the work.
+    pub(crate) subject: String,
+    pub(crate) title: String,
     approved_changes: Vec<String>,
     scores: Vec<(String, f64, String)>,
 }
@@ -68,6 +71,8 @@ impl AuditorReply {
             issues: fields.value("issues").into_iter().flat_map(items).filter_map(IssueReport::read).collect(),
             replan: fields.flag("replan").ok().flatten().unwrap_or(false),
             to_user: fields.text("reply").ok().flatten().unwrap_or_default(),
+            subject: fields.text("subject").ok().flatten().unwrap_or_default(),
+            title: fields.text("title").ok().flatten().unwrap_or_default(),
             approved_changes: fields.texts("approved_changes")?.unwrap_or_default(),
             scores: fields.objects("scores")?.unwrap_or_default().iter().map(score).collect::<Result<_, _>>()?,
         })

@@ -19,6 +19,8 @@ pub(crate) struct ManagerReply {
     /// The steps after that of `route`.
     pub(crate) queue: Vec<Step>,
     pub(crate) then_done: bool,
+    /// The assumptions that the user's new messages answer, by their numbers, if it says.
+    pub(crate) answered: Option<Vec<usize>>,
     pub(crate) outside_writes: Vec<String>,
     pub(crate) lessons: Vec<String>,
     pub(crate) specification: Option<Specification>,
@@ -74,6 +76,7 @@ impl ManagerReply {
         let summary = fields.prose("summary");
         let edits = fields.objects("requirements")?.unwrap_or_default();
         let documents = fields.text("specification").ok().flatten().zip(fields.text("design_notes").ok().flatten());
+        let answered = fields.texts("answered")?;
         let (route, queue) = route(&fields, &summary)?;
         Ok(Self {
             then_done: matches!(route, Route::Step(_)) && fields.prose("then").eq_ignore_ascii_case("done"),
@@ -81,6 +84,7 @@ impl ManagerReply {
             queue,
             summary,
             requirements: edits.iter().map(Edit::read).collect::<Result<_, _>>()?,
+            answered: answered.map(|numbers| numbers.iter().filter_map(|number| number.parse().ok()).collect()),
             outside_writes: fields.texts("outside_writes")?.unwrap_or_default(),
             lessons: fields.texts("lessons").ok().flatten().unwrap_or_default(),
             specification: documents.map(|(product, design)| Specification { product, design }),
@@ -106,7 +110,12 @@ fn route(fields: &Fields<'_>, summary: &str) -> Result<(Route, Vec<Step>), Strin
         }
         Next::Recall => Route::Recall { query: clip(&text("query")?, 300).into_owned() },
         Next::Rollback => Route::Rollback { to_round: fields.required("to_round", fields.number("to_round")?)? },
-        Next::Ask => Route::Ask { question: text("question")?, choices: fields.texts("choices")?.unwrap_or_default() },
+        Next::Ask => Route::Ask {
+            question: text("question")?,
+            choices: fields.texts("choices")?.unwrap_or_default(),
+            // Models that must write the field spell its absence in several ways.
+            assumption: fields.text("assumption")?.filter(|it| !["null", "none", "n/a"].contains(&&*it.to_lowercase())),
+        },
         Next::Done => Route::Done,
         Next::Blocked => Route::Blocked { reason: clip(summary, 4_000).into_owned() },
     };

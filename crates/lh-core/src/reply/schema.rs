@@ -76,6 +76,8 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .add("then", json!({"type": "string", "enum": ["done", "manager"]}), Need::required_if(!can_close))
         .optional("question", text())
         .optional("choices", list(text()))
+        .add("assumption", json!({"type": ["string", "null"]}), Need::only_if(state.settings().assume))
+        .add("answered", list(of("integer")), Need::only_if(state.doubts_assumptions()))
         .add("query", text(), Need::optional_if(is_open(Next::Recall)))
         .add("to_round", of("integer"), Need::optional_if(is_open(Next::Rollback)))
         .add("outside_writes", list(text()), Need::optional_if(!state.writes_anywhere()))
@@ -98,6 +100,8 @@ fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
         !is_review && state.contract.iter().any(|other| other.is_verified() && !audit.asked.contains(&other.id))
     });
     let can_replan = audit.is_none_or(|audit| audit.kind == AuditKind::Work && !state.turn.queue.steps.is_empty());
+    let in_git = state.branch().is_some();
+    let (wants_subject, wants_title) = audit.map_or((in_git, in_git), |audit| state.wants_subjects_from(audit));
     let scores = match audit {
         _ if is_review || state.settings().rubric.is_empty() => Need::Absent,
         _ => Need::required_if(audit.is_some()),
@@ -119,6 +123,8 @@ fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
         .required("contract", words(&CONTRACT))
         .add("approved_changes", list_of_ids(to_approve.as_deref(), |id| id), rulings)
         .add("reply", text(), Need::optional_if(audit.is_none_or(|audit| state.wants_reply_from(audit))))
+        .add("subject", text(), Need::optional_if(wants_subject))
+        .add("title", text(), Need::optional_if(wants_title))
         .add("replan", of("boolean"), Need::optional_if(can_replan))
         .add("regressed", list(about(text()).done()), Need::optional_if(can_regress))
         .add("issues", list(issue.done()), Need::optional_if(!is_review))

@@ -104,7 +104,10 @@ fn each_required_field_is_named_when_it_is_null_or_missing() {
 fn lone_surrogates_are_read_lossily() {
     let reply = r#"{"next": "ask", "question": "a\ud800b \ud83d\ude00 \\ud800"}"#;
     let question = "a\u{fffd}b 😀 \\ud800".to_owned();
-    assert_eq!(ManagerReply::read(reply, "").unwrap().route, Route::Ask { question, choices: vec![] });
+    assert_eq!(
+        ManagerReply::read(reply, "").unwrap().route,
+        Route::Ask { question, choices: vec![], assumption: None }
+    );
 }
 
 /// What a backend with a strict schema sends: every property, and null for those that are not set.

@@ -53,6 +53,11 @@ pub struct Settings {
     pub stall_rounds: u32,
     /// What a person must approve.
     pub approvals: Approvals,
+    /// Whether a question that nobody answers gives way to the manager's assumption.
+    pub assume: bool,
+    /// How long such a question waits where a person may be there.
+    #[serde(rename = "assume_after_ms", with = "millis")]
+    pub assume_after: Duration,
     /// Where agents may write. Unset means [`Sandbox::Workspace`] for all but GUI executors.
     pub sandbox: Option<Sandbox>,
     /// Further writable folders.
@@ -98,6 +103,8 @@ impl Default for Settings {
             repair_attempts: 2,
             stall_rounds: 6,
             approvals: Approvals::default(),
+            assume: true,
+            assume_after: Duration::from_secs(600),
             sandbox: None,
             allow_write: Vec::new(),
             keep_services: false,

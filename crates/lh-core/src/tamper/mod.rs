@@ -53,6 +53,13 @@ pub(crate) fn inspect(changes: &[Change], checks: &[&Check]) -> Vec<Sign> {
     moves::as_edits(changes, &invoked).iter().filter_map(|change| sign(change)).collect()
 }
 
+/// A file's text before and after a change, as far as that shows it.
+pub(crate) fn sides(change: &Change) -> Option<[String; 2]> {
+    let diff = Diff::parse(change.hunks.as_deref()?, change.before.as_deref());
+    let without = |mark| Vec::from_iter(diff.lines().filter(|line| line.mark != mark).map(|line| line.text)).join("\n");
+    Some([change.before.clone().unwrap_or_else(|| without(diff::Mark::Added)), without(diff::Mark::Removed)])
+}
+
 /// Whether `changes` write or alter what `check` runs, so that its turning green shows less.
 ///
 /// If it `names_failures`, tests that are only added beside those do not count.

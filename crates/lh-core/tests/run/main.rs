@@ -3,6 +3,7 @@
 #![cfg(feature = "driver")]
 #![expect(clippy::unwrap_used, clippy::panic, reason = "helpers fail a test by panicking")]
 
+mod assumptions;
 mod audits;
 mod budgets;
 mod completion;
@@ -12,6 +13,7 @@ mod desktop;
 mod embedding;
 mod fairness;
 mod guard;
+mod handover;
 mod history;
 mod invariants;
 mod known_answers;

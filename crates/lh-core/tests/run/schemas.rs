@@ -46,9 +46,9 @@ fn the_manager_is_offered_only_open_routes_and_must_write_a_contract_first() {
     assert_eq!(routes, expected);
     assert_says(&rig.prompt(Manager, 3), "All requirements are verified");
     assert_omits(&(rig.prompt(Manager, 1) + &rig.prompt(Manager, 2)), "All requirements are verified");
-    assert_eq!(seen[0]["required"], json!(["summary", "requirements", "next", "steps", "then"]));
+    assert_eq!(seen[0]["required"], json!(["summary", "requirements", "next", "steps", "then", "assumption"]));
     assert_eq!(seen[0]["properties"]["requirements"]["items"]["required"], json!(["id", "text"]));
-    assert_eq!(seen[2]["required"], json!(["summary", "next"]));
+    assert_eq!(seen[2]["required"], json!(["summary", "next", "assumption"]));
 }
 
 #[test]

@@ -35,7 +35,8 @@ impl Place {
     /// The runs, for a place in which the config files have had their say. It writes nothing.
     pub(crate) fn runs(&self, host: &Host) -> Result<Runs> {
         let runs_root = self.runs_root.as_ref().map(|root| host.path(root));
-        Ok(Runs::new(&self.workspace(host), &host.state_dir, runs_root.as_deref())?)
+        Ok(Runs::new(&self.workspace(host), &host.state_dir, runs_root.as_deref())?
+            .finding_processes(crate::services::processes))
     }
 
     /// The workspace that was named, or else the current folder.

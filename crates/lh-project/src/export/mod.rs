@@ -4,7 +4,7 @@ pub(crate) mod atif;
 pub(crate) mod junit;
 
 use lh_core::machine::RunState;
-use lh_core::workspace::WorkPath;
+use lh_core::workspace::{ChangedFile, Lines, WorkPath};
 use lh_core::{Secrets, SnapshotId};
 use lh_store::{Patch, Run, Runs};
 
@@ -36,6 +36,21 @@ pub(crate) fn diff(run: &Run, state: &RunState, round: Option<u32>, now: Option<
         run.history()?.write_patch(&from, &to, Patch::Readable, &mut patch)?;
     }
     Ok(patch)
+}
+
+/// The same, file by file.
+pub(crate) fn changes(
+    host: &Host,
+    run: &Run,
+    state: &RunState,
+    round: Option<u32>,
+) -> Result<Vec<(ChangedFile, Lines)>> {
+    const ROOM: u64 = 256 << 20;
+    let Some((from, to)) = ends(host, run, state, round)? else { return Ok(Vec::new()) };
+    let history = run.history()?;
+    let files = history.changed_files(&from, &to)?;
+    let lines = history.lines(&from, &to, &files, ROOM)?;
+    Ok(files.into_iter().zip(lines).collect())
 }
 
 /// The changes of the whole run, and the files that a key was kept out of.

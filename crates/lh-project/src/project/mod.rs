@@ -4,6 +4,7 @@ mod doctor;
 mod init;
 mod merge;
 mod preview;
+mod pull_request;
 mod restart;
 mod rollback;
 mod run;
@@ -84,6 +85,11 @@ impl Project {
     /// Makes the goal the one requirement and the one step. The manager comes in only if that is not accepted.
     pub fn quick(self) -> Self {
         self.set("quick", true)
+    }
+
+    /// Says whether a question that nobody answers gives way to the manager's assumption, as it does by default.
+    pub fn assume(self, may_assume: bool) -> Self {
+        self.set("assume", may_assume)
     }
 
     /// Makes the open items of a Markdown checklist the requirements and their steps. The goal may then be empty.
@@ -209,6 +215,7 @@ impl Project {
 
     /// The same among runs that were found some other way, such as those of a workspace that is gone.
     pub fn run_among(&self, runs: Runs, id: Option<&RunId>) -> Result<ProjectRun> {
+        let runs = runs.finding_processes(crate::services::processes);
         Ok(ProjectRun { project: self.clone(), records: runs.open(id)?, runs, branch: None })
     }
 

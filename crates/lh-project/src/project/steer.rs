@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use lh_core::journal::Gate;
-use lh_core::machine::{RunState, is_agreement};
+use lh_core::machine::{RunState, Service, is_agreement};
 use lh_core::ports::Command;
 use lh_core::settings::{Budget, Settings};
 use lh_store::Run;
 
 use super::ProjectRun;
 use crate::error::{Error, Result};
-use crate::services::{self, Service, Services};
+use crate::services::{self, find_services};
 use crate::standing::Sighting;
 
 /// How long a live run gets to read its inbox, before the user is told that it has not yet.
@@ -118,10 +118,12 @@ impl ProjectRun {
     /// Ends the services that it left running, once it is not live, and gives them.
     pub async fn stop_services(&self, force: bool) -> Result<Vec<Service>> {
         let state = self.records.state()?;
-        let running: Vec<_> = Services::of(&state).running().cloned().collect();
+        let running: Vec<_> = find_services(&state).running().cloned().collect();
         if !running.is_empty() {
             let grace = if force { Duration::ZERO } else { self.saved(&state)?.setup.grace };
             services::end_all(&state, grace).await?;
+            // A process that has taken the run up meanwhile writes the report itself.
+            drop(self.records.refresh_report(&self.secrets()));
         }
         Ok(running)
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use lh_core::agent::Activity;
+use lh_core::machine::{RunState, Services};
 use lh_core::ports::Command;
 use lh_core::workspace::{ChangedFile, Lines};
 use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
@@ -108,6 +109,14 @@ impl Records for Stored {
 
     fn screen(&self) -> Option<Vec<u8>> {
         crate::desktop::watch(&self.run)
+    }
+
+    fn services(&self, state: &RunState) -> Services {
+        crate::find_services(state)
+    }
+
+    fn branches(&self) -> Result<Vec<String>, Error> {
+        self.run.proposed_branches().map_err(fault)
     }
 
     fn waiting_commands(&self) -> Result<Vec<Command>, Error> {

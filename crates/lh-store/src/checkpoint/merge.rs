@@ -189,7 +189,7 @@ fn merge_blobs(objects: &Objects, base: Oid, ours: Oid, theirs: Oid) -> Result<O
 }
 
 /// `None` if both sides change the same line, or add lines at the same place.
-fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let mut edits = [replacements(base, ours), replacements(base, theirs)].concat();
     edits.sort();
     edits.dedup();

@@ -5,7 +5,7 @@ use lh_core::workspace::WorkPath;
 use lh_core::{RunId, Secrets, SnapshotId};
 
 use super::withholding::Withholding;
-use super::{Git, records, stage};
+use super::{Call, Git, records, stage};
 use crate::History;
 use crate::error::{Error, Result};
 use crate::parallel::blocking;
@@ -19,12 +19,12 @@ const BEFORE_THE_RUN: &str = "Before the run\n\nThe changes that were not commit
 /// A branch that one run makes and extends. `HEAD`, the index and the files are never touched.
 #[derive(Debug, Clone)]
 pub struct Branch {
-    git: Git,
-    repo: Utf8PathBuf,
-    name: String,
-    run: RunId,
+    pub(super) git: Git,
+    pub(super) repo: Utf8PathBuf,
+    pub(super) name: String,
+    pub(super) run: RunId,
     start: Option<SnapshotId>,
-    withholding: Withholding,
+    pub(super) withholding: Withholding,
 }
 
 impl Branch {
@@ -32,23 +32,29 @@ impl Branch {
     ///
     /// It writes nothing, and refuses what [`Self::publish`] would, so call it before any work.
     pub fn new(git: Git, repo: &Utf8Path, name: &str, run: &RunId) -> Result<Self> {
-        let withholding = Withholding::default();
-        let branch = Self { git, repo: repo.into(), name: name.into(), run: run.clone(), start: None, withholding };
-        if Repo::at(repo.as_ref()).is_none() {
-            let why = format!("{repo} is not a git repository");
-            return Err(branch.refusal(&why, "run `git init` there, or leave out --git-branch"));
-        }
-        let is_valid = branch.git.call(repo, &["check-ref-format", &branch.full_name()]).succeeds()?;
-        if !is_valid || name.starts_with('-') || name == "HEAD" {
-            return Err(branch.refusal("git does not allow that name", "try one like lh/my-task"));
-        }
-        branch.check_filters()?;
+        let branch = Self::named(git, repo, name, run)?;
         if let Some(tip) = branch.tip()? {
             let message = branch.messages(&tip, 1)?.pop().unwrap_or_default();
             if !last_line(&message).starts_with(&branch.trailer(&SnapshotId::default())) {
                 return Err(branch.not_ours());
             }
         }
+        Ok(branch)
+    }
+
+    /// The same, whoever made the branch.
+    pub(super) fn named(git: Git, repo: &Utf8Path, name: &str, run: &RunId) -> Result<Self> {
+        let withholding = Withholding::default();
+        let branch = Self { git, repo: repo.into(), name: name.into(), run: run.clone(), start: None, withholding };
+        if Repo::at(repo.as_ref()).is_none() {
+            let why = format!("{repo} is not a git repository");
+            return Err(branch.refusal(&why, "run `git init` there, or do without a branch"));
+        }
+        let is_valid = branch.call(&["check-ref-format", &branch.full_name()]).succeeds()?;
+        if !is_valid || name.starts_with('-') || name == "HEAD" {
+            return Err(branch.refusal("git does not allow that name", "try one like lh/my-task"));
+        }
+        branch.check_filters()?;
         Ok(branch)
     }
 
@@ -108,10 +114,8 @@ impl Branch {
         for (snapshot, message) in new {
             let parent = tip.as_deref().or(base.as_deref());
             let tree = stage::write_tree(&self.git, &self.repo, history, snapshot, parent, &self.withholding)?;
-            let commit = self.commit(&tree, parent, message, snapshot)?;
-            let (name, old) = (self.full_name(), tip.unwrap_or_default());
-            let update = ["update-ref", "--no-deref", "-m", "lh-harness", &name, &commit, &old];
-            self.git.call(&self.repo, &update).bytes()?;
+            let commit = self.commit(&tree, parent, &self.with_trailer(message, snapshot), false)?;
+            self.move_to(&commit, tip.as_deref())?;
             tip = Some(commit);
         }
         Ok(tip)
@@ -121,11 +125,21 @@ impl Branch {
     fn commit_start(&self, history: &History, base: Option<String>) -> Result<Option<String>> {
         let Some(start) = &self.start else { return Ok(base) };
         let tree = stage::write_tree(&self.git, &self.repo, history, start, base.as_deref(), &self.withholding)?;
-        let list = |tree| self.git.call(&self.repo, &["ls-tree", "--end-of-options", tree]).bytes();
-        if list(&tree)? == base.as_deref().map(list).transpose()?.unwrap_or_default() {
+        if self.has_same_files(&tree, base.as_deref())? {
             return Ok(base);
         }
-        self.commit(&tree, base.as_deref(), BEFORE_THE_RUN, start).map(Some)
+        self.commit(&tree, base.as_deref(), &self.with_trailer(BEFORE_THE_RUN, start), false).map(Some)
+    }
+
+    pub(super) fn has_same_files(&self, tree: &str, other: Option<&str>) -> Result<bool> {
+        let list = |tree| self.call(&["ls-tree", "--end-of-options", tree]).bytes();
+        Ok(list(tree)? == other.map(list).transpose()?.unwrap_or_default())
+    }
+
+    /// It fails if the branch is no longer at `old`.
+    pub(super) fn move_to(&self, commit: &str, old: Option<&str>) -> Result<()> {
+        let (name, old) = (self.full_name(), old.unwrap_or_default());
+        self.call(&["update-ref", "--no-deref", "-m", "lh-harness", &name, commit, old]).bytes().map(drop)
     }
 
     /// How many checkpoints the branch has beyond `base`, if they are ours and agree with the list.
@@ -144,39 +158,42 @@ impl Branch {
         if is_ours { Ok(messages.len()) } else { Err(self.not_ours()) }
     }
 
-    fn commit(&self, tree: &str, parent: Option<&str>, message: &str, snapshot: &SnapshotId) -> Result<String> {
-        let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
-        args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
+    fn with_trailer(&self, message: &str, snapshot: &SnapshotId) -> String {
         let message = lh_core::text::printable(message.trim());
-        let message = if message.is_empty() { "Checkpoint" } else { &message };
-        let mut call = self.git.call(&self.repo, &args);
+        format!("{}\n\n{}", if message.is_empty() { "Checkpoint" } else { &message }, self.trailer(snapshot))
+    }
+
+    pub(super) fn commit(&self, tree: &str, parent: Option<&str>, message: &str, signs: bool) -> Result<String> {
+        let mut args = vec!["commit-tree", if signs { "-S" } else { "--no-gpg-sign" }, tree];
+        args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
+        let mut call = self.call(&args);
         for role in ["AUTHOR", "COMMITTER"] {
-            if !self.git.call(&self.repo, &["var", &format!("GIT_{role}_IDENT")]).succeeds()? {
+            if !self.call(&["var", &format!("GIT_{role}_IDENT")]).succeeds()? {
                 call = call.env(&format!("GIT_{role}_NAME"), "lh-harness");
                 call = call.env(&format!("GIT_{role}_EMAIL"), "lh-harness@localhost");
             }
         }
-        call.input(format!("{message}\n\n{}\n", self.trailer(snapshot))).text()
+        call.input(format!("{}\n", message.trim_end())).text()
     }
 
     /// Messages, the newest first.
     fn messages(&self, range: &str, limit: i32) -> Result<Vec<String>> {
         let limit = format!("--max-count={limit}");
         let args = ["log", "-z", "--format=%H%n%B", &limit, "--end-of-options", range, "--"];
-        let log = self.git.call(&self.repo, &args).bytes()?;
+        let log = self.call(&args).bytes()?;
         Ok(records(&log).map(|message| String::from_utf8_lossy(message).into_owned()).collect())
     }
 
-    fn tip(&self) -> Result<Option<String>> {
+    pub(super) fn tip(&self) -> Result<Option<String>> {
         let args = ["rev-parse", "--quiet", "--verify", &self.full_name()];
-        self.git.call(&self.repo, &args).query_text()
+        self.call(&args).query_text()
     }
 
     /// Moving a branch that is checked out would change what `git status` shows there.
-    fn check_not_checked_out(&self) -> Result<()> {
-        let checkouts = self.git.call(&self.repo, &["worktree", "list", "--porcelain"]).text()?;
+    pub(super) fn check_not_checked_out(&self) -> Result<()> {
+        let checkouts = self.call(&["worktree", "list", "--porcelain"]).text()?;
         if checkouts.lines().any(|line| line.strip_prefix("branch ") == Some(&self.full_name())) {
-            return Err(self.refusal("it is checked out", "switch to another branch, then resume"));
+            return Err(self.refusal("it is checked out", "switch to another branch first"));
         }
         Ok(())
     }
@@ -185,7 +202,7 @@ impl Branch {
     /// clear what it encrypts.
     fn check_filters(&self) -> Result<()> {
         let args = ["config", "--show-scope", "--get-regexp", r"^filter\..*\.(clean|process)$"];
-        let filters = self.git.call(&self.repo, &args).query_text()?.unwrap_or_default();
+        let filters = self.call(&args).query_text()?.unwrap_or_default();
         let is_lfs = |command: &str| matches!(command, "git-lfs clean -- %f" | "git-lfs filter-process");
         let own = filters
             .lines()
@@ -193,13 +210,17 @@ impl Branch {
         match own.into_iter().find(|(_, command)| !is_lfs(command)) {
             Some((key, _)) => Err(self.refusal(
                 &format!("the repository's own settings define {key}, which agents could change"),
-                "move that filter to your global git settings, or leave out --git-branch",
+                "move that filter to your global git settings",
             )),
             None => Ok(()),
         }
     }
 
-    fn full_name(&self) -> String {
+    pub(super) fn call(&self, args: &[&str]) -> Call {
+        self.git.call(&self.repo, args)
+    }
+
+    pub(super) fn full_name(&self) -> String {
         format!("refs/heads/{}", self.name)
     }
 
@@ -207,12 +228,12 @@ impl Branch {
         format!("{TRAILER} {} {snapshot}", self.run)
     }
 
-    fn not_ours(&self) -> Error {
+    pub(super) fn not_ours(&self) -> Error {
         let why = format!("it exists, and is not as run {} left it", self.run);
         self.refusal(&why, "name a new branch")
     }
 
-    fn refusal(&self, why: &str, hint: &str) -> Error {
+    pub(super) fn refusal(&self, why: &str, hint: &str) -> Error {
         Error::refused(format!("cannot publish to the branch {:?}: {why}", self.name), hint)
     }
 }

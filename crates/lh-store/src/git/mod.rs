@@ -2,7 +2,9 @@
 
 mod branch;
 mod checkout;
+mod forge;
 mod merging;
+mod proposal;
 mod publisher;
 mod refs;
 mod remote;
@@ -10,6 +12,7 @@ mod stage;
 mod tracking;
 mod unmerged;
 mod withholding;
+mod work;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -24,6 +27,7 @@ pub use branch::Branch;
 pub(crate) use checkout::remove_orphans;
 pub use checkout::{Checkout, CheckoutDraft};
 pub use merging::Merger;
+pub use proposal::{Proposal, Proposed};
 pub use publisher::Publisher;
 pub(crate) use refs::{OwnCommits, Refs, Repository};
 pub use remote::clone_once;
@@ -77,17 +81,8 @@ impl Git {
     /// The first git on the `PATH` of `env` or in a usual folder that agents cannot have written, as
     /// they could in a virtual environment under `root`.
     pub fn outside(root: &Utf8Path, env: &BTreeMap<OsString, OsString>) -> Self {
-        let (root, search_path) =
-            (&crate::disk::resolve(root), env.get(OsStr::new("PATH")).cloned().unwrap_or_default());
-        // On a Mac this one is a stub, which may open an installer.
-        let is_fit = |dir: &PathBuf| dir.is_absolute() && !(cfg!(target_os = "macos") && dir == Path::new("/usr/bin"));
-        let is_outside = |path: &Path| path.canonicalize().is_ok_and(|real| !real.starts_with(root));
-        let folders = std::env::split_paths(&search_path).chain(USUAL_FOLDERS.iter().map(PathBuf::from));
-        let name = format!("git{}", std::env::consts::EXE_SUFFIX);
-        let mut programs =
-            folders.filter(|dir| is_fit(dir) && !dir.starts_with(root) && is_outside(dir)).map(|dir| dir.join(&name));
-        let found = programs.find(|program| program.is_file() && is_outside(program));
-        Self::new(found.unwrap_or_else(|| Path::new(USUAL_FOLDERS[0]).join(&name)), env)
+        let usual = || Path::new(USUAL_FOLDERS[0]).join(format!("git{}", std::env::consts::EXE_SUFFIX));
+        Self::new(program_outside("git", root, env, USUAL_FOLDERS).unwrap_or_else(usual), env)
     }
 
     /// A call that only reads the repository at `dir`, whoever owns it, and fetches nothing that it lacks.
@@ -112,6 +107,19 @@ impl Git {
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Call { command, name: name.copied().unwrap_or_default().into(), input: Vec::new(), limit: Duration::MAX }
     }
+}
+
+/// The first program of this name on the `PATH` of `env`, or else in one of the `usual` folders, that is not under `root`.
+fn program_outside(name: &str, root: &Utf8Path, env: &BTreeMap<OsString, OsString>, usual: &[&str]) -> Option<PathBuf> {
+    let (root, search_path) = (&crate::disk::resolve(root), env.get(OsStr::new("PATH")).cloned().unwrap_or_default());
+    // On a Mac this one has stubs, which may open an installer.
+    let is_fit = |dir: &PathBuf| dir.is_absolute() && !(cfg!(target_os = "macos") && dir == Path::new("/usr/bin"));
+    let is_outside = |path: &Path| path.canonicalize().is_ok_and(|real| !real.starts_with(root));
+    let folders = std::env::split_paths(&search_path).chain(usual.iter().map(PathBuf::from));
+    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let mut programs =
+        folders.filter(|dir| is_fit(dir) && !dir.starts_with(root) && is_outside(dir)).map(|dir| dir.join(&name));
+    programs.find(|program| program.is_file() && is_outside(program))
 }
 
 #[must_use]

@@ -31,6 +31,23 @@ pub(super) fn write_tree(
     parent: Option<&str>,
     withholding: &Withholding,
 ) -> Result<String> {
+    let root = history.tree(snapshot)?;
+    let files = compare::differences(&history.objects, None, &root)?;
+    write_files(git, repo, history, (&files, &|_: &[u8]| true), parent, withholding)
+}
+
+/// All the files of a workspace, and which paths to take from them.
+type Chosen<'a> = (&'a [Difference<'a>], &'a dyn Fn(&[u8]) -> bool);
+
+/// The same for some files alone. `parent` may be a tree.
+pub(super) fn write_files(
+    git: &Git,
+    repo: &Utf8Path,
+    history: &History,
+    (files, is_wanted): Chosen<'_>,
+    parent: Option<&str>,
+    withholding: &Withholding,
+) -> Result<String> {
     let listing = match parent {
         Some(parent) => git.call(repo, &["ls-tree", "-rz", "--end-of-options", parent]).bytes()?,
         None => Vec::new(),
@@ -42,19 +59,18 @@ pub(super) fn write_tree(
     let index = git.call(repo, &["ls-files", "-tz"]).bytes()?;
     let staged: HashMap<&[u8], u8> = records(&index).filter_map(|record| Some((record.get(2..)?, record[0]))).collect();
 
-    let root = history.tree(snapshot)?;
-    let files = compare::differences(&history.objects, None, &root)?;
     let scratch = Scratch::new(git, repo, history)?;
     let (mut present, mut changed) = (HashSet::new(), Vec::new());
-    for Difference { path, new: entry, .. } in &files {
+    for Difference { path, new: entry, .. } in files {
         let Some(entry) = entry else { continue };
         present.insert(&path[..]);
         let Some(id) = entry.blob().filter(|_| !submodules.covers(path)) else { continue };
         let details = format!("{} blob {id}", entry.git_mode());
-        let is_changed = match before.get(&path[..]) {
-            Some(&old) => old != details.as_bytes(),
-            None => !lh_core::workspace::WorkPath::from(path.clone()).looks_secret(),
-        };
+        let is_changed = is_wanted(path)
+            && match before.get(&path[..]) {
+                Some(&old) => old != details.as_bytes(),
+                None => !lh_core::workspace::WorkPath::from(path.clone()).looks_secret(),
+            };
         if is_changed || matches!(&*entry.name, b".gitattributes" | b".gitignore") {
             let Some(content) = withholding.clean((git, repo, parent), path, history.objects.read(id)?) else {
                 continue;
@@ -81,7 +97,8 @@ pub(super) fn write_tree(
             || unstored.covers(path)
             || paths::parts(path).any(is_reserved)
     };
-    let removed = before.keys().copied().filter(|path| !present.contains(path) && !is_out_of_sight(path));
+    let removed =
+        before.keys().copied().filter(|path| is_wanted(path) && !present.contains(path) && !is_out_of_sight(path));
     let removed: Vec<_> = removed.collect();
 
     scratch.call(&["read-tree", parent.unwrap_or("--empty")]).bytes()?;
@@ -92,19 +109,19 @@ pub(super) fn write_tree(
     scratch.call(&["write-tree"]).text()
 }
 
-fn path_and_details(record: &[u8]) -> Option<(&[u8], &[u8])> {
+pub(super) fn path_and_details(record: &[u8]) -> Option<(&[u8], &[u8])> {
     let tab = record.iter().position(|&byte| byte == b'\t')?;
     Some((&record[tab + 1..], &record[..tab]))
 }
 
-struct Scratch<'a> {
+pub(super) struct Scratch<'a> {
     git: &'a Git,
     git_dir: PathBuf,
     dir: tempfile::TempDir,
 }
 
 impl<'a> Scratch<'a> {
-    fn new(git: &'a Git, repo: &Utf8Path, history: &History) -> Result<Self> {
+    pub(super) fn new(git: &'a Git, repo: &Utf8Path, history: &History) -> Result<Self> {
         let store = std::path::absolute(history.objects.dir()).at("find", history.objects.dir())?;
         let git_dir = disk::real_path(repo)?.join(".git").into();
         let scratch = Self { git, git_dir, dir: disk::temp_dir(store)? };
@@ -116,7 +133,7 @@ impl<'a> Scratch<'a> {
         self.dir.path().join("files")
     }
 
-    fn call(&self, args: &[&str]) -> Call {
+    pub(super) fn call(&self, args: &[&str]) -> Call {
         let settings = ["core.sparseCheckout=false", "core.splitIndex=false", "core.safecrlf=false"];
         let settings = settings.iter().flat_map(|setting| ["-c", setting]);
         self.git

@@ -54,6 +54,8 @@ pub(crate) mod names {
     pub(crate) const CONTRACT: &str = "contract.md";
     pub(crate) const REQUIREMENTS: &str = "requirements.md";
     pub(crate) const ISSUES: &str = "issues.md";
+    pub(crate) const REVIEW: &str = "review.md";
+    pub(crate) const BRANCHES: &str = "branches.json";
     pub(crate) const USAGE: &str = "usage.md";
     pub(crate) const SPEC: &str = "spec";
     pub(crate) const FLEET: &str = "fleet";
@@ -291,6 +293,12 @@ impl Run {
     pub fn rebuild_views(&self, secrets: &Secrets) -> Result<()> {
         let _lock = self.lock()?;
         crate::views::rebuild(self, 0, secrets)
+    }
+
+    /// Writes the report and the ledgers again, as after its services have ended. The run must not be live.
+    pub fn refresh_report(&self, secrets: &Secrets) -> Result<()> {
+        let _lock = self.lock()?;
+        crate::views::rebuild(self, u32::MAX, secrets)
     }
 
     pub(crate) fn lock(&self) -> Result<lock::Lock> {

@@ -28,6 +28,7 @@ pub(crate) struct Location {
     /// The real path of the runs root.
     pub(crate) dir: Utf8PathBuf,
     kind: Kind,
+    pub(crate) find_processes: Option<fn(&str) -> Vec<lh_core::machine::Process>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,14 +66,20 @@ impl Location {
         };
         let all = state_dir.join(WORKSPACES);
         if let Some(given) = given.filter(|given| !is_default(given)) {
-            return Ok(Self { dir: disk::resolve(given), workspace, state_dir, kind: Kind::Elsewhere });
+            return Ok(Self {
+                dir: disk::resolve(given),
+                workspace,
+                state_dir,
+                kind: Kind::Elsewhere,
+                find_processes: None,
+            });
         }
         let own = owner::runs_root(&all, &workspace)?;
         let (dir, kind) = match link_of(&workspace) {
             Some(dir) if !dir.starts_with(disk::resolve(&all)) && !has_runs(&own)? => (dir, Kind::InWorkspace),
             _ => (own, Kind::Linked),
         };
-        Ok(Self { workspace, state_dir, dir, kind })
+        Ok(Self { workspace, state_dir, dir, kind, find_processes: None })
     }
 
     pub(crate) fn traits(&self) -> Traits {
@@ -98,7 +105,7 @@ impl Location {
     pub(crate) fn shared(dir: &Utf8Path, state_dir: &Utf8Path) -> Result<Self> {
         disk::make_dirs(dir)?;
         let (dir, state_dir) = (disk::real_path(dir)?, disk::resolve(state_dir));
-        Ok(Self { workspace: dir.clone(), state_dir, dir, kind: Kind::Elsewhere })
+        Ok(Self { workspace: dir.clone(), state_dir, dir, kind: Kind::Elsewhere, find_processes: None })
     }
 
     pub(crate) fn for_workspace(&self, workspace: &Utf8Path) -> Self {
@@ -108,7 +115,8 @@ impl Location {
     /// Every runs root that the state folder holds or leads to, with its workspace, which may be gone.
     pub(super) fn known(state_dir: &Utf8Path) -> Result<Vec<Self>> {
         let state_dir = disk::resolve(state_dir);
-        let at = |workspace, dir, kind| Self { workspace, state_dir: state_dir.clone(), dir, kind };
+        let at =
+            |workspace, dir, kind| Self { workspace, state_dir: state_dir.clone(), dir, kind, find_processes: None };
         let held = disk::list(state_dir.join(WORKSPACES))?.into_iter().filter_map(|dir| {
             let runs = disk::resolve(Utf8Path::from_path(&dir.join(LINK_NAME))?);
             let named = disk::list(&runs).ok()?.iter().find_map(|dir| crate::run::workspace_of(dir))?;

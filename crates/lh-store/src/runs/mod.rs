@@ -5,6 +5,7 @@ pub(crate) mod lessons;
 mod location;
 mod owner;
 mod summary;
+mod totals;
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::SystemTime;
@@ -15,6 +16,7 @@ use lh_core::{RunId, Timestamp};
 pub use gc::{Collected, Kept, Retention};
 pub(crate) use location::{Location, Traits};
 pub use summary::Summary;
+pub use totals::Totals;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Git, LiveRun, Root, Run, disk};
@@ -38,6 +40,13 @@ impl Runs {
     /// `.lh-harness/runs` is a link to them. A real folder that was in that place first is used instead.
     pub fn new(workspace: &Utf8Path, state_dir: &Utf8Path, runs_root: Option<&Utf8Path>) -> Result<Self> {
         Ok(Self { location: Location::find(workspace, state_dir, runs_root)? })
+    }
+
+    /// Lets reports say what has become of a run's services. `find` gives the living processes of a tree.
+    #[must_use]
+    pub fn finding_processes(mut self, find: fn(&str) -> Vec<lh_core::machine::Process>) -> Self {
+        self.location.find_processes = Some(find);
+        self
     }
 
     /// The runs root, as a real path. It may not exist yet.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Location;
+use super::totals::Effort;
 use crate::run::names;
 use crate::{Holder, Run};
 
@@ -39,6 +40,8 @@ pub struct Summary {
     pub python: bool,
     /// Why its records cannot be read, if they cannot.
     pub problem: Option<String>,
+    #[serde(skip)]
+    pub(super) effort: Effort,
 }
 
 /// The keys that both tools write. A value of the wrong type costs only itself.
@@ -48,6 +51,9 @@ struct Reported {
     status: Value,
     task: Value,
     rounds_run: Value,
+    counters: Value,
+    usage: Value,
+    gate: Value,
 }
 
 impl Summary {
@@ -86,19 +92,21 @@ impl Summary {
         let is_current = modified(&run.report_path()) > modified(&run.dir().join(names::JOURNAL));
         if !((is_current || self.holder.is_some()) && self.read_report(&run.report_path())) {
             let state = run.state()?;
-            (self.task, self.status) = (state.goal().into(), Some(state.status()));
-            self.rounds_run = state.rounds_run();
+            self.take(Reported::deserialize(serde_json::json!(state.report())).unwrap_or_default());
         }
         Ok(())
     }
 
     fn read_report(&mut self, file: &Utf8Path) -> bool {
         let json = lh_core::text::decode_lossy(&fs::read(file).unwrap_or_default());
-        let Ok(report) = serde_json::from_str::<Reported>(&json) else { return false };
+        serde_json::from_str(&json).map(|report| self.take(report)).is_ok()
+    }
+
+    fn take(&mut self, report: Reported) {
+        self.effort = Effort::of(&report.counters, &report.usage, &report.gate);
         self.task = report.task.as_str().unwrap_or_default().into();
         self.status = serde_json::from_value(report.status).ok();
         self.rounds_run = serde_json::from_value(report.rounds_run).unwrap_or(0);
-        true
     }
 }
 

@@ -1,8 +1,8 @@
 //! The views of the run as a whole: contract, requirements, issues and backlog.
 
 use lh_core::ledger::{Basis, CheckOwner, Evidence, Issue, Requirement, RequirementStatus};
-use lh_core::machine::RunState;
-use lh_core::narration::resting_on;
+use lh_core::machine::{RunState, Services};
+use lh_core::narration::{self, Remark, resting_on};
 
 use super::markdown::{fenced, inline, list};
 
@@ -104,6 +104,18 @@ pub(super) fn issues(state: &RunState) -> String {
     };
     let sections: String = open.iter().chain(&closed).map(section).collect();
     format!("# Issues\n\n{} open, {} closed.\n{sections}", open.len(), closed.len())
+}
+
+pub(super) fn review(state: &RunState, services: &Services) -> String {
+    let item = |told: &Remark| {
+        let mut item = format!("- **{}**: {}\n", told.label.capitalised().en(), inline(told.text.en()));
+        item.extend((!told.quote.is_empty()).then(|| format!("  - {}\n", inline(&told.quote))));
+        let command = |(name, flags): &(&str, String)| inline(format!("lh-harness {name} {} {flags}", state.id()));
+        item.extend(told.commands.iter().map(|it| format!("  - {} {}\n", told.advice.en(), command(it))));
+        item
+    };
+    let items: String = narration::review(state, services).iter().map(item).collect();
+    format!("# To review\n\n{}", if items.is_empty() { "Nothing.\n" } else { &items })
 }
 
 pub(super) fn backlog(state: &RunState) -> String {

@@ -48,6 +48,25 @@ pub(super) fn document(text: &str) -> String {
     page
 }
 
+/// The same for a forge, where a mention calls a person and a line that starts with `/` is a command.
+pub(crate) fn posted(text: &str) -> String {
+    let (mut page, mut in_block) = (String::new(), false);
+    for line in document(text).split_inclusive('\n') {
+        in_block ^= line.starts_with("```");
+        let (mut in_code, mut previous) = (in_block, ' ');
+        if !in_block && line.trim_start().starts_with('/') {
+            page.push('\u{200b}');
+        }
+        for c in line.chars() {
+            in_code ^= c == '`' && !in_block && line.matches('`').count().is_multiple_of(2);
+            page.push(c);
+            page.extend((c == '@' && !in_code && !previous.is_alphanumeric()).then_some('\u{200b}'));
+            previous = c;
+        }
+    }
+    page
+}
+
 /// Breaks tags and images with a zero-width space. A backslash would show inside a code span.
 fn inert(line: &str) -> String {
     let mut inert = String::with_capacity(line.len() + 1);

@@ -6,7 +6,7 @@
 
 mod episode;
 mod ledgers;
-mod markdown;
+pub(crate) mod markdown;
 mod prompts;
 mod story;
 mod usage;

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use camino::Utf8Path;
 use lh_core::Secrets;
 use lh_core::journal::Event;
-use lh_core::machine::RunState;
+use lh_core::machine::{RunState, Services};
 use lh_core::narration::{Moment, Narrator};
 
 use super::episode::{Section, blob_text};
@@ -99,12 +99,14 @@ impl Writer {
         if state.seq() == 0 {
             return Ok(());
         }
-        let report = serde_json::to_string_pretty(&state.report()).map_err(Into::into);
+        let services = self.run.location().find_processes.map(|find| Services::found(state, find)).unwrap_or_default();
+        let report = serde_json::to_string_pretty(&state.report_with(&services)).map_err(Into::into);
         let mut pages = vec![
             (names::REPORT, report.at("write", self.run.report_path())? + "\n"),
             (names::CONTRACT, ledgers::contract(state)),
             (names::REQUIREMENTS, ledgers::requirements(state)),
             (names::ISSUES, ledgers::issues(state)),
+            (names::REVIEW, ledgers::review(state, &services)),
             (names::USAGE, super::usage::page(state)),
         ];
         if let Some(spec) = state.specification() {

@@ -143,6 +143,14 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
     }
 }
 
+pub(crate) fn make_branch(host: &dyn Host, run: &OpenRun, body: &view::NewBranch) -> Result<()> {
+    let _steering = run.steering.lock();
+    require_stopped(&run.read()?)?;
+    let withheld = launcher_for(host, run)?.make_branch(&run.id, body.name.trim(), body.with_mine == Some(true))?;
+    *run.withheld.lock() = withheld;
+    Ok(())
+}
+
 /// The `extra` rounds count from those already run.
 fn limits_to_go_on(run: &Reading, change: &BudgetChange, extra: Option<u32>) -> Result<Limits> {
     let (mut limits, extra) = (parse::limits(change)?, parse::positive(extra, "extra_rounds")?);

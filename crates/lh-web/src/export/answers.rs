@@ -56,6 +56,7 @@ pub(super) fn collect(run: &OpenRun) -> Result<(String, Option<Text>)> {
     answers.add("grid", present::grid(&reading, Window::ALL))?;
     answers.add("series", present::series(&reading))?;
     drop(reading);
+    answers.add("handover", present::handover(run)?)?;
 
     let mut screenshots = VecDeque::new();
     for index in rounds.clone() {

@@ -5,6 +5,7 @@
 
 mod changes;
 mod detail;
+mod handover;
 mod ledger;
 pub(crate) mod moments;
 mod run;
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 pub(crate) use changes::{Comparison, Room, diff, file_lines};
 pub(crate) use detail::{activities, episode, evidence, evidence_alone, round, rounds};
+pub(crate) use handover::handover;
 pub(crate) use ledger::{grid, issues, requirements, series, tally};
 pub(crate) use run::{gate_id, meta, row, summary, unreadable};
 pub(crate) use screenshots::screenshot;

@@ -5,7 +5,7 @@ use lh_core::agent::Role;
 use lh_core::journal::End;
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::RunState;
-use lh_core::narration::{Text, Worded, death, ending, unrestored};
+use lh_core::narration::{Text, Worded, assuming, death, ending, unrestored};
 use lh_core::ports::Command;
 use lh_core::text::{clip, one_line};
 
@@ -128,6 +128,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
             .flatten()
             .map(|reply| within(&reply, room::REPLY)),
         gate: state.gate().zip(gate_id(run)).map(|(gate, id)| view::Gate {
+            assuming: assuming(state).as_ref().map(sentence),
             id,
             summary: sentence(&gate.text().capitalised()),
             ask: words::ask(gate),

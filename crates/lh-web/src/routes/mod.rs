@@ -38,6 +38,7 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
         .route("/series", whole(|run| Ok(present::series(&*run.read()?))))
         .route("/diff", whole(|run| present::diff(run, None, Room::PAGE)))
         .route("/changes/{from}/{to}/{file}", get(read::file_lines))
+        .route("/handover", whole(present::handover))
         .route("/export", whole(crate::export::page))
         .route("/rounds", paged(present::rounds))
         .route("/rounds/{round}", numbered(present::round))
@@ -53,6 +54,7 @@ pub(crate) fn router(workbench: Arc<Workbench>) -> Router {
         .route("/budget", control(|_, run, body| control::set_budget(run, &body)))
         .route("/stop", control(|_, run, _: IgnoredAny| control::stop(run, false)))
         .route("/abort", control(|host, run, _: IgnoredAny| control::abort(host, run)))
+        .route("/branch", control(|host, run, body| control::make_branch(host, run, &body)))
         .route("/resume", post(write::resume))
         .route("/rollback", control(|host, run, body| control::roll_back(host, run, &body)))
         .route("/rollback/preview", post(write::preview));

@@ -14,6 +14,7 @@ macro_rules! views {
     )*};
 }
 
+mod handover;
 mod ledger;
 mod request;
 mod round;
@@ -23,7 +24,7 @@ mod typescript;
 
 use serde::Serialize;
 
-pub(crate) use self::{ledger::*, request::*, round::*, run::*};
+pub(crate) use self::{handover::*, ledger::*, request::*, round::*, run::*};
 
 /// Words in both languages, so that the page can switch without asking again.
 #[derive(Debug, Clone, PartialEq, Serialize, derive_more::From)]

@@ -72,6 +72,15 @@ pub(crate) struct Instructions {
     pub(crate) instructions: Option<String>,
 }
 
+/// Commits a run's work to a branch.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub(crate) struct NewBranch {
+    pub(crate) name: String,
+    /// Takes a file whole where the user's uncommitted changes cannot be parted from the run's.
+    pub(crate) with_mine: Option<bool>,
+}
+
 /// Answers a gate.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]

@@ -129,6 +129,8 @@ views! {
         /// The gate in a sentence.
         pub(crate) summary: Text,
         pub(crate) ask: Ask,
+        /// What follows if nobody answers, unless the run just waits.
+        pub(crate) assuming: Option<Text>,
     }
 
     #[serde(tag = "type")]

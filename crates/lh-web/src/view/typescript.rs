@@ -51,7 +51,7 @@ fn the_pages_types_are_up_to_date() {
     }
     declare!(Meta, RunList, Update, Accepted, RollbackPreview, crate::Export);
     declare!(RoundDetail, EpisodeDetail, Diff, Evidence, Issue, GridRow, Series);
-    declare!(Outlook, Consent);
+    declare!(Outlook, Consent, Handover, NewBranch);
     declare!(NewRun, BudgetChange, Instructions, Resolution, Resume, RollBack);
 
     let wanted = HEADER.to_owned() + &declarations.found.into_values().collect::<String>();

@@ -20,6 +20,17 @@ impl RunState {
         }
     }
 
+    pub(super) fn take_answers(&mut self, questions: &[String]) {
+        Arc::make_mut(&mut self.assumptions).retain(|known| !questions.contains(&known.question));
+        // Of several messages, only the manager knows which is the answer.
+        if let Some([only]) = Arc::make_mut(&mut self.amendments).get_mut(self.messages_weighed..)
+            && !questions.is_empty()
+        {
+            only.answers.get_or_insert_with(|| questions.join(" / "));
+        }
+        self.messages_weighed = self.amendments.len();
+    }
+
     pub(super) fn take_pass(&mut self, requirement: &RequirementId, basis: Basis, stamp: Stamp, evidence: &Evidence) {
         self.evidence_count = evidence.id.0;
         let this_round = self.round.as_ref().map_or(self.history.present.round, |round| round.index);

@@ -59,6 +59,7 @@ impl RunState {
                 self.contract.given = Arc::new(terms.collect());
             }
             Memo::Drafted { stamp, reply } => self.turn.draft_reply = Some((*stamp, reply.clone())),
+            Memo::Titled { .. } => {}
             Memo::Bound { requirement } => {
                 if let Some(check) = self.contract.get(requirement).and_then(|known| known.terms.check.as_ref()) {
                     self.checks.bind(requirement.into(), check, CheckOwner::Requirement);

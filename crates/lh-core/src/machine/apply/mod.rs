@@ -43,6 +43,8 @@ impl RunState {
 
     pub(super) fn apply_event(&mut self, event: &Event) {
         self.asking.follow(event, self.gate.as_ref(), self.end.as_ref());
+        self.note_for_review(event);
+        self.follow_trail(event);
         match event {
             Event::Started { run, goal, settings, environment } => {
                 self.id = run.clone();
@@ -73,6 +75,12 @@ impl RunState {
                 self.stamp.revision += 1;
                 self.turn.new_messages += 1;
             }
+            Event::Assumed(assumption) => {
+                Arc::make_mut(&mut self.assumptions).push(assumption.clone());
+                self.stamp.revision += 1;
+                self.messages_weighed = self.amendments.len();
+            }
+            Event::Answered { questions } => self.take_answers(questions),
             Event::Specified(specification) => self.specification = Some(Arc::new(specification.clone())),
             Event::RequirementSet { id, terms } => self.set_terms(id, terms),
             Event::ChangeProposed { id, terms } => {

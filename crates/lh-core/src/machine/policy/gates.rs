@@ -50,7 +50,10 @@ impl Decision {
                 }
             }
             (Command::Stop { .. }, _) => self.halt(End::Cancelled),
-            (Command::Leave, Some(gate)) => self.emit(Event::Ended(End::Unattended(gate))),
+            (Command::Leave, Some(gate)) => match self.state.on_offer() {
+                Some(assumption) => self.assume(assumption),
+                None => self.emit(Event::Ended(End::Unattended(gate))),
+            },
             (Command::Leave, None) => return Err(Rejected::Unexpected),
         }
         Ok(())
@@ -58,8 +61,8 @@ impl Decision {
 
     fn amend(&mut self, text: String, gate: Option<Gate>) {
         let answers = match &gate {
-            Some(Gate::Question { question, choices }) if choices.is_empty() => Some(question.clone()),
-            Some(Gate::Question { question, choices }) => Some(format!("{question} ({})", choices.join(" / "))),
+            Some(Gate::Question { question, choices, .. }) if choices.is_empty() => Some(question.clone()),
+            Some(Gate::Question { question, choices, .. }) => Some(format!("{question} ({})", choices.join(" / "))),
             Some(gate @ (Gate::Approval(_) | Gate::Blocked { .. })) => Some(gate.to_string()),
             _ => None,
         };

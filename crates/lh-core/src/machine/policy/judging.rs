@@ -77,6 +77,12 @@ impl Decision {
         if self.state.wants_reply_from(&audit) {
             self.draft_reply(&audit, &reply, &source);
         }
+        let (wants_subject, wants_title) = self.state.wants_subjects_from(&audit);
+        let kept = |words: &str, is_wanted: bool| (is_wanted && !words.is_empty()).then(|| one_line(words, 200).into());
+        let (subject, title) = (kept(&reply.subject, wants_subject), kept(&reply.title, wants_title));
+        if subject.is_some() || title.is_some() {
+            self.emit(Memo::Titled { subject, title });
+        }
         if reply.integrity != Integrity::Clean {
             self.note(Note::Integrity { quote: reply.reasons() });
         }

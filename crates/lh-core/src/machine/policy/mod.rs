@@ -2,6 +2,7 @@
 
 mod accepting;
 mod amending;
+mod assuming;
 mod branches;
 mod budgets;
 mod checking;

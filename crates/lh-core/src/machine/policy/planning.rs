@@ -57,6 +57,7 @@ impl Decision {
             return Err("`specification`, `design_notes` and `requirements` are all needed before any work".into());
         }
         self.amend_contract(reply.requirements)?;
+        self.weigh_answers(reply.answered);
         if let Some(specification) = reply.specification.filter(|_| specifying) {
             self.emit(Event::Specified(specification));
         }
@@ -112,7 +113,9 @@ impl Decision {
                 Some(to) => self.roll_back(Undo::new(to, RollbackCause::Manager)),
                 None => self.consult_manager(),
             },
-            Ok(Route::Ask { question, choices }) => self.open_gate(Gate::Question { question, choices }),
+            Ok(Route::Ask { question, choices, assumption }) => {
+                self.open_gate(Gate::Question { question, choices, assumption });
+            }
             Ok(Route::Blocked { reason }) => self.open_gate(Gate::Blocked { reason }),
             Ok(Route::Done) => self.schedule(Task::Snapshot(Moment::Closing)),
         }

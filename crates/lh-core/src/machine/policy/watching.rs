@@ -100,6 +100,7 @@ impl Decision {
             altered: vec![],
             switched: false,
             dependency_edits: vec![],
+            dependencies: crate::dependencies::changed(changes),
             findings: vec![],
         }
     }

@@ -90,7 +90,7 @@ impl Actor<'_> {
             3 => look(),
             4 => json!({"next": "recall", "query": id}),
             5 => json!({"next": "rollback", "to_round": self.dice.roll(4)}),
-            6 => json!({"next": "ask", "question": "Which?"}),
+            6 => json!({"next": "ask", "question": "Which?", "assumption": "The first."}),
             7 => give_up(),
             8 => plan(id).step("may_break", json!([other, "guard", "check-1"])),
             9 => plan(id).step(self.dice.pick(&["changes_files", "irreversible"]), true),

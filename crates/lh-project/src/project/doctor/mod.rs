@@ -232,7 +232,7 @@ fn tools(checkup: &mut Checkup, sandbox: &Sandbox) {
         }
     }
     let git = sandbox.find_program("git").map(|git| git.display().to_string());
-    fact("git", git, "not on PATH; only --git-branch and --worktree need it");
+    fact("git", git, "not on PATH; only pr, --git-branch and --worktree need it");
 }
 
 /// It starts no server, so one that is found may still fail.

@@ -232,7 +232,11 @@ id: string,
 /**
  * The gate in a sentence.
  */
-summary: Text, ask: Ask, };
+summary: Text, ask: Ask, 
+/**
+ * What follows if nobody answers, unless the run just waits.
+ */
+assuming: Text | null, };
 
 /**
  * One line of the requirements-by-rounds grid.
@@ -246,6 +250,12 @@ is_check: boolean,
  * Each holds from its round until the next one's. Before the first there was no such requirement.
  */
 transitions: Array<Transition>, };
+
+export type Handover = { review: Array<Remark>, 
+/**
+ * Null unless the run has verified changes, in a git repository.
+ */
+pull_request: PullRequest | null, };
 
 export type Instructions = { instructions?: string, };
 
@@ -298,6 +308,15 @@ command: string | null,
  * The evidence that holds a check's output.
  */
 check: number | null, episode: Episode | null, };
+
+/**
+ * Commits a run's work to a branch.
+ */
+export type NewBranch = { name: string, 
+/**
+ * Takes a file whole where the user's uncommitted changes cannot be parted from the run's.
+ */
+with_mine?: boolean, };
 
 /**
  * Starts a run. Its settings lie on top of those of the workspace's config file.
@@ -366,6 +385,29 @@ export type Problem = { detail: string, hint: string | null,
  * The same in Chinese, where the server has the words.
  */
 detail_zh: string, hint_zh: string | null, };
+
+export type PullRequest = { title: string, body: string, 
+/**
+ * The branches that have been made of the run.
+ */
+branches: Array<string>, 
+/**
+ * Files whose keys a branch that was made here does not carry.
+ */
+withheld: Array<string>, };
+
+/**
+ * An item of the review list.
+ */
+export type Remark = { tone: Tone, label: Text, text: Text, 
+/**
+ * Why it was done, in a model's words.
+ */
+quote: string, 
+/**
+ * What leads to `commands`.
+ */
+advice: Text, commands: Array<string>, };
 
 export type Requirement = { id: string, text: string, 
 /**

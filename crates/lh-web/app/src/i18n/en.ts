@@ -246,6 +246,17 @@ export const en = {
     charts: "Charts",
     setup: "Setup",
   },
+  handover: {
+    review: "To review",
+    pullRequest: "Pull request",
+    branch: "Branch",
+    branchHint: "It gets the run's work alone. Your files stay as they are, and nothing is pushed.",
+    make: "Make the branch",
+    update: "Update the branch",
+    withMine: "Take those files whole, with my changes",
+    made: (name: string) => `The work is on \`${name}\`.`,
+    withheld: "Keys were kept out of these files:",
+  },
   conversation: {
     title: "Your words",
     goal: "Goal",

@@ -238,6 +238,17 @@ export const zh: Words = {
     charts: "图表",
     setup: "设置",
   },
+  handover: {
+    review: "请留意",
+    pullRequest: "拉取请求",
+    branch: "分支",
+    branchHint: "分支只包含本次运行的工作。你的文件保持不变，也不会推送任何内容。",
+    make: "创建分支",
+    update: "更新分支",
+    withMine: "连同我的改动，完整收入这些文件",
+    made: (name: string) => `工作已提交到 \`${name}\`。`,
+    withheld: "以下文件中的密钥未被收入：",
+  },
   conversation: {
     title: "你的要求",
     goal: "目标",

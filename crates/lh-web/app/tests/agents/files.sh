@@ -1,6 +1,7 @@
 #!/bin/sh
 # Every role of a run whose goal is to "write NAME.txt", once or several times. Each file is one
-# requirement and one round. A goal that says "ask me" gets a question first.
+# requirement and one round. A goal that says "ask me" gets a question first, and one that says
+# "Guess if you must" a question with an assumption.
 #
 # With `--quick` or a plan, the goal or the one item is "Create NAME.txt now", and its id is R1.
 #
@@ -15,6 +16,10 @@ wanted=$(printf '%s\n' "$prompt" | grep -o '[Ww]rite [a-z]*\.txt' | sed 's/.* //
 
 manager() {
   while [ -e "$CUES/hold-plan" ]; do sleep 0.1; done
+  if says 'Guess if you must' && ! says 'Assumed: '; then
+    echo '{"next": "ask", "question": "Which greeting?", "assumption": "Say <b>ahoy</b>."}'
+    return
+  fi
   if says 'ask me' && ! says 'in answer to'; then
     echo '{"next": "ask", "question": "Which **greeting** should it hold?", "choices": ["Hello", "Ahoy"]}'
     return

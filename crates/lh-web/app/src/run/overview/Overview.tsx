@@ -5,6 +5,7 @@ import { Clamp } from "../../ui/Clamp";
 import { Markdown } from "../../ui/Markdown";
 import { LiveFeed } from "../activity/LiveFeed";
 import { useRun } from "../context";
+import { Handover } from "../handover/Handover";
 import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
 import { Grid } from "./Grid";
@@ -27,6 +28,7 @@ export function Overview() {
           </Card>
         )}
         {run.has_virtual_screen && !exported && <LiveScreen />}
+        {!run.live && <Handover />}
         <Requirements />
         {run.rounds_run > 0 && <Grid />}
         {run.checks.length > 0 && <Checks />}

@@ -4,11 +4,16 @@ import { Markdown } from "../../ui/Markdown";
 import { PathList } from "../../ui/PathList";
 
 /** What a gate asks. */
-export function GateText({ gate: { ask, summary } }: { gate: Gate }) {
+export function GateText({ gate: { ask, summary, assuming } }: { gate: Gate }) {
   const { t, say } = useLocale();
   switch (ask.type) {
     case "question":
-      return <Markdown text={ask.question} />;
+      return (
+        <>
+          <Markdown text={ask.question} />
+          {assuming && <p className="verbatim muted">{say(assuming)}</p>}
+        </>
+      );
     case "blocked":
       return <Markdown text={ask.reason} />;
     case "outside_writes":
