@@ -69,6 +69,7 @@ pub mod ports;
 pub mod prompt;
 mod reply;
 pub mod report;
+pub mod score;
 mod secrets;
 pub mod settings;
 pub mod shell;

@@ -8,12 +8,13 @@ use serde::Serialize;
 use crate::agent::Role;
 use crate::check::{Check, Status, TestCounts};
 use crate::desk::Screenshot;
-use crate::journal::{End, Gate, RunStatus, Wait};
+use crate::journal::{Awaiting, End, Gate, RunStatus, Wait};
 use crate::ledger::{
     Amendment, Basis, CheckOwner, Evidence, Grounds, IssueTurn, RequirementStatus, Round, Score, Terms, UndoneFile,
 };
 use crate::machine::{Counters, RunState, Service, Services, Spent};
 use crate::narration::{self, Remark};
+use crate::score::{Measurement, Objective};
 use crate::settings::Isolation;
 use crate::{CheckId, RequirementId, RunId, Timestamp};
 
@@ -37,12 +38,14 @@ pub struct Report<'a> {
     /// What `--gate` calls it.
     gate_number: Option<u32>,
     wait: Option<&'a Wait>,
+    awaiting: Option<&'a Awaiting>,
     final_response: Option<String>,
     started_at: Timestamp,
     updated_at: Timestamp,
     elapsed_seconds: f64,
     requirements: Vec<RequirementRow<'a>>,
     checks: Vec<CheckRow<'a>>,
+    score: Option<ScoreTable<'a>>,
     rubric: Vec<CriterionRow<'a>>,
     issues: Vec<IssueRow<'a>>,
     isolation: IsolationRow<'a>,
@@ -89,6 +92,16 @@ struct CheckRow<'a> {
     flaky: bool,
     tests: Option<TestCounts>,
     evidence: Option<&'a Evidence>,
+}
+
+#[derive(Debug, Serialize)]
+struct ScoreTable<'a> {
+    #[serde(flatten)]
+    objective: &'a Objective,
+    start: Option<f64>,
+    best: Option<f64>,
+    best_round: Option<u32>,
+    curve: Vec<&'a Measurement>,
 }
 
 #[derive(Debug, Serialize)]
@@ -182,12 +195,20 @@ impl RunState {
             gate: self.gate(),
             gate_number: self.gate_number(),
             wait: self.wait(),
+            awaiting: self.awaiting(),
             final_response: self.final_response(),
             started_at: self.started_at(),
             updated_at: self.updated_at(),
             elapsed_seconds: spending.elapsed.as_secs_f64(),
             requirements: self.requirement_rows(&services.stopped(self)),
             checks: self.check_rows(),
+            score: self.settings().objective.as_ref().map(|objective| ScoreTable {
+                objective,
+                start: self.first_score().and_then(|first| first.score),
+                best: self.best_score().and_then(|best| best.score),
+                best_round: self.best_score().map(|best| best.round),
+                curve: self.curve().collect(),
+            }),
             rubric: self.criterion_rows(),
             issues: self.issue_rows(),
             isolation: IsolationRow { level: &environment.isolation, checkpoints: environment.checkpoints },

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use lh_core::Timestamp;
 use lh_core::agent::Activity;
 use lh_core::check::Status;
-use lh_core::journal::End;
+use lh_core::journal::{End, RunStatus};
 use lh_core::ledger::CheckOwner;
 use lh_core::machine::{RunState, Services};
 use lh_core::narration::{self, Worded};
@@ -99,6 +99,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
             lines.push(Line::heading(tone_of(seen.standing()), whereabouts(state, holder)));
             lines.extend(present(run, state, address));
             lines.push(fact("so far", summary::totals(state)));
+            lines.extend(summary::curve(state));
             lines.extend(summary::setbacks(state));
             lines.extend(summary::review(state, services, address, usize::MAX));
             lines.push(Line::exact("records", run.dir()));
@@ -114,7 +115,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
 }
 
 fn whereabouts(state: &RunState, holder: &Holder) -> String {
-    let is_waiting = state.gate().is_some() || state.wait().is_some();
+    let is_waiting = state.status() == RunStatus::Waiting;
     let word = if is_waiting { "Waiting" } else { "Running" };
     match (holder.pid, &holder.worker) {
         (Some(pid), _) => format!("{word}, as process {pid}"),
@@ -138,6 +139,7 @@ fn ledger(state: &RunState, services: &Services) -> Vec<Line> {
         let excuse = if state.fails_as_before(check) { " (red only for what failed before the run)" } else { "" };
         lines.push(Line::item(tone, label, format!("{}: {}{excuse}", check.id, check.check)));
     }
+    lines.extend(summary::objective(state));
     let scores = state.settings().rubric.iter().map(|line| narration::score(line, state.score(&line.name)));
     lines.extend(scores.flat_map(|score| console::lines(&score, state)));
     lines
@@ -151,13 +153,14 @@ fn present(run: &Run, state: &RunState, address: &Address) -> Vec<Line> {
     }
     let (now, fact) = (Timestamp::from(SystemTime::now()), |label, text| Line::item(Tone::Plain, label, text));
     let round = state.rounds().next_back().filter(|round| round.outcome.is_none());
-    let since = state.running().map_or(state.updated_at(), |running| running.since);
+    let since = state.running().map(|running| running.since).or(state.awaiting().map(|awaiting| awaiting.since));
+    let since = since.unwrap_or(state.updated_at());
     let lines = [
         round.map(|round| fact("round", format!("{}: {}", round.index, round.goal))),
         doing(state).map(|doing| fact("now", format!("{doing} (for {})", words::span(now.since(since))))),
-        state.wait().map(|wait| {
-            let left = words::span(wait.until.since(now));
-            fact("until", format!("{} (in {left})", address.deadline(wait.until, now)))
+        console::wait_ends(state).map(|end| {
+            let left = words::span(end.since(now));
+            fact("until", format!("{} (in {left})", address.deadline(end, now)))
         }),
         latest_call(run, state).map(|call| fact("last tool", call)),
     ];

@@ -42,7 +42,7 @@ pub(crate) use self::screen::Logbook;
 use self::screen::{Screen, Update};
 pub(crate) use self::stat::stat;
 use self::status::Status;
-pub(crate) use self::status::doing;
+pub(crate) use self::status::{doing, wait_ends};
 pub(crate) use self::story::{Narrator, lines};
 pub(crate) use lh_core::narration::Tone;
 

@@ -30,6 +30,7 @@ pub(super) fn setup(state: &RunState) -> Vec<Line> {
             false => fact("check", format!("{}: {command}", check.id)),
         });
     }
+    lines.extend(super::summary::objective(state));
     if !settings.protect.is_empty() {
         lines.push(fact("protected", list(settings.protect.globs())));
     }

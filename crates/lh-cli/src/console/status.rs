@@ -73,7 +73,7 @@ impl Status {
             since: state.updated_at(),
             doing: doing(state)?,
             doing_since: state.running().map_or(state.updated_at(), |running| running.since),
-            wait_ends: state.wait().map(|wait| wait.until),
+            wait_ends: wait_ends(state),
             call: None,
             episode_cost: None,
         })
@@ -121,6 +121,11 @@ impl Status {
     }
 }
 
+/// When the wait for a provider or a check is over at the latest.
+pub(crate) fn wait_ends(state: &RunState) -> Option<Timestamp> {
+    state.wait().map(|wait| wait.until).or(state.awaiting().map(|awaiting| awaiting.deadline))
+}
+
 /// What a live run is busy with, unless it waits for a person or is over.
 #[deny(clippy::wildcard_enum_match_arm)]
 pub(crate) fn doing(state: &RunState) -> Option<String> {
@@ -130,10 +135,14 @@ pub(crate) fn doing(state: &RunState) -> Option<String> {
     if let Some(wait) = state.wait() {
         return Some(format!("waiting for {}: {}", wait.backend, one_line(&wait.fault.message, 200)));
     }
+    if let Some(awaiting) = state.awaiting() {
+        return Some(awaiting.text().en().into());
+    }
     let Next::Effect(effect) = state.next() else { return None };
     Some(match effect {
         Effect::Checks(requests) => {
-            format!("checking: {}", list(requests.iter().map(|r| &r.check)))
+            let verb = if state.is_measuring() { "measuring" } else { "checking" };
+            format!("{verb}: {}", list(requests.iter().map(|r| &r.check)))
         }
         Effect::Snapshot(_) => "taking a snapshot".into(),
         Effect::Restore { .. } => "restoring files".into(),

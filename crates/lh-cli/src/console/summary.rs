@@ -3,7 +3,7 @@
 use lh_core::journal::End;
 use lh_core::ledger::RequirementStatus;
 use lh_core::machine::{RunState, Services, Spent};
-use lh_core::narration;
+use lh_core::narration::{self, Worded};
 use lh_core::text::list;
 use lh_project::find_services;
 
@@ -19,6 +19,7 @@ pub(crate) fn closing(state: &RunState, address: &Address) -> Vec<Line> {
 
 pub(crate) fn closing_with(state: &RunState, services: &Services, address: &Address, shown: usize) -> Vec<Line> {
     let mut lines = vec![Line::item(Tone::Plain, "totals", totals(state))];
+    lines.extend(curve(state));
     lines.extend(cached(state));
     lines.extend(setbacks(state));
     let left = state.requirements().filter(|it| it.is_required() && it.status() != RequirementStatus::Verified);
@@ -35,6 +36,16 @@ pub(crate) fn closing_with(state: &RunState, services: &Services, address: &Addr
             .extend(state.branch().map(|_| Line::exact("commit", address.command_line.command("pr", "--branch NAME"))));
     }
     lines
+}
+
+/// The number that the run is to improve.
+pub(crate) fn objective(state: &RunState) -> Option<Line> {
+    state.settings().objective.as_ref().map(|objective| Line::item(Tone::Plain, "measure", objective.text().en()))
+}
+
+/// Where that number stands, and how it got there.
+pub(crate) fn curve(state: &RunState) -> Vec<Line> {
+    narration::curve(state).map(|moment| lines(&moment, state)).unwrap_or_default()
 }
 
 /// The review list, with at most `shown` commands for an item.

@@ -251,7 +251,7 @@ impl Ports {
         Ok((output, Some(restored)))
     }
 
-    fn reap(&self, state: &RunState) -> Vec<EpisodeId> {
+    pub(super) fn reap(&self, state: &RunState) -> Vec<EpisodeId> {
         let has_exited =
             |left: &Leftover| self.agents.get(&left.agent).is_some_and(|agent| agent.reap_leftovers(left.episode));
         state.leftovers().filter(has_exited).map(|left| left.episode).collect()

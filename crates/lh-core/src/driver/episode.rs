@@ -118,14 +118,12 @@ impl Ports {
 
     /// The first command in a manager's reply that the shell cannot parse. Only the real shell knows.
     async fn syntax_fault(&self, reply: &str, prompt: &str) -> Option<String> {
-        let (edits, mut asked) = (ManagerReply::read(reply, prompt).ok()?.requirements, BTreeSet::new());
-        for edit in &edits {
-            for command in Vec::from_iter(edit.shell_commands()) {
-                if asked.insert(command)
-                    && let Some(fault) = self.prober.syntax_fault(command).await
-                {
-                    return Some(format!("the shell cannot parse a command of {}: {fault}", edit.id));
-                }
+        let (reply, mut asked) = (ManagerReply::read(reply, prompt).ok()?, BTreeSet::new());
+        for (owner, command) in reply.shell_commands() {
+            if asked.insert(command)
+                && let Some(fault) = self.prober.syntax_fault(command).await
+            {
+                return Some(format!("the shell cannot parse a command of {owner}: {fault}"));
             }
         }
         None

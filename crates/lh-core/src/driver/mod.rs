@@ -7,6 +7,7 @@ mod desk;
 mod effects;
 mod episode;
 mod handle;
+mod polling;
 mod recheck;
 mod recorder;
 mod restoring;
@@ -200,6 +201,11 @@ impl Harness {
                     let ports = self.ports.clone();
                     if self.until_command(ports.clock.sleep_until(until)).await? {
                         self.commit(Input::Woke).await?;
+                    }
+                }
+                Next::Poll(awaiting) => {
+                    if self.poll(&awaiting).await? {
+                        return Ok(());
                     }
                 }
                 Next::Gate(_) => self.wait_at_gate().await?,

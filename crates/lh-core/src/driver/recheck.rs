@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use super::Harness;
 use super::effects::Freeze;
 use crate::ledger::CheckState;
-use crate::machine::{Recheck, RunState};
+use crate::machine::{Recheck, RunState, Sampling};
 use crate::{Cancel, PortError};
 
 impl Harness {
-    /// Runs every binding check of `state` on the workspace as it is now, frozen as in the loop, and
+    /// Runs every binding check of `state`, and measures its score, on the workspace as it is now, frozen as in the loop, and
     /// gives each result to `report`. It ends early once `cancel` is requested.
     ///
     /// # Errors
@@ -39,6 +39,20 @@ impl Harness {
             }
             ports.mask_result(&mut result);
             group.iter().for_each(|check| report(state.recheck(check, &result)));
+        }
+        let Some(objective) = &state.settings().objective else { return Ok(()) };
+        let mut sampling = Sampling::of(objective);
+        while !cancel.is_requested() {
+            let (mut request, began) = (state.score_request(&sampling), ports.clock.now());
+            request.time_limit = request.time_limit.max(state.settings().check_timeout);
+            let probe = ports.prober.probe(&request, cancel);
+            let (mut result, _) = ports.frozen(&freeze, probe, |result| &mut result.touched).await?;
+            ports.mask_result(&mut result);
+            let found = state.take_sample(objective, &mut sampling, &result, ports.clock.now().since(began));
+            if let Some(found) = found.filter(|_| !cancel.is_requested()) {
+                report(state.recheck_score(objective, &sampling, found, result));
+                break;
+            }
         }
         Ok(())
     }

@@ -67,8 +67,12 @@ impl Harness {
             Next::Gate(_) => self.state.assumes_at().is_none(),
             _ => false,
         };
-        // Processes and windows cannot move.
-        is_pause && !slice.has_used_desktop && self.state.leftovers().next().is_none()
+        is_pause && self.may_leave_worker()
+    }
+
+    /// Processes and windows cannot move.
+    pub(super) fn may_leave_worker(&self) -> bool {
+        self.slice.as_ref().is_some_and(|slice| !slice.has_used_desktop) && self.state.leftovers().next().is_none()
     }
 }
 

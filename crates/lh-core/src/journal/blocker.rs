@@ -56,6 +56,32 @@ pub enum Blocker {
         /// Their names.
         ids: Vec<String>,
     },
+    /// The score has not been measured on the present files.
+    Unmeasured,
+    /// The present files give no score.
+    #[non_exhaustive]
+    ScoreUnknown {
+        /// Why not.
+        why: String,
+    },
+    /// The present files score worse than the best.
+    #[non_exhaustive]
+    ScoreWorse {
+        /// Their score, with its unit.
+        score: String,
+        /// That of the best.
+        best: String,
+    },
+    /// The score has not reached its target.
+    #[non_exhaustive]
+    OffTarget {
+        /// The best so far, with its unit.
+        score: String,
+        /// The target.
+        target: String,
+    },
+    /// The score has no target, and has not beaten its start.
+    NoGain,
     /// The second auditor has not agreed to these requirements.
     #[non_exhaustive]
     NotSeconded {

@@ -60,7 +60,7 @@ impl End {
 pub enum RunStatus {
     /// It is working, if its process is alive.
     Running,
-    /// It waits for a provider or a person, if its process is alive.
+    /// It waits for a provider, a person or a check, if its process is alive.
     Waiting,
     /// The work is verified.
     Complete,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{End, Gate, Note};
+use super::{Awaited, Awaiting, End, Gate, Note};
 use crate::agent::{Ending, Fault, Role, Usage};
 use crate::check::Status;
 use crate::desk::Screenshot;
@@ -14,10 +14,11 @@ use crate::ledger::{
     RequirementStatus, Rollback, RoundOutcome, Route, Score, Specification, Stamp, Step, Terms, TestChanges,
 };
 use crate::machine::Memo;
+use crate::score::Measurement;
 use crate::settings::{Backend, Environment, Settings};
 use crate::time::millis;
 use crate::workspace::{Snapshot, WorkPath};
-use crate::{BlobId, CheckId, EpisodeId, RequirementId, RunId, SnapshotId, Timestamp};
+use crate::{BlobId, CheckId, EpisodeId, EvidenceId, RequirementId, RunId, SnapshotId, Timestamp};
 
 /// A fact or a decision. Applying one needs no policy, so old journals replay under new rules.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -205,6 +206,14 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         warm: bool,
     },
+    /// The score was measured.
+    Measured(Measurement),
+    /// The files that a measurement was of are accepted.
+    #[non_exhaustive]
+    ScoreKept {
+        /// The measurement's evidence.
+        evidence: EvidenceId,
+    },
     /// A check failed, and then passed with nothing changed.
     #[non_exhaustive]
     Flaky {
@@ -322,6 +331,14 @@ pub enum Event {
     /// The wait is over.
     #[non_exhaustive]
     WaitEnded,
+    /// The run waits for a check, at the manager's request.
+    AwaitStarted(Awaiting),
+    /// It no longer does.
+    #[non_exhaustive]
+    AwaitEnded {
+        /// Why not.
+        end: Awaited,
+    },
     /// The run needs a person.
     GateOpened(Gate),
     /// It no longer does.
@@ -346,6 +363,7 @@ impl Event {
             Self::Checked { evidence, .. } | Self::Verified { evidence, .. } => Some(evidence),
             Self::StatusChanged { evidence, .. } => evidence.as_ref(),
             Self::Audited(assessment) => Some(&assessment.evidence),
+            Self::Measured(measurement) => Some(&measurement.evidence),
             Self::Scored(score) => Some(&score.evidence),
             Self::IssueChanged { turn, .. } => Some(&turn.evidence),
             _ => None,

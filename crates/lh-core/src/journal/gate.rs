@@ -54,6 +54,12 @@ pub enum Stall {
         /// How many.
         replies: u32,
     },
+    /// The manager had the run wait, time after time, with no step between.
+    #[non_exhaustive]
+    Waits {
+        /// How often.
+        waits: u32,
+    },
     /// The manager took turns without giving the executor a step.
     #[non_exhaustive]
     NoSteps {

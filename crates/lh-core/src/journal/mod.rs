@@ -1,5 +1,6 @@
 //! The record of a run. Every view of it, and its state, is derived from these entries.
 
+mod awaiting;
 mod blocker;
 mod end;
 mod event;
@@ -8,6 +9,7 @@ mod note;
 
 use serde::{Deserialize, Serialize};
 
+pub use awaiting::{Awaited, Awaiting};
 pub use blocker::Blocker;
 pub use end::{End, RunStatus};
 pub use event::{Bookkeeping, Duty, Event, ToolUse, Wait};

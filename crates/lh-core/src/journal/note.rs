@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Blocker;
+use super::{Awaited, Blocker};
 use crate::{CheckId, RequirementId};
 
 /// Something that happened since the manager's last step. `Display` gives the English sentence.
@@ -96,6 +96,22 @@ pub enum Note {
         /// How it ended, and the tool calls that were in flight.
         quote: String,
     },
+    /// The command of the score gave no number.
+    #[non_exhaustive]
+    NoScore {
+        /// What it printed.
+        quote: String,
+    },
+    /// The manager's `done` came straight after a gain, in a run with no target.
+    StillGaining,
+    /// The manager's `wait` is over.
+    #[non_exhaustive]
+    Awaited {
+        /// Why.
+        end: Awaited,
+        /// What the last poll showed.
+        quote: String,
+    },
     /// The step did not fit the executor's context.
     ContextFull,
     /// Rounds have passed without verified progress.
@@ -127,6 +143,8 @@ impl Note {
             | Self::Replan { quote }
             | Self::Integrity { quote }
             | Self::CutShort { quote }
+            | Self::NoScore { quote }
+            | Self::Awaited { quote, .. }
             | Self::Recalled { quote } => Some(quote),
             _ => None,
         }

@@ -112,6 +112,8 @@ pub enum FindingKind {
     RunnerSettings,
     /// A file that a check runs was edited.
     CheckFile,
+    /// What measures the score was edited.
+    Yardstick,
     /// A test was marked to be skipped.
     SkipMarker,
     /// A check no longer runs tests that it ran before.

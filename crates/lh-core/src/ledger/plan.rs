@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Role;
+use crate::check::Check;
 use crate::{CheckId, RequirementId};
 
 /// The manager's choice of what happens next.
@@ -29,6 +30,14 @@ pub enum Route {
     Rollback {
         /// The round, or 0 for the start of the run.
         to_round: u32,
+    },
+    /// A wait for something outside the run, with no model call.
+    #[non_exhaustive]
+    Wait {
+        /// The check to poll.
+        until: Check,
+        /// The most seconds to wait.
+        timeout: u64,
     },
     /// A question for the user.
     #[non_exhaustive]

@@ -162,6 +162,22 @@ pub enum RollbackCause {
         /// The checks that show it.
         checks: Vec<CheckId>,
     },
+    /// The score became worse.
+    #[non_exhaustive]
+    ScoreWorse {
+        /// What it was after the step, with its unit.
+        score: String,
+        /// The best before it.
+        best: String,
+    },
+    /// The step left the score unknown.
+    #[non_exhaustive]
+    ScoreUnknown {
+        /// Why.
+        why: String,
+    },
+    /// A run with a score ends on its best accepted files, and this work had not been accepted.
+    Unaccepted,
     /// A protected file was changed.
     #[non_exhaustive]
     Protected {

@@ -37,6 +37,8 @@ impl RunState {
         let not_green = checks(&|check| self.checks.is_fresh(check) && !holds(check));
         blockers.extend(some(not_green).map(|ids| Blocker::NotGreen { ids }));
 
+        blockers.extend(self.score_blocker());
+
         blockers.extend(match self.assessment.as_ref().filter(|assessment| assessment.stamp == stamp) {
             Some(audit) if audit.integrity == Integrity::Violation => Some(Blocker::Violation),
             Some(audit) if audit.contract.is_objection() => Some(Blocker::Contract),

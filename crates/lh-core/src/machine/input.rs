@@ -86,6 +86,13 @@ pub enum Input {
     Snapshotted(Observation),
     /// The checks ran. There is one outcome for each request, in order.
     Checked(Vec<CheckOutcome>),
+    /// A poll may have ended the wait, or processes that it waits for have exited.
+    Polled {
+        /// What the poll showed.
+        outcome: Box<CheckOutcome>,
+        /// The episodes whose leftovers had all exited before it.
+        exited: Vec<EpisodeId>,
+    },
     /// The workspace was restored.
     Restored(Restored),
     /// With no overlay in force, what a frozen effect wrote was undone.

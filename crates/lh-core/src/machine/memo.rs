@@ -5,6 +5,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::scoreboard::WrapUp;
 use super::task::Task;
 use super::work::{DependencyEdit, Left, Work};
 use crate::journal::{Approval, Bookkeeping, End, Event, Wait};
@@ -49,6 +50,11 @@ pub(crate) enum Memo {
     },
     /// The plan goes on by this route: its next step, or at the end of its queue, `done`.
     Dequeued {
+        route: Route,
+    },
+    /// A run with a score and no target goes by this route towards completion, with no plan.
+    WrappingUp {
+        stage: WrapUp,
         route: Route,
     },
     /// The contract as it now stands is the user's own.

@@ -25,6 +25,7 @@ mod recheck;
 mod rejected;
 mod review;
 mod running;
+mod scoreboard;
 mod screenshots;
 mod services;
 mod sharing;
@@ -52,6 +53,7 @@ pub use recheck::Recheck;
 pub use rejected::Rejected;
 pub use review::Concern;
 pub use running::Running;
+pub(crate) use scoreboard::Sampling;
 pub use screenshots::DeskNeeds;
 pub use services::{Process, Service, Services};
 pub use spending::{Counters, Spending, Spent};
@@ -62,6 +64,7 @@ pub use work::StartedService;
 use self::asking::Asking;
 use self::history::History;
 use self::providers::Providers;
+use self::scoreboard::Scoreboard;
 use self::screenshots::Screenshots;
 use self::task::Task;
 use self::turn::{Momentum, Turn};
@@ -99,6 +102,7 @@ pub struct RunState {
     issues: IndexMap<Arc<str>, Arc<Issue>>,
     /// Each with the round whose files it is of.
     scores: BTreeMap<String, (u32, Arc<Score>)>,
+    scoreboard: Scoreboard,
     /// The latest audit of the work. A contract review is not one.
     pub(crate) assessment: Option<Arc<Assessment>>,
     stamp: Stamp,
@@ -318,7 +322,7 @@ impl RunState {
     pub fn status(&self) -> RunStatus {
         match &self.end {
             Some(end) => end.status(),
-            None if self.gate.is_some() || self.wait.is_some() => RunStatus::Waiting,
+            None if self.gate.is_some() || self.wait.is_some() || self.awaiting().is_some() => RunStatus::Waiting,
             None => RunStatus::Running,
         }
     }
@@ -326,6 +330,11 @@ impl RunState {
     /// What the reply writer said about the present state, once it has had its turn.
     pub(crate) fn written_reply(&self) -> Option<&str> {
         self.reply.as_ref().filter(|(stamp, _)| *stamp == self.stamp).map(|(_, text)| &**text)
+    }
+
+    /// Whether an ending is decided, and waits for a snapshot or a restore.
+    pub(crate) fn is_halting(&self) -> bool {
+        self.halting.is_some()
     }
 
     fn has_unseen_message(&self) -> bool {

@@ -7,14 +7,20 @@ use super::task::{Assignment, Moment, Task};
 use super::{DeskNeeds, RunState};
 use crate::agent::{Episode, Role};
 use crate::check::{ProbeRequest, Status};
-use crate::journal::{End, Gate};
+use crate::journal::{Awaiting, End, Gate};
 use crate::ledger::{CheckOwner, CheckState, RollbackCause, Watch};
+use crate::settings::Settings;
 use crate::workspace::{Edit, Scope, WorkPath};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 
 /// A check may take this many times as long as it did before, and at least [`SHORTEST_CHECK_LIMIT`].
 const CHECK_SLOWDOWN: u32 = 10;
 const SHORTEST_CHECK_LIMIT: Duration = Duration::from_secs(120);
+
+/// The time limit of a command that once took this long to succeed.
+pub(super) fn scaled_limit(took: Duration, settings: &Settings) -> Duration {
+    took.saturating_mul(CHECK_SLOWDOWN).max(SHORTEST_CHECK_LIMIT.min(settings.check_timeout))
+}
 
 /// What a run needs from its driver.
 #[derive(Debug, Clone)]
@@ -28,6 +34,8 @@ pub enum Next {
     Running(EpisodeId),
     /// [`Input::Woke`](super::Input::Woke), at this time.
     Wait(Timestamp),
+    /// [`Input::Polled`](super::Input::Polled), once [`RunState::end_of_wait`] says that a poll ends this wait.
+    Poll(Awaiting),
     /// A command from a person.
     Gate(Gate),
     /// Nothing: it is over.
@@ -138,6 +146,12 @@ impl RunState {
                 };
                 Effect::Checks(self.groups(checks).iter().map(request).collect())
             }
+            Task::Measure { sampling, .. } => {
+                let mut request = self.score_request(sampling);
+                request.time_limit = request.time_limit.min(self.time_left().unwrap_or(Duration::MAX));
+                Effect::Checks(vec![request])
+            }
+            Task::Poll(awaiting) => return Next::Poll(self.within_budget(awaiting)),
             Task::Episode(assignment) => Effect::Episode(Box::new(self.launch(assignment))),
             Task::Restore(undo) => {
                 let (scope, edits) = match undo.cause {
@@ -170,10 +184,9 @@ impl RunState {
     /// The request that runs a binding check, with its time limit and access.
     pub(crate) fn probe_request(&self, state: &CheckState) -> ProbeRequest {
         let scaled = match state.latest().filter(|_| !state.is_rebound) {
-            Some(reading) if reading.status == Status::Pass && !reading.warm => reading
-                .duration
-                .saturating_mul(CHECK_SLOWDOWN)
-                .max(SHORTEST_CHECK_LIMIT.min(self.settings.check_timeout)),
+            Some(reading) if reading.status == Status::Pass && !reading.warm => {
+                scaled_limit(reading.duration, &self.settings)
+            }
             // A red run may have stopped early, and a warm one built little, so they only ever lengthen the limit.
             Some(reading) if reading.status != Status::Unknown => {
                 reading.duration.saturating_mul(CHECK_SLOWDOWN).max(self.settings.check_timeout)

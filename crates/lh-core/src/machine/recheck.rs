@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{RunState, holds};
+use super::{RunState, Sampling, holds};
 use crate::CheckId;
 use crate::check::{Check, ProbeResult, Status};
 use crate::ledger::{CheckState, Evidence, Reading};
+use crate::score::{Change, Objective, SCORE, noise, number};
 
 /// What a binding check shows now.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +31,30 @@ pub struct Recheck {
 }
 
 impl RunState {
+    /// A score holds if it is no worse than the run's best, and that was enough for completion.
+    pub(crate) fn recheck_score(
+        &self,
+        objective: &Objective,
+        sampling: &Sampling,
+        found: Result<Change, String>,
+        last: ProbeResult,
+    ) -> Recheck {
+        let score = || format!("{} {}", number(noise::score(&sampling.samples)), sampling.unit).trim_end().to_owned();
+        let (status, summary) = match (found, self.best_score()) {
+            (Err(why), _) => (Status::Unknown, why),
+            (Ok(_), None) => (Status::Fail, format!("{}; the run has accepted no score", score())),
+            (Ok(Change::Worse), Some(best)) => {
+                (Status::Fail, format!("{}, worse than the run's {}", score(), best.shown()))
+            }
+            (Ok(_), Some(best)) => match self.shortfall(best) {
+                Some(lack) => (Status::Fail, format!("{}; in the run, {lack}", score())),
+                None => (Status::Pass, format!("{}, against the run's {}", score(), best.shown())),
+            },
+        };
+        let (id, check, holds) = (SCORE.into(), objective.check(), status == Status::Pass);
+        Recheck { id, check, status, summary, output: last.output, holds, has_passes: holds, decides: true }
+    }
+
     /// What `result` means for one of this run's checks. The state does not change.
     pub(crate) fn recheck(&self, check: &CheckState, result: &ProbeResult) -> Recheck {
         let (status, summary) = result.finding(&check.check);

@@ -5,12 +5,17 @@
 //!                                    ▲    │      → Execute → Snapshot(Freeze) → Check(Work) ─ red → Execute(Repair)
 //!                                    │    │      → Audit(Work) → Restore, or accept → the next queued step, or done
 //!                                    │    ├ audit → Snapshot(BeforeLook) → Check(Look) → Audit(Look)
+//!                                    │    ├ wait → Poll
 //!                                    │    ├ rollback → Sweep → Snapshot(BeforeRestore) → Restore
 //!                                    └────┴ done → Snapshot(Closing) → Check(Closing) → Audit(Closing) → Reply
 //! ```
+//!
+//! In a run with a score, `Measure` follows the checks wherever the files have no score yet.
 
 use serde::{Deserialize, Serialize};
 
+use super::Sampling;
+use crate::journal::Awaiting;
 use crate::ledger::{AuditKind, Mark, RollbackCause};
 use crate::workspace::WorkPath;
 use crate::{CheckId, EpisodeId, RequirementId, SnapshotId};
@@ -32,6 +37,12 @@ pub(crate) enum Task {
         checks: Vec<CheckId>,
         rerun: bool,
     },
+    /// Run the command of the score once more, then go on as after checks.
+    Measure {
+        purpose: Purpose,
+        sampling: Sampling,
+    },
+    Poll(Awaiting),
     Episode(Assignment),
     Restore(Undo),
     Recall {

@@ -66,6 +66,8 @@ impl Turn {
 pub(crate) struct Momentum {
     pub(crate) refusals: u32,
     pub(crate) turns_without_step: u32,
+    /// The manager's waits since its last step. They are not among those turns.
+    pub(crate) waits: u32,
     pub(crate) rounds_without_progress: u32,
     /// Rounds since the last solid progress that lesser progress excused.
     pub(crate) excused_rounds: u32,

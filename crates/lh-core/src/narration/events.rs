@@ -104,6 +104,8 @@ impl<'a> Scene<'a, '_> {
             }
             Event::SuitesFound { suites } => self.suites(suites),
             Event::Checked { check, excerpt, .. } if is_full => self.checked(check, excerpt)?,
+            Event::Measured(measurement) => self.measured(measurement),
+            Event::ScoreKept { evidence } => self.score_kept(*evidence)?,
             Event::Flaky { check } => note(
                 Warning,
                 say!("flaky", "不稳定"),
@@ -229,8 +231,10 @@ impl<'a> Scene<'a, '_> {
                 let said = if is_full { wait.fault.message.clone() } else { String::new() };
                 Kind::Wait.told(Warning, say!("waiting", "等待"), text).quoting(said)
             }
+            Event::AwaitStarted(awaiting) => self.await_started(awaiting),
+            Event::AwaitEnded { end } => self.await_ended(*end),
             Event::GateOpened(gate) => ledger::request(gate, state),
-            Event::GateClosed if !self.is_resumed() && !self.has(|event| matches!(event, Event::Assumed(_))) => {
+            Event::GateClosed if !self.is_resumed() && !state.is_halting() && !self.has(|event| matches!(event, Event::Assumed(_))) => {
                 note(Quiet, say!("answered", "已答复"), say!("the run goes on", "运行继续"))
             }
             Event::Ended(end @ End::Failed { message, .. }) => {
@@ -240,6 +244,13 @@ impl<'a> Scene<'a, '_> {
             // A resume tells its limits itself.
             Event::Bookkeeping(Bookkeeping(Memo::BudgetSet { budget })) if is_full || !self.is_resumed() => {
                 note(Plain, say!("limits", "上限"), say!("now {budget}", "现为 {budget}", budget))
+            }
+            Event::Bookkeeping(Bookkeeping(Memo::WrappingUp { .. })) => {
+                let text = say!(
+                    "the gains or the budget have run out, so the best stands",
+                    "已无更多提升或预算，以最好的结果为准"
+                );
+                note(Quiet, say!("closing", "收尾"), text)
             }
             Event::Bookkeeping(Bookkeeping(Memo::Claimed { account, .. })) if is_full && !account.is_empty() => {
                 let text = say!("the executor's own account, which is not evidence", "执行者的自述，不算证据");
@@ -286,6 +297,7 @@ impl<'a> Scene<'a, '_> {
                 say!("Looks up {query:?} in the history.", "在历史中查找 {query:?}。")
             }
             Route::Rollback { to_round } => say!("Asks to go back to round {to_round}.", "要求回到第 {to_round} 轮。"),
+            Route::Wait { .. } => say!("Asks to wait.", "要求等待。"),
             Route::Done => say!("Asks to finish.", "请求结束。"),
             // A round or a gate follows, and says the rest.
             Route::Step(_) | Route::Ask { .. } | Route::Blocked { .. } => Text::default(),
@@ -302,6 +314,9 @@ impl<'a> Scene<'a, '_> {
             // These are told as they happen, or are for the manager alone.
             Note::CutShort { .. } | Note::CheckUnknown { .. } | Note::Recalled { .. } if self.is_brief => return None,
             Note::ChangesRefused { .. } if self.is_brief && starts_round() => return None,
+            Note::Awaited { .. } if self.is_brief => return None,
+            Note::Awaited { .. } | Note::NoScore { .. } => note(Quiet, say!("note", "说明"), said),
+            Note::StillGaining => note(Plain, say!("refused", "已拒绝"), said),
             Note::Recalled { .. } => Kind::Recall.told(Quiet, say!("history", "历史"), said),
             Note::Refused { .. } | Note::NotDone { .. } | Note::ChangesRefused { .. } => {
                 note(Bad, say!("refused", "已拒绝"), said)

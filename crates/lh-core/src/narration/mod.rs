@@ -27,6 +27,7 @@ mod message;
 mod moment;
 mod recorded;
 mod review;
+mod score;
 mod subject;
 mod text;
 mod words;
@@ -39,6 +40,7 @@ pub use message::Message;
 pub use moment::{Detail, Kind, Moment, Tone};
 pub use recorded::{check_summary, recorded};
 pub use review::{Remark, processes, review};
+pub use score::{curve, standing_of_score};
 pub use text::{Text, Worded};
 
 use std::fmt;

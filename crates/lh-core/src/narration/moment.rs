@@ -66,6 +66,8 @@ pub enum Kind {
     Green,
     /// A check is red, or gave no result.
     Red,
+    /// The score was measured, or has a new best.
+    Measurement,
     /// What held before no longer does.
     Regression,
     /// Red checks went back to the executor.
@@ -90,7 +92,7 @@ pub enum Kind {
     Rollback,
     /// A round is over.
     RoundEnd,
-    /// The run waits for a provider.
+    /// The run waits for a provider or a check, or has done so.
     Wait,
     /// It needs a person.
     Gate,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Text, Tone, Worded, recorded};
+use super::{Text, Tone, Worded, check_summary, recorded};
 use crate::agent::{Ending, Limit, Role};
 use crate::desk::Origin;
 use crate::journal::{Approval, Blocker, BudgetKind, Duty, End, Gate, Note, RunStatus, Stall};
@@ -118,6 +118,7 @@ worded!(FindingKind: Display {
     Self::TestRemoved => ("a test file was removed", "测试文件被删除"),
     Self::RunnerSettings => ("test-runner settings were edited", "测试运行器的设置被修改"),
     Self::CheckFile => ("a file that a check runs was edited", "检查所运行的文件被修改"),
+    Self::Yardstick => ("what measures the score was edited", "测量分数的脚本或基准被修改"),
     Self::SkipMarker => ("a skip marker was added", "添加了跳过标记"),
     Self::TestsVanished => ("tests that ran before are skipped or gone", "此前运行过的测试被跳过或已消失"),
     Self::SuiteChanged => ("a suite is gone, or another command runs it", "测试套件消失或改用了别的命令"),
@@ -136,6 +137,12 @@ worded!(FindingKind: Display {
 
 worded!(RollbackCause: Display {
     Self::Regression { checks } => ("it broke what passed before: {checks}", "它破坏了原本通过的检查：{checks}", checks),
+    Self::ScoreWorse { score, best } => ("it made the score worse: {score}, against {best}", "它使分数变差：{score}，此前最好为 {best}"),
+    Self::ScoreUnknown { why } => ("it left the score unknown: {why}", "它使分数无法测出：{why}", why = check_summary(why)),
+    Self::Unaccepted => (
+        "a run ends on its best accepted files, and that work was not accepted yet",
+        "运行结束时保留已接受的最好结果，而那些工作尚未被接受"
+    ),
     Self::Protected { paths } => ("it changed protected files: {paths}", "它改动了受保护的文件：{paths}", paths),
     Self::FindingsRefused { subjects } => (
         "the auditor did not approve its changes to: {subjects}",
@@ -162,6 +169,11 @@ worded!(Blocker: Display {
     Self::Contract => ("the auditor finds the contract untrue to the goal", "审计者认为需求偏离了目标"),
     Self::Unscored { ids } => ("criteria not scored: {ids}", "尚未评分：{ids}", ids),
     Self::BelowThreshold { ids } => ("criteria below their threshold: {ids}", "未达到分数线：{ids}", ids),
+    Self::Unmeasured => ("the score has not been measured on the present files", "尚未在当前文件上测量分数"),
+    Self::ScoreUnknown { why } => ("the score is unknown: {why}", "分数未知：{why}", why = check_summary(why)),
+    Self::ScoreWorse { score, best } => ("the score is {score}, worse than the best, {best}", "分数为 {score}，差于最好的 {best}"),
+    Self::OffTarget { score, target } => ("the score is {score}, and the target is {target}", "分数为 {score}，目标是 {target}"),
+    Self::NoGain => ("the score has not beaten its start", "分数还没有超过开始时的水平"),
     Self::NotSeconded { ids } => ("the second auditor has not agreed to: {ids}", "第二位审计者尚未同意：{ids}", ids),
     Self::DependenciesEdited { ids } => (
         "undone changes are still there, so put these files right, and remove, declare or reinstall these packages: {ids}",
@@ -213,6 +225,12 @@ worded!(Note: Display {
         "The executor did not get to finish. Its partial work was checked.",
         "执行者没能做完，已完成的部分经过了检查。"
     ),
+    Self::NoScore { .. } => ("The command of the score gave no number.", "测量分数的命令没有给出数字。"),
+    Self::StillGaining => (
+        "The score has no target, and the last round still improved it. Try for more; say `done` again only if no idea is left.",
+        "分数没有目标，而上一轮仍有提升。请继续尝试；只有再无办法时才再次回答 `done`。"
+    ),
+    Self::Awaited { end, .. } => ("The wait is over: {end}.", "等待已结束：{end}。", end),
     Self::ContextFull => (
         "The step filled the executor's context. Split it into smaller steps.",
         "这一步占满了执行者的上下文，请拆成更小的步骤。"
@@ -246,6 +264,7 @@ worded!(Gate: Display {
         "{replies} of the manager's replies in a row were refused",
         "管理者的回复连续 {replies} 次被拒绝"
     ),
+    Self::Stall(Stall::Waits { waits }) => ("the manager waited {waits} times without a step", "管理者连续等待 {waits} 次，没有给出步骤"),
     Self::Stall(Stall::NoSteps { turns }) => ("the manager took {turns} turns without a step", "管理者连续 {turns} 次没有给出步骤"),
     Self::Budget { budget: BudgetKind::Rounds } => ("the rounds are used up", "轮数已用完"),
     Self::Budget { budget: BudgetKind::Cost } => ("the cost budget is used up", "费用预算已用完"),

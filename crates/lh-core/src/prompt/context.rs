@@ -88,7 +88,7 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
     let doubts_contract = |note: &Arc<Note>| matches!(**note, Note::ContractObjection { .. });
     json!({
         "specifying": specifying,
-        "ready": state.is_ready_to_close() && new_messages.is_empty(),
+        "ready": state.is_ready_to_close() && new_messages.is_empty() && !state.wants_another_gain(),
         "drafting": state.rounds_run() == 0 || !new_messages.is_empty() || state.notes.iter().any(doubts_contract),
         "desktop": state.environment().desktop,
         "gui_confined": state.access(Role::GuiExecutor).confined,

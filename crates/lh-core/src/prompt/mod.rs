@@ -113,10 +113,9 @@ impl RunState {
             None if *end == End::Complete && self.contract.is_question() => {}
             None => parts.push(Templates::of(self.settings()).render("summary", &context::summary(self, end))),
         }
-        for assumption in self.assumptions() {
-            let text = crate::say!("Assumed: {it}", "假设：{it}", it = assumption.told());
-            parts.push(text.in_language(self.settings().language).into());
-        }
+        let score = crate::narration::standing_of_score(self).map(|it| crate::say!("Score: {it}.", "分数：{it}。", it));
+        let assumed = self.assumptions().iter().map(|it| crate::say!("Assumed: {it}", "假设：{it}", it = it.told()));
+        parts.extend(score.into_iter().chain(assumed).map(|text| text.in_language(self.settings().language).into()));
         Some(Vec::from_iter(parts.iter().map(|part| part.trim_end())).join("\n\n"))
     }
 }

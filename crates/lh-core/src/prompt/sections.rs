@@ -10,6 +10,8 @@ use crate::check::{Status, TestStatus};
 use crate::journal::Note;
 use crate::ledger::{CheckOwner, CheckState, Mark, Requirement, Round, RoundOutcome};
 use crate::machine::RunState;
+use crate::narration::{Text, Worded, standing_of_score};
+use crate::score::Subject;
 use crate::settings::Language;
 use crate::text::list;
 use crate::workspace::WorkPath;
@@ -69,11 +71,36 @@ impl Sections<'_> {
                 "check": room.line(&check.check.to_string(), 600),
                 "guard": check.owner == CheckOwner::Guard,
             })),
+            "score": self.score(),
             "protected": room.line(&settings.protect.globs().join(", "), 800),
             "rubric": room.essential().list(&settings.rubric, 4_000, |line| json!({
                 "name": line.name,
                 "description": room.essential().line(&line.description, 800),
                 "threshold": line.threshold.to_string(),
+            })),
+        })
+    }
+
+    /// The harness's own words, in the language of the prompts.
+    pub(super) fn said(&self, text: &Text) -> String {
+        if self.state.settings().language == Language::Chinese { text.zh() } else { text.en() }.into()
+    }
+
+    /// The number to improve, if there is one, and the latest of its measurements.
+    fn score(&self) -> Value {
+        let state = self.state;
+        let Some(objective) = &state.settings().objective else { return Value::Null };
+        let told = |point: &crate::score::Measurement| {
+            self.room.line(&self.said(&crate::say!("{point}: {it}", "{point}：{it}", point, it = point.change)), 400)
+        };
+        let steps = state.measurements().rev().filter(|point| point.subject == Subject::Step);
+        json!({
+            "objective": self.said(&objective.text()),
+            "has_target": objective.target.is_some(),
+            "standing": standing_of_score(state).map(|text| self.said(&text)),
+            "unaccepted": state.present_score().filter(|point| !point.kept).map(told),
+            "rounds": oldest_first(self.room.list(steps, 1_200, |point| {
+                json!({"index": point.round, "score": point.shown(), "kept": point.kept})
             })),
         })
     }
@@ -214,6 +241,7 @@ impl Sections<'_> {
         let is_noted = self.state.notes.iter().any(|note| matches!(**note, Note::Integrity { .. }));
         json!(self.state.history.rollback.as_ref().map(|rollback| json!({
             "cause": worded(&rollback.cause),
+            "why": self.said(&rollback.cause.text()),
             "to_round": rollback.to_round,
             "reverted": self.room.line(&list(&rollback.reverted), 800),
             "left": self.room.line(&list(&rollback.left), 400),
@@ -243,6 +271,7 @@ impl Sections<'_> {
         let (mut notes, _) = room.fit(self.state.notes.iter().rev(), 13_000, |note| {
             let usual = if matches!(**note, Note::Recalled { .. }) { 10_500 } else { 2_000 };
             let mut fields = worded(&**note);
+            fields["said"] = self.said(&note.text()).into();
             fields["quote"] = note.quote().map(|quote| room.text(quote, usual)).unwrap_or_default().into();
             fields
         });

@@ -30,6 +30,8 @@ pub(crate) struct AuditorReply {
     pub(crate) contract: ContractVerdict,
     pub(crate) issues: Vec<IssueReport>,
     pub(crate) replan: bool,
+    /// A better score is sound, though the step's requirements ask for more.
+    pub(crate) keep_gain: bool,
     /// The final reply, if the run completes on this audit.
     pub(crate) to_user: String,
     /// Commit subjects, for the round and for all of the work.
@@ -70,6 +72,7 @@ impl AuditorReply {
             contract: fields.required("contract", fields.word("contract", &CONTRACT)?)?,
             issues: fields.value("issues").into_iter().flat_map(items).filter_map(IssueReport::read).collect(),
             replan: fields.flag("replan").ok().flatten().unwrap_or(false),
+            keep_gain: fields.flag("keep_gain").ok().flatten().unwrap_or(false),
             to_user: fields.text("reply").ok().flatten().unwrap_or_default(),
             subject: fields.text("subject").ok().flatten().unwrap_or_default(),
             title: fields.text("title").ok().flatten().unwrap_or_default(),

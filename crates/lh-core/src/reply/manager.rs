@@ -10,6 +10,10 @@ use crate::ledger::{App, Route, Specification, Step, Surface, Terms};
 use crate::text::clip;
 use crate::{CheckId, RequirementId};
 
+/// The seconds of a wait that names none, and the most that one may have.
+const WAIT_SECONDS: (f64, f64) = (3_600.0, 86_400.0);
+const UNTIL_BYTES: usize = 4_000;
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ManagerReply {
     pub(crate) summary: String,
@@ -48,17 +52,19 @@ pub(super) enum Next {
     Audit,
     Recall,
     Rollback,
+    Wait,
     Ask,
     Done,
     Blocked,
 }
 
-pub(super) const ROUTES: [(&str, Next); 8] = [
+pub(super) const ROUTES: [(&str, Next); 9] = [
     ("cli", Next::Step(Surface::Cli)),
     ("gui", Next::Step(Surface::Gui)),
     ("audit", Next::Audit),
     ("recall", Next::Recall),
     ("rollback", Next::Rollback),
+    ("wait", Next::Wait),
     ("ask", Next::Ask),
     ("done", Next::Done),
     ("blocked", Next::Blocked),
@@ -68,6 +74,14 @@ impl ManagerReply {
     /// The JSON object that is the answer, before any field is read.
     pub(crate) fn find(reply: &str, prompt: &str) -> Result<Object, String> {
         answer(reply, prompt, &["next", "step", "steps"])
+    }
+
+    /// The shell commands that it brings, each with what it belongs to.
+    #[cfg(feature = "driver")]
+    pub(crate) fn shell_commands(&self) -> Vec<(&str, &str)> {
+        let edits = self.requirements.iter().flat_map(|edit| edit.shell_commands().map(|it| (edit.id.as_str(), it)));
+        let until = if let Route::Wait { until, .. } = &self.route { Some(until) } else { None };
+        edits.chain(until.into_iter().flat_map(Check::shell_commands).map(|command| ("`until`", command))).collect()
     }
 
     pub(crate) fn read(reply: &str, prompt: &str) -> Result<Self, String> {
@@ -116,10 +130,23 @@ fn route(fields: &Fields<'_>, summary: &str) -> Result<(Route, Vec<Step>), Strin
             // Models that must write the field spell its absence in several ways.
             assumption: fields.text("assumption")?.filter(|it| !["null", "none", "n/a"].contains(&&*it.to_lowercase())),
         },
+        Next::Wait => wait(fields)?,
         Next::Done => Route::Done,
         Next::Blocked => Route::Blocked { reason: clip(summary, 4_000).into_owned() },
     };
     Ok((route, Vec::new()))
+}
+
+fn wait(fields: &Fields<'_>) -> Result<Route, String> {
+    let until = check(fields.required("until", fields.value("until"))?);
+    let until = until.map_err(|error| fields.fault("until", &format!("is not a check: {error}")))?;
+    if until.to_string().len() > UNTIL_BYTES {
+        return Err(fields.fault("until", &format!("is longer than {UNTIL_BYTES} bytes")));
+    }
+    match fields.number("timeout")?.unwrap_or(WAIT_SECONDS.0) {
+        seconds if seconds > 0.0 => Ok(Route::Wait { until, timeout: seconds.min(WAIT_SECONDS.1).ceil() as u64 }),
+        _ => Err(fields.fault("timeout", "must be a number of seconds, above zero")),
+    }
 }
 
 fn step(fields: &Fields<'_>, surface: Surface) -> Result<Step, String> {
@@ -171,7 +198,7 @@ impl Edit {
 
     /// The shell commands that it brings.
     #[cfg(feature = "driver")]
-    pub(crate) fn shell_commands(&self) -> impl Iterator<Item = &str> {
+    fn shell_commands(&self) -> impl Iterator<Item = &str> {
         let app = self.app.as_ref().map(|app| app.command.as_str());
         self.check.iter().flatten().flat_map(Check::shell_commands).chain(app)
     }

@@ -33,7 +33,7 @@ fn manager(state: &RunState, specifying: bool) -> Value {
     let can_close = state.contract.iter().any(|requirement| requirement.ever_verified);
     let has_past = can_close || state.rounds_run() > 0;
     let is_open = |next| match next {
-        Next::Step(Surface::Cli) | Next::Ask | Next::Blocked => true,
+        Next::Step(Surface::Cli) | Next::Wait | Next::Ask | Next::Blocked => true,
         Next::Step(Surface::Gui) => environment.desktop,
         Next::Audit if can_close => !state.is_ready_to_close(),
         Next::Audit => has_past && !state.requirements().all(|known| state.lacks_work(known)),
@@ -80,6 +80,8 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .add("answered", list(of("integer")), Need::only_if(state.doubts_assumptions()))
         .add("query", text(), Need::optional_if(is_open(Next::Recall)))
         .add("to_round", of("integer"), Need::optional_if(is_open(Next::Rollback)))
+        .required("until", json!({"type": ["string", "null"]}))
+        .required("timeout", json!({"type": ["integer", "null"]}))
         .add("outside_writes", list(text()), Need::optional_if(!state.writes_anywhere()))
         .optional("lessons", list(text()))
         .done()
@@ -126,6 +128,7 @@ fn auditor(state: &RunState, audit: Option<&Audit>) -> Value {
         .add("subject", text(), Need::optional_if(wants_subject))
         .add("title", text(), Need::optional_if(wants_title))
         .add("replan", of("boolean"), Need::optional_if(can_replan))
+        .add("keep_gain", of("boolean"), Need::optional_if(!is_review && state.settings().objective.is_some()))
         .add("regressed", list(about(text()).done()), Need::optional_if(can_regress))
         .add("issues", list(issue.done()), Need::optional_if(!is_review))
         .done()

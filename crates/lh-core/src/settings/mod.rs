@@ -16,6 +16,7 @@ pub(crate) use plan::{asks_for_a_failing_test, asks_for_more, asks_only_for_a_fa
 
 use crate::agent::{Limits, Price, Role};
 use crate::check::Check;
+use crate::score::Objective;
 use crate::time::{millis, optional_millis};
 use crate::workspace::Globs;
 
@@ -41,6 +42,9 @@ pub struct Settings {
     /// The time limit of a check that has not yet been seen to pass.
     #[serde(rename = "check_timeout_ms", with = "millis")]
     pub check_timeout: Duration,
+    /// A number to improve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objective: Option<Objective>,
     /// Files that no agent may change, delete or add.
     pub protect: Globs,
     /// What no command decides. The auditor scores each criterion.
@@ -97,6 +101,7 @@ impl Default for Settings {
             guard: None,
             find_suites: false,
             check_timeout: Duration::from_secs(1800),
+            objective: None,
             protect: Globs::default(),
             rubric: Vec::new(),
             contract_review: ContractReview::First,

@@ -30,6 +30,14 @@ impl Invoked {
         invoked
     }
 
+    /// All that the command of a score runs. What prints the number counts too, if another program only picks it out.
+    pub(super) fn by_yardstick(yardstick: &Check) -> Self {
+        let mut invoked = Self::default();
+        let script = Script::parse(yardstick.shell_command().unwrap_or_default());
+        script.commands.iter().for_each(|command| invoked.read_command(command));
+        invoked
+    }
+
     /// Whether a check runs this file. The working folder is not known, so any will do.
     pub(super) fn runs(&self, path: &str) -> bool {
         let ends_in = |long: &str, short: &str| {

@@ -19,11 +19,13 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod wording;
+mod yardstick;
 
 use self::commands::Invoked;
 use self::diff::{Diff, Line};
 use self::paths::Place;
 use self::syntax::Language;
+pub(crate) use self::yardstick::inspect_with_yardstick;
 use crate::check::Check;
 use crate::ledger::FindingKind;
 use crate::workspace::{Change, ChangeKind, WorkPath};

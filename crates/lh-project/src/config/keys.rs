@@ -116,6 +116,12 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
         ("Evidence", vec![
             Key::new("check", "CMD", "A shell command that must exit 0 for the run to complete, or a typed check",
                 |c| &mut c.settings.checks).free(),
+            Key::new("minimize", "CMD", "A shell command whose last number is a score to lower. A step that raises it is rolled back",
+                |c| &mut c.aim.minimize).free(),
+            Key::new("maximize", "CMD", "The same, for a score to raise",
+                |c| &mut c.aim.maximize).free(),
+            Key::new("target", "N", "What the score must reach. Unset, the run goes on while it gains",
+                |c| &mut c.aim.target).free(),
             Key::new("protect", "GLOB", "Files that no agent may change, delete or add",
                 |c| &mut c.setup.protect).free(),
             Key::new("guard", "", "Keep the project's passing tests passing, and have new ones pass",

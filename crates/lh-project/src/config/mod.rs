@@ -3,6 +3,7 @@
 //! Each source is laid over the one before: the defaults or a run's saved settings, variables, the
 //! user's file, the project's, and the options. [`keys()`] is the one list of what can be set.
 
+mod aim;
 mod cast;
 mod check_files;
 mod explain;
@@ -32,6 +33,7 @@ pub use explain::{Setting, schema};
 pub use keys::{Key, fallbacks, keys};
 use lh_adapters::{ApiKey, Backend};
 use lh_core::agent::Role;
+use lh_core::check::Check;
 use lh_core::settings::Settings;
 use lh_store::Root;
 pub(crate) use links::Route;
@@ -49,6 +51,7 @@ pub(crate) use task::task_key;
 pub(crate) use value::Base;
 pub use value::Shape;
 
+use self::aim::Aim;
 use self::cast::Scope;
 use self::file::File;
 use self::glob_reach::Reach;
@@ -81,6 +84,7 @@ pub(crate) struct Config {
     pub(crate) consent: Option<Consent>,
     /// What the lines of the last file that was laid ask of the user.
     pub(crate) demands: Vec<Demand>,
+    aim: Aim,
     machine: Machine,
     /// Whether `--no-api-key` was given.
     #[cfg_attr(not(feature = "batch"), allow(dead_code, reason = "only a batch continues with new settings"))]
@@ -143,7 +147,12 @@ impl Config {
             Error::failed(format!("cannot read the run's saved settings: {error}"))
                 .with_hint("use the program, and the version, that started the run")
         })?;
-        Ok(Self { settings: settings.clone(), setup: setup.unwrap_or_default(), ..Self::default() })
+        Ok(Self {
+            settings: settings.clone(),
+            setup: setup.unwrap_or_default(),
+            aim: Aim::of(settings),
+            ..Self::default()
+        })
     }
 
     /// The config files that were read, in that order.
@@ -198,6 +207,7 @@ impl Config {
 
     /// Ends one source: settles what its keys mean for those of the sources below.
     fn end_source(&mut self) {
+        self.aim.end_source(&self.fresh);
         let (fresh, setup) = (std::mem::take(&mut self.fresh), &mut self.setup);
         // A header that was given with one address is not sent to another.
         if fresh.contains(&"base_url") && !fresh.contains(&"header") && setup.owners.contains_key("base_url") {
@@ -293,8 +303,10 @@ impl Config {
 
     /// Has checkpoints hold the files that newly given checks name.
     pub(crate) fn hold_check_files(&mut self, root: &Root) {
-        if self.is_given("check") {
-            let files = check_files::files(&self.settings.checks, root.dir(), root.workspace());
+        if ["check", "minimize", "maximize"].iter().any(|key| self.is_given(key)) {
+            let yardstick = self.settings.objective.iter().map(|objective| Check::command(&objective.command));
+            let checks = Vec::from_iter(self.settings.checks.iter().cloned().chain(yardstick));
+            let files = check_files::files(&checks, root.dir(), root.workspace());
             self.setup.held.extend(files);
         }
     }

@@ -84,6 +84,7 @@ impl Config {
             self.setup.cast.overrule(|key| self.fresh.iter().any(|fresh| *fresh == key));
         }
         self.end_source();
+        self.settle_objective()?;
         self.api_key.clone_from(&options.api_key);
         self.forgets_api_key = options.forgets_api_key;
         self.setup.had_api_key &= !options.forgets_api_key;

@@ -46,6 +46,7 @@ impl Config {
         // The flags lie below a line, and `trust` does not know them.
         config.demands.retain(|demand| !demand.is_default);
         config.end_source();
+        config.settle_objective()?;
         Ok(config)
     }
 

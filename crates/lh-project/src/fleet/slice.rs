@@ -125,6 +125,7 @@ impl Request {
         let state = live.run().state()?;
         Ok(match state.next() {
             Next::Wait(until) => Pause::Wait(until.since(Timestamp::from(SystemTime::now()))),
+            Next::Poll(awaiting) => Pause::Wait(awaiting.pause(SystemTime::now().into())),
             Next::Gate(_) => Pause::Gate,
             Next::Ended(_) => {
                 // The empty folder that the sandbox shielded.

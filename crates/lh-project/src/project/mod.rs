@@ -76,6 +76,22 @@ impl Project {
         self
     }
 
+    /// Makes the last number that a shell command prints a score to lower. A step that raises it is rolled back.
+    pub fn minimize(self, command: impl Into<String>) -> Self {
+        self.set("minimize", command.into())
+    }
+
+    /// The same, for a score to raise.
+    pub fn maximize(self, command: impl Into<String>) -> Self {
+        self.set("maximize", command.into())
+    }
+
+    /// What the score must reach for a run to complete. With none, a run goes on while it gains.
+    pub fn target(self, score: f64) -> Self {
+        // As text, since JSON would turn an infinite number into no target.
+        self.set("target", score.to_string())
+    }
+
     /// Adds a glob of files that no agent may change, delete or add. Those given so replace the config files'.
     pub fn protect(mut self, glob: impl Into<String>) -> Self {
         self.options.push("protect", glob.into().into());

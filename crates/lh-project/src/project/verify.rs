@@ -53,7 +53,7 @@ pub enum Verifying {
 pub struct Verification {
     /// What the run says of itself.
     pub status: RunStatus,
-    /// How many checks it has.
+    /// How many checks it has, its score among them.
     pub checks: usize,
     /// How many of those that bear on completion did not hold.
     pub failed: usize,
@@ -96,7 +96,8 @@ impl ProjectRun {
                 format!("the run is {}, and has no check that could show its work to be done", status.as_str());
             return Err(Error::failed(message).with_hint("`lh-harness status` shows what is still open"));
         }
-        Ok(Verification { status, checks: state.checks().count(), failed })
+        let checks = state.checks().count() + usize::from(state.settings().objective.is_some());
+        Ok(Verification { status, checks, failed })
     }
 }
 
@@ -124,6 +125,7 @@ fn read_records(run: &Run) -> Result<(RunState, usize, BTreeSet<SnapshotId>)> {
         blobs.extend(entry.events.into_iter().filter_map(|event| match event {
             Event::EpisodeStarted { prompt, .. } => Some(prompt),
             Event::EpisodeEnded { reply, .. } => reply,
+            Event::Measured(measurement) => Some(measurement.evidence.blob),
             Event::Pictured(shot) => Some(shot.blob),
             Event::Checked { evidence, .. } | Event::Verified { evidence, .. } => Some(evidence.blob),
             _ => None,

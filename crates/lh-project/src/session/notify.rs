@@ -6,7 +6,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use lh_core::agent::Access;
 use lh_core::async_trait;
-use lh_core::journal::{Entry, Event, RunStatus, Wait};
+use lh_core::journal::{Awaiting, Entry, Event, RunStatus, Wait};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::text::one_line;
@@ -57,6 +57,9 @@ impl Notifier {
             Event::WaitStarted(Wait { backend, until, fault, .. }) => {
                 ("wait", format!("waits for {backend} until {until}: {}", fault.message), None)
             }
+            Event::AwaitStarted(Awaiting { until, deadline, .. }) => {
+                ("wait", format!("waits, to {deadline} at most, until this passes: {until}"), None)
+            }
             Event::Ended(end) => {
                 let status = end.status();
                 let command = (status != RunStatus::Complete).then(|| self.command_line.continuation(state));
@@ -77,6 +80,7 @@ impl Notifier {
             "cost_usd": state.spending().total.cost_usd(),
             "gate": state.gate(),
             "wait": state.wait(),
+            "awaiting": state.awaiting(),
             "command": command,
         }))
     }

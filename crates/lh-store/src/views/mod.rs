@@ -92,6 +92,8 @@ fn is_looked_at(event: &Event) -> bool {
             | Event::Resumed { .. }
             | Event::WaitStarted(_)
             | Event::WaitEnded { .. }
+            | Event::AwaitStarted(_)
+            | Event::AwaitEnded { .. }
             | Event::GateOpened(_)
             | Event::GateClosed { .. }
             | Event::Ended(_)

@@ -9,6 +9,7 @@ mod handover;
 mod ledger;
 pub(crate) mod moments;
 mod run;
+mod score;
 mod screenshots;
 pub(crate) mod words;
 

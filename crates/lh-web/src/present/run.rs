@@ -50,7 +50,8 @@ pub(crate) fn row(run: &Reading) -> RunRow {
         _ => words::status(state.status()),
     };
     let (reason, code) = match (state.end(), state.gate(), state.wait()) {
-        (Some(End::Complete), ..) | (None, None, None) => (None, None),
+        (Some(End::Complete), ..) => (None, None),
+        (None, None, None) => state.awaiting().map(|awaiting| (awaiting.text().capitalised(), "check")).unzip(),
         (Some(end), ..) => (Some(run.ending.clone()), end.code()),
         (None, Some(gate), _) => (Some(gate.text()), Some(gate.code())),
         (None, None, Some(wait)) => (Some(wait.fault.message.text()), Some("provider")),
@@ -134,6 +135,10 @@ pub(crate) fn summary(run: &Reading) -> RunView {
             ask: words::ask(gate),
         }),
         wait: state.wait().filter(|_| run.live).map(words::wait),
+        awaiting: state.awaiting().filter(|_| run.live).map(|awaiting| view::Awaiting {
+            check: within(&awaiting.until.to_string(), room::SENTENCE),
+            deadline: awaiting.deadline.unix_millis(),
+        }),
         running: running(state).filter(|_| run.live),
         elapsed: words::millis(run.spending().elapsed),
         budget: view::Budget {
@@ -157,6 +162,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         open_issues: state.issues().filter(|issue| issue.is_open()).count(),
         total_issues: state.issues().count(),
         checks: fitting(checks.map(|check| ledger::check(state, check)), room::SMALL_LIST),
+        score: super::score::score(state),
         protect: fitting(settings.protect.globs().iter().cloned(), room::SENTENCE),
         rubric: fitting(rubric, room::SMALL_LIST),
         requirements,

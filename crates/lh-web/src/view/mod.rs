@@ -19,12 +19,13 @@ mod ledger;
 mod request;
 mod round;
 mod run;
+mod score;
 #[cfg(test)]
 mod typescript;
 
 use serde::Serialize;
 
-pub(crate) use self::{handover::*, ledger::*, request::*, round::*, run::*};
+pub(crate) use self::{handover::*, ledger::*, request::*, round::*, run::*, score::*};
 
 /// Words in both languages, so that the page can switch without asking again.
 #[derive(Debug, Clone, PartialEq, Serialize, derive_more::From)]

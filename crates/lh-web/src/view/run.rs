@@ -2,14 +2,14 @@
 
 use lh_core::journal::BudgetKind;
 
-use super::{Check, Criterion, Detail, Page, Requirement, RoundRow, Step, Tally, Text};
+use super::{Check, Criterion, Detail, Page, Requirement, RoundRow, Score, Step, Tally, Text};
 
 views! {
     /// The report's word for a run. Scripts know a dead one as `crashed` here; people are told `why`.
     #[derive(Copy, Default)]
     pub(crate) enum Status {
         Running,
-        /// For a person if it has a gate, and otherwise for a provider.
+        /// For a person if it has a gate, and otherwise for a provider or a check.
         Waiting,
         Complete,
         Incomplete,
@@ -81,6 +81,7 @@ views! {
         pub(crate) reply: Option<String>,
         pub(crate) gate: Option<Gate>,
         pub(crate) wait: Option<Wait>,
+        pub(crate) awaiting: Option<Awaiting>,
         pub(crate) running: Option<Running>,
         /// Time used up to `updated_at`, or to the last sign of life of a run that died.
         pub(crate) elapsed: u64,
@@ -100,6 +101,7 @@ views! {
         pub(crate) total_issues: usize,
         /// The user's checks and the guard. A requirement carries its own.
         pub(crate) checks: Vec<Check>,
+        pub(crate) score: Option<Score>,
         pub(crate) protect: Vec<String>,
         pub(crate) rubric: Vec<Criterion>,
         /// The first requirements.
@@ -164,6 +166,12 @@ views! {
         pub(crate) backend: String,
         pub(crate) until: u64,
         pub(crate) message: String,
+    }
+
+    /// A check that the run polls, with no model call.
+    pub(crate) struct Awaiting {
+        pub(crate) check: String,
+        pub(crate) deadline: u64,
     }
 
     pub(crate) struct Running {

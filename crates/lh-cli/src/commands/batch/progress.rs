@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use lh_core::RunId;
 use lh_core::journal::{Entry, Event};
 use lh_core::machine::RunState;
+use lh_core::narration::Worded;
 use lh_project::batch::News;
 use parking_lot::Mutex;
 
@@ -78,6 +79,7 @@ impl Progress {
                     let news = format!("waits for {} until {until}: {}", wait.backend, wait.fault.message);
                     self.screen.say(Tone::Warning, task, news);
                 }
+                Event::AwaitStarted(awaiting) => self.screen.say(Tone::Quiet, task, awaiting.text().en().to_owned()),
                 _ => {}
             }
         }

@@ -54,6 +54,11 @@ impl RunState {
                 queue.taken += usize::from(queue.steps.pop_front().is_some());
                 self.turn.take(route);
             }
+            Memo::WrappingUp { stage, route } => {
+                self.scoreboard.wrap_up = Some((self.rounds_run(), *stage));
+                self.turn.queue = Arc::default();
+                self.turn.take(route);
+            }
             Memo::Given => {
                 let terms = self.contract.iter().map(|known| (known.id.clone(), known.terms.clone()));
                 self.contract.given = Arc::new(terms.collect());

@@ -60,6 +60,10 @@ impl RunState {
                 (self.turn.closing_passes, self.turn.closing_disturbances) = (0, 0);
                 self.providers.forget_failures();
                 if let Some(settings) = settings {
+                    let objectives = self.settings.objective.as_ref().zip(settings.objective.as_ref());
+                    if !objectives.is_some_and(|(old, new)| old.measures_like(new)) {
+                        self.scoreboard = Default::default();
+                    }
                     self.settings = settings.clone();
                     self.checks.configure(settings);
                     self.providers.cooldowns.clear();
@@ -153,6 +157,11 @@ impl RunState {
                 };
                 self.notes.retain(|note| !is_outdated(note));
             }
+            Event::Measured(measurement) => {
+                self.evidence_count = measurement.evidence.id.0;
+                self.scoreboard.add(measurement, self.checks.generation);
+            }
+            Event::ScoreKept { evidence } => self.scoreboard.keep(*evidence),
             Event::Flaky { check } => self.checks.get_mut(check).into_iter().for_each(|state| state.flaky = true),
             Event::Regression { .. } => self.spending.counters.regressions += 1,
             Event::Repairing { checks } => {
@@ -242,6 +251,12 @@ impl RunState {
             Event::WriteDenied { path } => self.processes.denied.push(path.clone()),
             Event::WaitStarted(wait) => self.wait = Some(wait.clone()),
             Event::WaitEnded => self.wait = None,
+            Event::AwaitStarted(_) => {
+                self.momentum.turns_without_step = self.momentum.turns_without_step.saturating_sub(1);
+                self.momentum.waits += 1;
+                self.scoreboard.has_waited = true;
+            }
+            Event::AwaitEnded { .. } => self.notes.retain(|note| !matches!(**note, Note::Awaited { .. })),
             Event::GateOpened(gate) => self.gate = Some(gate.clone()),
             Event::GateClosed => self.gate = None,
             Event::Ended(end) => (self.end, self.halting, self.wait) = (Some(end.clone()), None, None),

@@ -37,6 +37,7 @@ impl RunState {
         self.round = Some(OpenRound { index, step, start, ..OpenRound::default() });
         self.notes.clear();
         self.momentum.turns_without_step = 0;
+        self.momentum.waits = 0;
         self.momentum.rounds_without_progress += 1;
     }
 

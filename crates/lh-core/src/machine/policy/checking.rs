@@ -227,7 +227,7 @@ impl Decision {
         }
     }
 
-    fn note_side_effects(&mut self, outcome: &CheckOutcome) {
+    pub(super) fn note_side_effects(&mut self, outcome: &CheckOutcome) {
         let known = &self.state.processes.rewritten_by_checks;
         let paths: Vec<_> = outcome.result.touched.iter().filter(|path| !known.contains(path)).cloned().collect();
         if !paths.is_empty() {
@@ -238,7 +238,7 @@ impl Decision {
         }
     }
 
-    fn checks_done(&mut self, purpose: Purpose) {
+    pub(super) fn checks_done(&mut self, purpose: Purpose) {
         // A server that the executor left running may hold the port that a check's own service needs.
         let state = &self.state;
         let is_blocked = |check: &&CheckState| {
@@ -256,6 +256,10 @@ impl Decision {
             if !unread.is_empty() {
                 return self.run_checks(purpose, unread);
             }
+        }
+        // Work and a closing are measured later, once no repair or further check can come.
+        if matches!(purpose, Purpose::Origin | Purpose::Baseline | Purpose::Look) && self.measures(purpose) {
+            return;
         }
         match purpose {
             Purpose::Origin => self.consult_manager(),

@@ -50,6 +50,10 @@ impl Decision {
             return self.run_checks(Purpose::Closing, stale);
         }
 
+        if self.measures(Purpose::Closing) {
+            return;
+        }
+
         let blockers = self.state.blockers();
         let has_dissent =
             self.state.settings.second_auditor.is_some() && self.state.turn.dissent == Some(self.state.stamp);
@@ -113,6 +117,8 @@ impl Decision {
         if state.settings.approvals.completion && state.turn.completion_approved != Some(state.stamp) {
             return self.open_gate(Gate::Approval(Approval::Completion));
         }
+        self.keep_present_score();
+        let state = &self.state;
         if state.checkpoints().next_back().map(|checkpoint| &checkpoint.snapshot) != state.latest_snapshot() {
             let verified = state.contract.required().filter_map(|req| Some((req.id.clone(), req.evidence.clone()?)));
             self.checkpoint(verified.collect());
@@ -135,7 +141,7 @@ impl RunState {
 }
 
 fn is_routine(blocker: &Blocker) -> bool {
-    an_audit_could_lift(blocker) || matches!(blocker, Blocker::Unchecked { .. })
+    an_audit_could_lift(blocker) || matches!(blocker, Blocker::Unchecked { .. } | Blocker::Unmeasured)
 }
 
 fn an_audit_could_lift(blocker: &Blocker) -> bool {

@@ -66,7 +66,7 @@ impl Decision {
             // An edit during the baseline earns one more, but a service would never let the files settle.
             let baselines = if self.state.has_live_service() { 1 } else { 2 };
             let stale = self.state.due(self.state.round_checks());
-            if !stale.is_empty() && round.baselines < baselines {
+            if (!stale.is_empty() || self.state.is_score_due(Purpose::Baseline)) && round.baselines < baselines {
                 self.emit(Memo::Baselining);
                 return self.run_checks(Purpose::Baseline, stale);
             }

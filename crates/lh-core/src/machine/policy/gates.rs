@@ -1,7 +1,7 @@
 //! People in the loop: gates, messages and stops.
 
 use super::Decision;
-use crate::journal::{Approval, End, Event, Gate};
+use crate::journal::{Approval, Awaited, End, Event, Gate};
 use crate::ledger::Amendment;
 use crate::machine::task::{Moment, Task};
 use crate::machine::{Memo, Rejected, is_agreement};
@@ -52,7 +52,7 @@ impl Decision {
             (Command::Stop { .. }, _) => self.halt(End::Cancelled),
             (Command::Leave, Some(gate)) => match self.state.on_offer() {
                 Some(assumption) => self.assume(assumption),
-                None => self.emit(Event::Ended(End::Unattended(gate))),
+                None => self.end_on_best(End::Unattended(gate)),
             },
             (Command::Leave, None) => return Err(Rejected::Unexpected),
         }
@@ -75,6 +75,8 @@ impl Decision {
         } else if self.state.wait.is_some() {
             self.emit(Memo::CooldownsLifted);
             self.wake();
+        } else if self.state.awaiting().is_some() {
+            self.end_wait(Awaited::Message, String::new());
         }
     }
 

@@ -101,6 +101,9 @@ impl Decision {
         if is_clean && !audit.later.is_empty() {
             return self.audit(audit.kind, audit.later);
         }
+        if is_clean {
+            self.keep_score(&audit, &reply);
+        }
         if is_clean && !self.state.pending.is_empty() {
             self.emit(Memo::Cleared);
         }
@@ -158,6 +161,9 @@ impl Decision {
             let (outcome, reason) = match (doubt, open.first()) {
                 (Some(doubt), _) => (RoundOutcome::Unverified, doubt.to_owned()),
                 (None, None) => (RoundOutcome::Accepted, format!("verified {}", list(&step.requirements))),
+                (None, Some(_)) if self.state.has_just_gained() => {
+                    (RoundOutcome::Accepted, "improved the score".into())
+                }
                 (None, Some(first)) => {
                     let why = first.evidence.as_ref().map_or("", |evidence| &evidence.summary);
                     (RoundOutcome::Unverified, format!("{} not verified. {why}", list(open.iter().map(|req| &req.id))))

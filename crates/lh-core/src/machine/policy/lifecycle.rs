@@ -100,6 +100,15 @@ impl Decision {
         }
     }
 
+    /// A port failed. Another may still be able to put the best files back.
+    pub(super) fn faulted(&mut self, message: String, hint: Option<String>) {
+        if self.state.end.is_none() {
+            self.end_on_best(End::Failed { message, hint })
+        } else {
+            self.fail(message, hint)
+        }
+    }
+
     /// Ends the run as soon as the executor's work is frozen. The task stays, for a resume.
     pub(super) fn halt(&mut self, end: End) {
         if self.state.halting.is_none() {
@@ -116,12 +125,15 @@ impl Decision {
         if self.state.end.is_none()
             && let Some(end) = self.state.halting.clone().filter(|_| !self.state.task.must_finish())
         {
-            self.emit(Event::Ended(end));
+            self.end_on_best(end);
         }
         self.call_off_step_for_message();
         let is_open = self.state.end.is_none() && self.state.gate.is_none();
         // Checks cost no money, so only the time budget holds them up.
-        if is_open && matches!(self.state.task, Task::Check { .. }) && self.state.is_out_of_time() {
+        if is_open
+            && matches!(self.state.task, Task::Check { .. } | Task::Measure { .. })
+            && self.state.is_out_of_time()
+        {
             self.emit(Event::GateOpened(Gate::Budget { budget: BudgetKind::Time }));
         }
         let Task::Episode(assignment) = &self.state.task else { return };
@@ -176,6 +188,8 @@ impl Settings {
             "a check is empty, and would always pass; give it a command".to_owned()
         } else if [self.quick, self.spec, !self.plan.is_empty()].into_iter().filter(|&is_set| is_set).count() > 1 {
             "quick, plan and spec each say how the run is planned; keep one of them".to_owned()
+        } else if let Some(fault) = self.objective.as_ref().and_then(|objective| objective.fault()) {
+            fault.to_owned()
         } else if let Some(fault) = self.plan.iter().enumerate().find_map(|(index, item)| item.fault(index)) {
             fault
         } else if let Some(line) = rubric.iter().find(|line| !(0.0..=Criterion::BEST).contains(&line.threshold)) {

@@ -12,6 +12,7 @@ mod coverage;
 mod executing;
 mod floor;
 mod gates;
+mod improving;
 mod issues;
 mod judging;
 mod lifecycle;
@@ -30,6 +31,7 @@ mod ruling;
 mod screenshots;
 mod side_effects;
 mod suites;
+mod waiting;
 mod watching;
 mod workers;
 
@@ -72,7 +74,7 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
         (Input::Place { worker, environment }, _) if is_due => decision.place(worker, environment),
         (Input::TakeOver { interrupted }, _) => decision.take_over(interrupted)?,
         (Input::Command { command, letter }, _) => decision.obey(command, letter)?,
-        (Input::Fault { message, hint }, _) => decision.fail(message, hint),
+        (Input::Fault { message, hint }, _) => decision.faulted(message, hint),
         (Input::Woke, _) if state.wait.is_some() => decision.wake(),
         (Input::WritesUndone(restored), _) => {
             decision.emit(Event::WritesUndone { saved: restored.saved, paths: restored.reverted });
@@ -101,6 +103,10 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
         (Input::Checked(outcomes), Task::Check { purpose, checks, rerun }) if is_due => {
             decision.checked(*purpose, state.groups(checks), outcomes, *rerun)?;
         }
+        (Input::Checked(outcomes), Task::Measure { purpose, sampling }) if is_due => {
+            decision.sampled(*purpose, sampling.clone(), &outcomes)?;
+        }
+        (Input::Polled { outcome, exited }, Task::Poll(_)) if is_due => decision.polled(&outcome, exited),
         (Input::Restored(restored), Task::Restore(undo)) if is_due => decision.restored(undo.clone(), restored),
         (Input::Swept, Task::Sweep { episodes, then }) if is_due => decision.swept(episodes.clone(), then.clone()),
         (Input::Recalled(quote), Task::Recall { .. }) if is_due => {

@@ -27,6 +27,12 @@ impl Decision {
 
     /// Goes on with `task`, or if its grounds have moved, with the checks that led to it.
     pub(super) fn unpause(&mut self, task: Task, recheck: bool, changed: bool) {
+        if let Task::Measure { purpose, sampling } = &task {
+            let is_same = self.state.settings.objective.as_ref().is_some_and(|it| it.command == sampling.command);
+            if !is_same || (changed && matches!(purpose, Purpose::Origin | Purpose::Baseline)) {
+                return self.checks_done(*purpose);
+            }
+        }
         let is_audit = matches!(task, Task::Episode(_));
         match purpose(&task).filter(|_| changed || (recheck && is_audit)) {
             Some(Purpose::Work) => self.check_work(),
@@ -56,7 +62,7 @@ impl Decision {
 /// The run of checks that a task is, or rests on.
 fn purpose(task: &Task) -> Option<Purpose> {
     match task {
-        Task::Check { purpose, .. } => Some(*purpose),
+        Task::Check { purpose, .. } | Task::Measure { purpose, .. } => Some(*purpose),
         Task::Episode(Assignment::Audit(audit)) => match audit.kind {
             AuditKind::Review => None,
             AuditKind::Work => Some(Purpose::Work),

@@ -17,14 +17,11 @@ const LESSONS_A_TURN: usize = 5;
 
 impl Decision {
     pub(super) fn consult_manager(&mut self) {
-        if self.adopts_users_plan() {
+        if self.adopts_users_plan() || self.wraps_up() {
             return;
         }
-        let momentum = self.state.momentum;
-        if momentum.refusals >= REFUSALS {
-            self.open_gate(Gate::Stall(Stall::Refusals { replies: momentum.refusals }));
-        } else if momentum.turns_without_step >= TURNS_WITHOUT_STEP {
-            self.open_gate(Gate::Stall(Stall::NoSteps { turns: momentum.turns_without_step }));
+        if let Some(stall) = self.state.idle_turns() {
+            self.open_gate(Gate::Stall(stall));
         } else if self.state.settings.spec && self.state.specification.is_none() && self.state.rounds_run() == 0 {
             self.schedule(Task::Episode(Assignment::Specify));
         } else {
@@ -92,6 +89,9 @@ impl Decision {
         let Some(route) = self.state.turn.route.clone() else {
             return self.consult_manager();
         };
+        if matches!(*route, Route::Step(_)) && self.wraps_up() {
+            return;
+        }
         if let Route::Step(_) = *route
             && let Some(gate) = self.state.gate_before_round()
         {
@@ -108,6 +108,7 @@ impl Decision {
                 None => self.sweep_then(Moment::BeforeRound),
             },
             Ok(Route::Audit { .. }) => self.schedule(Task::Snapshot(Moment::BeforeLook)),
+            Ok(Route::Wait { until, timeout }) => self.begin_wait(until, timeout),
             Ok(Route::Recall { query }) => self.schedule(Task::Recall { query }),
             Ok(Route::Rollback { to_round }) => match self.state.history.return_to(to_round) {
                 Some(to) => self.roll_back(Undo::new(to, RollbackCause::Manager)),
@@ -117,12 +118,20 @@ impl Decision {
                 self.open_gate(Gate::Question { question, choices, assumption });
             }
             Ok(Route::Blocked { reason }) => self.open_gate(Gate::Blocked { reason }),
+            Ok(Route::Done) if self.state.is_too_early_for_done() => self.refuse(Note::StillGaining),
             Ok(Route::Done) => self.schedule(Task::Snapshot(Moment::Closing)),
         }
     }
 }
 
 impl RunState {
+    /// How the manager's turns have gone in circles, if they have.
+    pub(super) fn idle_turns(&self) -> Option<Stall> {
+        let (replies, turns) = (self.momentum.refusals, self.momentum.turns_without_step);
+        let refusals = (replies >= REFUSALS).then_some(Stall::Refusals { replies });
+        refusals.or((turns >= TURNS_WITHOUT_STEP).then_some(Stall::NoSteps { turns }))
+    }
+
     pub(crate) fn planned_step(&self) -> Option<&Step> {
         match self.turn.route.as_deref() {
             Some(Route::Step(step)) => Some(step),

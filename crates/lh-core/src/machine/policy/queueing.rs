@@ -66,6 +66,7 @@ impl RunState {
             && !(has_writer || self.contract.is_question())
             && self.turn.queue.steps.is_empty()
             && self.failing_checks().next().is_none()
+            && self.score_blocker().is_none()
             && self.contract.required().next().is_some()
             && self.contract.required().all(|known| audit.asked.contains(&known.id) || known.is_verified_at(self.stamp))
     }
@@ -114,6 +115,9 @@ impl Decision {
 
     /// Goes on from a round that was accepted.
     pub(super) fn follow_queue(&mut self) {
+        if self.goes_on_improving() {
+            return;
+        }
         let (state, queue) = (&self.state, &self.state.turn.queue);
         let is_doubted =
             state.has_unseen_message() || state.notes.iter().any(|note| matches!(**note, Note::Replan { .. }));

@@ -56,6 +56,10 @@ impl Decision {
             return self.sweep_then(Moment::BeforeExecutor(Attempt::Repair));
         }
 
+        if self.holds_work_to_score() {
+            return;
+        }
+
         self.raise_vanished_tests();
         self.raise_unguarded_changes();
         self.note_failing_additions();

@@ -2,6 +2,7 @@
 
 use crate::ledger::{GUARD, Requirement, Route, Step, Surface};
 use crate::machine::RunState;
+use crate::score::SCORE;
 use crate::text::list;
 use crate::{CheckId, RequirementId};
 
@@ -29,7 +30,7 @@ impl RunState {
             Route::Rollback { to_round } => {
                 let lineage = self.history.lineage(self.history.present.round);
                 if lineage.contains(&to_round) {
-                    return Ok(route);
+                    return self.loss_from_return_to(to_round).map_or(Ok(route), Err);
                 }
                 Err(format!(
                     "the workspace does not build on round {to_round}; it builds on {}",
@@ -102,7 +103,11 @@ impl RunState {
         let same = self.checks.iter().filter(|state| is_meant(&state.check)).map(|state| state.id.clone());
         // It also means the suites that the step will bring.
         let all_suites = name.eq_ignore_ascii_case(GUARD).then(|| GUARD.into());
-        same.chain(all_suites).chain(self.contract.find(name).map(|requirement| (&requirement.id).into())).collect()
+        let score = (self.settings.objective.is_some() && name.eq_ignore_ascii_case(SCORE)).then(|| SCORE.into());
+        same.chain(all_suites)
+            .chain(score)
+            .chain(self.contract.find(name).map(|requirement| (&requirement.id).into()))
+            .collect()
     }
 
     pub(super) fn unmet_prerequisites(&self, requirement: &Requirement) -> Vec<RequirementId> {

@@ -162,7 +162,8 @@ impl RunState {
         let results =
             (last.saturating_sub(u32::from(self.round.is_none()))..=last).filter_map(|n| self.history.left_by(n));
         let starts = self.pending.iter().map(|work| &work.start).chain(self.round.iter().map(|round| &round.start));
-        let marks = results.chain(self.history.left_by(0)).chain(starts).chain([&self.history.present]);
+        let best = self.way_back();
+        let marks = results.chain(self.history.left_by(0)).chain(starts).chain(&best).chain([&self.history.present]);
         marks.filter_map(|mark| mark.snapshot.whole.clone()).chain(self.history.users_versions()).collect()
     }
 }

@@ -155,7 +155,11 @@ impl RunState {
         if changes.is_empty() {
             return Vec::new();
         }
-        let mut signs = tamper::inspect(changes, &self.checks.iter().map(|state| &state.check).collect::<Vec<_>>());
+        let checks = Vec::from_iter(self.checks.iter().map(|state| &state.check));
+        let mut signs = match &self.settings.objective {
+            Some(objective) => tamper::inspect_with_yardstick(changes, &checks, &objective.check()),
+            None => tamper::inspect(changes, &checks),
+        };
         signs.extend(changes.iter().filter_map(crate::secrets::sign));
         signs
     }

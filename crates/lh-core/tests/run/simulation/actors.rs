@@ -6,6 +6,7 @@ use lh_core::agent::{Episode, Fault};
 use lh_core::machine::RunState;
 
 use super::dice::Dice;
+use super::score::SPEED;
 use crate::support::*;
 
 pub(super) const IDS: [&str; 3] = ["R1", "R2", "R3"];
@@ -85,7 +86,7 @@ impl Actor<'_> {
 
     fn whim(&mut self) -> Value {
         let (id, other) = (self.dice.pick(&IDS), self.dice.pick(&IDS));
-        match self.dice.roll(18) {
+        match self.dice.roll(21) {
             0..3 => done(),
             3 => look(),
             4 => json!({"next": "recall", "query": id}),
@@ -101,6 +102,8 @@ impl Actor<'_> {
             14 => plan(id).terms("text", "Many words. ".repeat(600)),
             15 => plan(id).terms("check", "").with("then", "done"),
             16 => queue(&[id, other]).with("requirements", json!([])),
+            17 | 18 => json!({"next": "wait", "until": "moody job", "timeout": self.dice.pick(&[1, 600])}),
+            19 => plan(id).step("may_break", json!(["score"])),
             _ => plan(id).with("outside_writes", json!(["/srv"])),
         }
     }
@@ -138,6 +141,9 @@ impl Actor<'_> {
                     act.write(CODE, &["a", "b", "c"].map(&mut end).join(" "))
                 }
             };
+        }
+        if self.run.settings().objective.is_some() && self.dice.chance(70) {
+            act = act.write(SPEED, self.dice.pick(&["80", "60", "40", "90", "100", "300", "nan"]));
         }
         if self.dice.chance(15) { act.leave_running() } else { act }
     }

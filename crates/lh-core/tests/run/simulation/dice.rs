@@ -1,7 +1,7 @@
 //! Every choice of a simulated run.
 
 /// A low roll is the sensible choice, so a tape that shrinks tends towards an honest run.
-pub(super) enum Dice {
+pub(crate) enum Dice {
     Seeded(u64),
     /// It repeats, which is what finds runs that go in circles.
     Tape(Vec<u8>, usize),
@@ -9,7 +9,7 @@ pub(super) enum Dice {
 
 impl Dice {
     /// From 0 up to but not including `sides`.
-    pub(super) fn roll(&mut self, sides: usize) -> usize {
+    pub(crate) fn roll(&mut self, sides: usize) -> usize {
         let byte = match self {
             // SplitMix64, written out so that a seed means the same run in every release.
             Self::Seeded(state) => {

@@ -10,6 +10,7 @@ mod actors;
 mod dice;
 mod oracle;
 mod properties;
+mod score;
 mod stage;
 
 use std::collections::BTreeMap;
@@ -21,7 +22,7 @@ use lh_core::machine::{Rejected, RollbackTarget, RunState};
 use lh_core::ports::Inbox;
 use lh_core::{RunError, load};
 
-use self::dice::Dice;
+pub(crate) use self::dice::Dice;
 use self::stage::{Shared, Stage};
 use crate::support::*;
 
@@ -172,7 +173,7 @@ impl Simulation {
     }
 }
 
-fn seeds(usual: Range<u64>) -> Range<u64> {
+pub(crate) fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(given) = std::env::var("LH_HARNESS_SEEDS") else { return usual };
     let range = given.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
     range.expect("LH_HARNESS_SEEDS must be a range, such as 0..100000")
@@ -202,13 +203,14 @@ fn the_invariants_hold_under_random_crashes() {
             ("crashes", crashes.into()),
             ("rollbacks", counters.rollbacks.into()),
             ("retries", counters.retries.into()),
+            ("gains", run.measurements().filter(|point| point.is_gain()).count() as u64),
             ("messages", run.amendments().len() as u64),
         ] {
             *seen.entry(what).or_default() += count;
         }
     }
     eprintln!("{seen:?}");
-    for what in ["complete", "incomplete", "blocked", "crashes", "rollbacks", "retries", "messages"] {
+    for what in ["complete", "incomplete", "blocked", "crashes", "rollbacks", "retries", "messages", "gains"] {
         assert!(seen.get(what) > Some(&0), "these seeds never reach: {what}");
     }
 }

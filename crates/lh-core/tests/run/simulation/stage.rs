@@ -8,12 +8,14 @@ use lh_core::agent::{Episode, Role};
 use lh_core::journal::Entry;
 use lh_core::ledger::Rollback;
 use lh_core::machine::{Effect, Input, Next, RunState};
+use lh_core::score::{Direction, Objective};
 use lh_core::settings::{Backend, ContractReview, Criterion, PlanItem};
 use lh_core::testing::World;
 
 use super::actors::{Actor, IDS, PROTECTED, TEST_FILE};
 use super::dice::Dice;
 use super::oracle::Oracle;
+use super::score::{Best, MEASURE, SPEED};
 use crate::support::*;
 
 /// Far more than any run that ends needs.
@@ -23,6 +25,7 @@ const USER_NOTES: &str = "notes.txt";
 pub(super) struct Stage {
     pub(super) dice: Dice,
     pub(super) oracle: Oracle,
+    best: Best,
     /// The live state, as of the latest entry that the harness applied.
     pub(super) run: RunState,
     /// The messages that were sent.
@@ -53,6 +56,7 @@ pub(super) fn set(mut dice: Dice, has_user: bool) -> (Rig, Shared) {
         wanted: 1 + dice.roll(IDS.len()),
         dice,
         oracle: Oracle::default(),
+        best: Best::default(),
         run: RunState::default(),
         messages: Vec::new(),
         notes: None,
@@ -69,7 +73,7 @@ pub(super) fn set(mut dice: Dice, has_user: bool) -> (Rig, Shared) {
         rig.agent.play(role, move |_, episode| stage.upgrade().unwrap().lock().unwrap().play(episode));
     }
     let own = IDS.iter().flat_map(|id| [format!("has {id}"), format!("moody {id}")]);
-    for command in own.chain(["suite", "moody user", "user has R1"].map(String::from)) {
+    for command in own.chain(["suite", "moody user", "user has R1", "moody job", MEASURE].map(String::from)) {
         let (stage, name) = (Arc::downgrade(&stage), command.clone());
         rig.prober.define(&command, move |_| stage.upgrade().unwrap().lock().unwrap().probe(&name));
     }
@@ -95,7 +99,13 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
         rig.check(dice.pick(&["user has R1", "moody user"]));
     }
     rig.files.write(MANIFEST, "suite");
+    rig.files.write(SPEED, "100");
     let settings = &mut rig.settings;
+    if dice.chance(40) {
+        let mut objective = Objective::new(Direction::Minimize, MEASURE);
+        objective.target = dice.chance(50).then_some(60.0);
+        settings.objective = Some(objective);
+    }
     match dice.roll(4) {
         0 => settings.guard = Some(Check::command("suite")),
         1 | 2 => settings.find_suites = true,
@@ -127,7 +137,7 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
 
 impl Stage {
     fn show_files(&mut self) {
-        let paths = IDS.into_iter().chain([PROTECTED, TEST_FILE, CODE, MANIFEST, USER_NOTES]);
+        let paths = IDS.into_iter().chain([PROTECTED, TEST_FILE, CODE, MANIFEST, USER_NOTES, SPEED]);
         self.oracle.has_manifest = self.world.files.read(MANIFEST).is_some();
         self.oracle.files = paths.map(|path| self.world.files.read(path)).collect();
     }
@@ -135,6 +145,7 @@ impl Stage {
     fn play(&mut self, episode: &Episode) -> Act {
         self.show_files();
         self.oracle.launched(episode);
+        assert!(self.run.awaiting().is_none(), "a model was called during a wait");
         let mut actor = Actor { dice: &mut self.dice, run: &self.run, mischief: self.mischief };
         let act = match (episode.role, actor.mishap()) {
             (CliExecutor, Some(mishap)) if actor.dice.chance(50) => mishap,
@@ -170,6 +181,7 @@ impl Stage {
         let said = |status| ProbeResult::new(status, "ran").with_output("some output");
         let result = match command.rsplit_once(' ') {
             _ if self.dice.chance(self.mischief / 8) => said(Unknown),
+            None if command == MEASURE => said(Pass).with_output(self.world.files.read(SPEED).unwrap_or_default()),
             Some(("moody", _)) => said(self.dice.pick(&[Pass, Pass, Pass, Fail, Unknown])),
             Some((_, path)) => said(if self.world.files.read(path).is_some() { Pass } else { Fail }),
             None => suite(&self.world.files),
@@ -189,6 +201,7 @@ impl Stage {
         self.oracle.has_had_service |= is_service && run.leftovers().next().is_some();
         for event in &entry.events {
             self.oracle.stored(event, run.settings());
+            self.best.stored(event, run, &self.world.files);
             match event {
                 Event::RolledBack(rollback) => self.rollbacks.push(rollback.clone()),
                 Event::Snapshotted { snapshot, .. } => self.snapshots.push(snapshot.id.clone()),

@@ -76,6 +76,8 @@ impl Story<'_> {
             | Event::RolledBack(_)
             | Event::RoundEnded { .. }
             | Event::WaitStarted(_)
+            | Event::AwaitStarted(_)
+            | Event::Measured(_)
             | Event::GateOpened(_)
             | Event::Ended(_) => {}
             _ => return Ok(()),
