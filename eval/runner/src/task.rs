@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::PortError;
+use lh_core::score::{Direction, Objective};
 use serde::Deserialize;
 
 use crate::Result;
@@ -21,6 +22,8 @@ pub(crate) struct Task {
     pub(crate) workspace: Utf8PathBuf,
     /// One, unless the specification grows in stages.
     pub(crate) steps: Vec<Step>,
+    /// The number to improve, for the arms that run checks.
+    pub(crate) objective: Option<Objective>,
     /// The hidden tests, which are those of the last step.
     pub(crate) tests: Utf8PathBuf,
     pub(crate) test_time: Duration,
@@ -37,9 +40,15 @@ pub(crate) struct Step {
 #[serde(default)]
 struct Manifest {
     name: String,
+    metadata: Metadata,
     agent: Timeout,
     verifier: Timeout,
     steps: Vec<Manifest>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct Metadata {
+    minimize: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
@@ -87,6 +96,7 @@ impl Task {
         Ok(Self {
             name: name.into(),
             steps: parts.into_iter().chain([(last_folder.clone(), last)]).map(step).collect::<Result<_>>()?,
+            objective: top.metadata.minimize.as_ref().map(|command| Objective::new(Direction::Minimize, command)),
             workspace: existing(folder.join("environment/app"))?,
             tests: existing(last_folder.join("tests/test.sh"))?,
             test_time: time(last.verifier, top.verifier)?,

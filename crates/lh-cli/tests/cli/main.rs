@@ -23,6 +23,7 @@ mod fleet;
 mod handover;
 mod inspecting;
 mod manifest;
+mod overnight;
 mod planning;
 mod plugins;
 mod providers;

@@ -58,7 +58,7 @@ impl Arm {
     fn adjust(self, settings: &mut Settings) -> Result<()> {
         settings.templates.extend(prompts::templates(self)?);
         if !self.has_guard() {
-            settings.guard = None;
+            (settings.guard, settings.objective) = (None, None);
         }
         if self.is_bare() {
             settings.contract_review = ContractReview::Never;

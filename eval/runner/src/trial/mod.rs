@@ -112,6 +112,7 @@ impl Bench {
             let project = self.project(&site)?.run_id(id).set("runs_root", folder.join("runs"));
             let mut settings = self.settings.clone();
             settings.budget.max_time.get_or_insert(step.time);
+            settings.objective.clone_from(&task.objective);
             let (played, agent) = arm::play_on(project, arm, reset, &step.instruction, settings).await?;
             efforts.push(played.effort);
             if let Some(reason) = played.void {

@@ -142,6 +142,9 @@ export const en = {
     waiting: "Waiting for the provider",
     waitingText: (backend: string, until: string) =>
       `${backend} is unavailable. The run tries again by itself at ${until}.`,
+    awaiting: "Waiting for a check",
+    awaitingText: (deadline: string) =>
+      `No model is called until this passes, you send a message, or it is ${deadline}:`,
     stopping: "Stopping",
     stoppingText: "The agent is being ended, and its work saved.",
     cancelled: "Stopped before it finished",
@@ -308,6 +311,18 @@ export const en = {
     byAudit: "Auditor",
     wholeReply: "The auditor's whole reply",
     silent: "It printed nothing.",
+  },
+  score: {
+    title: "Score",
+    none: "Not measured yet",
+    chart: "The score after each round",
+    legend: "By round. ● accepted, × not accepted. A cross at the edge is off the scale.",
+    target: "target",
+    all: "All measurements",
+    start: "Start",
+    best: "the best",
+    accepted: "accepted",
+    notAccepted: "not accepted",
   },
   grid: {
     title: "Requirements by round",

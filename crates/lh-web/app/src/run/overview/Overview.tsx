@@ -8,6 +8,7 @@ import { useRun } from "../context";
 import { Handover } from "../handover/Handover";
 import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
+import { Curve } from "./Curve";
 import { Grid } from "./Grid";
 import { LatestRounds } from "./LatestRounds";
 import { LiveScreen } from "./LiveScreen";
@@ -29,6 +30,7 @@ export function Overview() {
         )}
         {run.has_virtual_screen && !exported && <LiveScreen />}
         {!run.live && <Handover />}
+        {run.score && <Curve score={run.score} />}
         <Requirements />
         {run.rounds_run > 0 && <Grid />}
         {run.checks.length > 0 && <Checks />}

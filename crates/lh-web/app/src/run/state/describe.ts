@@ -36,6 +36,12 @@ export function describe(run: RunView, working: boolean, { t, f, say }: Locale):
           text: words.unknownText(f.date(run.updated_at)),
         };
       }
+      if (run.awaiting)
+        return {
+          look,
+          title: words.awaiting,
+          text: `${words.awaitingText(f.date(run.awaiting.deadline))}\n${run.awaiting.check}`,
+        };
       if (run.wait)
         return {
           look,

@@ -1,0 +1,41 @@
+import { join } from "node:path";
+
+import { expect, expectUsable, openRun, region, state, test } from "./support/fixtures";
+
+test("a wait is a named state, and the score's curve follows the run", async ({ page, bench }) => {
+  const agent = JSON.stringify(`sh '${join(bench.dir, "agents/tuning.sh")}'`);
+  bench.write(
+    ".lh-harness/config.toml",
+    `[run]\nagent = "command"\nagent_command = ${agent}\nminimize = "cat latency"\ntarget = 100\n`,
+  );
+  bench.write("latency", "200\n");
+  bench.cue("values", "170\n600\n140\nnan\n95\n");
+  bench.cue("busy");
+  const id = await bench.start({ task: "Make it faster" });
+  await bench.until(id, { status: "waiting", reason_code: "check", needs_you: false });
+  await page.goto(bench.link);
+  await expect(page.getByRole("main").getByRole("listitem")).toContainText("Waiting until this passes");
+
+  await openRun(page, bench, id);
+  await expect(state(page)).toContainText("Waiting for a check");
+  await expect(state(page)).toContainText("busy # <b>CI</b>");
+  const score = region(page, "Score");
+  await expect(score).toContainText("200, as at the start, short of the target of 100");
+
+  bench.withdraw("busy");
+  await bench.until(id, { status: "complete", live: false });
+  await expect(score).toContainText("95 after round 5, from 200 (-52.5%), which meets the target of 100");
+  await expect(score.locator("svg.curve circle")).toHaveCount(4);
+  await expect(score.locator("svg.curve .cross")).toHaveCount(1);
+  await score.getByText("All measurements").click();
+  await expect(score.getByRole("listitem")).toHaveText([
+    /Start.*200/,
+    /170: better · accepted/,
+    /600: worse · not accepted/,
+    /140/,
+    /unknown.*not accepted/,
+    /95: better · the best/,
+  ]);
+  await expectUsable(page);
+  await page.screenshot({ path: test.info().outputPath("score.png"), fullPage: true });
+});
