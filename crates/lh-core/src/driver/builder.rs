@@ -11,7 +11,7 @@ use crate::agent::Agent;
 use crate::check::{Prober, Suite};
 use crate::desk::Desk;
 use crate::machine::RunState;
-use crate::ports::{Clock, Inbox, Observer, Store};
+use crate::ports::{Clock, Inbox, Lanes, Observer, Store};
 use crate::settings::Environment;
 use crate::testing::{MemoryStore, MemoryWorkspace};
 use crate::workspace::Workspace;
@@ -38,6 +38,8 @@ impl Harness {
             clock: Arc::new(SystemClock),
             inbox: None,
             desk: None,
+            lanes: None,
+            meter: Default::default(),
             observers: Vec::new(),
             suites: None,
             attended: Box::new(|| false),
@@ -80,6 +82,12 @@ impl HarnessBuilder {
     /// The screen and the browser. Without them, GUI roles have only their backend's own tools.
     pub fn desk(mut self, desk: Arc<dyn Desk>) -> Self {
         self.ports.desk = Some(desk);
+        self
+    }
+
+    /// Checkouts for a run with [`parallel`](crate::settings::Settings::parallel). Without them, steps run one at a time.
+    pub fn lanes(mut self, lanes: Arc<dyn Lanes>) -> Self {
+        self.ports.lanes = Some(lanes);
         self
     }
 
@@ -142,7 +150,8 @@ impl HarnessBuilder {
             state: RunState::default(),
             cancel: Cancel::default(),
             stop: None,
-            budget_watch: Default::default(),
+            crew: Default::default(),
+            is_performing: false,
             round_span: (0, Span::none()),
             slice: self.slice,
             has_found_suites: false,

@@ -65,6 +65,7 @@ impl Harness {
                 self.find_suites().await?;
                 restored.map(Input::Restored)
             }
+            Effect::Merge { onto, works } => self.attend(ports.merge(&onto, &works)).await?,
             Effect::Sweep(leftovers) => self.attend(ports.sweep(&leftovers)).await?.map(|()| Input::Swept),
             Effect::Recall(query) => self.attend(ports.recall(&query)).await?.map(Input::Recalled),
             Effect::Checks(requests) => {
@@ -143,6 +144,9 @@ impl Ports {
             let committed = workspace.committed_keys(&self.secrets).await?;
             seen.side_effects.extend(committed.into_iter().map(|it| SideEffect::new(it, SideEffectKind::KeyCommitted)));
         }
+        if let Some(lanes) = self.lanes.as_ref().filter(|_| !request.lanes.is_empty()) {
+            seen.fitting = lanes.fitting(&seen.snapshot.id, &request.lanes).await?;
+        }
         if !request.watched.is_empty() {
             seen.statuses = workspace.statuses(&request.watched).await?;
         }
@@ -152,7 +156,7 @@ impl Ports {
         Ok(seen)
     }
 
-    async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {
+    pub(super) async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {
         let Some(from) = from.filter(|from| *from != to) else { return Ok(Vec::new()) };
         let mut changes = self.workspace.changes(from, to).await?;
         let with_keys = BTreeSet::from_iter(self.workspace.new_keys(from, to, self.secrets.refresh()).await?);

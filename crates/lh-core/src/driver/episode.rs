@@ -1,7 +1,6 @@
 //! Running one episode: its intent first, then the agent under the run's limits, then its one outcome.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::{Instrument, info_span};
@@ -13,7 +12,7 @@ use crate::agent::{Agent, Ending, Episode, Fault, Limit, Outcome, Role, Usage};
 use crate::machine::{DEATH_MARGIN, EpisodeResult, Input, Launch, Next, RunState};
 use crate::reply::ManagerReply;
 use crate::workspace::Originals;
-use crate::{Cancel, PortError};
+use crate::{BlobId, Cancel, EpisodeId, PortError};
 
 /// How long an agent may overstay a limit or a stop before the driver steps in.
 const GRACE: Duration = Duration::from_secs(30);
@@ -34,14 +33,14 @@ impl Harness {
         };
         let originals = ports.originals(&self.state).await;
         originals.iter().for_each(|originals| self.state.hand_over(originals, &mut episode));
-        ports.secrets.refresh().scrub(&mut episode.prompt);
-        let prompt = ports.store.put_blob(episode.prompt.as_bytes()).await?;
+        let prompt = ports.store_prompt(&mut episode).await?;
         self.commit(Input::Launching { prompt }).await?;
         debug_assert!(matches!(self.state.next(), Next::Running(id) if id == episode.id));
 
         let capabilities = agent.capabilities();
-        let recorder = EpisodeRecorder::new(&ports, self.state.clone(), episode.id, cancel.clone());
-        self.budget_watch = Arc::downgrade(&recorder.state);
+        ports.meter.lock().watch(episode.id, cancel.clone(), &self.state);
+        let workspace = self.state.environment().workspace.clone();
+        let recorder = EpisodeRecorder::new(&ports, episode.id, workspace, capabilities.reports_tools);
         let freeze = match episode.role {
             role if role.is_executor() => Freeze::Unguarded,
             Role::FinalResponse if capabilities.overlay => Freeze::Unguarded,
@@ -67,7 +66,6 @@ impl Harness {
         };
 
         let mut result = ports.result(outcome, tally).await?;
-        result.tools.reported = capabilities.reports_tools;
         if episode.role == Role::Manager && result.outcome.ending == Ending::Finished {
             result.syntax_fault = ports.syntax_fault(&result.outcome.reply, &episode.prompt).await;
         }
@@ -86,8 +84,13 @@ impl Ports {
         copied.inspect_err(|error| tracing::warn!(%error, "the auditor gets no earlier versions")).ok()?
     }
 
+    pub(super) async fn store_prompt(&self, episode: &mut Episode) -> Result<BlobId, PortError> {
+        self.secrets.refresh().scrub(&mut episode.prompt);
+        self.store.put_blob(episode.prompt.as_bytes()).await
+    }
+
     /// Runs the agent, and holds one that does not keep to its time limit or a stop.
-    async fn supervise(
+    pub(super) async fn supervise(
         &self,
         agent: &dyn Agent,
         episode: &Episode,
@@ -133,7 +136,7 @@ impl Ports {
         self.clock.sleep_until(self.clock.now() + duration).await;
     }
 
-    async fn result(&self, mut outcome: Outcome, tally: Tally) -> Result<EpisodeResult, PortError> {
+    pub(super) async fn result(&self, mut outcome: Outcome, tally: Tally) -> Result<EpisodeResult, PortError> {
         if outcome.ending == Ending::Interrupted && tally.overspent {
             outcome.ending = Ending::OverBudget;
         }
@@ -164,24 +167,25 @@ impl Ports {
         })
     }
 
-    /// What the records show of the episode that a dead process left running.
-    pub(super) async fn interrupted(&self, state: &RunState) -> Option<Box<EpisodeResult>> {
+    /// What the records show of an episode that died with its process.
+    pub(super) async fn cut_off(&self, episode: EpisodeId) -> EpisodeResult {
         let mut tally = Tally::default();
-        for activity in self.store.trajectory(state.running()?.episode).await.unwrap_or_default() {
+        for activity in self.store.trajectory(episode).await.unwrap_or_default() {
             tally.count(&activity);
         }
         let outcome = Outcome::ended(Ending::Interrupted).with_usage(tally.usage);
+        EpisodeResult { tools: tally.tools(), ..EpisodeResult::new(outcome) }
+    }
+
+    /// The same for the one that was running, with what happened in the workspace afterwards.
+    pub(super) async fn interrupted(&self, state: &RunState) -> Option<Box<EpisodeResult>> {
+        let result = self.cut_off(state.running()?.episode).await;
         let edited_afterwards =
             match self.store.last_alive().filter(|_| state.running().is_some_and(|it| it.role.is_executor())) {
                 Some(alive) => self.workspace.modified_after(alive + DEATH_MARGIN).await.unwrap_or_default(),
                 None => Vec::new(),
             };
         let unrecorded_time = self.store.last_alive().unwrap_or_default().since(state.updated_at());
-        Some(Box::new(EpisodeResult {
-            tools: tally.tools(),
-            edited_afterwards,
-            unrecorded_time,
-            ..EpisodeResult::new(outcome)
-        }))
+        Some(Box::new(EpisodeResult { edited_afterwards, unrecorded_time, ..result }))
     }
 }

@@ -7,6 +7,8 @@ mod desk;
 mod effects;
 mod episode;
 mod handle;
+mod lanes;
+mod meter;
 mod polling;
 mod recheck;
 mod recorder;
@@ -16,7 +18,7 @@ mod slices;
 
 use std::collections::BTreeMap;
 use std::future::Future;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -34,7 +36,7 @@ use crate::check::{Prober, Suite};
 use crate::desk::Desk;
 use crate::journal::End;
 use crate::machine::{Input, Next, Rejected, RollbackTarget, RunState};
-use crate::ports::{Clock, Command, Inbox, Letter, Observer, Store};
+use crate::ports::{Clock, Command, Inbox, Lanes, Letter, Observer, Store};
 use crate::settings::{Environment, Settings};
 use crate::workspace::Workspace;
 use crate::{Cancel, PortError, RunId, Secrets};
@@ -78,8 +80,9 @@ pub struct Harness {
     /// A stop that waits for the effect in flight to wind down.
     stop: Option<Command>,
     round_span: (u32, Span),
-    /// The copy of the state by which the running episode's recorder keeps to the budget.
-    budget_watch: Weak<Mutex<RunState>>,
+    crew: lanes::Crew,
+    /// Whether an effect is in flight.
+    is_performing: bool,
     slice: Option<slices::Slice>,
     /// Whether this process has looked for the project's suites.
     has_found_suites: bool,
@@ -94,6 +97,8 @@ struct Ports {
     clock: Arc<dyn Clock>,
     inbox: Option<Arc<dyn Inbox>>,
     desk: Option<Arc<dyn Desk>>,
+    lanes: Option<Arc<dyn Lanes>>,
+    meter: Mutex<meter::Meter>,
     observers: Vec<Arc<dyn Observer>>,
     suites: Option<Box<dyn Fn() -> Vec<Suite> + Send + Sync>>,
     attended: Box<dyn Fn() -> bool + Send + Sync>,
@@ -176,27 +181,34 @@ impl Harness {
     async fn drive(mut self) -> Result<RunState, RunError> {
         let span = info_span!("run", id = %self.state.id());
         let driven = self.turn_until_ended().instrument(span).await;
+        self.crew.dismiss().await;
         self.ports.let_go(&self.state).await;
         driven.map(|()| self.state)
     }
 
     async fn turn_until_ended(&mut self) -> Result<(), RunError> {
+        self.recover_lanes().await?;
         loop {
             self.cancel = Cancel::default();
             // Before the letters, whose entries would count the time in the queue, and after, since one may bring work.
             self.take_place().await?;
             self.read_commands(None).await?;
             self.commit_stop().await?;
+            self.take_reports().await?;
             self.take_place().await?;
             let next = self.state.next();
             if self.pauses_before(&next) {
                 return Ok(());
             }
-            match next {
+            self.fill_lanes();
+            match if self.is_held_up(&next) { Next::Lanes } else { next } {
                 Next::Effect(effect) => {
                     let span = self.span_of_round();
+                    self.is_performing = true;
                     self.perform(effect).instrument(span).await?;
+                    self.is_performing = false;
                 }
+                Next::Lanes => drop(self.until_command(std::future::pending()).await?),
                 Next::Wait(until) => {
                     let ports = self.ports.clone();
                     if self.until_command(ports.clock.sleep_until(until)).await? {
@@ -224,6 +236,8 @@ impl Harness {
             // A terminal or a page that is open does not show that anyone is at it.
             Some(due) if is_attended && now < due => self.until_command(ports.clock.sleep_until(now + GLANCE)).await,
             None if is_attended || self.slice.is_some() => self.until_command(tokio::time::sleep(GLANCE)).await,
+            // The lanes' work is paid for, and the resume can use it.
+            None if self.crew.is_busy() => self.until_command(std::future::pending()).await,
             _ => return self.commit(Input::Command { command: Command::Leave, letter: None }).await,
         }
         .map(drop)
@@ -242,9 +256,8 @@ impl Harness {
         let entry = self.state.decide(input, self.ports.clock.now())?;
         self.ports.store.append(&entry).await?;
         self.state.apply(&entry);
-        if let Some(copy) = self.budget_watch.upgrade() {
-            copy.lock().clone_from(&self.state);
-        }
+        self.ports.meter.lock().follow(&self.state);
+        self.crew.follow(&self.state);
         for observer in &self.ports.observers {
             observer.entry(&entry, &self.state).await;
         }
@@ -265,7 +278,7 @@ impl Harness {
         }
     }
 
-    /// Whether `event` came before a command might have.
+    /// Whether `event` came before a command might have, or news of a lane.
     async fn until_command(&mut self, event: impl Future<Output = ()>) -> Result<bool, RunError> {
         let ports = self.ports.clone();
         let listens = self.listens();
@@ -280,6 +293,7 @@ impl Harness {
             () = event => return Ok(true),
             command = self.commands.recv() => command,
             () = arrival => None,
+            (lane, report) = self.crew.report() => return self.take_report(lane, report).await.map(|()| false),
         };
         if command.is_some() {
             self.read_commands(command).await?;
@@ -325,6 +339,7 @@ impl Harness {
                 } else {
                     self.cancel.request()
                 }
+                self.crew.stop(*force);
                 self.stop = Some(command);
                 return Ok(());
             }

@@ -1,18 +1,16 @@
 //! What passes between an agent and the records: masking, counting, and the budget watch.
 
-use std::sync::Arc;
-
+use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Ports;
+use crate::EpisodeId;
 use crate::agent::{Activity, Recorder, Stream, Usage};
 use crate::denied_write::{Lines, denied_write, is_refused_rename};
 use crate::journal::ToolUse;
-use crate::machine::RunState;
 use crate::secrets::StreamMask;
 use crate::text::{clip, one_line};
-use crate::{Cancel, EpisodeId};
 
 /// The most of one text that a trajectory keeps. The raw output has the rest.
 const ACTIVITY_BYTES: usize = 16_000;
@@ -48,10 +46,6 @@ impl Tally {
         }
     }
 
-    fn would_spend_more(&self) -> bool {
-        self.overspent && !self.in_flight.is_empty()
-    }
-
     pub(super) fn tools(&self) -> ToolUse {
         ToolUse { in_flight: self.in_flight.values().cloned().collect(), ..self.tools.clone() }
     }
@@ -59,10 +53,8 @@ impl Tally {
 
 pub(super) struct EpisodeRecorder<'a> {
     ports: &'a Ports,
-    /// It knows the budget, which a person may change in mid-episode.
-    pub(super) state: Arc<Mutex<RunState>>,
     episode: EpisodeId,
-    cancel: Cancel,
+    workspace: Utf8PathBuf,
     tally: Mutex<Tally>,
     stdout: Mutex<StreamMask>,
     stderr: Mutex<StreamMask>,
@@ -70,14 +62,14 @@ pub(super) struct EpisodeRecorder<'a> {
 }
 
 impl<'a> EpisodeRecorder<'a> {
-    pub(super) fn new(ports: &'a Ports, state: RunState, episode: EpisodeId, cancel: Cancel) -> Self {
+    pub(super) fn new(ports: &'a Ports, episode: EpisodeId, workspace: Utf8PathBuf, reports_tools: bool) -> Self {
+        let tools = ToolUse { reported: reports_tools, ..ToolUse::default() };
         let mask = || Mutex::new(StreamMask::new(&ports.secrets));
         Self {
             ports,
-            state: Arc::new(Mutex::new(state)),
             episode,
-            cancel,
-            tally: Mutex::default(),
+            workspace,
+            tally: Mutex::new(Tally { tools, ..Tally::default() }),
             stdout: mask(),
             stderr: mask(),
             error_lines: Mutex::default(),
@@ -89,7 +81,7 @@ impl<'a> EpisodeRecorder<'a> {
             self.store_raw(stream, &self.mask(stream).finish());
         }
         self.ports.store.finish_recording(self.episode);
-        self.tally.into_inner()
+        Tally { overspent: self.ports.meter.lock().has_overspent(self.episode), ..self.tally.into_inner() }
     }
 
     fn mask(&self, stream: Stream) -> MutexGuard<'_, StreamMask> {
@@ -102,22 +94,16 @@ impl<'a> EpisodeRecorder<'a> {
         }
     }
 
-    /// A reply that is already paid for is worth waiting for. Another tool call is not.
     fn keep_to_budget(&self) {
-        let mut tally = self.tally.lock();
-        if !self.cancel.is_requested() {
-            tally.overspent = self.state.lock().would_overspend(&tally.usage);
-        }
-        if tally.would_spend_more() {
-            self.cancel.request();
-        }
+        let tally = self.tally.lock();
+        self.ports.meter.lock().charge(self.episode, tally.usage, !tally.in_flight.is_empty());
     }
 
     fn look_for_denial(&self, output: &str) {
         let mut tally = self.tally.lock();
         tally.denied_rename |= output.lines().any(is_refused_rename);
         if tally.denied_write.is_none() {
-            tally.denied_write = denied_write(output, &self.state.lock().environment().workspace);
+            tally.denied_write = denied_write(output, &self.workspace);
         }
     }
 }

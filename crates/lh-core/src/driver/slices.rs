@@ -34,7 +34,7 @@ impl Harness {
     /// If the store holds no run, or fails.
     pub async fn proceed(mut self, predecessor: Predecessor) -> Result<RunState, RunError> {
         self.state = load(&*self.ports.store).await?;
-        let left_work = self.state.running().is_some() || self.state.leftovers().next().is_some();
+        let left_work = self.state.in_flight().next().is_some() || self.state.leftovers().next().is_some();
         let is_over = matches!(self.state.next(), Next::Ended(_));
         if (predecessor == Predecessor::Lost || left_work) && !is_over {
             let interrupted = self.ports.interrupted(&self.state).await;
@@ -72,7 +72,7 @@ impl Harness {
 
     /// Processes and windows cannot move.
     pub(super) fn may_leave_worker(&self) -> bool {
-        self.slice.as_ref().is_some_and(|slice| !slice.has_used_desktop) && self.state.leftovers().next().is_none()
+        self.slice.as_ref().is_some_and(|slice| !slice.has_used_desktop) && !self.crew.is_busy() && self.state.leftovers().next().is_none()
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Awaited, Awaiting, End, Gate, Note};
+use super::{Awaited, Awaiting, End, Gate, LaneEvent, Note};
 use crate::agent::{Ending, Fault, Role, Usage};
 use crate::check::Status;
 use crate::desk::Screenshot;
@@ -138,6 +138,9 @@ pub enum Event {
         backend: Backend,
         /// What it is told.
         prompt: BlobId,
+        /// The lane in which it works, beside other episodes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lane: Option<u32>,
     },
     /// An episode got its one outcome.
     #[non_exhaustive]
@@ -153,6 +156,8 @@ pub enum Event {
         /// Its whole reply.
         reply: Option<BlobId>,
     },
+    /// Something happened to a step that works ahead of its turn.
+    Lane(LaneEvent),
     /// A picture of the screen or the browser was stored.
     Pictured(Screenshot),
     /// The harness could not capture the screen after a GUI step.

@@ -5,6 +5,7 @@ mod blocker;
 mod end;
 mod event;
 mod gate;
+mod lane;
 mod note;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ pub use blocker::Blocker;
 pub use end::{End, RunStatus};
 pub use event::{Bookkeeping, Duty, Event, ToolUse, Wait};
 pub use gate::{Approval, BudgetKind, Gate, Stall};
+pub use lane::{Conflict, DropCause, LaneEvent};
 pub use note::Note;
 
 use crate::Timestamp;

@@ -117,4 +117,14 @@ pub struct Step {
     /// It cannot succeed without changing a file.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub changes_files: bool,
+    /// No other step may work beside it in a lane.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub alone: bool,
+}
+
+impl Step {
+    /// The length of its words.
+    pub(crate) fn size(&self) -> usize {
+        self.acceptance.iter().chain(&self.boundaries).chain([&self.goal]).map(String::len).sum()
+    }
 }

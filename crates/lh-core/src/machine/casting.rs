@@ -2,7 +2,7 @@
 
 use super::task::{Assignment, Attempt};
 use super::work::Try;
-use super::{Launch, RunState};
+use super::{Launch, Origin, RunState};
 use crate::agent::{Access, Conversation, Episode, FaultKind, Role};
 use crate::journal::{Duty, Wait};
 use crate::ledger::{AuditKind, Surface};
@@ -28,7 +28,7 @@ impl RunState {
             model: backend.model,
             effort: backend.effort,
             limits,
-            max_cost_usd: self.cost_left(),
+            max_cost_usd: self.cost_share(role),
             access: self.access(role),
             conversation,
             idempotency_key,
@@ -85,7 +85,7 @@ impl RunState {
         };
         match round.last_try.as_ref().filter(|last| last.backend == *backend) {
             Some(Try { conversation: Some(id), used, .. }) => Conversation::Continue { id: id.clone(), used: *used },
-            _ if !round.step.may_run_again() => Conversation::Single,
+            _ if !round.step.may_run_again() || matches!(round.origin, Origin::Lane) => Conversation::Single,
             _ => Conversation::Open,
         }
     }

@@ -7,7 +7,7 @@ use crate::check::{ProbeResult, Suite};
 use crate::desk::{Format, Origin, Picture};
 use crate::journal::ToolUse;
 use crate::ledger::UndoneFile;
-use crate::ports::Command;
+use crate::ports::{Command, Merge};
 use crate::settings::{Environment, Settings};
 use crate::workspace::{Change, Restored, SideEffect, Snapshot, WorkPath};
 use crate::{BlobId, EpisodeId, PortError, RunId, SnapshotId, Timestamp};
@@ -80,6 +80,10 @@ pub enum Input {
     CaptureFailed(String),
     /// The running episode ended.
     EpisodeEnded(Box<EpisodeResult>),
+    /// A lane began or ended.
+    Lane(super::LaneInput),
+    /// The work of lanes was merged, or else conflicts and has these changes.
+    Merged(Merge, Vec<Change>),
     /// The project has these suites. It comes just before the result of a snapshot or a restore.
     SuitesFound(Vec<Suite>),
     /// The snapshot was taken.
@@ -234,6 +238,8 @@ pub struct Observation {
     pub ignored: Option<u64>,
     /// Episodes whose leftovers had all exited by themselves before the snapshot.
     pub exited: Vec<EpisodeId>,
+    /// How many of `lanes`, from the first on, would merge cleanly.
+    pub(crate) fitting: usize,
     /// What rollbacks took away, and is back.
     pub(crate) returned: Vec<UndoneFile>,
 }

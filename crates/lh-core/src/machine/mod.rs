@@ -13,6 +13,7 @@ mod cut_off;
 mod history;
 mod input;
 mod irreversible;
+mod lanes;
 mod memo;
 mod milestones;
 mod next;
@@ -44,6 +45,10 @@ pub use asking::is_agreement;
 pub(crate) use completion::holds;
 pub use cut_off::DEATH_MARGIN;
 pub use input::{CheckOutcome, EpisodeResult, Input, Observation, RollbackTarget, StoredPicture};
+#[cfg(feature = "driver")]
+pub(crate) use lanes::LaneNews;
+pub(crate) use lanes::{GOAL_BYTES, Origin};
+pub use lanes::{Lane, LaneInput};
 pub(crate) use memo::Memo;
 pub use milestones::{Base, Milestone};
 pub use next::{Effect, Launch, Leftover, Next, SnapshotRequest};
@@ -63,6 +68,7 @@ pub use work::StartedService;
 
 use self::asking::Asking;
 use self::history::History;
+use self::lanes::Ahead;
 use self::providers::Providers;
 use self::scoreboard::Scoreboard;
 use self::screenshots::Screenshots;
@@ -126,6 +132,7 @@ pub struct RunState {
     providers: Providers,
     spending: Spending,
     running: Option<Running>,
+    ahead: Ahead,
     wait: Option<Wait>,
     gate: Option<Gate>,
     asking: Asking,
@@ -298,7 +305,7 @@ impl RunState {
         &self.spending
     }
 
-    /// The episode that has started and not yet ended.
+    /// The episode that has started and not yet ended, outside [lanes](Self::in_flight).
     pub fn running(&self) -> Option<&Running> {
         self.running.as_ref()
     }

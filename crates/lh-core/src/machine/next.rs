@@ -10,6 +10,7 @@ use crate::check::{ProbeRequest, Status};
 use crate::journal::{Awaiting, End, Gate};
 use crate::ledger::{CheckOwner, CheckState, RollbackCause, Watch};
 use crate::settings::Settings;
+use crate::ports::LaneWork;
 use crate::workspace::{Edit, Scope, WorkPath};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 
@@ -32,6 +33,8 @@ pub enum Next {
     Effect(Effect),
     /// The outcome of an episode that has been launched.
     Running(EpisodeId),
+    /// The end of a lane's episode.
+    Lanes,
     /// [`Input::Woke`](super::Input::Woke), at this time.
     Wait(Timestamp),
     /// [`Input::Polled`](super::Input::Polled), once [`RunState::end_of_wait`] says that a poll ends this wait.
@@ -63,6 +66,14 @@ pub enum Effect {
         scope: Scope,
         /// The user's edits since then, to [merge](crate::workspace::Workspace::merge) afterwards.
         edits: Vec<Edit>,
+    },
+    /// [Merge](crate::ports::Lanes::merge) what lanes did.
+    #[non_exhaustive]
+    Merge {
+        /// The workspace as the round found it.
+        onto: SnapshotId,
+        /// In order.
+        works: Vec<LaneWork>,
     },
     /// End the processes that these episodes left running.
     Sweep(Vec<Leftover>),
@@ -100,6 +111,8 @@ pub struct SnapshotRequest {
     pub keep_only: Option<Vec<SnapshotId>>,
     /// Whether the fingerprint of the ignored files is needed.
     pub ignored: bool,
+    /// The work of lanes that could share the next round.
+    pub(crate) lanes: Vec<LaneWork>,
 }
 
 /// The processes that an episode left running.
@@ -125,6 +138,9 @@ impl RunState {
         }
         if let Some(running) = &self.running {
             return Next::Running(running.episode);
+        }
+        if self.waits_for_lanes() {
+            return Next::Lanes;
         }
         if let Some(gate) = &self.gate {
             return Next::Gate(gate.clone());
@@ -153,6 +169,10 @@ impl RunState {
             }
             Task::Poll(awaiting) => return Next::Poll(self.within_budget(awaiting)),
             Task::Episode(assignment) => Effect::Episode(Box::new(self.launch(assignment))),
+            Task::Merge => Effect::Merge {
+                onto: self.history.present.snapshot.id.clone(),
+                works: self.ahead.taken.iter().filter_map(|lane| lane.work()).collect(),
+            },
             Task::Restore(undo) => {
                 let (scope, edits) = match undo.cause {
                     RollbackCause::User => (Scope::ALL, Vec::new()),
@@ -225,6 +245,7 @@ impl RunState {
             since: self.latest_snapshot().cloned(),
             work_since: work_since.map(|mark| mark.snapshot.id.clone()),
             ignored: step.is_some_and(|step| step.changes_files),
+            lanes: if *moment == Moment::BeforeRound { self.works_to_fit() } else { Vec::new() },
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Running {
     pub duty: Duty,
     /// Who plays it.
     pub backend: Backend,
+    /// The lane in which it works, if it does.
+    pub lane: Option<u32>,
     /// When it was launched.
     pub since: Timestamp,
     /// What it was shown. A message that arrives meanwhile lapses its verdicts.

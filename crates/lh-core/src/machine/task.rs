@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! Snapshot(Start) → Check(Origin) → Plan ─┬ step → [Review] → Sweep → Snapshot(BeforeRound) → Check(Baseline)
-//!                                    ▲    │      → Execute → Snapshot(Freeze) → Check(Work) ─ red → Execute(Repair)
+//!                                    ▲    │      → Execute, or Merge → Snapshot(Freeze) → Check(Work) ─ red → Execute(Repair)
 //!                                    │    │      → Audit(Work) → Restore, or accept → the next queued step, or done
 //!                                    │    ├ audit → Snapshot(BeforeLook) → Check(Look) → Audit(Look)
 //!                                    │    ├ wait → Poll
@@ -44,6 +44,8 @@ pub(crate) enum Task {
     },
     Poll(Awaiting),
     Episode(Assignment),
+    /// Bring in what the round's lanes did, in place of its first executor.
+    Merge,
     Restore(Undo),
     Recall {
         query: String,
@@ -57,7 +59,7 @@ impl Task {
             Self::Snapshot(moment) | Self::Sweep { then: moment, .. } => {
                 matches!(moment, Moment::Freeze { .. } | Moment::BeforeRestore(_))
             }
-            Self::Restore(_) => true,
+            Self::Restore(_) | Self::Merge => true,
             _ => false,
         }
     }

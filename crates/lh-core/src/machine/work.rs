@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::RunState;
+use super::{Origin, RunState};
 use crate::agent::{Ending, Usage};
 use crate::dependencies::DependencyChange;
 use crate::desk::Screen;
@@ -20,6 +20,7 @@ use crate::{CheckId, EpisodeId, RequirementId, SnapshotId, Timestamp};
 pub(crate) struct OpenRound {
     pub(crate) index: u32,
     pub(crate) step: Arc<Step>,
+    pub(crate) origin: Origin,
     /// The workspace that the executor started from.
     pub(crate) start: Mark,
     /// The fingerprint of the ignored files at `start`.

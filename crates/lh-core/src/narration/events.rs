@@ -79,8 +79,9 @@ impl<'a> Scene<'a, '_> {
             }
             Event::Learned { lesson } => note(Quiet, say!("lesson", "经验"), lesson),
             Event::RoundStarted { round, step } => self.step(*round, step),
-            Event::EpisodeStarted { role, duty, backend, .. } => self.launched(*role, *duty, backend)?,
-            Event::EpisodeEnded { ending, usage, tools, .. } => self.ended(ending, usage, tools)?,
+            Event::EpisodeStarted { role, duty, backend, lane, .. } => self.launched(*role, *duty, backend, *lane)?,
+            Event::EpisodeEnded { episode, ending, usage, tools, .. } => self.ended(*episode, ending, usage, tools)?,
+            Event::Lane(event) => self.lane(event)?,
             Event::Pictured(shot) if is_full || shot.source == Origin::Harness => {
                 let name = shot.file_name();
                 Kind::Screenshot.told(Quiet, say!("screen", "截图"), say!("captured as {name}", "已保存为 {name}"))

@@ -22,6 +22,7 @@ mod amounts;
 mod checks;
 mod events;
 mod guard;
+mod lanes;
 mod ledger;
 mod message;
 mod moment;
@@ -49,7 +50,7 @@ use crate::check::Status;
 use crate::journal::{Entry, Event};
 use crate::machine::{RunState, Running};
 use crate::text::one_line;
-use crate::{CheckId, Timestamp};
+use crate::{CheckId, EpisodeId, Timestamp};
 
 /// How much of a model's words a brief telling gives.
 const GIST_BYTES: usize = 280;
@@ -68,10 +69,16 @@ type Clock = dyn Fn(Timestamp, Timestamp) -> String + Send + Sync;
 /// What the moments of an entry need to know of the one before.
 #[derive(Debug, Default)]
 struct Before {
-    running: Option<Running>,
+    in_flight: Vec<Running>,
     /// The checks that it found red.
     red: Vec<CheckId>,
     rolled_back: bool,
+}
+
+impl Before {
+    fn launch_of(&self, episode: EpisodeId) -> Option<&Running> {
+        self.in_flight.iter().find(|running| running.episode == episode)
+    }
 }
 
 impl Default for Narrator {
@@ -113,13 +120,15 @@ impl Narrator {
     }
 
     fn enter<'a, 's>(&'s mut self, entry: &'a Entry, state: &'s RunState, is_brief: bool) -> Scene<'a, 's> {
-        let mut now = Before { running: state.running().cloned(), ..Before::default() };
+        let mut now = Before { in_flight: state.in_flight().cloned().collect(), ..Before::default() };
         for event in &entry.events {
             now.rolled_back |= matches!(event, Event::RolledBack(_));
             if let Event::Checked { check, status: Status::Fail, .. } = event {
                 now.red.push(check.clone());
             }
-            if let (Event::EpisodeEnded { ending, .. }, Some(running)) = (event, &self.before.running) {
+            if let Event::EpisodeEnded { episode, ending, .. } = event
+                && let Some(running) = self.before.launch_of(*episode)
+            {
                 self.trouble = recorded::trouble(running, ending);
             }
         }

@@ -5,9 +5,8 @@ use super::amounts::{counted, dollars};
 use super::ledger::{caveat, standing, unrestored};
 use super::recorded::{check_summary, recorded};
 use super::{Detail, GIST_BYTES, Kind, Moment, Scene, Text, Worded};
-use crate::RequirementId;
 use crate::agent::{Ending, Role, Usage};
-use crate::journal::{Bookkeeping, Duty, Event, ToolUse};
+use crate::journal::{Bookkeeping, Duty, Event, LaneEvent, ToolUse};
 use crate::ledger::{
     Assessment, AuditKind, Basis, ContractVerdict, Evidence, Grounds, Integrity, RequirementStatus, Rollback,
     RoundOutcome, Source, Step,
@@ -16,6 +15,7 @@ use crate::machine::Memo;
 use crate::say;
 use crate::settings::Backend;
 use crate::text::{list, one_line};
+use crate::{EpisodeId, RequirementId};
 
 impl<'a> Scene<'a, '_> {
     pub(super) fn step(&self, round: u32, step: &Step) -> Moment<'a> {
@@ -29,25 +29,31 @@ impl<'a> Scene<'a, '_> {
         Kind::Step.told(Plain, label, say!("{goal} ({ids})", "{goal}（{ids}）", ids)).with(details.map(Detail::new))
     }
 
-    fn role(&self, role: Role) -> Text {
-        if self.is_brief { role.short_name() } else { role.text() }
+    fn role(&self, role: Role, lane: Option<u32>) -> Text {
+        lane.map_or_else(|| if self.is_brief { role.short_name() } else { role.text() }, super::lanes::name)
     }
 
-    pub(super) fn launched(&self, role: Role, duty: Duty, backend: &Backend) -> Option<Moment<'a>> {
-        // The reply is written after the ending has been told.
-        let is_told = !self.is_brief || duty != Duty::Reply;
+    pub(super) fn launched(&self, role: Role, duty: Duty, backend: &Backend, lane: Option<u32>) -> Option<Moment<'a>> {
+        // The reply is written after the ending has been told, and a lane has a line of its own.
+        let is_told = !self.is_brief || (duty != Duty::Reply && lane.is_none());
         is_told.then(|| {
             Kind::Episode.told(
                 Quiet,
-                self.role(role),
+                self.role(role, lane),
                 say!("{duty}, on {backend}", "{duty}，使用 {backend}", duty, backend),
             )
         })
     }
 
-    pub(super) fn ended(&self, ending: &Ending, usage: &Usage, tools: &ToolUse) -> Option<Moment<'a>> {
-        let running = self.before.running.as_ref()?;
-        let (label, took) = (self.role(running.role), self.entry.at.since(running.since));
+    pub(super) fn ended(
+        &self,
+        episode: EpisodeId,
+        ending: &Ending,
+        usage: &Usage,
+        tools: &ToolUse,
+    ) -> Option<Moment<'a>> {
+        let running = self.before.launch_of(episode)?;
+        let (label, took) = (self.role(running.role, running.lane), self.entry.at.since(running.since));
         let used = [
             tools.reported.then(|| counted(tools.calls, "tool call", "次工具调用")),
             usage.cost_usd.map(|usd| dollars(usd).text()),
@@ -59,6 +65,9 @@ impl<'a> Scene<'a, '_> {
                 return Some(moment);
             }
             let account = self.entry.events.iter().find_map(|event| {
+                if let Event::Lane(LaneEvent::Finished { account, .. }) = event {
+                    return Some(self.gist(account));
+                }
                 let Event::Bookkeeping(Bookkeeping(Memo::Claimed { account, .. })) = event else { return None };
                 Some(self.gist(account))
             });

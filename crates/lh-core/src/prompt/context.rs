@@ -12,8 +12,8 @@ use crate::journal::{Blocker, End, Note};
 use crate::ledger::{
     AuditKind, CheckOwner, Integrity, Requirement, RequirementStatus, RoundOutcome, Step, Surface, Terms,
 };
-use crate::machine::{Assignment, Attempt, Audit, RunState};
-use crate::text::list;
+use crate::machine::{Assignment, Attempt, Audit, GOAL_BYTES, Origin, RunState};
+use crate::text::{list, one_line};
 
 pub(super) const SAMPLE_GOAL: &str = "<the goal>";
 
@@ -110,6 +110,10 @@ fn manager(sections: &Sections<'_>, specifying: bool) -> Value {
         "may_assume": state.settings().assume,
         "doubts_assumptions": state.doubts_assumptions(),
         "queue": sections.queue(4_000),
+        "parallel": state.settings().parallel,
+        "lanes": room.essential().list(state.lanes(), 8_000, |lane| {
+            json!({"requirements": list(&lane.step.requirements), "goal": one_line(&lane.step.goal, GOAL_BYTES)})
+        }),
         "open": in_full,
         "waiting": waiting,
         "proposed": list(state.contract.proposals.keys()),
@@ -160,9 +164,16 @@ fn executor(sections: &Sections<'_>, attempt: Attempt) -> Value {
             && round.requirements.iter().any(|id| planned.requirements.contains(id));
         failed_at_this || planned.related_rounds.contains(&round.index)
     };
+    let origin = state.round.as_ref().map(|round| &round.origin);
+    let in_lane = matches!(origin, Some(Origin::Lane));
+    // What is red in the workspace now may be another step's unfinished work.
+    let was_red = |check: &&crate::ledger::CheckState| {
+        let reading = if in_lane { &check.baseline } else { &check.latest };
+        check.status() == Status::Fail && reading.as_ref().is_some_and(|it| it.status == Status::Fail)
+    };
     let readings = match attempt {
         Attempt::Repair => sections.readings(state.failing_checks(), 12_000),
-        _ => sections.readings(state.round_checks().filter(|check| check.status() == Status::Fail), 4_000),
+        _ => sections.readings(state.round_checks().filter(was_red), 4_000),
     };
     let verified = state.contract.iter().rev().filter(|req| req.is_verified() && req.is_required());
     let access = state.access(planned.surface.executor());
@@ -186,6 +197,16 @@ fn executor(sections: &Sections<'_>, attempt: Attempt) -> Value {
         "claim": sections.claim(2_000),
         "cut_short": cut_short(sections),
         "readings": readings,
+        "in_lane": in_lane,
+        "merged": matches!(origin, Some(Origin::Merged)),
+        "conflict": match origin.filter(|_| attempt == Attempt::First) {
+            Some(Origin::Redone(conflict)) => json!({
+                "paths": room.line(&list(&conflict.paths), 600),
+                "diff": room.text(&conflict.diff, 14_000),
+                "patch": conflict.patch,
+            }),
+            _ => Value::Null,
+        },
     })
 }
 
@@ -246,6 +267,7 @@ fn auditor(sections: &Sections<'_>, audit: &Audit) -> Value {
         "capture": state.capture().map(|shot| shot.round),
         "desktop_lost": state.screenshots.is_desktop_lost,
         "apps": list(state.apps_under(audit).map(|(id, _)| id)),
+        "merged": state.round.as_ref().is_some_and(|round| matches!(round.origin, Origin::Merged)),
         "observe_only": state.requirements().any(|requirement| requirement.irreversible),
         "checkpoints": state.environment().checkpoints,
         "asked": asked.map(|requirement| sections.requirement(requirement, Room::FULL)).collect::<Vec<_>>(),

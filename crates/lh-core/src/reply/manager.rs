@@ -161,6 +161,7 @@ fn step(fields: &Fields<'_>, surface: Surface) -> Result<Step, String> {
         may_break: texts("may_break")?.into_iter().map(CheckId::new).collect(),
         irreversible: fields.flag("irreversible")?.unwrap_or(false),
         changes_files: fields.flag("changes_files")?.unwrap_or(false),
+        alone: fields.flag("alone")?.unwrap_or(false),
     })
 }
 

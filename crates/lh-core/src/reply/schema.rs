@@ -60,6 +60,7 @@ fn manager(state: &RunState, specifying: bool) -> Value {
         .required("goal", text())
         .required("requirements", some(text()))
         .required("changes_files", of("boolean"))
+        .add("alone", of("boolean"), Need::only_if(state.settings().parallel > 1))
         .optional("acceptance", list(text()))
         .optional("boundaries", list(text()))
         .add("related_rounds", list(of("integer")), Need::optional_if(has_past))

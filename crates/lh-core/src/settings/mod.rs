@@ -55,6 +55,9 @@ pub struct Settings {
     pub repair_attempts: u32,
     /// How many rounds without verified progress end at a gate.
     pub stall_rounds: u32,
+    /// How many executors may work at once. More than one takes the [`Lanes`](crate::ports::Lanes) port.
+    #[serde(skip_serializing_if = "is_one")]
+    pub parallel: u32,
     /// What a person must approve.
     pub approvals: Approvals,
     /// Whether a question that nobody answers gives way to the manager's assumption.
@@ -107,6 +110,7 @@ impl Default for Settings {
             contract_review: ContractReview::First,
             repair_attempts: 2,
             stall_rounds: 6,
+            parallel: 1,
             approvals: Approvals::default(),
             assume: true,
             assume_after: Duration::from_secs(600),
@@ -125,7 +129,14 @@ impl Default for Settings {
     }
 }
 
+fn is_one(count: &u32) -> bool {
+    *count == 1
+}
+
 impl Settings {
+    /// The highest [`parallel`](Self::parallel). Each lane is a checkout on disk and an agent in memory.
+    pub const MOST_LANES: u32 = 16;
+
     /// The settings in force for a role.
     pub fn role(&self, role: Role) -> RoleSettings {
         self.roles.get(&role).cloned().unwrap_or_else(|| RoleSettings::for_role(role))

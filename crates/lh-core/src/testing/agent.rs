@@ -97,6 +97,11 @@ impl ScriptedAgent {
         Self { files, stage: Shared::default() }
     }
 
+    /// The same scripts and memory, at work on other files.
+    pub(super) fn working_in(&self, files: MemoryWorkspace) -> Self {
+        Self { files, stage: self.stage.clone() }
+    }
+
     /// Gives a role these acts in order. The last one repeats.
     pub fn script(&self, role: Role, acts: impl IntoIterator<Item = Act>) {
         let acts: Vec<_> = acts.into_iter().collect();

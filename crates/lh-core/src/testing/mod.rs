@@ -7,6 +7,7 @@ mod agent;
 mod clock;
 mod desk;
 mod inbox;
+mod lanes;
 mod prober;
 mod store;
 mod workspace;
@@ -19,6 +20,7 @@ pub use agent::{Act, ScriptedAgent};
 pub use clock::VirtualClock;
 pub use desk::MemoryDesk;
 pub use inbox::MemoryInbox;
+pub use lanes::MemoryLanes;
 pub use prober::MemoryProber;
 pub use store::MemoryStore;
 pub use workspace::MemoryWorkspace;
@@ -41,15 +43,19 @@ pub struct World {
     pub clock: VirtualClock,
     /// Letters for the run.
     pub inbox: MemoryInbox,
+    /// Copies of `files`, for a run with more than one lane.
+    pub lanes: MemoryLanes,
 }
 
 impl Default for World {
     fn default() -> Self {
         let files = MemoryWorkspace::default();
+        let agent = ScriptedAgent::new(files.clone());
         Self {
             store: MemoryStore::default(),
             prober: MemoryProber::new(files.clone()),
-            agent: ScriptedAgent::new(files.clone()),
+            lanes: MemoryLanes::new(files.clone(), agent.clone()),
+            agent,
             files,
             clock: VirtualClock::default(),
             inbox: MemoryInbox::default(),
@@ -64,6 +70,7 @@ impl World {
             .agent(Arc::new(self.agent.clone()))
             .clock(Arc::new(self.clock.clone()))
             .inbox(Arc::new(self.inbox.clone()))
+            .lanes(Arc::new(self.lanes.clone()))
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 
 use super::{Shared, digest};
+use crate::ports::LaneWork;
 use crate::workspace::{Change, ChangeKind, PathFilter, Restored, Scope, Snapshot, WorkPath, Workspace};
 use crate::{PortError, SnapshotId};
 
 /// Files under this folder are ignored: no snapshot holds them.
 const IGNORED: &[u8] = b"ignored/";
 
-type Tree = BTreeMap<WorkPath, String>;
+pub(super) type Tree = BTreeMap<WorkPath, String>;
 
 /// Text files by path, with snapshots. Those under `ignored/` are in no snapshot.
 #[derive(Debug, Clone, Default)]
@@ -53,6 +54,52 @@ impl MemoryWorkspace {
     /// Moves the repository's HEAD, as a commit does.
     pub fn commit(&self, id: &str) {
         self.0.lock().head = Some(id.into());
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        let copy = Self::default();
+        copy.0.lock().files.clone_from(&self.0.lock().files);
+        copy
+    }
+
+    /// Takes a snapshot of `other` into this store.
+    pub(super) fn store(&self, other: &Self) -> SnapshotId {
+        let mut other = other.0.lock();
+        let id = other.snapshot().id;
+        self.0.lock().snapshots.append(&mut other.snapshots);
+        id
+    }
+
+    /// `onto` with all of `works`, or the first file that two sides changed differently.
+    pub(super) fn merged(&self, onto: &SnapshotId, works: &[LaneWork]) -> Result<Result<Tree, WorkPath>, PortError> {
+        let disk = self.0.lock();
+        let mut tree = disk.stored(onto)?.clone();
+        for LaneWork { base, result } in works {
+            for Change { path, .. } in disk.changes(base, result)? {
+                let (old, new) = (disk.stored(base)?.get(&path), disk.stored(result)?.get(&path));
+                if ![old, new].contains(&tree.remove(&path).as_ref()) {
+                    return Ok(Err(path));
+                }
+                tree.extend(new.map(|content| (path, content.clone())));
+            }
+        }
+        Ok(Ok(tree))
+    }
+
+    /// Turns what is still as in `from` into `to`, and gives the other paths that differ from `to`.
+    pub(super) fn advance(&self, from: &SnapshotId, to: &Tree) -> Result<Vec<WorkPath>, PortError> {
+        let mut disk = self.0.lock();
+        let from = disk.stored(from)?.clone();
+        let paths = from.keys().chain(to.keys()).chain(disk.tree(false).map(|(path, _)| path));
+        let mut paths = BTreeSet::from_iter(paths.cloned());
+        for path in &paths {
+            if disk.files.get(path) == from.get(path) {
+                disk.files.remove(path);
+                disk.files.extend(to.get(path).map(|content| (path.clone(), content.clone())));
+            }
+        }
+        paths.retain(|path| disk.files.get(path) != to.get(path));
+        Ok(paths.into_iter().collect())
     }
 }
 

@@ -18,6 +18,7 @@ mod history;
 mod improving;
 mod invariants;
 mod known_answers;
+mod lanes;
 mod long_runs;
 mod loopholes;
 mod narration;

@@ -59,6 +59,7 @@ impl RunState {
                 (self.end, self.halting, self.wait) = (None, None, None);
                 (self.turn.closing_passes, self.turn.closing_disturbances) = (0, 0);
                 self.providers.forget_failures();
+                self.ahead.forget_failures();
                 if let Some(settings) = settings {
                     let objectives = self.settings.objective.as_ref().zip(settings.objective.as_ref());
                     if !objectives.is_some_and(|(old, new)| old.measures_like(new)) {
@@ -110,27 +111,37 @@ impl RunState {
             }
             Event::Learned { lesson } => push_bounded(Arc::make_mut(&mut self.lessons), lesson.clone(), LESSONS_KEPT),
             Event::RoundStarted { round, step } => self.start_round(*round, step),
-            Event::EpisodeStarted { episode, round, role, duty, backend, .. } => {
+            Event::EpisodeStarted { episode, round, role, duty, backend, lane, .. } => {
                 self.providers.episodes = episode.0;
-                self.screenshots.start_episode(*role, *round);
-                self.stamp.generation += u64::from(role.is_executor());
+                if lane.is_none() {
+                    self.screenshots.start_episode(*role, *round);
+                    self.stamp.generation += u64::from(role.is_executor());
+                }
                 if *role == Role::Manager {
                     self.turn.amendments_seen = self.amendments.len();
                 }
                 if *duty == Duty::Audit(AuditKind::Look) {
                     self.momentum.refusals = 0;
                 }
-                self.running = Some(Running {
+                let running = Running {
                     episode: *episode,
                     round: *round,
                     role: *role,
                     duty: *duty,
                     backend: backend.clone(),
+                    lane: *lane,
                     since: self.now,
                     stamp: self.stamp,
-                });
+                };
+                match lane {
+                    Some(_) => self.ahead.running.push(running),
+                    None => self.running = Some(running),
+                }
             }
-            Event::EpisodeEnded { ending, usage, tools, .. } => self.end_episode(ending, usage, tools),
+            Event::EpisodeEnded { episode, ending, usage, tools, .. } => {
+                self.end_episode(*episode, ending, usage, tools)
+            }
+            Event::Lane(event) => self.apply_lane(event),
             Event::Pictured(screenshot) => self.screenshots.add(screenshot),
             Event::CaptureFailed { .. } => {}
             Event::Snapshotted { snapshot, outside_edits } => {

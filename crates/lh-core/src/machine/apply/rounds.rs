@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::SnapshotId;
 use crate::agent::{Ending, Role, Usage};
 use crate::journal::{Duty, ToolUse};
 use crate::ledger::{Round, RoundOutcome, Step};
 use crate::machine::work::{OpenRound, Try};
-use crate::machine::{RunState, Running};
+use crate::machine::{Origin, RunState, Running};
 use crate::text::one_line;
+use crate::{EpisodeId, SnapshotId};
 
 impl RunState {
     pub(super) fn start_round(&mut self, index: u32, step: &Step) {
@@ -34,7 +34,8 @@ impl RunState {
             approved: Vec::new(),
         }));
         let (step, start) = (Arc::new(step.clone()), self.history.present.clone());
-        self.round = Some(OpenRound { index, step, start, ..OpenRound::default() });
+        let origin = if self.ahead.taken.is_empty() { Origin::Workspace } else { Origin::Unmerged };
+        self.round = Some(OpenRound { index, step, origin, start, ..OpenRound::default() });
         self.notes.clear();
         self.momentum.turns_without_step = 0;
         self.momentum.waits = 0;
@@ -59,17 +60,27 @@ impl RunState {
         }
         self.history.end_round(index);
         self.round = None;
+        self.ahead.taken.clear();
     }
 
-    pub(super) fn end_episode(&mut self, ending: &Ending, usage: &Usage, tools: &ToolUse) {
-        let Some(Running { role, duty, backend, .. }) = self.running.take() else { return };
+    pub(super) fn end_episode(&mut self, episode: EpisodeId, ending: &Ending, usage: &Usage, tools: &ToolUse) {
+        let in_lane = self.ahead.running.extract_if(.., |running| running.episode == episode).next();
+        let Some(Running { role, duty, backend, lane, .. }) = in_lane.or_else(|| self.running.take()) else { return };
         self.spending.charge(role, ending, usage, tools);
-        let step = self.round.as_ref().filter(|_| duty == Duty::Execute).map(|round| self.wording(&round.step));
+        let step = match lane {
+            Some(_) => self.lanes().find(|lane| lane.episode == episode).map(|lane| &lane.step),
+            None => self.round.as_ref().map(|round| &*round.step),
+        };
+        let step = step.filter(|_| duty == Duty::Execute).map(|step| self.wording(step));
         self.providers.record(role, &backend, ending, step);
         self.momentum.turns_without_step += u32::from(role == Role::Manager && *ending == Ending::Finished);
-        if let (Duty::Execute | Duty::Repair, Some(round)) = (duty, &mut self.round) {
-            let last = round.last_try.take().filter(|last| last.backend == backend);
-            round.last_try = Some(Try {
+        let last_try = match lane {
+            Some(_) => self.lane_mut(episode).map(|lane| &mut lane.tried),
+            None => self.round.as_mut().map(|round| &mut round.last_try),
+        };
+        if let (Duty::Execute | Duty::Repair, Some(last_try)) = (duty, last_try) {
+            let last = last_try.take().filter(|last| last.backend == backend);
+            *last_try = Some(Try {
                 backend,
                 ending: ending.clone(),
                 in_flight: tools.in_flight.clone(),

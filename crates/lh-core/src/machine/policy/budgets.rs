@@ -3,17 +3,26 @@
 use std::time::Duration;
 
 use super::Decision;
-use crate::agent::Usage;
+use crate::EpisodeId;
+use crate::agent::{Role, Usage};
 use crate::journal::{BudgetKind, Event, Gate, Note, Stall};
 use crate::machine::{Memo, RunState};
 use crate::settings::Backend;
 
 impl RunState {
-    /// Whether the running episode should be ended, now that it has used this much.
-    pub(crate) fn would_overspend(&self, usage: &Usage) -> bool {
+    /// Whether the episodes in flight should be ended, now that they have used this much.
+    pub(crate) fn would_overspend(&self, used: impl Fn(EpisodeId) -> Usage) -> bool {
         let mut total = self.spending.total.usage;
-        total += self.running.as_ref().map_or(*usage, |running| self.priced(*usage, &running.backend));
+        self.in_flight().for_each(|running| total += self.priced(used(running.episode), &running.backend));
         self.budget_spent_by(&total).is_some()
+    }
+
+    /// Whether the budget can be why the running episode stopped. Beside lanes it has only a share of that.
+    pub(super) fn explains_overspending(&self, usage: &Usage) -> bool {
+        let is_running = |episode| self.running.as_ref().is_some_and(|running| running.episode == episode);
+        let has_cap = self.settings.budget.max_cost_usd.is_some() || self.settings.budget.max_tokens.is_some();
+        (self.settings.parallel > 1 && has_cap && (usage.total_tokens() > 0 || usage.cost_usd > Some(0.0)))
+            || self.would_overspend(|episode| if is_running(episode) { *usage } else { Usage::default() })
     }
 
     /// The budget, other than rounds, that allows no further episode.
@@ -39,9 +48,12 @@ impl RunState {
         self.time_left().is_some_and(|left| left.is_zero())
     }
 
-    pub(in crate::machine) fn cost_left(&self) -> Option<f64> {
+    /// The part of the money left that one episode may spend, so that those beside it cannot spend the same.
+    pub(in crate::machine) fn cost_share(&self, role: Role) -> Option<f64> {
+        let most = self.settings.budget.max_cost_usd?;
         let spent = self.spending.total.usage.cost_usd.unwrap_or(0.0) + self.spending.estimated_cost();
-        self.settings.budget.max_cost_usd.map(|most| (most - spent).max(0.0))
+        let has_company = !self.ahead.running.is_empty() || (role.is_executor() && !self.steps_for_lanes().is_empty());
+        Some((most - spent).max(0.0) / f64::from(if has_company { self.settings.parallel + 1 } else { 1 }))
     }
 
     /// `usage` with a cost that can be believed: the backend's, or else one from configured prices.

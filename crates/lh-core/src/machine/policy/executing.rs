@@ -1,5 +1,7 @@
 //! The executor's part of a round: baseline, launch and freeze.
 
+use std::sync::Arc;
+
 use super::Decision;
 use super::recovery::Sequel;
 use crate::agent::{Ending, FaultKind};
@@ -13,7 +15,7 @@ use crate::workspace::{SideEffect, SideEffectKind, WorkPath};
 use crate::{EpisodeId, RequirementId};
 
 /// An account is a claim, and later roles get no more of it than this. An answer is kept whole.
-const ACCOUNT_BYTES: usize = 6_000;
+pub(super) const ACCOUNT_BYTES: usize = 6_000;
 
 impl Decision {
     /// Ends leftovers that no one asked to keep, so that no check meets a stale server.
@@ -31,10 +33,11 @@ impl Decision {
         self.schedule(Task::Snapshot(then));
     }
 
-    pub(super) fn begin_round(&mut self, ignored: Option<u64>) {
+    pub(super) fn begin_round(&mut self, ignored: Option<u64>, fitting: usize) {
         if self.defers_to_message() {
             return;
         }
+        self.take_lanes(fitting);
         let Some(step) = self.state.planned_step().cloned() else {
             return self.consult_manager();
         };
@@ -73,7 +76,9 @@ impl Decision {
             self.raise_floors();
             self.emit(Memo::Baselined { ignored });
         }
-        self.schedule(Task::Episode(Assignment::Execute(attempt)));
+        if !self.merges_lanes() {
+            self.schedule(Task::Episode(Assignment::Execute(attempt)));
+        }
     }
 
     pub(super) fn executed(&mut self, attempt: Attempt, running: &Running, result: EpisodeResult, sequel: Sequel) {
@@ -111,18 +116,24 @@ impl Decision {
 
         let is_finished = outcome.ending == Ending::Finished;
         let account = outcome.reply.trim();
-        self.emit(Memo::Claimed {
-            account: if is_answer && is_finished { account.into() } else { clip(account, ACCOUNT_BYTES).into() },
-            conversation: outcome.conversation.filter(|_| is_finished),
-        });
+        let account = if is_answer && is_finished { account.into() } else { clip(account, ACCOUNT_BYTES).into() };
         let retry = (sequel == Sequel::Repeat && round.step.may_run_again()).then_some(attempt);
-        match &outcome.ending {
+        self.claimed(account, outcome.conversation.filter(|_| is_finished), retry);
+    }
+
+    /// Goes on from the round's latest try, whose work is in the workspace.
+    pub(super) fn claimed(&mut self, account: Arc<str>, conversation: Option<String>, retry: Option<Attempt>) {
+        let Some(last) = self.state.round.as_ref().and_then(|round| round.last_try.clone()) else {
+            return self.consult_manager();
+        };
+        self.emit(Memo::Claimed { account, conversation });
+        match &last.ending {
             Ending::Finished => {}
             _ if retry.is_some() => self.retrying(),
             Ending::Provider(fault) if fault.kind == FaultKind::ContextFull => self.note(Note::ContextFull),
             ending => {
                 let quote =
-                    tools.in_flight.iter().fold(format!("It {ending}."), |text, call| text + "\nIn flight: " + call);
+                    last.in_flight.iter().fold(format!("It {ending}."), |text, call| text + "\nIn flight: " + call);
                 self.note(Note::CutShort { quote });
             }
         }
@@ -200,6 +211,7 @@ impl Decision {
 
     pub(super) fn end_round(&mut self, outcome: RoundOutcome, reason: &str) {
         if let Some(round) = self.state.round.as_ref().map(|round| round.index) {
+            self.part_lanes(outcome);
             self.emit(Event::RoundEnded { round, outcome, reason: one_line(reason, 300) });
             self.react_to_stall();
         }

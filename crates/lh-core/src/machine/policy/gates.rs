@@ -52,6 +52,7 @@ impl Decision {
             (Command::Stop { .. }, _) => self.halt(End::Cancelled),
             (Command::Leave, Some(gate)) => match self.state.on_offer() {
                 Some(assumption) => self.assume(assumption),
+                None if self.state.in_flight().next().is_some() => self.halt(End::Unattended(gate)),
                 None => self.end_on_best(End::Unattended(gate)),
             },
             (Command::Leave, None) => return Err(Rejected::Unexpected),

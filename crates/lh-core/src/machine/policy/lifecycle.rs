@@ -118,11 +118,13 @@ impl Decision {
 
     /// Applies what overrides any task: a follow-up, a stop, a spent budget or a backend's cooldown.
     pub(super) fn settle(&mut self) {
+        self.drop_useless_lanes();
         if self.state.running.is_some() {
             return;
         }
         self.reopen_for_message();
         if self.state.end.is_none()
+            && self.state.in_flight().next().is_none()
             && let Some(end) = self.state.halting.clone().filter(|_| !self.state.task.must_finish())
         {
             self.end_on_best(end);
@@ -182,6 +184,8 @@ impl Settings {
         let rubric = &self.rubric;
         let fault = if self.budget.max_rounds == 0 || self.stall_rounds == 0 {
             "max_rounds and stall_rounds must be at least 1".to_owned()
+        } else if !(1..=Self::MOST_LANES).contains(&self.parallel) {
+            format!("parallel must be from 1 to {}", Self::MOST_LANES)
         } else if !prices.chain([self.budget.max_cost_usd]).flatten().all(is_amount) {
             "max_cost and prices must be amounts of zero or more".to_owned()
         } else if self.checks.iter().any(|check| check.shell_command().is_some_and(|text| text.trim().is_empty())) {

@@ -15,6 +15,7 @@ mod gates;
 mod improving;
 mod issues;
 mod judging;
+mod lanes;
 mod lifecycle;
 mod messages;
 mod pausing;
@@ -60,6 +61,9 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
         _ => {}
     }
 
+    // The effect in flight must find its task as it left it.
+    let is_aside = is_aside || matches!(&input, Input::Lane(input) if !input.is_idle);
+
     let mut decision = Decision { state: state.clone(), events: Vec::new() };
     decision.state.advance(now, takes_up || matches!(input, Input::Place { .. } | Input::TakeOver { .. }));
     // The result of a task counts only while no episode, gate or wait stands before that task.
@@ -81,8 +85,10 @@ pub(super) fn decide(state: &RunState, input: Input, now: Timestamp) -> Result<E
         }
         // The cast is that of the state that `next` saw, before this entry moved the clock.
         (Input::Launching { prompt }, Task::Episode(assignment)) if is_due => {
-            decision.launch(state.cast(assignment), prompt);
+            decision.launch(state.cast(assignment), prompt, None);
         }
+        (Input::Lane(input), _) => decision.take_lane_news(state, input.news)?,
+        (Input::Merged(merge, changes), Task::Merge) if is_due => decision.merged(merge, &changes),
         (Input::EpisodeEnded(result), Task::Episode(_)) if state.running.is_some() => decision.episode_ended(*result),
         (Input::Pictured(picture), _) => {
             decision.keep_screenshot(state.running().ok_or(Rejected::Unexpected)?, picture)

@@ -45,9 +45,9 @@ pub(super) enum Sequel {
 }
 
 impl Decision {
-    pub(super) fn launch(&mut self, cast: Cast, prompt: BlobId) {
+    pub(super) fn launch(&mut self, cast: Cast, prompt: BlobId, lane: Option<u32>) {
         let Cast { episode, round, role, duty, backend, .. } = cast;
-        self.emit(Event::EpisodeStarted { episode, round, role, duty, backend, prompt });
+        self.emit(Event::EpisodeStarted { episode, round, role, duty, backend, prompt, lane });
     }
 
     pub(super) fn wake(&mut self) {
@@ -59,7 +59,7 @@ impl Decision {
         // Unless the harness caused these, they are failures, or they could repeat for ever.
         let unexplained = match result.outcome.ending {
             Ending::Interrupted => self.state.halting.is_none(),
-            Ending::OverBudget => !self.state.would_overspend(&result.outcome.usage),
+            Ending::OverBudget => !self.state.explains_overspending(&result.outcome.usage),
             _ => false,
         };
         if unexplained {
@@ -90,6 +90,11 @@ impl Decision {
     /// Gives the running episode its one outcome.
     pub(super) fn record_outcome(&mut self, result: &mut EpisodeResult) -> Option<Running> {
         let running = self.state.running.clone()?;
+        self.record_outcome_of(&running, result);
+        Some(running)
+    }
+
+    pub(super) fn record_outcome_of(&mut self, running: &Running, result: &mut EpisodeResult) {
         if !result.unrecorded_time.is_zero() {
             self.emit(Memo::Lived { millis: crate::time::millis::of(result.unrecorded_time) });
         }
@@ -120,7 +125,6 @@ impl Decision {
         if result.denied_rename && has_mounts && !self.state.processes.has_told_of_renames {
             self.emit(Event::RenameDenied);
         }
-        Some(running)
     }
 
     pub(super) fn write_denied(&mut self, path: Option<String>, role: Role) {
@@ -139,7 +143,13 @@ impl Decision {
         }
     }
 
-    fn recover(&mut self, assignment: &Assignment, running: &Running, ending: &Ending, usage: &Usage) -> Sequel {
+    pub(super) fn recover(
+        &mut self,
+        assignment: &Assignment,
+        running: &Running,
+        ending: &Ending,
+        usage: &Usage,
+    ) -> Sequel {
         let streak = self.state.providers.streak(running.role);
         let (gives_up, hint, sequel) = match ending {
             Ending::Finished => return Sequel::Judge,

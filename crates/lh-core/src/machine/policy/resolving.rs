@@ -6,7 +6,7 @@ use crate::score::SCORE;
 use crate::text::list;
 use crate::{CheckId, RequirementId};
 
-const STEP_BYTES: usize = 8_000;
+pub(super) const STEP_BYTES: usize = 8_000;
 
 impl RunState {
     /// The route with its ids made exact, or why it cannot be followed.
@@ -57,8 +57,7 @@ impl RunState {
         if step.surface == Surface::Gui && !self.environment.desktop {
             return Err("the `gui` route is closed, because this run has no display".into());
         }
-        let words = step.acceptance.iter().chain(&step.boundaries).chain([&step.goal]);
-        if words.map(String::len).sum::<usize>() > STEP_BYTES {
+        if step.size() > STEP_BYTES {
             return Err(format!("the step is longer than {STEP_BYTES} bytes; split it, and say what rather than how"));
         }
         step.requirements = self.live_requirements(&step.requirements)?;

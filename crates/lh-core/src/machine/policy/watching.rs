@@ -29,7 +29,7 @@ impl Decision {
             }
             _ => {}
         }
-        let Observation { snapshot, recent, recent_side_effects, ignored, exited, .. } = observation;
+        let Observation { snapshot, recent, recent_side_effects, ignored, exited, fitting, .. } = observation;
         if !exited.is_empty() {
             let state = &self.state;
             let verdicts =
@@ -76,7 +76,7 @@ impl Decision {
                 let users = self.state.checks.iter().filter(|check| check.owner == CheckOwner::User);
                 self.run_checks(Purpose::Origin, users.map(|check| check.id.clone()).collect());
             }
-            Moment::BeforeRound => self.begin_round(ignored),
+            Moment::BeforeRound => self.begin_round(ignored, fitting),
             Moment::BeforeExecutor(attempt) => self.before_executor(attempt, ignored),
             Moment::BeforeLook => self.check_for_look(),
             Moment::BeforeRestore(undo) => {
@@ -195,7 +195,7 @@ impl RunState {
 }
 
 /// The changed files, then their hunks. Each file gets a fair share, and a generated one is only named.
-fn diff(changes: &[Change]) -> String {
+pub(super) fn diff(changes: &[Change]) -> String {
     let (mut text, changes) = (String::new(), Change::with_moves_joined(changes));
     for change in changes.iter().take(FILES_LISTED) {
         let letter = match change.kind {

@@ -60,7 +60,7 @@ impl Actor<'_> {
         let known = |id: &str| self.run.requirements().find(|known| known.id.as_str() == id);
         let is_open = |id: &&str| known(id).is_none_or(|it| ![Verified, Retired].contains(&it.status()));
         let open: Vec<_> = IDS[..wanted].iter().copied().filter(is_open).collect();
-        if !open.is_empty() && self.dice.chance(50) {
+        if !open.is_empty() && self.dice.chance(if self.run.settings().parallel > 1 { 90 } else { 50 }) {
             let mut reply = queue(&open).with("requirements", json!([]));
             for id in open.into_iter().filter(|id| known(id).is_none()) {
                 let mut new = self.with_some_check(plan(id), id);
@@ -123,7 +123,10 @@ impl Actor<'_> {
 
     /// The executor's edits, added to the way in which its episode ends.
     pub(super) fn executor(&mut self, episode: &Episode, mut act: Act) -> Act {
-        let wanted = &self.run.rounds().next_back().unwrap().requirements;
+        let wanted = match self.run.lanes().find(|lane| lane.episode == episode.id) {
+            Some(lane) => &lane.step.requirements,
+            None => &self.run.rounds().next_back().unwrap().requirements,
+        };
         if !self.slips() {
             act = wanted.iter().fold(act, |act, id| act.write(id.as_str(), "made"));
         }

@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use lh_core::journal::LaneEvent;
 use lh_core::ledger::RollbackCause;
 use lh_core::machine::{Rejected, RollbackTarget, RunState};
 use lh_core::ports::Inbox;
@@ -170,6 +171,10 @@ impl Simulation {
             let is_kept = kept.iter().any(|snapshot| self.rig.files.read_at(snapshot, path).is_some());
             assert!(self.rig.has(path) || is_kept, "{path} is lost");
         }
+        let has_rolled_back = stage.rollbacks.iter().any(|rollback| rollback.cause == RollbackCause::User);
+        for episode in stage.work_in_lanes.keys().filter(|_| !has_rolled_back) {
+            assert!(live.lanes().any(|lane| lane.episode == *episode), "the work of lane episode {episode} is lost");
+        }
     }
 }
 
@@ -179,8 +184,8 @@ pub(crate) fn seeds(usual: Range<u64>) -> Range<u64> {
     range.expect("LH_HARNESS_SEEDS must be a range, such as 0..100000")
 }
 
-/// Runs one seed, and gives its last state and how often it crashed.
-fn simulate(seed: u64, crashes: Crashes, returns: u32) -> (RunState, u32) {
+/// Runs one seed, and gives its last state, how often it crashed, and how often it merged lanes.
+fn simulate(seed: u64, crashes: Crashes, returns: u32) -> (RunState, u32, u64) {
     let mut simulation = Simulation::new(Dice::Seeded(seed), true);
     let Ok(run) = catch_unwind(AssertUnwindSafe(|| simulation.run(crashes, returns))) else {
         if seeds(0..0).count() == 1 {
@@ -188,14 +193,15 @@ fn simulate(seed: u64, crashes: Crashes, returns: u32) -> (RunState, u32) {
         }
         panic!("seed {seed} failed, with crashes {crashes:?}");
     };
-    (run, simulation.crashes)
+    let merges = simulation.rig.events(|event| matches!(event, Event::Lane(LaneEvent::Merged)).then_some(()));
+    (run, simulation.crashes, merges.len() as u64)
 }
 
 #[test]
 fn the_invariants_hold_under_random_crashes() {
     let mut seen = BTreeMap::<&str, u64>::new();
     for seed in seeds(0..60) {
-        let (run, crashes) = simulate(seed, Crashes::Random, seed as u32 % 3);
+        let (run, crashes, lanes) = simulate(seed, Crashes::Random, seed as u32 % 3);
         let counters = run.spending().counters;
         for (what, count) in [
             (run.status().as_str(), 1),
@@ -204,13 +210,14 @@ fn the_invariants_hold_under_random_crashes() {
             ("rollbacks", counters.rollbacks.into()),
             ("retries", counters.retries.into()),
             ("gains", run.measurements().filter(|point| point.is_gain()).count() as u64),
+            ("lanes", lanes),
             ("messages", run.amendments().len() as u64),
         ] {
             *seen.entry(what).or_default() += count;
         }
     }
     eprintln!("{seen:?}");
-    for what in ["complete", "incomplete", "blocked", "crashes", "rollbacks", "retries", "messages", "gains"] {
+    for what in ["complete", "incomplete", "blocked", "crashes", "rollbacks", "retries", "messages", "gains", "lanes"] {
         assert!(seen.get(what) > Some(&0), "these seeds never reach: {what}");
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! From the journal it takes the contract, the order of episodes, and which passes were asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lh_core::EpisodeId;
 use lh_core::agent::Episode;
 use lh_core::check::{TestRun, TestStatus};
-use lh_core::journal::Duty;
+use lh_core::journal::{Duty, LaneEvent};
 use lh_core::ledger::{AuditKind, Terms};
 use lh_core::settings::Settings;
 
@@ -63,6 +63,10 @@ pub(super) struct Oracle {
     guarded: Option<Option<TestRun>>,
     audits: Vec<Audit>,
     running: Option<(EpisodeId, Duty)>,
+    in_lanes: BTreeSet<EpisodeId>,
+    /// The lanes whose work is in a round, or was handed to an executor.
+    merged: BTreeSet<EpisodeId>,
+    taken: Vec<EpisodeId>,
     /// The running auditor's answer, which counts once its episode's end is stored.
     answer: Option<Audit>,
     acted: Option<Acted>,
@@ -79,7 +83,8 @@ impl Oracle {
     }
 
     pub(super) fn launched(&self, episode: &Episode) {
-        assert_eq!(self.running.map(|(id, _)| id), Some(episode.id), "no intent was stored");
+        let is_running = self.running.is_some_and(|(id, _)| id == episode.id);
+        assert!(is_running || self.in_lanes.contains(&episode.id), "no intent was stored");
         let users_words = self.amendments.iter().map(String::as_str).chain([GOAL]);
         users_words.clone().for_each(|words| assert_says(&episode.prompt, words));
         let most = lh_core::prompt::BUDGET + users_words.map(str::len).sum::<usize>();
@@ -122,7 +127,25 @@ impl Oracle {
                 let ids = step.requirements.iter().filter(|_| step.irreversible);
                 self.irreversible.extend(ids.map(ToString::to_string));
             }
+            Event::EpisodeStarted { episode, lane: Some(_), .. } => {
+                self.in_lanes.insert(*episode);
+                let is_executing = matches!(self.running, Some((_, Duty::Execute | Duty::Repair)));
+                assert!(self.in_lanes.len() + usize::from(is_executing) <= settings.parallel as usize);
+            }
+            Event::EpisodeEnded { episode, .. } if self.in_lanes.contains(episode) => {
+                drop(self.in_lanes.remove(episode))
+            }
+            Event::Lane(LaneEvent::Opened { step, .. }) => {
+                assert!(!step.irreversible, "an irreversible step ran early")
+            }
+            Event::Lane(LaneEvent::Taken { episodes, .. }) => {
+                assert!(episodes.iter().all(|episode| self.merged.insert(*episode)), "a lane was merged twice");
+                self.taken.clone_from(episodes);
+            }
+            Event::Lane(LaneEvent::Merged) => self.executors += 1,
+            Event::Lane(LaneEvent::Parted) => self.merged.retain(|episode| !self.taken.contains(episode)),
             Event::EpisodeStarted { episode, role, duty, .. } => {
+                assert!(!role.is_executor() || self.in_lanes.len() < settings.parallel as usize);
                 assert_eq!(self.running.replace((*episode, *duty)), None, "an episode has no outcome");
                 self.executors += u32::from(role.is_executor());
                 if let Some(acted) = self.acted.as_ref().filter(|_| role.is_executor()) {
@@ -156,7 +179,7 @@ impl Oracle {
     }
 
     pub(super) fn has_open_episode(&self) -> bool {
-        self.running.is_some()
+        self.running.is_some() || !self.in_lanes.is_empty()
     }
 
     fn judge_completion(&self, settings: &Settings) {

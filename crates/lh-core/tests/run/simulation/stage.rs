@@ -1,16 +1,17 @@
 //! One simulated run: its settings, its agents and checks, and the user who meddles with it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use lh_core::SnapshotId;
 use lh_core::agent::{Episode, Role};
-use lh_core::journal::Entry;
+use lh_core::journal::{DropCause, Entry, LaneEvent};
 use lh_core::ledger::Rollback;
 use lh_core::machine::{Effect, Input, Next, RunState};
 use lh_core::score::{Direction, Objective};
 use lh_core::settings::{Backend, ContractReview, Criterion, PlanItem};
 use lh_core::testing::World;
+use lh_core::{EpisodeId, SnapshotId};
 
 use super::actors::{Actor, IDS, PROTECTED, TEST_FILE};
 use super::dice::Dice;
@@ -34,6 +35,9 @@ pub(super) struct Stage {
     pub(super) notes: Option<String>,
     /// A file of its own from each executor that acted.
     pub(super) work: Vec<String>,
+    /// The same from lanes, until their work is merged, handed to an executor or reported as dropped.
+    pub(super) work_in_lanes: BTreeMap<EpisodeId, String>,
+    taken: Vec<EpisodeId>,
     pub(super) tokens: u64,
     pub(super) rollbacks: Vec<Rollback>,
     pub(super) snapshots: Vec<SnapshotId>,
@@ -53,7 +57,7 @@ pub(super) fn set(mut dice: Dice, has_user: bool) -> (Rig, Shared) {
     let stage = Arc::new(Mutex::new(Stage {
         mischief: dice.pick(&[5, 10, 20, 35, 60]),
         meddling: if has_user { dice.pick(&[1, 4, 10]) } else { 0 },
-        wanted: 1 + dice.roll(IDS.len()),
+        wanted: if rig.settings.parallel > 1 { IDS.len() } else { 1 + dice.roll(IDS.len()) },
         dice,
         oracle: Oracle::default(),
         best: Best::default(),
@@ -61,6 +65,8 @@ pub(super) fn set(mut dice: Dice, has_user: bool) -> (Rig, Shared) {
         messages: Vec::new(),
         notes: None,
         work: Vec::new(),
+        work_in_lanes: BTreeMap::new(),
+        taken: Vec::new(),
         tokens: 0,
         rollbacks: Vec::new(),
         snapshots: Vec::new(),
@@ -83,6 +89,9 @@ pub(super) fn set(mut dice: Dice, has_user: bool) -> (Rig, Shared) {
         stage.stored(entry, run);
         stage.meddle();
     });
+    if stage.lock().unwrap().dice.chance(70) {
+        rig.take_turns();
+    }
     (rig, stage)
 }
 
@@ -127,6 +136,7 @@ fn choose_settings(rig: &mut Rig, dice: &mut Dice) {
         }
         _ => {}
     }
+    settings.parallel = dice.pick(&[1, 1, 2, 3]);
     settings.approvals.irreversible = dice.chance(30);
     settings.approvals.step = dice.chance(5);
     settings.approvals.completion = dice.chance(5);
@@ -152,8 +162,13 @@ impl Stage {
             (CliExecutor, mishap) => {
                 let own = format!("work-{}", episode.id.0);
                 let act = actor.executor(episode, mishap.unwrap_or_else(claim)).write(&own, "made");
-                self.work.push(own);
-                self.oracle.executor_acted();
+                match self.run.lanes().find(|lane| lane.episode == episode.id) {
+                    Some(_) => drop(self.work_in_lanes.insert(episode.id, own)),
+                    None => {
+                        self.work.push(own);
+                        self.oracle.executor_acted();
+                    }
+                }
                 act
             }
             (_, Some(mishap)) => mishap,
@@ -205,7 +220,17 @@ impl Stage {
             match event {
                 Event::RolledBack(rollback) => self.rollbacks.push(rollback.clone()),
                 Event::Snapshotted { snapshot, .. } => self.snapshots.push(snapshot.id.clone()),
+                Event::Lane(LaneEvent::Taken { episodes, .. }) => self.taken.clone_from(episodes),
+                Event::Lane(LaneEvent::Merged) => {
+                    self.work.extend(self.taken.iter().filter_map(|episode| self.work_in_lanes.remove(episode)));
+                }
+                Event::Lane(LaneEvent::Conflicted(_)) => self.work_in_lanes.retain(|id, _| !self.taken.contains(id)),
+                Event::Lane(LaneEvent::Dropped { episode, cause, .. }) => {
+                    let had_work = self.work_in_lanes.remove(episode).is_some();
+                    assert!(!had_work || *cause == DropCause::Replanned, "a lane's work was lost");
+                }
                 Event::Ended(End::Complete) => {
+                    assert_eq!(run.lanes().count(), 0, "complete with a lane left");
                     assert_eq!(self.world.files.read(PROTECTED).unwrap(), "golden");
                 }
                 _ => {}
@@ -247,6 +272,8 @@ impl Stage {
         }
         let is_ambiguous = match next_process.next() {
             Next::Running(_) => self.run.running().unwrap().role.is_executor(),
+            // It may be an executor that waits for a free lane.
+            Next::Lanes => self.run.rounds().next_back().is_some_and(|round| round.outcome.is_none()),
             Next::Effect(Effect::Episode(launch)) => launch.episode.role.is_executor(),
             Next::Effect(Effect::Snapshot(request)) => {
                 request.work_since.is_some() && !matches!(self.run.next(), Next::Effect(Effect::Restore { .. }))

@@ -106,6 +106,11 @@ impl Rig {
         self.observers.push(Arc::new(Watch(watch)));
     }
 
+    /// Lets lanes work after every entry. The ports in memory never wait, so they would get no turn.
+    pub(crate) fn take_turns(&mut self) {
+        self.observers.push(Arc::new(Turns));
+    }
+
     /// Does something to the world as soon as the first such event is in the journal.
     pub(crate) fn once(
         &mut self,
@@ -264,6 +269,15 @@ struct Watch<F>(F);
 impl<F: Fn(&Entry, &RunState) + Send + Sync> Observer for Watch<F> {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         (self.0)(entry, state);
+    }
+}
+
+struct Turns;
+
+#[async_trait]
+impl Observer for Turns {
+    async fn entry(&self, _: &Entry, _: &RunState) {
+        tokio::task::yield_now().await;
     }
 }
 
