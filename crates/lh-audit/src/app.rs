@@ -87,6 +87,7 @@ impl AppServer {
     }
 }
 
-fn free_port() -> std::io::Result<u16> {
+/// A port on loopback at which nothing listens now.
+pub fn free_port() -> std::io::Result<u16> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }

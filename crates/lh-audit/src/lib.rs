@@ -50,7 +50,7 @@ mod shell;
 mod syntax;
 mod warm;
 
-pub use app::{AppServer, NotServing};
+pub use app::{AppServer, NotServing, free_port};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
 pub use project::{suites, survey};

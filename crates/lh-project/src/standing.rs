@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use lh_core::agent::{Activity, Usage};
+use lh_core::EpisodeId;
+use lh_core::agent::Usage;
 use lh_core::journal::RunStatus;
 use lh_core::machine::RunState;
 use lh_store::{Holder, Run};
@@ -69,8 +70,8 @@ impl Sighting {
         if self.holder.is_some() {
             return self;
         }
-        let trajectory = trajectory(run, &self.state);
-        Self { state: self.state.cut_off(&trajectory, run.last_alive()), holder: None }
+        let trajectory = |episode| run.trajectory(episode).unwrap_or_default();
+        Self { state: self.state.cut_off(trajectory, run.last_alive()), holder: None }
     }
 
     /// Where it stands.
@@ -80,10 +81,6 @@ impl Sighting {
 }
 
 /// What an episode has used that no entry tells yet, because it runs or its process died.
-pub(crate) fn in_flight(run: &Run, state: &RunState) -> Usage {
-    Usage::reported_in(&trajectory(run, state))
-}
-
-fn trajectory(run: &Run, state: &RunState) -> Vec<Activity> {
-    state.running().and_then(|running| run.trajectory(running.episode).ok()).unwrap_or_default()
+pub(crate) fn used_by(run: &Run, episode: EpisodeId) -> Usage {
+    Usage::reported_in(&run.trajectory(episode).unwrap_or_default())
 }

@@ -87,6 +87,7 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     if !ledger.is_empty() {
         lines.push(Line::heading(Tone::Plain, "Requirements and checks"));
         lines.extend(ledger);
+        lines.extend(lanes(run, state));
     }
 
     match (state.end(), &seen.holder) {
@@ -162,13 +163,24 @@ fn present(run: &Run, state: &RunState, address: &Address) -> Vec<Line> {
             let left = words::span(end.since(now));
             fact("until", format!("{} (in {left})", address.deadline(end, now)))
         }),
-        latest_call(run, state).map(|call| fact("last tool", call)),
+        state.running().and_then(|running| latest_call(run, running.episode)).map(|call| fact("last tool", call)),
     ];
     lines.into_iter().flatten().collect()
 }
 
-fn latest_call(run: &Run, state: &RunState) -> Option<String> {
-    let trajectory = run.trajectory(state.running()?.episode).ok()?;
+fn lanes(run: &Run, state: &RunState) -> impl Iterator<Item = Line> {
+    state.lanes().map(move |lane| {
+        let (name, goal) = (console::lane_name(lane), one_line(&lane.step.goal, LINE_BYTES));
+        match lane.is_working().then(|| latest_call(run, lane.episode)) {
+            Some(Some(call)) => Line::item(Tone::Plain, "working", format!("{name}: {goal} · {call}")),
+            Some(None) => Line::item(Tone::Plain, "working", format!("{name}: {goal}")),
+            None => Line::item(Tone::Quiet, "to merge", format!("{name}: {goal}")),
+        }
+    })
+}
+
+fn latest_call(run: &Run, episode: lh_core::EpisodeId) -> Option<String> {
+    let trajectory = run.trajectory(episode).ok()?;
     trajectory.iter().rev().find_map(|activity| match activity {
         Activity::ToolCall { name, input, .. } => Some(format!("{name}: {}", one_line(input, LINE_BYTES))),
         _ => None,

@@ -42,7 +42,7 @@ pub(crate) use self::screen::Logbook;
 use self::screen::{Screen, Update};
 pub(crate) use self::stat::stat;
 use self::status::Status;
-pub(crate) use self::status::{doing, wait_ends};
+pub(crate) use self::status::{doing, lane_name, wait_ends};
 pub(crate) use self::story::{Narrator, lines};
 pub(crate) use lh_core::narration::Tone;
 
@@ -181,9 +181,9 @@ impl Observer for Console {
         self.follow_gate(entry, state);
     }
 
-    fn activity(&self, _episode: EpisodeId, activity: &Activity) {
+    fn activity(&self, episode: EpisodeId, activity: &Activity) {
         if let Some(news) = status::News::of(activity).filter(|_| self.0.is_live) {
-            self.show(Update::News(news));
+            self.show(Update::News(episode, news));
         }
     }
 }

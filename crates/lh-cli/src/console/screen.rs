@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
-use lh_core::Timestamp;
+use lh_core::{EpisodeId, Timestamp};
 
 use super::status::{FRAME, News, Status};
 use super::{Address, Line, Painter, style};
@@ -12,13 +12,12 @@ use super::{Address, Line, Painter, style};
 /// Erases the status area, since the cursor rests on the empty row above it. Resting there keeps
 /// the area whole when the terminal is resized, or echoes a key.
 const ERASE: &str = "\r\u{1b}[J";
-const BACK_TO_REST: &str = "\r\u{1b}[2A";
 const PROMPT: &str = "> ";
 
 pub(super) enum Update {
     Lines(Timestamp, Vec<Line>),
     Status(Option<Box<Status>>),
-    News(News),
+    News(EpisodeId, News),
     /// Whether an answer is expected at the keyboard.
     Asking(bool),
     /// The user has pressed Enter, which ends the prompt and leaves the answer in view.
@@ -88,9 +87,9 @@ impl Screen {
                 return if rows.is_empty() { rows } else { self.clear().to_owned() + &rows };
             }
             Update::Status(status) => self.status = status.map(|s| s.after(self.status.take())),
-            Update::News(news) => {
+            Update::News(episode, news) => {
                 if let Some(status) = &mut self.status {
-                    status.take(news);
+                    status.take(episode, news);
                 }
             }
             Update::Asking(is_asking) => self.is_asking = is_asking,
@@ -126,7 +125,7 @@ impl Screen {
         self.shows = wanted;
         match (wanted, self.status.as_ref().map(|status| status.rows(now, painter))) {
             (Bottom::Prompt, _) => format!("{erase}{PROMPT}"),
-            (_, Some([doing, totals])) => format!("{erase}\n{doing}\n{totals}{BACK_TO_REST}"),
+            (_, Some(rows)) => format!("{erase}\n{}\r\u{1b}[{}A", rows.join("\n"), rows.len()),
             (_, None) => erase.into(),
         }
     }

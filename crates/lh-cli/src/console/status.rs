@@ -1,13 +1,14 @@
 //! The status area of a terminal: what the run is doing at this moment.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
-use lh_core::Timestamp;
 use lh_core::agent::Activity;
-use lh_core::machine::{Effect, Next, RunState, Spent};
+use lh_core::machine::{Effect, Lane, Next, RunState, Spent};
 use lh_core::narration::Worded;
 use lh_core::text::{list, one_line};
+use lh_core::{EpisodeId, Timestamp};
 
 use super::line::fit;
 use super::{Painter, Tone, style, words};
@@ -28,9 +29,18 @@ pub(super) struct Status {
     doing: String,
     doing_since: Timestamp,
     wait_ends: Option<Timestamp>,
+    running: Option<EpisodeId>,
+    /// What each lane at work is called, and since when it works.
+    lanes: Vec<(EpisodeId, String, Timestamp)>,
+    /// For each episode in flight.
+    reports: BTreeMap<EpisodeId, Reported>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Reported {
     /// The tool call in flight, with its id, or the backend's own trouble.
     call: Option<(String, String)>,
-    episode_cost: Option<f64>,
+    cost: Option<f64>,
 }
 
 /// The little that the area shows of an [`Activity`].
@@ -66,6 +76,7 @@ impl Status {
             0 => "starting".into(),
             round => format!("round {round} of {}", state.settings().budget.max_rounds),
         };
+        let lane_of = |episode| state.lanes().find(|lane| lane.episode == episode);
         Some(Self {
             progress: format!("{round} · {}", words::verified(state)),
             spent: state.spending().total,
@@ -74,39 +85,49 @@ impl Status {
             doing: doing(state)?,
             doing_since: state.running().map_or(state.updated_at(), |running| running.since),
             wait_ends: wait_ends(state),
-            call: None,
-            episode_cost: None,
+            running: state.running().map(|running| running.episode),
+            lanes: state
+                .in_flight()
+                .filter_map(|it| Some((it.episode, lane_name(lane_of(it.episode)?), it.since)))
+                .collect(),
+            reports: state.in_flight().map(|running| (running.episode, Reported::default())).collect(),
         })
     }
 
-    /// Keeps what the running episode has reported, across an entry that did not end it.
-    pub(super) fn after(self, earlier: Option<Self>) -> Self {
-        match earlier.filter(|e| (&e.doing, e.doing_since) == (&self.doing, self.doing_since)) {
-            Some(Self { call, episode_cost, .. }) => Self { call, episode_cost, ..self },
-            None => self,
+    /// Keeps what episodes have reported, across an entry that did not end them.
+    pub(super) fn after(mut self, earlier: Option<Self>) -> Self {
+        for (episode, reported) in earlier.into_iter().flat_map(|earlier| earlier.reports) {
+            self.reports.entry(episode).and_modify(|known| *known = reported);
         }
+        self
     }
 
-    pub(super) fn take(&mut self, news: News) {
+    pub(super) fn take(&mut self, episode: EpisodeId, news: News) {
+        let Some(reported) = self.reports.get_mut(&episode) else { return };
         match news {
-            News::Began { id, text } => self.call = Some((id, text)),
-            News::Ended { id } => drop(self.call.take_if(|(call, _)| *call == id)),
-            News::Cost(usd) => self.episode_cost = Some(usd),
+            News::Began { id, text } => reported.call = Some((id, text)),
+            News::Ended { id } => drop(reported.call.take_if(|(call, _)| *call == id)),
+            News::Cost(usd) => reported.cost = Some(usd),
         }
     }
 
-    /// The two rows. Neither reaches the last column, where some terminals wrap.
-    pub(super) fn rows(&self, now: Timestamp, painter: Painter) -> [String; 2] {
+    fn with_call(&self, episode: Option<EpisodeId>, doing: String) -> String {
+        match episode.and_then(|episode| self.reports.get(&episode)?.call.as_ref()) {
+            Some((_, call)) => format!("{doing} · {call}"),
+            None => doing,
+        }
+    }
+
+    /// What the run does, what each lane does, and the totals. No row reaches the last column, where some terminals wrap.
+    pub(super) fn rows(&self, now: Timestamp, painter: Painter) -> Vec<String> {
         let room = painter.columns.unwrap_or(80).saturating_sub(3);
-        let mut doing = match self.wait_ends {
+        let doing = match self.wait_ends {
             Some(end) => format!("{} left · {}", words::countdown(end.since(now)), self.doing),
             None => format!("{} · {}", self.doing, words::span(now.since(self.doing_since))),
         };
-        if let Some((_, call)) = &self.call {
-            doing = format!("{doing} · {call}");
-        }
+        let doing = self.with_call(self.running, doing);
         let mut spent = self.spent;
-        if let Some(cost) = self.episode_cost {
+        for cost in self.reports.values().filter_map(|reported| reported.cost) {
             spent.usage.cost_usd = Some(spent.usage.cost_usd.unwrap_or(0.0) + cost);
         }
         let time = words::span(self.elapsed + now.since(self.since));
@@ -114,16 +135,22 @@ impl Status {
 
         let frame = u128::from(now.unix_millis()) / FRAME.as_millis() % SPINNER.len() as u128;
         let spinner = painter.styled(AnsiColor::Cyan.on_default(), SPINNER[frame as usize]);
-        [
-            format!("{spinner} {}", fit(&doing, room)),
-            format!("  {}", painter.styled(style(Tone::Quiet), &fit(&totals, room))),
-        ]
+        let lanes = self.lanes.iter().map(|(episode, name, since)| {
+            let doing = self.with_call(Some(*episode), format!("{name} · {}", words::span(now.since(*since))));
+            format!("  {}", fit(&doing, room))
+        });
+        let totals = format!("  {}", painter.styled(style(Tone::Quiet), &fit(&totals, room)));
+        [format!("{spinner} {}", fit(&doing, room))].into_iter().chain(lanes).chain([totals]).collect()
     }
 }
 
 /// When the wait for a provider or a check is over at the latest.
 pub(crate) fn wait_ends(state: &RunState) -> Option<Timestamp> {
     state.wait().map(|wait| wait.until).or(state.awaiting().map(|awaiting| awaiting.deadline))
+}
+
+pub(crate) fn lane_name(lane: &Lane) -> String {
+    format!("lane {} ({})", lane.number, list(&lane.step.requirements))
 }
 
 /// What a live run is busy with, unless it waits for a person or is over.
@@ -138,7 +165,8 @@ pub(crate) fn doing(state: &RunState) -> Option<String> {
     if let Some(awaiting) = state.awaiting() {
         return Some(awaiting.text().en().into());
     }
-    let Next::Effect(effect) = state.next() else { return None };
+    let next = state.next();
+    let Next::Effect(effect) = next else { return matches!(next, Next::Lanes).then(|| "waiting for a lane".into()) };
     Some(match effect {
         Effect::Checks(requests) => {
             let verb = if state.is_measuring() { "measuring" } else { "checking" };
@@ -146,6 +174,7 @@ pub(crate) fn doing(state: &RunState) -> Option<String> {
         }
         Effect::Snapshot(_) => "taking a snapshot".into(),
         Effect::Restore { .. } => "restoring files".into(),
+        Effect::Merge { .. } => "merging the work of lanes".into(),
         Effect::Sweep(_) => "ending leftover processes".into(),
         Effect::Recall(_) => "searching the history".into(),
         Effect::Episode(_) => "starting an agent".into(),

@@ -167,7 +167,7 @@ async fn a_long_wait_says_until_when_and_a_fault_gives_its_hint() {
     insta::assert_snapshot!(text);
 
     let (status, began) = stage.status_when(|state| state.wait().is_some());
-    let [countdown, _] = status.rows(began + Duration::from_secs(3), Painter::default());
+    let countdown = status.rows(began + Duration::from_secs(3), Painter::default()).remove(0);
     assert_eq!(countdown, "⠼ 49:59:59 left · waiting for the default agent: weekly limit reached");
 }
 
@@ -179,7 +179,7 @@ async fn the_status_area_shows_the_call_in_flight_within_the_width() {
         stage.status_when(|state| state.running().is_some_and(|running| running.role.is_executor()));
     let call = Activity::tool_call("1", "Bash", "cargo\u{1b}[2J test\n--workspace --all-targets");
     for activity in [call, Activity::Usage(Usage::tokens(1, 1).costing(0.5))] {
-        status.take(News::of(&activity).unwrap());
+        status.take(stage.world.agent.episodes(Role::CliExecutor)[0].id, News::of(&activity).unwrap());
     }
     assert_eq!(
         status.rows(began + Duration::from_secs(65), Painter { colour: false, columns: Some(61) }),

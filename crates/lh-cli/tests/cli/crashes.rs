@@ -39,6 +39,20 @@ cli_auditor)
 esac
 "#;
 
+/// The same numbers every time.
+pub(crate) struct Dice(u64);
+
+impl Dice {
+    pub(crate) fn new() -> Self {
+        Self(0x5eed)
+    }
+
+    pub(crate) fn roll(&mut self, below: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % below
+    }
+}
+
 fn rig() -> Rig {
     let rig = Rig::new();
     fs::write(rig.root.join("agent.sh"), AGENT).unwrap();
@@ -51,12 +65,12 @@ fn journal(rig: &Rig) -> Vec<Entry> {
     text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
-fn journal_size(rig: &Rig) -> u64 {
+pub(crate) fn journal_size(rig: &Rig) -> u64 {
     fs::metadata(rig.records().join("journal.jsonl")).map_or(0, |file| file.len())
 }
 
 /// Whether any process has this rig's environment.
-fn has_processes(rig: &Rig) -> bool {
+pub(crate) fn has_processes(rig: &Rig) -> bool {
     let mark = format!("HOME={}\0", rig.home.display());
     let environments =
         fs::read_dir("/proc").unwrap().filter_map(|process| fs::read(process.ok()?.path().join("environ")).ok());
@@ -75,21 +89,17 @@ fn a_run_with_no_overlay_that_is_killed_at_200_random_moments_ends_verified() {
 
 fn kill_at_200_random_moments(flags: &[&str]) {
     let rig = rig();
-    let mut seed = 0x5eed_u64;
-    let mut random = |below: u64| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (seed >> 33) % below
-    };
+    let mut dice = Dice::new();
 
     let mut running = rig.start(&[&["--max-rounds", "1000", "--stall-rounds", "1000"], flags].concat());
     for _ in 0..200 {
         // The moment is measured in work done, so that a slow machine is hit in the same places.
-        let moment = journal_size(&rig) + 1 + random(4_000);
+        let moment = journal_size(&rig) + 1 + dice.roll(4_000);
         until("the journal to grow", || {
             assert_eq!(running.child.try_wait().unwrap(), None, "{}", running.output("stderr"));
             journal_size(&rig) >= moment
         });
-        std::thread::sleep(Duration::from_micros(random(8_000)));
+        std::thread::sleep(Duration::from_micros(dice.roll(8_000)));
         drop(running);
         until("every process of the run to end", || !has_processes(&rig));
         running = Running::spawn(&mut rig.command(&["resume", "r"]));

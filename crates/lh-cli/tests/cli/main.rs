@@ -22,6 +22,7 @@ mod evidence;
 mod fleet;
 mod handover;
 mod inspecting;
+mod lanes;
 mod manifest;
 mod overnight;
 mod planning;

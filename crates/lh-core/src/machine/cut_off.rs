@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::RunState;
 use super::task::{Moment, Task};
-use crate::Timestamp;
 use crate::agent::{Activity, Usage};
+use crate::{EpisodeId, Timestamp};
 
 /// How long after its last sign of life a harness, and the executor that dies with it, may have written.
 pub const DEATH_MARGIN: Duration = Duration::from_secs(1);
@@ -21,16 +21,16 @@ impl RunState {
     }
 
     /// For showing a run that no process has: its spending gains the time until it was `last_alive`, and what the
-    /// `trajectory` of its running episode reports. That episode may have used more, so the cost is then a floor.
+    /// `trajectory` of each episode in flight reports. Those may have used more, so the cost is then a floor.
     ///
     /// No entry must be decided from or applied to the result.
     #[must_use]
-    pub fn cut_off(mut self, trajectory: &[Activity], last_alive: Option<Timestamp>) -> Self {
+    pub fn cut_off(mut self, trajectory: impl Fn(EpisodeId) -> Vec<Activity>, last_alive: Option<Timestamp>) -> Self {
         if self.running.is_some() || (self.end.is_none() && self.gate.is_none()) {
             self.spending.elapsed += last_alive.unwrap_or_default().since(self.now);
         }
-        if let Some(running) = &self.running {
-            let usage = self.priced(Usage::reported_in(trajectory), &running.backend);
+        for running in Vec::from_iter(self.in_flight().cloned()) {
+            let usage = self.priced(Usage::reported_in(&trajectory(running.episode)), &running.backend);
             self.spending.add(running.role, &usage, true);
         }
         self

@@ -132,11 +132,6 @@ impl RunState {
         self.running.iter().chain(&self.ahead.running)
     }
 
-    /// The steps that follow the one in hand, unless there is news.
-    pub(super) fn queued(&self) -> impl Iterator<Item = &Step> + Clone {
-        self.turn.queue.steps.iter()
-    }
-
     /// The lane that was asked for just this.
     pub(crate) fn lane_for(&self, step: &Step) -> Option<&Arc<Lane>> {
         let mut lanes = self.ahead.lanes.iter().filter(|lane| !matches!(lane.stage, Stage::CalledOff)).peekable();

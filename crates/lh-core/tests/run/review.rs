@@ -66,7 +66,7 @@ fn an_episode_that_was_cut_off_counts_and_makes_the_cost_a_floor() {
 
     let (before, minute) = (run.spending().elapsed, std::time::Duration::from_secs(60));
     let alive = run.updated_at() + minute;
-    let run = run.cut_off(&[Activity::Usage(Usage::tokens(100, 5).costing(0.25))], Some(alive));
+    let run = run.cut_off(|_| vec![Activity::Usage(Usage::tokens(100, 5).costing(0.25))], Some(alive));
     let (spent, elapsed) = (run.spending().total, run.spending().elapsed);
     assert_eq!((spent.usage, spent.cost_usd(), elapsed), (Usage::tokens(110, 6).costing(0.75), None, before + minute));
 }

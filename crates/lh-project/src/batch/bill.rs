@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use lh_core::EpisodeId;
 use lh_core::agent::Usage;
 use lh_core::machine::RunState;
 use serde::{Deserialize, Serialize};
@@ -24,19 +25,25 @@ pub struct Bill {
 }
 
 impl Bill {
-    /// A run's episodes, with what the one that has not ended has reported so far.
-    pub(crate) fn of(state: &RunState, in_flight: Usage) -> Self {
+    /// A run's episodes, with what those that have not ended have reported so far.
+    pub(crate) fn of(state: &RunState, used_by: impl Fn(EpisodeId) -> Usage) -> Self {
+        let of_usage = |usage: Usage, cost: Option<f64>, unpriced_episodes| Self {
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            known_cost_usd: cost.unwrap_or(0.0),
+            estimated_cost_usd: 0.0,
+            unpriced_episodes,
+        };
         let total = &state.spending().total;
-        let price = state.running().and_then(|running| state.settings().price(&running.backend));
-        let reported = in_flight.cost_usd.filter(|cost| *cost > 0.0 && cost.is_finite());
-        let cost = reported.or(price.map(|price| price.cost_of(&in_flight)));
-        Self {
-            input_tokens: total.usage.input_tokens.saturating_add(in_flight.input_tokens),
-            output_tokens: total.usage.output_tokens.saturating_add(in_flight.output_tokens),
-            known_cost_usd: total.usage.cost_usd.unwrap_or(0.0) + cost.unwrap_or(0.0),
-            estimated_cost_usd: state.spending().estimated_cost(),
-            unpriced_episodes: total.unpriced_episodes + u32::from(cost.is_none() && in_flight.total_tokens() > 0),
+        let mut bill = of_usage(total.usage, total.usage.cost_usd, total.unpriced_episodes);
+        bill.estimated_cost_usd = state.spending().estimated_cost();
+        for running in state.in_flight() {
+            let (usage, price) = (used_by(running.episode), state.settings().price(&running.backend));
+            let reported = usage.cost_usd.filter(|cost| *cost > 0.0 && cost.is_finite());
+            let cost = reported.or(price.map(|price| price.cost_of(&usage)));
+            bill += of_usage(usage, cost, (cost.is_none() && usage.total_tokens() > 0).into());
         }
+        bill
     }
 
     /// Input and output tokens together.

@@ -17,7 +17,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::site::{Enclosure, agents};
-use crate::standing::{Sighting, in_flight};
+use crate::standing::{Sighting, used_by};
 
 const TAKE: &str = ".take";
 
@@ -105,7 +105,7 @@ impl Task {
                     continue;
                 }
                 earlier = bill;
-                bill += Bill::of(&seen.state, in_flight(&run, &seen.state));
+                bill += Bill::of(&seen.state, |episode| used_by(&run, episode));
                 latest = Some((run, seen));
             }
             takes = take;

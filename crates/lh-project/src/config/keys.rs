@@ -148,6 +148,8 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
                 |c| &mut c.settings.budget.max_tokens).free(),
             Key::new("max_time", "TIME", "Time for the whole run, less any wait for a person",
                 |c| &mut c.settings.budget.max_time).free(),
+            Key::new("parallel", "N", "How many executors may work at once, each on an independent step in a checkout of its own",
+                |c| &mut c.settings.parallel).free(),
             Key::new("stall_rounds", "N", "Rounds without verified progress before the run stops",
                 |c| &mut c.settings.stall_rounds).free(),
             Key::new("repair_attempts", "N", "How often in a round a red check goes straight back to the executor",

@@ -123,6 +123,11 @@ impl Project {
         self.set("setup", command.as_ref())
     }
 
+    /// Lets up to this many executors work at once, on steps that are independent.
+    pub fn parallel(self, lanes: u32) -> Self {
+        self.set("parallel", lanes)
+    }
+
     /// Makes the lists that are set here add to the config files', and a choice for many roles beat theirs for one.
     pub fn on_top(mut self) -> Self {
         self.options.on_top = true;

@@ -76,6 +76,8 @@ impl Session<'_> {
             let agent = Heir::wrap(screen.wrap(agent), &released, config.setup.grace);
             builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
         }
+        let lanes = site.lanes(host, self.runs, config, supervisor)?;
+        builder = lanes.iter().fold(builder, |builder, lanes| builder.lanes(lanes.clone()));
         if let Opening::Resume { command: Some(command) } = &mut opening {
             if let Command::Message { text, .. } = command {
                 site.secrets.scrub(text);
@@ -133,6 +135,10 @@ impl Session<'_> {
             ended = driven => ended.map_err(Error::from),
             error = abandoned => Err(error),
         };
+        // The work of an episode that has no outcome yet is only in its checkout.
+        if let Some(lanes) = lanes.filter(|_| ended.as_ref().is_ok_and(|state| state.in_flight().next().is_none())) {
+            lanes.remove().await;
+        }
         let found = ended.iter().flat_map(|state| whereabouts(config, publisher.as_deref(), state, command_line));
         watch.finish(host).into_iter().chain(found).for_each(|notice| supervisor.notice(&notice));
         ended

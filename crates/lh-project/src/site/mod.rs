@@ -1,6 +1,7 @@
 //! The real ports of a run that this process holds: all but its agents.
 
 pub(crate) mod agents;
+mod lanes;
 mod observers;
 mod sandboxes;
 

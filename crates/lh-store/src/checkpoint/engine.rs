@@ -41,7 +41,7 @@ pub(super) struct Engine {
     cache: Option<Arc<Folder>>,
     unsaved_effort: u64,
     /// That of the run's first whole snapshot, and of its last.
-    first: Option<Inventory>,
+    pub(super) first: Option<Inventory>,
     inventory: Option<Inventory>,
     /// Whether the vault may have versions that nothing needs.
     has_spare: bool,
@@ -191,14 +191,7 @@ impl Engine {
             self.cache = cache::load(&self.objects, &self.cache_file);
         }
         let last = self.last()?;
-        let wholes = || self.series.entries.iter().filter_map(|entry| entry.whole.map(snapshot_id));
-        for (known, id) in [(&mut self.first, wholes().next()), (&mut self.inventory, wholes().next_back())] {
-            if let (None, Some(id)) = (&known, id) {
-                // Damage to one must not bar the way back to another.
-                let is_readable = |it: &Inventory| it.private.each_leaf(&self.objects, &[], &mut |_, _| ()).is_ok();
-                *known = Inventory::read(&self.objects, &id).ok().flatten().filter(is_readable);
-            }
-        }
+        self.read_inventories();
         let objects = &*self.objects;
         let batch = Batch::new(objects);
         let mut scan = Scan::new(&self.policy, Sink::Store(&batch));
@@ -246,7 +239,18 @@ impl Engine {
         Ok(Taken { snapshot, scanned, inventory })
     }
 
-    fn copies(&self) -> Result<Option<Copies<'_>>> {
+    pub(super) fn read_inventories(&mut self) {
+        let wholes = || self.series.entries.iter().filter_map(|entry| entry.whole.map(snapshot_id));
+        for (known, id) in [(&mut self.first, wholes().next()), (&mut self.inventory, wholes().next_back())] {
+            if let (None, Some(id)) = (&known, id) {
+                // Damage to one must not bar the way back to another.
+                let is_readable = |it: &Inventory| it.private.each_leaf(&self.objects, &[], &mut |_, _| ()).is_ok();
+                *known = Inventory::read(&self.objects, &id).ok().flatten().filter(is_readable);
+            }
+        }
+    }
+
+    pub(super) fn copies(&self) -> Result<Option<Copies<'_>>> {
         let (Some(first), Some(work)) = (&self.first, self.first_work()) else { return Ok(None) };
         let last = self.inventory.as_ref().unwrap_or(first);
         Copies::new(&self.objects, &self.vault, work, &first.private, &last.private).map(Some)
@@ -319,7 +323,7 @@ impl Engine {
     }
 
     /// The last snapshot of this run, unless it is damaged: that must not bar the way back to an earlier one.
-    fn last(&mut self) -> Result<Option<Arc<Folder>>> {
+    pub(super) fn last(&mut self) -> Result<Option<Arc<Folder>>> {
         self.series.catch_up()?;
         let Some(entry) = self.series.entries.last() else { return Ok(None) };
         super::verify::readable(&self.objects, entry.snapshot, self.cache.as_ref())

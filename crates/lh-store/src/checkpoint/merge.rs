@@ -19,7 +19,7 @@ use crate::objects::{Batch, Kind, Objects, Oid};
 use crate::os;
 
 /// A larger file is not read into memory.
-const MAX_MERGED: u64 = 8 << 20;
+pub(super) const MAX_MERGED: u64 = 8 << 20;
 
 /// A file as it is to be, after the edits so far.
 struct Merged {

@@ -20,7 +20,9 @@ pub(crate) fn prune(store: &Path, is_kept: impl Fn(&str) -> bool, dry_run: bool)
         disk::list(series::dir(store))?.into_iter().partition(|file| is_kept(series::run_of(file)));
     let mut needed = HashSet::new();
     for file in kept {
-        for entry in Series::open(file)?.entries {
+        let series = Series::open(file)?;
+        series.aside.iter().try_for_each(|id| encoding::reach(&objects, *id, &mut needed))?;
+        for entry in series.entries {
             entry.ids().try_for_each(|id| encoding::reach(&objects, id, &mut needed))?;
             needed.extend(entry.left_out);
         }

@@ -14,7 +14,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::objects::{Batch, Kind, Objects, Oid};
 
 /// One line of the log.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Line {
     snapshot: SnapshotId,
     /// The same with its inventory.
@@ -23,6 +23,9 @@ struct Line {
     /// A restore replaced it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     saved: bool,
+    /// It is of a lane, and not of the workspace.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    aside: bool,
     /// The blob that lists what was there and not held.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_out: Option<String>,
@@ -56,6 +59,8 @@ pub(super) struct Series {
     /// Where the last whole line ends.
     end: u64,
     pub(super) entries: Vec<LogEntry>,
+    /// The snapshots of lanes.
+    pub(super) aside: Vec<Oid>,
     /// Every file that a snapshot held and a later one found gone.
     pub(super) dropped: PathSet,
     /// The rules that the first snapshot found, once there is one.
@@ -82,7 +87,8 @@ pub(super) fn run_of(file: &Path) -> &str {
 
 impl Series {
     pub(super) fn open(file: PathBuf) -> Result<Self> {
-        let mut series = Self { file, end: 0, entries: Vec::new(), dropped: PathSet::default(), pinned: None };
+        let mut series =
+            Self { file, end: 0, entries: Vec::new(), aside: Vec::new(), dropped: PathSet::default(), pinned: None };
         series.catch_up()?;
         Ok(series)
     }
@@ -96,8 +102,13 @@ impl Series {
         let bytes = std::fs::read(&self.file).at("read", &self.file)?;
         let new = bytes.get(self.end as usize..).unwrap_or_default();
         for line in new.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-            let damaged =
-                || Error::damaged_at(&self.file, Some(self.entries.len() as u64 + 1), "it names no checkpoint");
+            let damaged = || {
+                Error::damaged_at(
+                    &self.file,
+                    Some((self.entries.len() + self.aside.len()) as u64 + 1),
+                    "it names no checkpoint",
+                )
+            };
             let (entry, parsed) = parse(line).ok_or_else(damaged)?;
             self.note(entry, parsed, line.len());
         }
@@ -115,7 +126,21 @@ impl Series {
             left_out: entry.left_out.map(|id| id.to_string()),
             dropped,
             outer_rules,
+            aside: false,
         };
+        self.append(entry, line)
+    }
+
+    /// Keeps a lane's snapshot from being collected.
+    pub(super) fn keep_aside(&mut self, snapshot: Oid) -> Result<()> {
+        if self.aside.contains(&snapshot) {
+            return Ok(());
+        }
+        let line = Line { snapshot: SnapshotId::new(snapshot.to_string()), aside: true, ..Line::default() };
+        self.append(LogEntry { snapshot, whole: None, left_out: None, is_saved: false }, line)
+    }
+
+    fn append(&mut self, entry: LogEntry, line: Line) -> Result<()> {
         let mut bytes = serde_json::to_vec(&line).map_err(Into::into).at("write", &self.file)?;
         bytes.push(b'\n');
         let dir = self.file.with_file_name("");
@@ -155,10 +180,13 @@ impl Series {
     }
 
     fn note(&mut self, entry: LogEntry, line: Line, length: usize) {
+        self.end += length as u64;
+        if line.aside {
+            return self.aside.push(entry.snapshot);
+        }
         self.entries.push(entry);
         self.dropped.extend(line.dropped.iter().map(|path| path.as_bytes().to_vec()));
         self.pinned.get_or_insert(line.outer_rules);
-        self.end += length as u64;
     }
 }
 

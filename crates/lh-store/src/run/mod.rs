@@ -323,6 +323,11 @@ impl Run {
         }
     }
 
+    /// Where the checkouts of its lanes belong: in the state folder, outside the runs root.
+    pub fn lanes_dir(&self) -> Utf8PathBuf {
+        self.location().lanes_dir(self.id())
+    }
+
     pub(crate) fn location(&self) -> &Location {
         &self.0.location
     }

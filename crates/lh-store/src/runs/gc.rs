@@ -203,7 +203,7 @@ pub(crate) fn remove_records(run: &Run) -> Result<()> {
     let scratch = scratch.map(disk::list).collect::<Result<Vec<_>>>()?.into_iter().flatten();
     let scratch = scratch.filter(|path| disk::name_of(path).starts_with(disk::TEMP_PREFIX));
     let records = RECORDS.iter().map(|name| run.path(name));
-    for path in records.chain(scratch).chain([run.path(names::HEADER)]) {
+    for path in records.chain(scratch).chain([run.lanes_dir().into(), run.path(names::HEADER)]) {
         match path.symlink_metadata() {
             _ if path.starts_with(&logs) && logs.is_symlink() => {}
             Ok(meta) if meta.is_dir() => disk::remove_tree(&path)?,

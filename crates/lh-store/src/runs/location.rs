@@ -228,6 +228,10 @@ impl Location {
     pub(crate) fn checkout_dir(&self, run: &lh_core::RunId) -> Utf8PathBuf {
         self.checkouts_dir().join(run.as_str())
     }
+
+    pub(crate) fn lanes_dir(&self, run: &lh_core::RunId) -> Utf8PathBuf {
+        self.state_dir.join("lanes").join(disk::key_for(&self.dir)).join(run.as_str())
+    }
 }
 
 /// The real folder that is in the link's place, or that the link leads to.

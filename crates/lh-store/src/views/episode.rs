@@ -16,6 +16,7 @@ const RAW_BYTES: usize = 8 << 10;
 #[display("# Episode {episode}\n\n{outcome}## Prompt\n\n{prompt}")]
 pub(super) struct Section {
     pub(super) episode: EpisodeId,
+    pub(super) has_ended: bool,
     /// As Markdown, like the outcome.
     prompt: String,
     outcome: String,
@@ -23,7 +24,7 @@ pub(super) struct Section {
 
 impl Section {
     pub(super) fn new(episode: EpisodeId, prompt: String) -> Self {
-        Self { episode, prompt, outcome: "It has not ended.\n\n".into() }
+        Self { episode, has_ended: false, prompt, outcome: "It has not ended.\n\n".into() }
     }
 
     pub(super) fn end(&mut self, run: &Run, ending: &Ending, reply: Option<&BlobId>) {
@@ -44,7 +45,7 @@ impl Section {
                 }
             }
         }
-        self.outcome = text;
+        (self.outcome, self.has_ended) = (text, true);
     }
 }
 

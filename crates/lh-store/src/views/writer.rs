@@ -132,7 +132,9 @@ impl Writer {
             && *round > self.round
         {
             result = self.write_page(state);
-            (self.round, self.page) = (*round, RoundPage::default());
+            // A lane's episode is shown where it ends.
+            let open = std::mem::take(&mut self.page).episodes.into_iter().filter(|section| !section.has_ended);
+            (self.round, self.page.episodes) = (*round, open.collect());
         }
         // Later pages of the series link to the prompts that an earlier one showed whole.
         if let Event::EpisodeStarted { episode, duty, prompt, .. } = event
@@ -149,7 +151,7 @@ impl Writer {
         self.page.is_stale |= !told.is_empty();
         result.and(match event {
             Event::EpisodeEnded { episode, ending, reply, .. } => {
-                if let Some(section) = self.page.episodes.last_mut().filter(|section| section.episode == *episode) {
+                if let Some(section) = self.page.episodes.iter_mut().find(|section| section.episode == *episode) {
                     section.end(&self.run, ending, reply.as_ref());
                 }
                 Ok(())

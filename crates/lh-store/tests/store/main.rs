@@ -11,6 +11,7 @@ mod folders;
 mod git;
 mod history;
 mod ignoring;
+mod lanes;
 mod liveness;
 mod locks;
 mod moving;

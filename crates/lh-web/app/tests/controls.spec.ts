@@ -127,6 +127,23 @@ test("the steps that have not begun are shown in their order", async ({ page, be
   await expect(region(page, "Next steps")).toHaveCount(0);
 });
 
+test("each lane is shown at work, and then until its work is merged", async ({ page, bench }) => {
+  for (const cue of ["queue", "hold-one.txt", "hold-two.txt", "hold-three.txt"]) bench.cue(cue);
+  const task = "Write one.txt, write two.txt and write three.txt";
+  await openRun(page, bench, await bench.start({ task, settings: { parallel: "3" } }));
+  const lanes = region(page, "Lanes").getByRole("listitem");
+  const lane = (name: string) => lanes.filter({ hasText: `Create ${name}` });
+  await expect(lane("two.txt")).toContainText("Lane 1");
+  bench.withdraw("hold-three.txt");
+  await expect(lane("three.txt")).toContainText("Ready to merge");
+  await expectUsable(page);
+  bench.withdraw("hold-one.txt");
+  await expect(state(page)).toContainText("Steps are at work in lanes");
+  bench.withdraw("hold-two.txt");
+  await expect(state(page)).toContainText("Complete");
+  await expect(lanes).toHaveCount(0);
+});
+
 test("a wrong model is corrected, even one that was named for a single role", async ({ page, bench }) => {
   const roles = { manager: { model: "mistyped" } };
   const run = { task: "Add a CSV export", agent: "claude_code", roles, approve_contract: true };

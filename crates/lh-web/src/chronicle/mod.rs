@@ -103,8 +103,8 @@ impl Chronicle {
         if is_live {
             self.cut_off = None;
         } else if self.cut_off.is_none() {
-            let trajectory = self.state.running().and_then(|running| records.trajectory(running.episode).ok());
-            let state = self.state.clone().cut_off(&trajectory.unwrap_or_default(), records.last_alive());
+            let trajectory = |episode| records.trajectory(episode).unwrap_or_default();
+            let state = self.state.clone().cut_off(trajectory, records.last_alive());
             self.cut_off = Some(state.spending().clone());
         }
     }

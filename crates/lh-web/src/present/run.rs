@@ -149,6 +149,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         },
         spent: spent(state),
         queue: queue(state),
+        lanes: state.lanes().map(lane).collect(),
         roles: roles(run),
         has_virtual_screen: environment.screen == lh_core::desk::Screen::Virtual,
         isolation: view::Isolation {
@@ -199,6 +200,11 @@ fn queue(state: &RunState) -> view::Page<view::Step> {
     };
     let page = Window::first(FIRST_QUEUED).on(state.queued_steps(), brief);
     view::Page { items: fitting(page.items, room::SMALL_LIST), ..page }
+}
+
+fn lane(lane: &lh_core::machine::Lane) -> view::Lane {
+    let goal = one_line(&lane.step.goal, 300);
+    view::Lane { number: lane.number, episode: lane.episode.0, goal, working: lane.is_working() }
 }
 
 fn running(state: &RunState) -> Option<view::Running> {

@@ -2,6 +2,7 @@
 //!
 //! Each update is the run as it stands, so a slow or returning reader is never owed a backlog.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,7 @@ pub(super) async fn stream(
             run: workbench.open_runs.run(&id)?,
             seq: after,
             shown: None,
-            followed: None,
+            followed: BTreeMap::new(),
             serving: workbench.serving.clone(),
             pause: POLL,
             _seat: workbench.audience.join(&id),
@@ -67,7 +68,7 @@ struct Watcher {
     seq: Option<u64>,
     shown: Option<Version>,
     /// The running episode, and how many of its activities were sent.
-    followed: Option<(u32, usize)>,
+    followed: BTreeMap<u32, usize>,
     serving: watch::Receiver<()>,
     pause: Duration,
     _seat: Seat,
@@ -109,14 +110,14 @@ impl Watcher {
             updates.push(Update::Run { run: present::summary(&run).into(), changed_from_round });
             self.shown = version;
         }
-        let running = run.state.running().filter(|_| live).map(|running| running.episode.0);
+        let running = Vec::from_iter(run.state.in_flight().filter(|_| live).map(|running| running.episode.0));
         drop(run);
 
-        let sent_before = self.followed.take().filter(|(episode, _)| Some(*episode) == running);
-        if let Some(episode) = running {
+        let sent_before = std::mem::take(&mut self.followed);
+        for episode in running {
             let mut items = present::activities(&self.run, episode)?;
-            self.followed = Some((episode, items.len()));
-            let offset = sent_before.map_or(0, |(_, sent)| sent).min(items.len());
+            self.followed.insert(episode, items.len());
+            let offset = sent_before.get(&episode).map_or(0, |sent| *sent).min(items.len());
             if offset < items.len() {
                 updates.push(Update::Activity { episode, offset, items: items.split_off(offset) });
             }

@@ -90,6 +90,7 @@ views! {
         pub(crate) spent: Budget,
         /// The first of the steps that are planned and have not begun.
         pub(crate) queue: Page<Step>,
+        pub(crate) lanes: Vec<Lane>,
         pub(crate) roles: Vec<RoleRow>,
         pub(crate) isolation: Isolation,
         pub(crate) has_virtual_screen: bool,
@@ -172,6 +173,15 @@ views! {
     pub(crate) struct Awaiting {
         pub(crate) check: String,
         pub(crate) deadline: u64,
+    }
+
+    /// A step that has started before its turn.
+    pub(crate) struct Lane {
+        pub(crate) number: u32,
+        pub(crate) episode: u32,
+        pub(crate) goal: String,
+        /// Otherwise its work waits to be merged.
+        pub(crate) working: bool,
     }
 
     pub(crate) struct Running {

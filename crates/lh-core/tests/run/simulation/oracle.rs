@@ -132,9 +132,7 @@ impl Oracle {
                 let is_executing = matches!(self.running, Some((_, Duty::Execute | Duty::Repair)));
                 assert!(self.in_lanes.len() + usize::from(is_executing) <= settings.parallel as usize);
             }
-            Event::EpisodeEnded { episode, .. } if self.in_lanes.contains(episode) => {
-                drop(self.in_lanes.remove(episode))
-            }
+            Event::EpisodeEnded { episode, .. } if self.in_lanes.contains(episode) => _ = self.in_lanes.remove(episode),
             Event::Lane(LaneEvent::Opened { step, .. }) => {
                 assert!(!step.irreversible, "an irreversible step ran early")
             }

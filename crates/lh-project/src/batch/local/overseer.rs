@@ -1,5 +1,6 @@
 //! Follows one run for its batch.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lh_adapters::Backend;
@@ -18,6 +19,8 @@ use crate::error::Result;
 use crate::notice::Notice;
 use crate::supervisor::{Opened, Supervisor};
 
+type InFlight = BTreeMap<EpisodeId, Usage>;
+
 #[derive(Debug)]
 pub(super) struct BatchOverseer {
     board: Arc<Board>,
@@ -25,8 +28,8 @@ pub(super) struct BatchOverseer {
 
     /// What the task's earlier runs have used.
     earlier: Bill,
-    /// The run as of its latest entry, and what its running episode has used.
-    seen: Mutex<(RunState, Usage)>,
+    /// The run as of its latest entry, and what its episodes in flight have used.
+    seen: Mutex<(RunState, InFlight)>,
 }
 
 impl BatchOverseer {
@@ -49,12 +52,12 @@ impl BatchOverseer {
         (self.address(&wait.backend.agent), wait.backend.model.clone())
     }
 
-    fn charge(&self, update: impl FnOnce(&mut RunState, &mut Usage)) {
+    fn charge(&self, update: impl FnOnce(&mut RunState, &mut InFlight)) {
         let mut bill = self.earlier;
         let mut seen = self.seen.lock();
         let (state, in_flight) = &mut *seen;
         update(state, in_flight);
-        bill += Bill::of(state, *in_flight);
+        bill += Bill::of(state, |episode| in_flight.get(&episode).copied().unwrap_or_default());
         self.board.charge(self.index, bill);
     }
 }
@@ -81,9 +84,7 @@ impl Observer for BatchOverseer {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         let earlier_wait = self.seen.lock().0.wait().cloned();
         self.charge(|seen, in_flight| {
-            if seen.running() != state.running() {
-                *in_flight = Usage::default();
-            }
+            in_flight.retain(|episode, _| state.in_flight().any(|running| running.episode == *episode));
             seen.clone_from(state);
         });
         (self.board.tell)(News::Entry(&self.task().id, entry, state));
@@ -105,9 +106,9 @@ impl Observer for BatchOverseer {
         }
     }
 
-    fn activity(&self, _episode: EpisodeId, activity: &Activity) {
+    fn activity(&self, episode: EpisodeId, activity: &Activity) {
         match activity {
-            Activity::Usage(usage) => self.charge(|_, in_flight| *in_flight = *usage),
+            Activity::Usage(usage) => self.charge(|_, in_flight| _ = in_flight.insert(episode, *usage)),
             // A reply that is already paid for is worth waiting for. Another tool call is not.
             Activity::ToolCall { .. } => self.board.hold_to_budget(self.index, || true),
             _ => {}

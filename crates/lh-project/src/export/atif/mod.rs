@@ -5,12 +5,14 @@
 mod episode;
 mod format;
 
+use std::collections::BTreeMap;
+
 use lh_core::agent::{Ending, Role, Usage};
 use lh_core::journal::{Entry, Event};
 use lh_core::ledger::Amendment;
 use lh_core::machine::RunState;
 use lh_core::narration::{Moment, Narrator};
-use lh_core::{BlobId, Timestamp};
+use lh_core::{BlobId, EpisodeId, Timestamp};
 use lh_store::Run;
 use serde_json::{Value, json};
 
@@ -24,7 +26,8 @@ const NOTES: &str = "The harness calls no model itself. Each episode is a sub-tr
 
 pub(crate) fn export(run: &Run) -> Result<Vec<u8>> {
     let was_live = run.holder()?.is_some();
-    let mut story = Story { run, manifest: Manifest::of(run), steps: Steps::default(), open: None, ended: Vec::new() };
+    let mut story =
+        Story { run, manifest: Manifest::of(run), steps: Steps::default(), open: BTreeMap::new(), ended: Vec::new() };
     let (mut state, mut narrator) = (RunState::default(), Narrator::default());
     for entry in run.entries()? {
         let entry = entry?;
@@ -44,8 +47,8 @@ struct Story<'a> {
     run: &'a Run,
     manifest: Manifest,
     steps: Steps,
-    /// The episode that has not ended, with the step that calls it.
-    open: Option<(usize, Episode)>,
+    /// The episodes that have not ended, each with the step that calls it.
+    open: BTreeMap<EpisodeId, (usize, Episode)>,
     ended: Vec<Trajectory>,
 }
 
@@ -57,10 +60,10 @@ impl Story<'_> {
                 self.steps.add(Source::User, at, text);
                 return Ok(());
             }
-            Event::EpisodeStarted { prompt, .. } => return self.launch(prompt, entry, state),
-            Event::EpisodeEnded { ending, usage, reply, .. } => {
+            Event::EpisodeStarted { episode, prompt, .. } => return self.launch(*episode, prompt, entry, state),
+            Event::EpisodeEnded { episode, ending, usage, reply, .. } => {
                 let reply = reply.as_ref().map(|reply| self.text(reply)).transpose()?;
-                self.close(Some((entry.at, ending.clone())), *usage, reply.unwrap_or_default());
+                self.close(*episode, Some((entry.at, ending.clone())), *usage, reply.unwrap_or_default());
                 return Ok(());
             }
             Event::Checked { check, status, excerpt, .. } => {
@@ -89,8 +92,8 @@ impl Story<'_> {
         Ok(())
     }
 
-    fn launch(&mut self, prompt: &BlobId, entry: &Entry, state: &RunState) -> Result<()> {
-        let Some(launch) = state.running().cloned() else { return Ok(()) };
+    fn launch(&mut self, id: EpisodeId, prompt: &BlobId, entry: &Entry, state: &RunState) -> Result<()> {
+        let Some(launch) = state.in_flight().find(|running| running.episode == id).cloned() else { return Ok(()) };
         let versions = self.manifest.at(entry.seq).map(|stretch| &stretch.agent_versions);
         let episode = Episode {
             agent_version: versions.and_then(|versions| versions.get(&launch.backend.agent)?.clone()),
@@ -106,12 +109,12 @@ impl Story<'_> {
         step.llm_call_count = Some(0);
         let arguments = json!({"round": round, "duty": duty});
         step.tool_calls.push(ToolCall { tool_call_id: episode.name(), function_name: role.to_string(), arguments });
-        self.open = Some((self.steps.0.len() - 1, episode));
+        self.open.insert(id, (self.steps.0.len() - 1, episode));
         Ok(())
     }
 
-    fn close(&mut self, end: Option<(Timestamp, Ending)>, usage: Usage, reply: String) {
-        let Some((step, episode)) = self.open.take() else { return };
+    fn close(&mut self, id: EpisodeId, end: Option<(Timestamp, Ending)>, usage: Usage, reply: String) {
+        let Some((step, episode)) = self.open.remove(&id) else { return };
         let episode = Episode { end, usage, reply, ..episode };
         self.steps.0[step].observation.results.push(Observed {
             source_call_id: Some(episode.name()),
@@ -124,8 +127,12 @@ impl Story<'_> {
 
     fn finish(mut self, state: &RunState, was_live: bool) -> Trajectory {
         // What an episode had used when its process died was paid for all the same.
-        let in_flight = standing::in_flight(self.run, state);
-        self.close(None, in_flight, String::new());
+        let mut in_flight = Usage::default();
+        for running in state.in_flight() {
+            let used = standing::used_by(self.run, running.episode);
+            self.close(running.episode, None, used, String::new());
+            in_flight += used;
+        }
         let (spent, mut usage) = (state.spending().total, in_flight);
         usage += spent.usage;
         let known_cost = usage.cost_usd;

@@ -7,23 +7,26 @@ import type { Activity, RunView, Update } from "./generated";
 import { noticeRefusal, useMeta } from "./hooks";
 import { follow, sleep } from "./stream";
 
-/** What the running episode has done, from its activity number `offset` on. */
-export interface Feed {
+/** What a running episode has done, from its activity number `offset` on. */
+interface Feed {
   episode: number;
   offset: number;
   items: Activity[];
 }
 
+/** By episode. */
+export type Feeds = Partial<Record<number, Feed>>;
+
 interface LiveRun {
   run: RunView | null;
-  feed: Feed | null;
+  feeds: Feeds;
   /** Why `run` is missing or may be out of date. */
   error: unknown;
 }
 
 /** A run, kept up to date, along with everything else that the page has fetched about it. */
 export function useLiveRun(id: string): LiveRun {
-  const [state, setState] = useState<LiveRun>({ run: null, feed: null, error: null });
+  const [state, setState] = useState<LiveRun>({ run: null, feeds: {}, error: null });
   // A run that serves its own dashboard takes the stream as the sign that someone is there.
   const mayRest = useMeta().home_run !== id;
   useEffect(() => {
@@ -34,16 +37,17 @@ export function useLiveRun(id: string): LiveRun {
       setState((known) => ({ ...known, error }));
     };
     const onUpdate = (update: Update) => {
-      if (update.type === "activity") setState((known) => ({ ...known, feed: extended(known.feed, update) }));
+      if (update.type === "activity")
+        setState(({ feeds, ...known }) => ({ ...known, feeds: { ...feeds, [update.episode]: extended(feeds[update.episode], update) } }));
       if (update.type !== "run") return;
-      setState((known) => ({ ...known, run: update.run, error: null }));
+      setState((known) => ({ run: update.run, feeds: inFlight(known.feeds, update.run), error: null }));
       if (update.changed_from_round !== null) void refresh(update.changed_from_round);
     };
     const open = async (): Promise<void> => {
       try {
         const run = await get<RunView>(runPath(id, "summary"));
         if (left.signal.aborted) return;
-        setState({ run, feed: null, error: null });
+        setState({ run, feeds: {}, error: null });
         if (!exported) await follow(id, run.seq, { onUpdate, onLost, mayRest }, left.signal);
       } catch (error) {
         onLost(error);
@@ -57,8 +61,17 @@ export function useLiveRun(id: string): LiveRun {
   return state;
 }
 
-function extended(feed: Feed | null, next: Feed): Feed {
-  const kept = feed?.episode === next.episode ? next.offset - feed.offset : -1;
+/** The episodes that have not ended. */
+export function episodesInFlight({ running, lanes }: RunView): number[] {
+  return [...(running ? [running] : []), ...lanes.filter((lane) => lane.working)].map(({ episode }) => episode);
+}
+
+function inFlight(feeds: Feeds, run: RunView): Feeds {
+  return Object.fromEntries(episodesInFlight(run).map((episode) => [episode, feeds[episode]]));
+}
+
+function extended(feed: Feed | undefined, next: Feed): Feed {
+  const kept = feed ? next.offset - feed.offset : -1;
   if (!feed || kept < 0 || kept > feed.items.length) return next;
   return { ...feed, items: [...feed.items.slice(0, kept), ...next.items] };
 }

@@ -274,6 +274,14 @@ export const en = {
     sendAndResume: "Send and resume",
     reply: "Reply",
   },
+  lanes: {
+    title: "Lanes",
+    working: (n: number) => `Lane ${n}`,
+    finished: "Ready to merge",
+    cutOff: "Cut off",
+    waiting: "Steps are at work in lanes",
+    note: "Each works in a copy. Its work is checked and audited once it is merged.",
+  },
   queue: {
     title: "Next steps",
     steps: (n: number) => some(n, "step"),

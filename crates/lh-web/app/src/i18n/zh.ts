@@ -265,6 +265,14 @@ export const zh: Words = {
     sendAndResume: "发送并恢复",
     reply: "回复",
   },
+  lanes: {
+    title: "并行通道",
+    working: (n) => `通道 ${n}`,
+    finished: "等待合并",
+    cutOff: "已中断",
+    waiting: "步骤正在各通道里进行",
+    note: "每一步都在副本里进行，合并之后才接受检查和审计。",
+  },
   queue: {
     title: "后续步骤",
     steps: (n) => `${n} 步`,

@@ -29,7 +29,7 @@ interface Place {
 export function RunPage({ id, ...place }: Place & { id: string }) {
   const { t, say } = useLocale();
   const { capabilities, home_run: home } = useMeta();
-  const { run, feed, error } = useLiveRun(id);
+  const { run, feeds, error } = useLiveRun(id);
   const inTouch = !error && !exported;
   const open = useMemo(() => run && openRun(run, capabilities, inTouch), [run, capabilities, inTouch]);
   useTitle(run ? `${t.status[shownStatus(run)]}: ${run.task}` : id);
@@ -50,7 +50,7 @@ export function RunPage({ id, ...place }: Place & { id: string }) {
   const closed = home === id && !open.run.live && hasStatus(error, "unreachable");
   return (
     <RunContext value={open}>
-      <FeedContext value={feed}>
+      <FeedContext value={feeds}>
         <div className="stack">
           {closed ? (
             <Notice tone="idle" role="status">

@@ -2,7 +2,7 @@ import { createContext, use } from "react";
 
 import { runPath } from "../api/client";
 import type { Capabilities, RunView } from "../api/generated";
-import type { Feed } from "../api/useLiveRun";
+import type { Feeds } from "../api/useLiveRun";
 
 interface OpenRun {
   run: RunView;
@@ -31,7 +31,7 @@ export function openRun(run: RunView, capabilities: Capabilities, inTouch: boole
 export const RunContext = createContext<OpenRun | null>(null);
 
 /** Apart from the run, so that a stream of tool calls redraws only what shows them. */
-export const FeedContext = createContext<Feed | null>(null);
+export const FeedContext = createContext<Feeds>({});
 
 export function useRun(): OpenRun {
   const open = use(RunContext);

@@ -7,6 +7,7 @@
 #
 # Cues, which are files in $CUES:
 #   hold-N   the executor of round N does not finish while it is there; hold-plan holds the manager
+#   hold-NAME  the same for the executor of that file
 #   content  what the executor writes      name   a further file for it to write
 #   reply    the final reply
 #   queue    the manager plans a step for every file at once
@@ -41,6 +42,7 @@ manager() {
 executor() {
   while [ -e "$CUES/hold-$LH_HARNESS_ROUND" ]; do sleep 0.1; done
   name=$(printf '%s\n' "$prompt" | grep -o 'Create [a-z]*\.txt now' | sed 's/Create //; s/ now//; q')
+  while [ -e "$CUES/hold-$name" ]; do sleep 0.1; done
   cat "$CUES/content" >"$name" 2>/dev/null || echo "This is $name." >"$name"
   if [ -e "$CUES/name" ]; then echo 'A further file.' >"$(cat "$CUES/name")"; fi
   echo "Made $name."

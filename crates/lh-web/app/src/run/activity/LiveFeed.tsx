@@ -1,15 +1,13 @@
 import { use, useLayoutEffect, useRef } from "react";
 
 import { useLocale } from "../../i18n";
-import { FeedContext, useRun } from "../context";
+import { FeedContext } from "../context";
 import { Activities } from "./Activities";
 
-/** The running episode's tool calls as they come. `steady` fixes its height, so nothing below it jumps. */
-export function LiveFeed({ steady = false }: { steady?: boolean }) {
+/** A running episode's tool calls as they come. `steady` fixes its height, so nothing below it jumps. */
+export function LiveFeed({ episode, steady = false }: { episode: number | undefined; steady?: boolean }) {
   const { t } = useLocale();
-  const { running } = useRun().run;
-  const feed = use(FeedContext);
-  const items = feed && feed.episode === running?.episode ? feed.items : null;
+  const items = use(FeedContext)[episode ?? 0]?.items;
 
   // It keeps to the end, unless the reader has scrolled away from it.
   const box = useRef<HTMLDivElement>(null);
@@ -30,9 +28,9 @@ export function LiveFeed({ steady = false }: { steady?: boolean }) {
       }}
     >
       {items?.length ? (
-        <Activities key={running?.episode} live items={items} />
+        <Activities key={episode} live items={items} />
       ) : (
-        <p className="muted">{running ? t.activity.quiet : t.state.between}</p>
+        <p className="muted">{episode ? t.activity.quiet : t.state.between}</p>
       )}
     </div>
   );

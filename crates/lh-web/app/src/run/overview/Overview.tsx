@@ -10,6 +10,7 @@ import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
 import { Curve } from "./Curve";
 import { Grid } from "./Grid";
+import { Lanes } from "./Lanes";
 import { LatestRounds } from "./LatestRounds";
 import { LiveScreen } from "./LiveScreen";
 import { Queue } from "./Queue";
@@ -46,9 +47,10 @@ export function Overview() {
               )
             }
           >
-            <LiveFeed steady />
+            <LiveFeed steady episode={run.running?.episode} />
           </Card>
         )}
+        <Lanes />
         <Queue />
         <Conversation />
         {run.rounds_run > 0 && <LatestRounds />}

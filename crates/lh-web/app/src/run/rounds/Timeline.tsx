@@ -2,6 +2,7 @@ import { CheckCheck } from "lucide-react";
 import type { ReactNode } from "react";
 
 import type { Moment } from "../../api/generated";
+import { episodesInFlight } from "../../api/useLiveRun";
 import { useLocale } from "../../i18n";
 import { LookIcon } from "../../ui/Badge";
 import { Disclosure } from "../../ui/Disclosure";
@@ -66,7 +67,7 @@ function Told({ moment }: { moment: Moment }) {
   const { t, say } = useLocale();
   const { run, working } = useRun();
   const { episode, check, details, quote, output, command } = moment;
-  const live = working && episode !== null && episode.id === run.running?.episode;
+  const live = working && episode !== null && episodesInFlight(run).includes(episode.id);
   const label = say(moment.label);
   const line = (
     <>
@@ -79,7 +80,7 @@ function Told({ moment }: { moment: Moment }) {
   );
   let opens: ReactNode = output && <Output text={output} />;
   if (check !== null) opens = <EvidenceOutput id={check} />;
-  if (episode) opens = live ? <LiveFeed /> : <EpisodeView episode={episode} />;
+  if (episode) opens = live ? <LiveFeed episode={episode.id} /> : <EpisodeView episode={episode} />;
   return (
     <Line at={moment.at} look={live ? statusLooks.running : momentLook(moment)} {...{ line, opens, live }}>
       {(details.length > 0 || quote) && (

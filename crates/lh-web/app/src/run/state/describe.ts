@@ -48,7 +48,8 @@ export function describe(run: RunView, working: boolean, { t, f, say }: Locale):
           title: words.waiting,
           text: `${words.waitingText(run.wait.backend, f.date(run.wait.until))}\n${run.wait.message}`,
         };
-      const doing = run.running ? say(run.running.doing) : words.between;
+      const between = run.lanes.some((lane) => lane.working) ? t.lanes.waiting : words.between;
+      const doing = run.running ? say(run.running.doing) : between;
       const step = run.rounds.items.findLast((round) => round.outcome === null);
       return { look, title: doing, text: words.notNeeded, step: step?.goal };
     }
