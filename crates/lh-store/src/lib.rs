@@ -54,7 +54,9 @@ mod runs;
 mod views;
 mod zlib;
 
-pub use checkpoint::{CheckpointOptions, Checkpoints, History, LaneCheckpoints, Merged, Patch, RestorePreview, Root, generated_class};
+pub use checkpoint::{
+    CheckpointOptions, Checkpoints, History, LaneCheckpoints, Merged, Patch, RestorePreview, Root, generated_class,
+};
 pub use error::{Error, ErrorKind};
 pub use fleet::{Bell, Claim, Claimant, Dispatch, SharedRuns};
 pub use git::{Branch, Checkout, CheckoutDraft, Git, Merger, Proposal, Proposed, Publisher, clone_once};

@@ -35,17 +35,12 @@ pub(crate) struct Args {
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-<<<<<<< HEAD
-    let patch = run.diff(args.round)?;
-=======
-    let Sighting { state, holder, .. } = run.status()?;
     let text = if args.stat {
         let changes = run.changes(args.round)?;
         if changes.is_empty() { String::new() } else { stat(&changes, Painter::for_stdout()) }
     } else {
         readable(&run.diff(args.round)?, Painter::for_stdout())
     };
->>>>>>> a3f20bd (wip)
     if let Some(index) = args.round
         && let Some(round) = run.records().state()?.round(index)
         && round.undone
@@ -55,17 +50,7 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
             _ => format!("A later rollback undid round {index}."),
         });
     }
-<<<<<<< HEAD
-    if patch.is_empty() {
-=======
-    if state.has_unsaved_work() && args.round.is_none_or(|round| round == state.rounds_run()) {
-        output::note(match holder {
-            Some(_) => "What the executor is changing now shows once it ends.",
-            None => "The run died under its executor, so this leads to the files as they are now, with any later edit.",
-        });
-    }
     if text.is_empty() {
->>>>>>> a3f20bd (wip)
         output::note("No file was changed.");
     }
     anstream::stdout().write_all(text.as_bytes())?;

@@ -49,4 +49,3 @@ mod updating;
 mod user_config;
 mod variables;
 mod workbench;
-mod worktree;

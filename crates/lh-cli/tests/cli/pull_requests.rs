@@ -121,7 +121,7 @@ fn each_round_can_have_its_commit_also_from_a_subfolder_or_a_checkout() {
         rig.write("untracked", "mine");
         rig.script("manager", [plan("R1"), plan("R2"), done()]);
         rig.run(flags).exits(0);
-        pr(&rig, &[&["--per-round"], if prefix.is_empty() { &[] } else { flags }].concat()).exits(0);
+        pr(&rig, &[&["--per-round"][..], if prefix.is_empty() { &[] } else { flags }].concat()).exits(0);
         assert_eq!(rig.git(&["log", "--format=%s", "work"]), "Make R2\nMake R1\nStart\n");
         assert_eq!(changed(&rig, "main", "work"), format!("{prefix}R1 {prefix}R2"));
     }

@@ -72,7 +72,9 @@ impl Harness {
 
     /// Processes and windows cannot move.
     pub(super) fn may_leave_worker(&self) -> bool {
-        self.slice.as_ref().is_some_and(|slice| !slice.has_used_desktop) && !self.crew.is_busy() && self.state.leftovers().next().is_none()
+        self.slice.as_ref().is_some_and(|slice| !slice.has_used_desktop)
+            && !self.crew.is_busy()
+            && self.state.leftovers().next().is_none()
     }
 }
 

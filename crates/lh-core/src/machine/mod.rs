@@ -339,7 +339,7 @@ impl RunState {
         self.reply.as_ref().filter(|(stamp, _)| *stamp == self.stamp).map(|(_, text)| &**text)
     }
 
-    /// Whether an ending is decided, and waits for a snapshot or a restore.
+    /// Whether an ending is decided, and waits for a snapshot, a restore or lanes.
     pub(crate) fn is_halting(&self) -> bool {
         self.halting.is_some()
     }

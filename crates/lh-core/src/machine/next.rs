@@ -9,8 +9,8 @@ use crate::agent::{Episode, Role};
 use crate::check::{ProbeRequest, Status};
 use crate::journal::{Awaiting, End, Gate};
 use crate::ledger::{CheckOwner, CheckState, RollbackCause, Watch};
-use crate::settings::Settings;
 use crate::ports::LaneWork;
+use crate::settings::Settings;
 use crate::workspace::{Edit, Scope, WorkPath};
 use crate::{EpisodeId, SnapshotId, Timestamp};
 

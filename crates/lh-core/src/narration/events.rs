@@ -235,7 +235,11 @@ impl<'a> Scene<'a, '_> {
             Event::AwaitStarted(awaiting) => self.await_started(awaiting),
             Event::AwaitEnded { end } => self.await_ended(*end),
             Event::GateOpened(gate) => ledger::request(gate, state),
-            Event::GateClosed if !self.is_resumed() && !state.is_halting() && !self.has(|event| matches!(event, Event::Assumed(_))) => {
+            Event::GateClosed
+                if !self.is_resumed()
+                    && !state.is_halting()
+                    && !self.has(|event| matches!(event, Event::Assumed(_))) =>
+            {
                 note(Quiet, say!("answered", "已答复"), say!("the run goes on", "运行继续"))
             }
             Event::Ended(end @ End::Failed { message, .. }) => {

@@ -91,7 +91,7 @@ impl Sections<'_> {
         let state = self.state;
         let Some(objective) = &state.settings().objective else { return Value::Null };
         let told = |point: &crate::score::Measurement| {
-            self.room.line(&self.said(&crate::say!("{point}: {it}", "{point}：{it}", point, it = point.change)), 400)
+            self.room.line(&self.said(&crate::say!("{point}: {it}", "{point}：{it}", it = point.change, point)), 400)
         };
         let steps = state.measurements().rev().filter(|point| point.subject == Subject::Step);
         json!({

@@ -41,13 +41,15 @@ fn a_wait_costs_no_episode_backs_off_and_adds_no_entry_for_a_poll() {
     let (mut long, start) = waiting_for_ci(5 * HOUR, 86_400);
     let seen = Log::default();
     let log = seen.clone();
-    long.watch(move |_, run| run.awaiting().into_iter().for_each(|_| log.push((run.status(), json!(run.report())))));
+    long.watch(move |_, run| {
+        run.awaiting().into_iter().for_each(|_| log.push((Some(run.status()), json!(run.report()))))
+    });
     let (quick, run) = (short.run(), long.run());
     assert!(run.is_complete());
     assert_eq!((run.seq(), long.duties()), (quick.seq(), short.duties()));
     assert!((300..360).contains(&long.probes("ci")), "{}", long.probes("ci"));
     assert!(long.clock.now().since(start) <= 5 * HOUR + Duration::from_secs(60));
-    assert_eq!((seen.all()[0].0, &seen.all()[0].1["awaiting"]["until"]), (RunStatus::Waiting, &json!("ci")));
+    assert_eq!((seen.all()[0].0, &seen.all()[0].1["awaiting"]["until"]), (Some(RunStatus::Waiting), &json!("ci")));
     assert_says(&long.prompt(Manager, 2), "The wait is over: its check passes.");
 }
 

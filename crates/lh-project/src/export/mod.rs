@@ -40,13 +40,13 @@ pub(crate) fn diff(run: &Run, state: &RunState, round: Option<u32>, now: Option<
 
 /// The same, file by file.
 pub(crate) fn changes(
-    host: &Host,
     run: &Run,
     state: &RunState,
     round: Option<u32>,
+    now: Option<SnapshotId>,
 ) -> Result<Vec<(ChangedFile, Lines)>> {
     const ROOM: u64 = 256 << 20;
-    let Some((from, to)) = ends(host, run, state, round)? else { return Ok(Vec::new()) };
+    let Some((from, to)) = ends(run, state, round, now)? else { return Ok(Vec::new()) };
     let history = run.history()?;
     let files = history.changed_files(&from, &to)?;
     let lines = history.lines(&from, &to, &files, ROOM)?;

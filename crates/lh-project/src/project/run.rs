@@ -3,11 +3,8 @@
 use lh_core::journal::Gate;
 use lh_core::machine::{Rejected, RunState};
 use lh_core::ports::Command;
-<<<<<<< HEAD
-use lh_core::{Secrets, SnapshotId};
-=======
 use lh_core::workspace::{ChangedFile, Lines};
->>>>>>> a3f20bd (wip)
+use lh_core::{Secrets, SnapshotId};
 use lh_store::{LiveRun, Run, Runs};
 
 use super::Project;
@@ -115,7 +112,6 @@ impl ProjectRun {
         Ok(self.secrets().mask(&String::from_utf8_lossy(&patch)).into_owned())
     }
 
-<<<<<<< HEAD
     /// The present files, if a diff needs them for work that no snapshot holds. A notice tells what it then shows.
     fn unsaved_work(&self, Sighting { state, holder }: &Sighting, round: Option<u32>) -> Option<SnapshotId> {
         let is_concerned = state.environment().checkpoints && round.is_none_or(|round| round == state.rounds_run());
@@ -129,14 +125,15 @@ impl ProjectRun {
             Some(Err(error)) => Notice::WorkUnreadable(error.clone()),
         });
         now?.ok()
-=======
+    }
+
     /// The files of that diff, each with its lines.
     pub fn changes(&self, round: Option<u32>) -> Result<Vec<(ChangedFile, Lines)>> {
-        let mut changes = export::changes(&self.project.host, &self.records, &self.records.state()?, round)?;
+        let seen = self.status()?;
+        let mut changes = export::changes(&self.records, &seen.state, round, self.unsaved_work(&seen, round))?;
         let secrets = self.secrets();
         changes.iter_mut().filter_map(|(_, lines)| lines.as_mut().ok()).for_each(|hunks| secrets.scrub(hunks));
         Ok(changes)
->>>>>>> a3f20bd (wip)
     }
 
     /// The run in a format that other tools read. A [notice](Notice::KeysWithheld) tells what a patch lacks, and

@@ -5,16 +5,16 @@ use std::fs::{self, File};
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
-use lh_core::agent::{Access, Agent};
+use lh_core::agent::Agent;
 use lh_core::ports::{LaneWork, Lanes, Merge};
-use lh_core::settings::Sandbox as Confinement;
-use lh_core::{Cancel, PortError, SnapshotId, async_trait};
+use lh_core::{Cancel, PortError, Secrets, SnapshotId, async_trait};
 use lh_sandbox::{CheckoutSettings, Sandbox, WorkingCheckout};
 use lh_store::{LaneCheckpoints, Runs};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::{Site, agents, checkpoint_options};
+use crate::checkout::{executors_access, set_up};
 use crate::config::Config;
 use crate::error::Result;
 use crate::host::Host;
@@ -24,6 +24,7 @@ pub(crate) struct Checkouts {
     host: Host,
     config: Config,
     sandbox: Sandbox,
+    secrets: Secrets,
     supervisor: Arc<dyn Supervisor>,
     snapshots: LaneCheckpoints,
     folder: Utf8PathBuf,
@@ -51,6 +52,7 @@ impl Site<'_> {
             host: host.clone(),
             config: config.clone(),
             sandbox: Sandbox::clone(&self.sandbox),
+            secrets: self.secrets.clone(),
             supervisor: supervisor.clone(),
             folder,
             open: Mutex::default(),
@@ -68,9 +70,7 @@ impl Checkouts {
         let port = lh_audit::free_port().map_err(PortError::from_source)?;
         settings.env.insert("PORT".into(), port.to_string().into());
         settings.env.insert("TMPDIR".into(), self.temp.0.join(lane.to_string()).into());
-        settings.access = Access::working();
-        settings.access.confined = self.config.settings.sandbox != Some(Confinement::None);
-        settings.access.allow_write.clone_from(&self.config.settings.allow_write);
+        settings.access = executors_access(&self.config);
         Ok(open.entry(lane).or_insert(self.sandbox.working_checkout(settings)?).clone())
     }
 
@@ -86,13 +86,10 @@ impl Checkouts {
             for lane in folders.filter_map(|entry| entry.file_name().parse().ok()) {
                 self.checkout(lane)?.remove()?;
             }
-            // What is left is small, and `gc` tries again.
-            drop(fs::remove_dir_all(&self.folder));
-            Ok(())
+            fs::remove_dir_all(&self.folder).map_err(PortError::from_source)
         };
-        if let Err(error) = blocking(remove).await {
-            tracing::warn!(%error, "lanes were not removed");
-        }
+        // `gc` tries again.
+        drop(blocking(remove).await);
     }
 }
 
@@ -110,8 +107,9 @@ impl Lanes for Checkouts {
         blocking(move || Ok(checkout.refresh(&cancel)?)).await
     }
 
-    async fn prepare(&self, lane: u32, _cancel: &Cancel) -> Result<SnapshotId, PortError> {
+    async fn prepare(&self, lane: u32, cancel: &Cancel) -> Result<SnapshotId, PortError> {
         let checkout = self.checkout(lane)?;
+        set_up(checkout.sandbox(), &self.config, &self.secrets, cancel).await?;
         let base = self.snapshots.snapshot(checkout.files(), None).await?;
         fs::write(self.base_file(lane), base.as_str()).map_err(PortError::from_source)?;
         Ok(base)

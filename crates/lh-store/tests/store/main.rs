@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod checkouts;
 mod collecting;
 mod crashes;
 mod damage;

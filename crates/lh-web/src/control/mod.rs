@@ -143,7 +143,7 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
     }
 }
 
-pub(crate) fn make_branch(host: &dyn Host, run: &OpenRun, body: &view::NewBranch) -> Result<()> {
+pub(crate) fn make_branch(host: &dyn Host, run: &OpenRun, body: &crate::view::NewBranch) -> Result<()> {
     let _steering = run.steering.lock();
     require_stopped(&run.read()?)?;
     let withheld = launcher_for(host, run)?.make_branch(&run.id, body.name.trim(), body.with_mine == Some(true))?;

@@ -17,7 +17,7 @@ pub(super) fn score(state: &RunState) -> Option<Score> {
     let points = state.curve().take(1).chain(state.curve().skip(1 + skipped)).map(|point| {
         let text = point
             .score
-            .map_or_else(|| point.text(), |_| say!("{point}: {it}", "{point}：{it}", point, it = point.change));
+            .map_or_else(|| point.text(), |_| say!("{point}: {it}", "{point}：{it}", it = point.change, point));
         ScorePoint {
             round: point.round,
             score: point.score,

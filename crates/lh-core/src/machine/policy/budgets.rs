@@ -51,9 +51,12 @@ impl RunState {
     /// The part of the money left that one episode may spend, so that those beside it cannot spend the same.
     pub(in crate::machine) fn cost_share(&self, role: Role) -> Option<f64> {
         let most = self.settings.budget.max_cost_usd?;
-        let spent = self.spending.total.usage.cost_usd.unwrap_or(0.0) + self.spending.estimated_cost();
         let has_company = !self.ahead.running.is_empty() || (role.is_executor() && !self.steps_for_lanes().is_empty());
-        Some((most - spent).max(0.0) / f64::from(if has_company { self.settings.parallel + 1 } else { 1 }))
+        Some((most - self.money_spent()).max(0.0) / f64::from(if has_company { self.settings.parallel + 1 } else { 1 }))
+    }
+
+    pub(super) fn money_spent(&self) -> f64 {
+        self.spending.total.usage.cost_usd.unwrap_or(0.0) + self.spending.estimated_cost()
     }
 
     /// `usage` with a cost that can be believed: the backend's, or else one from configured prices.

@@ -255,7 +255,7 @@ impl RunState {
     fn is_nearly_spent(&self) -> bool {
         let (budget, usage) = (&self.settings.budget, &self.spending.total.usage);
         let shares = [
-            budget.max_cost_usd.zip(self.cost_left()).map(|(most, left)| 1.0 - left / most),
+            budget.max_cost_usd.map(|most| self.money_spent() / most),
             budget.max_tokens.map(|most| usage.total_tokens() as f64 / most as f64),
             budget.max_time.map(|most| self.spending.elapsed.div_duration_f64(most)),
         ];

@@ -40,7 +40,9 @@ impl RunState {
     /// Whether steps can work side by side in this run at all.
     pub(crate) fn has_lanes(&self) -> bool {
         // No merge could put writes outside the workspace in order.
+        // And a score is measured on an idle machine, one change at a time.
         self.settings.parallel > 1
+            && self.settings.objective.is_none()
             && self.environment.checkpoints
             && !(self.ahead.is_closed || self.settings.approvals.step)
             && self.turn.approved_writes.is_empty()
@@ -138,11 +140,6 @@ impl RunState {
     /// The executors to end at once.
     pub(crate) fn called_off(&self) -> impl Iterator<Item = EpisodeId> {
         self.ahead.lanes.iter().filter(|lane| matches!(lane.stage, Stage::CalledOff)).map(|lane| lane.episode)
-    }
-
-    /// Whether all executors of lanes are to wind down.
-    pub(crate) fn is_halting(&self) -> bool {
-        self.halting.is_some()
     }
 
     /// The lane of the step whose turn it is, and those straight after it that could share its round.

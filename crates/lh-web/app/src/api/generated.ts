@@ -51,6 +51,11 @@ origin: string, };
 
 export type Ask = { "type": "question", question: string, choices: Array<string>, } | { "type": "blocked", reason: string, } | { "type": "stall" } | { "type": "budget", budget: BudgetKind, } | { "type": "contract" } | { "type": "outside_writes", paths: Array<string>, } | { "type": "step", goal: string, irreversible: boolean, } | { "type": "completion" } | { "type": "other" };
 
+/**
+ * A check that the run polls, with no model call.
+ */
+export type Awaiting = { check: string, deadline: number, };
+
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
 
 export type Basis = "check" | "judgement";
@@ -272,6 +277,15 @@ export type IssueTurn = { open: boolean,
  * A rollback took the fix away or brought it back, and the evidence is an earlier turn's.
  */
 by_rollback: boolean, evidence: EvidenceRef, };
+
+/**
+ * A step that has started before its turn.
+ */
+export type Lane = { number: number, episode: number, goal: string, 
+/**
+ * Otherwise its work waits to be merged.
+ */
+working: boolean, };
 
 export type Message = { text: string, 
 /**
@@ -645,7 +659,7 @@ hint: Text | null,
 /**
  * The final reply, in Markdown.
  */
-reply: string | null, gate: Gate | null, wait: Wait | null, running: Running | null, 
+reply: string | null, gate: Gate | null, wait: Wait | null, awaiting: Awaiting | null, running: Running | null, 
 /**
  * Time used up to `updated_at`, or to the last sign of life of a run that died.
  */
@@ -657,7 +671,7 @@ spent: Budget,
 /**
  * The first of the steps that are planned and have not begun.
  */
-queue: Page<Step>, roles: Array<RoleRow>, isolation: Isolation, has_virtual_screen: boolean, can_roll_back: boolean, 
+queue: Page<Step>, lanes: Array<Lane>, roles: Array<RoleRow>, isolation: Isolation, has_virtual_screen: boolean, can_roll_back: boolean, 
 /**
  * How many there have been. Each can change any earlier round.
  */
@@ -665,7 +679,7 @@ rollbacks: number, rolled_back: RolledBack | null, open_issues: number, total_is
 /**
  * The user's checks and the guard. A requirement carries its own.
  */
-checks: Array<Check>, protect: Array<string>, rubric: Array<Criterion>, 
+checks: Array<Check>, score: Score | null, protect: Array<string>, rubric: Array<Criterion>, 
 /**
  * The first requirements.
  */
@@ -712,6 +726,38 @@ why: Text | null,
 reason_code: string | null, started_at: number, updated_at: number, rounds_run: number, max_rounds: number, tally: Tally, usage: Usage, };
 
 export type Running = { episode: number, round: number, role: Text, doing: Text, backend: Text, since: number, };
+
+export type Score = { 
+/**
+ * The command, which way is better, and the target.
+ */
+objective: Text, 
+/**
+ * The best so far against the start, once there is a measurement.
+ */
+standing: Text | null, target: number | null, 
+/**
+ * The first measurement and the latest ones, oldest first.
+ */
+points: Array<ScorePoint>, };
+
+export type ScorePoint = { 
+/**
+ * 0 is the start of the run.
+ */
+round: number, 
+/**
+ * Null if it is unknown.
+ */
+score: number | null, 
+/**
+ * The score with its unit and noise, and how it compared.
+ */
+text: Text, 
+/**
+ * Whether its files were accepted.
+ */
+kept: boolean, is_best: boolean, };
 
 export type Screenshot = { name: string, role: Text, source: Text, at: number, sha256: string, };
 
