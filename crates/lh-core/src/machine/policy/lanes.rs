@@ -68,7 +68,7 @@ impl RunState {
         let reach = before_a_look.min(rounds as usize).min(STEPS_AHEAD * self.settings.parallel as usize);
 
         let (mut pending, mut steps) = (Vec::from_iter(&first.requirements), Vec::new());
-        for step in self.queued_steps().take(reach).take_while(|step| !self.runs_alone(step)) {
+        for step in queue.steps.iter().take(reach).take_while(|step| !self.runs_alone(step)) {
             let needed = self.contract.each(&step.requirements).flat_map(|known| &known.terms.depends_on);
             let is_met = |id| self.contract.get(id).is_some_and(|it| it.is_verified() || it.terms.retired);
             let is_free = needed.clone().chain(&step.requirements).all(|id| !pending.contains(&id))
@@ -149,7 +149,7 @@ impl RunState {
             lane.can_share() && self.contract.each(&lane.step.requirements).all(|known| !known.terms.answer)
         };
         let (mut lanes, mut bytes) = (vec![first], self.planned_step().map_or(0, Step::size));
-        for step in self.queued_steps().take_while(|_| can_share(&first)) {
+        for step in self.turn.queue.steps.iter().take_while(|_| can_share(&first)) {
             bytes += step.size();
             match self.lane_for(step).filter(|lane| can_share(lane) && bytes <= STEP_BYTES) {
                 Some(lane) if lanes.iter().all(|other| other.episode != lane.episode) => lanes.push(lane),
@@ -247,7 +247,7 @@ impl Decision {
         if state.ahead.lanes.is_empty() || !matches!(state.turn.route.as_deref(), Some(Route::Step(_) | Route::Done)) {
             return;
         }
-        let planned = state.planned_step().into_iter().chain(state.queued_steps());
+        let planned = state.planned_step().into_iter().chain(&state.turn.queue.steps);
         let wanted = Vec::from_iter(planned.filter_map(|step| state.lane_for(step)).map(|lane| lane.episode));
         for lane in state.ahead.lanes.clone().iter().filter(|lane| !wanted.contains(&lane.episode)) {
             match lane.stage {
@@ -262,7 +262,8 @@ impl Decision {
     pub(super) fn take_lanes(&mut self, fitting: usize) {
         let state = &self.state;
         let episodes = Vec::from_iter(state.lanes_due().iter().take(fitting.max(1)).map(|lane| lane.episode));
-        let steps = Vec::from_iter(state.planned_step().into_iter().chain(state.queued_steps()).take(episodes.len()));
+        let steps =
+            Vec::from_iter(state.planned_step().into_iter().chain(&state.turn.queue.steps).take(episodes.len()));
         if !episodes.is_empty() {
             let step = Step::joined(&steps);
             self.lane(LaneEvent::Taken { episodes, step });
