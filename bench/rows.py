@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 from bench import BenchmarkError, cache, model, project, stand_in
+from bench.paced import Paced, Shape
 from bench.programs import Programs
 from bench.results import Figure, Results
 from bench.run import MODEL, Run, cleared_environment
@@ -21,6 +23,7 @@ from bench.work import Planner, Renaming, Tool, Work
 
 MB = 1_000_000
 FILES_IN_A_FOLDER = 100
+PACED_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Size:
     samples: int
     #: The realistic project, as a share of 20,000 source files, 100,000 in `node_modules` and 3 GB beside them.
     project: float
+    #: The paced episodes' times, as a share of the usual.
+    pace: float = 1
     #: Whether the Python tool and git take part in the timed rows, which at ten times the size would take them long.
     timed_peers: bool = True
     #: Rows that say nothing new at this size, and so run only when named.
@@ -53,6 +58,7 @@ QUICK = Size(
     ratchet=3,
     samples=1,
     project=0.005,
+    pace=0.03,
 )
 USUAL = Size(
     "usual",
@@ -78,7 +84,7 @@ TENFOLD = Size(
     samples=1,
     project=10,
     timed_peers=False,
-    needless=("rounds", "version"),
+    needless=("rounds", "lanes", "version"),
 )
 
 
@@ -138,6 +144,24 @@ class Benchmark:
         self._add(Figure(f"{label}, through Claude Code", "bytes", python, sent["Ours"], ratio=0.30))
         self._add(Figure(f"{label}, with `api` as manager and auditor", "bytes", python, sent["Ours with `api`"], 0.30))
 
+    def lanes(self) -> None:
+        def seconds(tool: Tool, shape: Shape, lanes: int = 1) -> float:
+            run = self._paced(tool, shape, PACED_STEPS)
+            flags = ["--parallel", str(lanes)] if tool == "ours" else []
+            return stand_in.measure(run, self.programs.stand_in, flags).seconds
+
+        python = seconds("python", "independent") if self.python else None
+        unharnessed = self._paced("python", "independent", PACED_STEPS)
+        bare = stand_in.alone(unharnessed.script, unharnessed.workspace, self.programs.stand_in)
+        steps, ours = f"{PACED_STEPS} paced steps", seconds("ours", "independent", 4)
+        self._add(Figure(f"Time for {steps}, four lanes", "seconds", python, ours, 0.35))
+        self._add(Figure("The same, beside no harness", "seconds", bare, ours, 0.60, peer_name="a bare agent"))
+        one, four = (seconds("ours", "chain", lanes) for lanes in (1, 4))
+        # The margin is for noise.
+        self._add(Figure(f"Time for a chain of {steps}, four lanes", "seconds", one, four, 1.01, peer_name="one lane"))
+        conflicts = seconds("ours", "conflicts", 4)
+        self._add(Figure(f"Time for {steps} of which a third conflict, four lanes", "seconds", python, conflicts))
+
     def short_run(self) -> None:
         work = Work(self.size.short_run)
         pairs = [self._both(work) for _ in range(self.size.samples)]
@@ -167,12 +191,16 @@ class Benchmark:
             run = Run(self.programs, self.scratch, "ours", Work(self.size.rounds_on_files), root)
             overhead = self._measure(run)
             disk = project.unshared_bytes(run.home, run.temp, root / ".lh-harness") - source_bytes
+            run.clear_workspace()
+            lanes = self._lane_starts(root)
         finally:
             shutil.rmtree(root)
         label, times = f"realistic project{'' if share == 1 else f' × {share:g}'}", max(share, 1)
         self._add(Figure(f"Harness time a round, {label}", "seconds", None, fmean(overhead.rounds), limit=0.5 * times))
         self._add(Figure(f"Harness time to the first step, {label}", "seconds", None, overhead.start, limit=5 * times))
         self._add(Figure(f"New disk beyond the source, {label}", "bytes", None, max(disk, 0), limit=100 * MB * times))
+        self._add(Figure(f"Starting a lane, {label}", "seconds", None, lanes[0], limit=2 * times))
+        self._add(Figure(f"Starting a lane again, {label}", "seconds", None, median(lanes[1:]), limit=0.5 * times))
 
     def snapshots(self) -> None:
         assert self.programs.snapshots
@@ -248,6 +276,22 @@ class Benchmark:
 
         return once("python") if self.timed_python else None, once("ours")
 
+    def _paced(self, tool: Tool, shape: Shape, steps: int, workspace: Path | None = None) -> Run:
+        work = Work(steps, whole_contract=True, own_checks=True, planner="queue" if tool == "ours" else "each")
+        run = Run(self.programs, self.scratch, tool, work, workspace)
+        run.script = Paced(work, tool, shape, self.size.pace)
+        return run
+
+    def _lane_starts(self, workspace: Path) -> list[float]:
+        """How long each use of the first lane took to get ready, by the harness's own trace."""
+        run = self._paced("ours", "independent", 8, workspace)
+        subprocess.run(["sync", "--file-system", self.scratch], check=True)
+        stand_in.measure(run, self.programs.stand_in, ["--parallel", "2"], LH_HARNESS_LOG="debug")
+        starts = re.findall(r"a lane is ready lane=1 seconds=([\d.]+)", (run.base / "console").read_text())
+        if len(starts) < 2:
+            raise BenchmarkError(f"the first lane was started {len(starts)} times")
+        return [float(seconds) for seconds in starts]
+
     def _measure(self, run: Run) -> stand_in.Overhead:
         # No run pays for writing out what the one before it left in the page cache.
         subprocess.run(["sync", "--file-system", self.scratch], check=True)
@@ -269,6 +313,7 @@ class Benchmark:
 ROWS: dict[str, Callable[[Benchmark], None]] = {
     "episodes": Benchmark.episodes,
     "bytes": Benchmark.bytes_sent,
+    "lanes": Benchmark.lanes,
     "rounds": Benchmark.short_run,
     "files": Benchmark.rounds_on_files,
     "project": Benchmark.realistic_project,

@@ -78,7 +78,7 @@ class Run:
             return f"ended as {report['status']}"
         # More plans would be retries of a reply that the tool could not read.
         plans, steps, audits = (episodes.count(role) for role in ("manager", "executor", "auditor"))
-        if steps != self.script.steps() or plans > steps + 1 or audits < steps:
+        if plans > steps + 1 or not self.script.is_fair(steps, audits):
             return f"had {plans} plans, {steps} steps and {audits} audits, for {self.script.steps()} steps of work"
         if {path.name: path.read_text() for path in self.workspace.glob("part-*.txt")} != self.script.files():
             return "left the wrong files"
@@ -88,7 +88,7 @@ class Run:
             return f"lacked a safeguard: {report['isolation']}"
         if sum(requirement["status"] == "verified" for requirement in report["requirements"]) != work.steps:
             return "did not verify every requirement"
-        return None if self.checks_run() >= steps else f"ran only {self.checks_run()} checks"
+        return None if self.checks_run() >= self.script.steps() else f"ran only {self.checks_run()} checks"
 
     def checks_run(self) -> int:
         log = self.temp / "checks"

@@ -1,18 +1,20 @@
 """A run whose `claude` is the stand-in of lh-mock-model, which shows what the harness itself takes."""
 
 import json
+import os
 import random
 import socket
+import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from bench import BenchmarkError, linux
-from bench.run import MODEL, Run
-from bench.work import Role, Turn
+from bench.run import MODEL, Run, cleared_environment
+from bench.work import Role, Script, Turn
 
 ROLES: dict[str, Role] = {
     "manager": "manager",
@@ -22,10 +24,13 @@ ROLES: dict[str, Role] = {
 }
 USAGE = {"input_tokens": 300, "cache_creation_input_tokens": 100, "cache_read_input_tokens": 600, "output_tokens": 50}
 RESULT_BYTES = 100_000
+EPISODES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
 class Overhead:
+    #: From launch to exit.
+    seconds: float
     #: From launch to exit, less the agents' time, divided by the steps.
     seconds_a_round: float
     #: From each executor's start to the next one's, less the agents' time.
@@ -38,12 +43,13 @@ class Overhead:
     largest_prompt: int
 
 
-def measure(run: Run, stand_in: Path) -> Overhead:
+def measure(run: Run, stand_in: Path, flags: Sequence[str] = (), **variables: str) -> Overhead:
     log = run.temp / "episodes"
     log.unlink(missing_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         launched = time.time_ns()
-        process = run.start(stand_in, {"STAND_IN_PORT": str(listener.getsockname()[1]), "STAND_IN_LOG": str(log)})
+        variables = {**variables, "STAND_IN_PORT": str(listener.getsockname()[1]), "STAND_IN_LOG": str(log)}
+        process = run.start(stand_in, variables, flags)
         serving = pool.submit(_serve, listener, run, process)
         try:
             ending = run.finish(process)
@@ -61,6 +67,7 @@ def measure(run: Run, stand_in: Path) -> Overhead:
         in_agents += int(end) - int(start)
     steps = run.script.work.steps
     return Overhead(
+        seconds=ending.seconds,
         seconds_a_round=(ending.seconds - in_agents / 1e9) / steps,
         rounds=[(later - earlier) / 1e9 for earlier, later in pairwise(starts)],
         start=(starts[0] - launched) / 1e9,
@@ -70,13 +77,33 @@ def measure(run: Run, stand_in: Path) -> Overhead:
     )
 
 
+def alone(script: Script, workspace: Path, stand_in: Path) -> float:
+    """The time of one agent that does every step, with no harness."""
+    began = time.monotonic()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        env = cleared_environment(workspace) | {"LH_HARNESS_ROLE": "cli_executor", "STAND_IN_LOG": os.devnull}
+        env["STAND_IN_PORT"] = str(listener.getsockname()[1])
+        agent = subprocess.Popen(
+            [stand_in], cwd=workspace, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
+        with listener.accept()[0] as connection, connection.makefile("rb") as request:
+            request.read()
+            turns = [script.turn("executor", "") for _ in range(script.steps())]
+            time.sleep(sum(turn.seconds for turn in turns))
+            connection.sendall(f"{'; '.join(turn.command or ':' for turn in turns)}\n".encode())
+    if agent.wait() != 0:
+        raise BenchmarkError("the bare agent failed")
+    return time.monotonic() - began
+
+
 def _serve(listener: socket.socket, run: Run, process: linux.Process) -> tuple[int, int]:
     """Answers episodes until the listener is shut. Gives the most memory that helpers held, and the largest prompt."""
     helpers = largest_prompt = 0
     try:
-        while connection := _accept(listener):
-            with connection, connection.makefile("rb") as request:
-                role, prompt = ROLES[request.readline().decode().strip()], request.read()
+        with ThreadPoolExecutor(EPISODES_AT_ONCE) as pool:
+            while connection := _accept(listener):
+                with connection.makefile("rb") as request:
+                    role, prompt = ROLES[request.readline().decode().strip()], request.read()
                 largest_prompt = max(largest_prompt, len(prompt))
                 helpers = max(helpers, linux.helpers_bytes(process.pid, run.claude))
                 turn = run.script.turn(role, prompt.decode())
@@ -86,11 +113,20 @@ def _serve(listener: socket.socket, run: Run, process: linux.Process) -> tuple[i
                         connection.sendall((pending + events).encode())
                         pending = ""
                     helpers = max(helpers, linux.helpers_bytes(process.pid, run.claude))
-                connection.sendall((pending + _episode(turn)).encode())
+                if turn.seconds:
+                    pool.submit(_answer, connection, pending, turn)
+                else:
+                    _answer(connection, pending, turn)
     except Exception:
         process.stop()
         raise
     return helpers, largest_prompt
+
+
+def _answer(connection: socket.socket, command: str, turn: Turn) -> None:
+    with connection:
+        time.sleep(turn.seconds)
+        connection.sendall((command + _episode(turn)).encode())
 
 
 def _accept(listener: socket.socket) -> socket.socket | None:

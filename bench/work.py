@@ -50,6 +50,8 @@ class Turn:
     reply: str
     command: str | None = None
     output: str = ""
+    #: How long it takes before it does either.
+    seconds: float = 0
 
 
 class Script:
@@ -64,6 +66,10 @@ class Script:
     def steps(self) -> int:
         """How many executors the work takes."""
         return self.work.steps
+
+    def is_fair(self, steps: int, audits: int) -> bool:
+        """Whether a run with that many executors and audits did the work, and no more."""
+        return steps == self.steps() and audits >= steps
 
     def files(self) -> dict[str, str]:
         return self.work.files()

@@ -18,7 +18,7 @@ pub(crate) fn start(host: &Host) -> Result<()> {
         Error::refused(format!("unknown level `{level}`")).at(VARIABLE).with_hint("use off, error, warn, info or debug")
     })?;
     let secrets = host.secrets();
-    let lines = tracing_subscriber::fmt::layer().with_writer(move || Masked(secrets.clone()));
+    let lines = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(move || Masked(secrets.clone()));
     // Other crates' traces can hold whole requests.
     let ours = Targets::new().with_target("lh_", level);
     tracing_subscriber::registry().with(lines).with(ours).try_init().map_err(Error::failed)

@@ -5,7 +5,7 @@ use std::future::Future;
 use std::sync::Arc;
 
 use tokio::task::{JoinError, JoinSet};
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, debug, info_span};
 
 use super::recorder::{EpisodeRecorder, Tally};
 use super::{Harness, Ports, RunError};
@@ -13,7 +13,7 @@ use crate::agent::{Ending, Outcome};
 use crate::ledger::Step;
 use crate::machine::{Effect, EpisodeResult, Input, LaneInput, LaneNews, Next, RunState};
 use crate::ports::{LaneWork, Lanes, Merge};
-use crate::{Cancel, EpisodeId, PortError, SnapshotId};
+use crate::{Cancel, EpisodeId, PortError, SnapshotId, Timestamp};
 
 /// The lanes that this process has in use, by number.
 #[derive(Default)]
@@ -26,6 +26,7 @@ struct Slot {
     step: Step,
     phase: Phase,
     cancel: Cancel,
+    since: Timestamp,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +110,12 @@ impl Harness {
         let free = Vec::from_iter((1..=state.settings().parallel).filter(|lane| !crew.slots.contains_key(lane)));
         for (step, lane) in steps.zip(free).take(state.free_lanes().saturating_sub(opening.len())) {
             let (lanes, cancel) = (lanes.clone(), Cancel::default());
-            let slot = Slot { step: step.clone(), phase: Phase::Copying, cancel: cancel.clone() };
+            let slot = Slot {
+                step: step.clone(),
+                phase: Phase::Copying,
+                cancel: cancel.clone(),
+                since: self.ports.clock.now(),
+            };
             crew.begin(lane, slot, async move {
                 lanes.copy(lane, &cancel).await.map_or_else(Report::Unavailable, |()| Report::Copied)
             });
@@ -159,6 +165,7 @@ impl Harness {
         slot: Slot,
         base: SnapshotId,
     ) -> Result<(), RunError> {
+        debug!(lane, seconds = self.ports.clock.now().since(slot.since).as_secs_f64(), "a lane is ready");
         let has_money = !self.ports.meter.lock().is_overspent();
         let Some(launch) = self.state.lane_launch(&slot.step).filter(|_| has_money) else { return Ok(()) };
         let agent = match lanes.agent(lane, &launch.agent) {
