@@ -20,6 +20,8 @@ use crate::shell::Shell;
 use crate::warm::Builds;
 use crate::{CustomProbe, ProbeContext, TestReader};
 
+/// A build or a suite may use every core, and much memory, by itself.
+const MOST_AT_ONCE: usize = 4;
 const SUMMARY_BYTES: usize = 400;
 const SERVICE_OUTPUT_BYTES: usize = 8 << 10;
 /// How long a failed check waits to learn whether its service has just died.
@@ -283,6 +285,12 @@ impl Prober for Probes {
 
     fn overlay(&self) -> bool {
         self.sandbox.isolation().freeze != Freeze::None
+    }
+
+    fn at_once(&self) -> usize {
+        // Checks share a checkout, and with it their build folders.
+        let has_overlays = self.sandbox.isolation().freeze == Freeze::Overlay;
+        std::thread::available_parallelism().ok().filter(|_| has_overlays).map_or(1, usize::from).min(MOST_AT_ONCE)
     }
 }
 

@@ -44,6 +44,11 @@ pub trait Prober: Send + Sync {
     fn overlay(&self) -> bool {
         false
     }
+
+    /// How many checks may run at once. With more than one, each must have an overlay of its own.
+    fn at_once(&self) -> usize {
+        1
+    }
 }
 
 /// One run of one check.
@@ -60,12 +65,14 @@ pub struct ProbeRequest {
     pub cold: bool,
     /// Whether the driver must see that each glob of `covers` matches a file.
     pub(crate) match_covers: bool,
+    /// Whether it may run beside other checks.
+    pub(crate) together: bool,
 }
 
 impl ProbeRequest {
     /// A request with frozen access.
     pub fn new(check: Check, time_limit: Duration) -> Self {
-        Self { check, time_limit, access: Access::frozen(), cold: false, match_covers: false }
+        Self { check, time_limit, access: Access::frozen(), cold: false, match_covers: false, together: false }
     }
 }
 

@@ -66,6 +66,17 @@ impl Check {
         self.shell_command().into_iter().chain(self.service.as_ref().map(|service| service.command.as_str()))
     }
 
+    /// Whether it is a command that names nothing which another check could use too, such as a port or an outside folder.
+    pub(crate) fn keeps_to_itself(&self) -> bool {
+        const SHARED: &str = "port ports localhost docker podman curl wget nc psql mysql tmp tmpdir temp home";
+        let Some(command) = self.shell_command().filter(|_| self.service.is_none()) else { return false };
+        let command = command.to_lowercase().replace("/dev/null", "");
+        let is_outside = |word: &str| word.starts_with(['/', '~']) || word.starts_with("..");
+        let is_address = |word: &str| word.contains("://") || word.contains("127.0.0.1");
+        !command.split(|c: char| !c.is_alphanumeric()).any(|word| crate::shell::is_in(SHARED, word))
+            && !command.split([' ', '=', '>', '<', '"', '\'']).any(|word| is_outside(word) || is_address(word))
+    }
+
     fn as_plain_command(&self) -> Option<&str> {
         match self {
             Self { probe: Probe::Command { command }, service: None, offline: false, timeout: None, covers }

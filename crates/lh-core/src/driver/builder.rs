@@ -34,6 +34,7 @@ impl Harness {
             store,
             workspace,
             prober,
+            loners: Default::default(),
             agents: BTreeMap::new(),
             clock: Arc::new(SystemClock),
             inbox: None,

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::future::Future;
 
 use super::{Harness, Ports, RunError};
-use crate::check::{ProbeRequest, ProbeResult, Status, Suite};
+use crate::check::{ProbeResult, Suite};
 use crate::ledger::UndoneFile;
-use crate::machine::{CheckOutcome, Effect, Input, Leftover, Observation, Recall, RunState, SnapshotRequest};
-use crate::workspace::{Change, ChangeKind, Globs, Restored, Scope, SideEffect, SideEffectKind, WorkPath};
-use crate::{Cancel, EpisodeId, PortError, SnapshotId};
+use crate::machine::{Effect, Input, Leftover, Observation, Recall, RunState, SnapshotRequest};
+use crate::workspace::{Change, ChangeKind, Restored, Scope, SideEffect, SideEffectKind, WorkPath};
+use crate::{EpisodeId, PortError, SnapshotId};
 
 /// How an effect that must not change the workspace is held to that.
 #[derive(Debug, Clone)]
@@ -165,54 +165,6 @@ impl Ports {
             change.hunks.iter_mut().chain(&mut change.before).for_each(|text| self.secrets.scrub(text));
         }
         Ok(changes)
-    }
-
-    async fn run_checks(
-        &self,
-        requests: &[ProbeRequest],
-        candidate: Option<&SnapshotId>,
-        freeze: &Freeze,
-        cancel: &Cancel,
-    ) -> Result<(Vec<CheckOutcome>, Vec<Restored>), PortError> {
-        let (mut outcomes, mut undone) = (Vec::new(), Vec::new());
-        for request in requests.iter().take_while(|_| !cancel.is_requested()) {
-            let probe = async {
-                let began = self.clock.now();
-                let result = self.prober.probe(request, cancel).await;
-                (result, self.clock.now().since(began))
-            };
-            let ((mut result, duration), restored) =
-                self.frozen(freeze, probe, |(result, _)| &mut result.touched).await?;
-            self.mask_result(&mut result);
-            let output = self.store.put_blob(result.output.as_bytes()).await?;
-            let mut outcome = CheckOutcome::new(result, output, duration);
-            if let Some(candidate) = candidate.filter(|_| outcome.result.status == Status::Pass) {
-                self.find_watched_files(request, candidate, &mut outcome).await?;
-            }
-            outcomes.push(outcome);
-            undone.extend(restored);
-        }
-        Ok((outcomes, undone))
-    }
-
-    /// A check can rest only on files that snapshots hold, since only their changes are seen.
-    async fn find_watched_files(
-        &self,
-        request: &ProbeRequest,
-        candidate: &SnapshotId,
-        outcome: &mut CheckOutcome,
-    ) -> Result<(), PortError> {
-        let files = &mut outcome.result.depends_on;
-        if !files.is_empty() && self.workspace.held(candidate, files).await?.len() < files.len() {
-            files.clear();
-        }
-        for glob in request.check.covers.globs().iter().filter(|_| request.match_covers) {
-            let one = Globs::try_from(vec![glob.clone()]).unwrap_or_default();
-            if !self.workspace.holds_any(candidate, Box::new(move |path| one.covers_at_any_depth(path))).await? {
-                outcome.unmatched.push(glob.clone());
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn mask_result(&self, result: &mut ProbeResult) {

@@ -81,8 +81,8 @@ impl Crew {
     }
 }
 
-/// An agent that panics in a lane does what it would do outside one.
-fn unwrap_task<T>(joined: Result<T, JoinError>) -> Option<T> {
+/// A port that panics in a task does what it would do outside one.
+pub(super) fn unwrap_task<T>(joined: Result<T, JoinError>) -> Option<T> {
     joined.map_err(|error| error.try_into_panic().map(std::panic::resume_unwind)).ok()
 }
 

@@ -1,6 +1,7 @@
 //! The async driver. It holds no policy: it asks the machine what is next, and does it through ports.
 
 mod builder;
+mod checks;
 mod clock;
 mod closures;
 mod desk;
@@ -32,7 +33,7 @@ pub use runtime::block_on;
 pub use slices::Predecessor;
 
 use crate::agent::Agent;
-use crate::check::{Prober, Suite};
+use crate::check::{Check, Prober, Suite};
 use crate::desk::Desk;
 use crate::journal::End;
 use crate::machine::{Input, Next, Rejected, RollbackTarget, RunState};
@@ -92,6 +93,8 @@ struct Ports {
     store: Arc<dyn Store>,
     workspace: Arc<dyn Workspace>,
     prober: Arc<dyn Prober>,
+    /// The checks that have passed by themselves, but not beside others.
+    loners: Mutex<Vec<Check>>,
     /// By name. The empty name is the default agent.
     agents: BTreeMap<String, Arc<dyn Agent>>,
     clock: Arc<dyn Clock>,

@@ -256,11 +256,13 @@ pub struct CheckOutcome {
     pub duration: Duration,
     /// The globs of its `covers` that match no file of the candidate.
     pub(crate) unmatched: Vec<String>,
+    /// Whether it failed beside other checks, and then again by itself and cold.
+    pub(crate) failed_twice: bool,
 }
 
 impl CheckOutcome {
     /// A result whose output has been stored.
     pub fn new(result: ProbeResult, output: BlobId, duration: Duration) -> Self {
-        Self { result, output, duration, unmatched: Vec::new() }
+        Self { result, output, duration, unmatched: Vec::new(), failed_twice: false }
     }
 }

@@ -157,6 +157,7 @@ impl RunState {
                 let request = |group: &Group<'_>| {
                     let mut request = self.probe_request(group.named[0]);
                     request.cold = self.wants_cold(*purpose, *rerun);
+                    request.together &= !*rerun;
                     request.time_limit = request.time_limit.min(self.time_left().unwrap_or(Duration::MAX));
                     request
                 };
@@ -221,6 +222,8 @@ impl RunState {
             access: self.access(Role::CliAuditor),
             cold: true,
             match_covers: state.watch != Watch::Covers,
+            // Only a green check is likely to need no second run. What an executor left running is shared by all.
+            together: state.status() == Status::Pass && state.check.keeps_to_itself() && self.processes.left.is_empty(),
         }
     }
 

@@ -38,6 +38,7 @@ mod simulation;
 mod slices;
 mod support;
 mod tampering;
+mod together;
 mod unchanged;
 mod waiting;
 mod warm;

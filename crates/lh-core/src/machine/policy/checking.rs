@@ -156,8 +156,9 @@ impl Decision {
         }
         let mut doubted = Vec::new();
         for (Group { mut named, sharers }, mut outcome) in groups.into_iter().zip(outcomes) {
+            let is_confirmed = rerun || outcome.failed_twice;
             // A prober that is warm when it must not be would keep the closing going for ever.
-            outcome.result.warm &= !self.state.wants_cold(purpose, rerun);
+            outcome.result.warm &= !self.state.wants_cold(purpose, is_confirmed);
             self.note_side_effects(&outcome);
             named.iter().for_each(|old| self.record(old, &outcome));
             if !self.share(&named[0].id, &sharers) {
@@ -176,9 +177,9 @@ impl Decision {
                     if !before.warm {
                         self.emit(Event::Flaky { check: old.id.clone() });
                     }
-                } else if !rerun && broken(before, &now).is_some() && !self.state.may_break(old) {
+                } else if !is_confirmed && broken(before, &now).is_some() && !self.state.may_break(old) {
                     doubted.push(old.id.clone());
-                } else if rerun
+                } else if is_confirmed
                     && let Some(tests) = self.state.checks.get(&old.id).and_then(|new| self.state.regression(new))
                 {
                     self.emit(Event::Regression { check: old.id.clone(), tests: tests.into_iter().take(50).collect() });
