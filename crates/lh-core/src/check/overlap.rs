@@ -30,7 +30,7 @@ impl Check {
         })
     }
 
-    /// Its command, less a closing `| tail` after a run of tests. That would hide the exit code, and most of the names.
+    /// Its command, less a closing `| tail` or `| head` after a run of tests. That would hide the exit code, and most of the names.
     fn untrimmed(&self) -> Option<&str> {
         let Probe::Command { command } = &self.probe else { return self.shell_command() };
         let mut text = command.as_str();
@@ -85,13 +85,13 @@ impl Check {
     }
 }
 
-/// Whether this end of a pipe reads to the end, and does nothing that lasts.
+/// Whether this end of a pipe judges nothing, and does nothing that lasts.
 fn only_trims(text: &str) -> bool {
     let is_plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "+-._=".contains(c));
     match Vec::from_iter(text.split_whitespace())[..] {
         ["cat"] => true,
         ["tee", file] => is_plain(file),
-        ["tail", ref options @ ..] => options
+        ["head" | "tail", ref options @ ..] => options
             .iter()
             .all(|word| is_plain(word) && word.starts_with(|c: char| "+-".contains(c) || c.is_ascii_digit())),
         _ => false,
@@ -181,6 +181,7 @@ mod tests {
             ("cd a && npm test", "cd a && npm test -- --verbose", "cd a && npm test -- --verbose"),
             ("go test ./... 2>&1", "go test -v ./...", "go test ./... 2>&1 -v"),
             ("pytest -q a.py | tail", PYTEST, "pytest -q a.py"),
+            ("pytest a.py | head -3", PYTEST, "pytest a.py"),
             ("cargo test -- -q", "cargo test --no-fail-fast", ""),
             ("cargo test && pytest -q", PYTEST, ""),
             ("pytest -q && test -f a", PYTEST, ""),
@@ -201,7 +202,7 @@ mod tests {
             "pytest -k fast",
             "pytest -m unit",
             "pytest --collect-only",
-            "pytest | head",
+            "pytest | head log",
             "pytest | grep passed | tail",
             "pytest tests/test_a.py | tail",
             "pytest || true",

@@ -60,7 +60,18 @@ pub(crate) fn asks_for_a_failing_test(text: &str) -> bool {
 
 /// Whether a test that fails is the whole job, so that nothing is left to turn it green.
 pub(crate) fn asks_only_for_a_failing_test(text: &str) -> bool {
-    words_before_the_request(text).is_some_and(|count| count <= 2) && !asks_for_more(text)
+    words_before_the_request(text).is_some_and(|count| count <= 2 || forbids_the_fix(text)) && !asks_for_more(text)
+}
+
+/// "Do not fix it" does, also after a description of the bug. "Do not fix other bugs" does not.
+fn forbids_the_fix(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let in_english = Vec::from_iter(words(&text)).windows(3).any(|words| {
+        is_in("not don't dont without", words[0]) && is_in("fix fixing", words[1]) && is_in("it yet", words[2])
+    });
+    let ends_clause = |rest: &str| rest.trim_start_matches('它').chars().next().is_none_or(|c| !c.is_alphanumeric());
+    in_english
+        || ["不要修复", "别修复", "不用修复"].iter().filter_map(|ban| text.split_once(ban)).any(|it| ends_clause(it.1))
 }
 
 /// Whether these words may ask for a test to be made green.
