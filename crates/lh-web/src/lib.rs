@@ -49,7 +49,9 @@ pub use access::Token;
 pub use error::{Error, ErrorKind};
 pub use export::{Export, export};
 pub use form::{Applied, ConsentRequest, Field, FieldKind, Form};
-pub use port::{AgentStatus, Choices, Entries, Host, Launcher, Limits, NewRun, Records, RestorePlan, Resumption};
+pub use port::{
+    AgentStatus, Choices, Entries, Host, Launcher, Limits, NewRun, Omitted, Records, RestorePlan, Resumption,
+};
 pub use server::{Audience, Config, Server};
 
 fn now() -> lh_core::Timestamp {

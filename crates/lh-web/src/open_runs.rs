@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lh_core::ports::Command;
 use lh_core::say;
@@ -12,7 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::chronicle::Chronicle;
 use crate::error::{ErrorKind, Result};
 use crate::view::{RunList, RunRow};
-use crate::{Entries, Host, Records, present};
+use crate::{Entries, Host, Omitted, Records, present};
 
 /// How many runs stay in memory. Each holds a few open files.
 const RUNS_KEPT: usize = 12;
@@ -114,8 +114,11 @@ pub(crate) struct OpenRun {
     pub(crate) stop_asked: Mutex<Option<Timestamp>>,
     /// The latest comparison of two snapshots, since the page goes on to ask for its files.
     pub(crate) compared: Mutex<Option<Arc<present::Comparison>>>,
-    /// The files that a key was kept out of, when a branch was last made here.
-    pub(crate) withheld: Mutex<Vec<lh_core::workspace::WorkPath>>,
+    /// What the branch that was last made here lacks.
+    pub(crate) omitted: Mutex<Omitted>,
+    /// Whether the process that holds the run is this server.
+    is_held_here: Mutex<bool>,
+    place_flags: OnceLock<String>,
 }
 
 struct Replay {
@@ -126,15 +129,47 @@ struct Replay {
 impl OpenRun {
     pub(crate) fn new(id: RunId, records: Box<dyn Records>) -> Result<Self> {
         let replay = Replay { entries: records.entries_after(0)?, chronicle: Chronicle::default() };
-        let (steering, stop_asked, compared, withheld) = Default::default();
-        Ok(Self { id, records, replay: replay.into(), steering, stop_asked, compared, withheld })
+        let (steering, stop_asked, compared, omitted, is_held_here, place_flags) = Default::default();
+        Ok(Self {
+            id,
+            records,
+            replay: replay.into(),
+            steering,
+            stop_asked,
+            compared,
+            omitted,
+            is_held_here,
+            place_flags,
+        })
+    }
+
+    /// It is asked for once, since the host may read config files for it.
+    pub(crate) fn place_flags(&self) -> &str {
+        self.place_flags.get_or_init(|| self.records.place_flags())
+    }
+
+    pub(crate) fn has_lost_checkout(&self) -> bool {
+        self.records.checkout().is_some_and(|dir| !dir.is_dir())
+    }
+
+    /// Does `work` that takes the lock of a run which is not live, so that the run does not seem to be at work.
+    pub(crate) fn holding<T>(&self, work: impl FnOnce() -> T) -> T {
+        *self.is_held_here.lock() = true;
+        let result = work();
+        *self.is_held_here.lock() = false;
+        result
+    }
+
+    fn is_live(&self) -> Result<bool> {
+        let is_held_here = self.is_held_here.lock();
+        Ok(!*is_held_here && self.records.is_live()?)
     }
 
     /// The run as it is now. Other readers wait while this is held.
     pub(crate) fn read(&self) -> Result<Reading<'_>> {
         // The journal is read last. A run that is just ending then never looks crashed, and a
         // command is always seen in the inbox or in the journal.
-        let (was_live, waiting) = (self.records.is_live()?, self.records.waiting_commands()?);
+        let (was_live, waiting) = (self.is_live()?, self.records.waiting_commands()?);
         let mut replay = self.replay.lock();
         let Replay { entries, chronicle } = &mut *replay;
         for entry in entries {
@@ -145,7 +180,7 @@ impl OpenRun {
             return Err(ErrorKind::NotFound.said(say!("run {id} has not begun", "运行 {id} 还没有开始")));
         }
         // Nor does one that is just beginning.
-        let live = was_live || (chronicle.state.end().is_none() && self.records.is_live()?);
+        let live = was_live || (chronicle.state.end().is_none() && self.is_live()?);
         chronicle.follow_process(live, &*self.records);
         let mut stop_asked = self.stop_asked.lock();
         stop_asked.take_if(|asked| !live || *asked < chronicle.taken_up_at);

@@ -11,6 +11,7 @@ use lh_core::journal::Entry;
 use lh_core::machine::{RollbackTarget, RunState, Services};
 use lh_core::ports::Command;
 use lh_core::settings::Budget;
+use lh_core::text::quoted;
 use lh_core::workspace::{ChangedFile, Lines, WorkPath};
 use lh_core::{BlobId, EpisodeId, RunId, SnapshotId, Timestamp};
 
@@ -57,6 +58,11 @@ pub trait Records: Send + Sync {
     /// The folder in which it works instead, if it has one of its own.
     fn checkout(&self) -> Option<&Utf8Path> {
         None
+    }
+
+    /// The flags with which a command finds it from any folder, quoted for a shell.
+    fn place_flags(&self) -> String {
+        format!("--workspace {}", quoted(self.workspace().as_str()))
     }
 
     /// What the user was warned of when it was last started or resumed.
@@ -169,9 +175,9 @@ pub trait Launcher: Send + Sync {
         Err(unsupported("restart runs"))
     }
 
-    /// Commits the verified work of a run that is not live to a branch, and gives the files that a key was kept out
-    /// of. `with_mine` takes a file whole where the user's uncommitted changes cannot be parted from the run's.
-    fn make_branch(&self, _run: &RunId, _name: &str, _with_mine: bool) -> Result<Vec<WorkPath>> {
+    /// Commits the verified work of a run that is not live to a branch. `with_mine` takes a file whole where the
+    /// user's uncommitted changes cannot be parted from the run's.
+    fn make_branch(&self, _run: &RunId, _name: &str, _with_mine: bool) -> Result<Omitted> {
         Err(unsupported("make branches"))
     }
 
@@ -258,6 +264,16 @@ pub struct Resumption {
     pub limits: Limits,
     /// Changes to its other settings.
     pub settings: Choices,
+}
+
+/// What a branch lacks of its run's work.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Omitted {
+    /// Files that the run changed, such as its task and what git ignores.
+    pub left_out: Vec<WorkPath>,
+    /// Files that a key was kept out of.
+    pub withheld: Vec<WorkPath>,
 }
 
 /// What a rollback would do.

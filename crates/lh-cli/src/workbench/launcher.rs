@@ -5,12 +5,11 @@ use lh_adapters::{Diagnosis, Severity};
 use lh_core::RunId;
 use lh_core::journal::Event;
 use lh_core::machine::RollbackTarget;
-use lh_core::workspace::WorkPath;
 use lh_project::config::{Options, Place};
 use lh_project::web::fault;
 use lh_project::{Project, ProjectRun, Proposal, units};
 use lh_store::Runs;
-use lh_web::{AgentStatus, Error, Form, Launcher, Limits, NewRun, RestorePlan, Resumption};
+use lh_web::{AgentStatus, Error, Form, Launcher, Limits, NewRun, Omitted, RestorePlan, Resumption};
 
 use super::process::Invocation;
 use super::run_finder::RunFinder;
@@ -137,10 +136,12 @@ impl Launcher for RunFinder {
         self.begin(command, &runs, None)
     }
 
-    fn make_branch(&self, id: &RunId, name: &str, with_mine: bool) -> Result<Vec<WorkPath>, Error> {
+    fn make_branch(&self, id: &RunId, name: &str, with_mine: bool) -> Result<Omitted, Error> {
         let mut proposal = Proposal::new(name);
         proposal.with_mine = with_mine;
-        Ok(self.project_run(id)?.pull_request(proposal)?.withheld)
+        let (made, mut omitted) = (self.project_run(id)?.pull_request(proposal)?, Omitted::default());
+        (omitted.left_out, omitted.withheld) = (made.left_out, made.withheld);
+        Ok(omitted)
     }
 
     fn plan_restore(&self, id: &RunId, to: &RollbackTarget) -> Result<RestorePlan, Error> {

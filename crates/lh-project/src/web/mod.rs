@@ -9,13 +9,15 @@ use camino::Utf8Path;
 use lh_core::agent::Activity;
 use lh_core::machine::{RunState, Services};
 use lh_core::ports::Command;
+use lh_core::text::quoted;
 use lh_core::workspace::{ChangedFile, Lines};
 use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
 use lh_store::Run;
 use lh_web::{Entries, Error, Records};
 
 pub use self::form::{consent, form};
-use crate::Host;
+use crate::config::{Options, Place};
+use crate::{Host, Project};
 
 struct Stored {
     run: Run,
@@ -54,6 +56,14 @@ impl Records for Stored {
 
     fn checkout(&self) -> Option<&Utf8Path> {
         Some(self.run.root().workspace()).filter(|dir| *dir != self.run.workspace())
+    }
+
+    fn place_flags(&self) -> String {
+        let place = Place { workspace: Some(self.workspace().into()), runs_root: None };
+        let usual = Project::new(self.host.clone(), place, Options::default()).runs();
+        let other = self.run.dir().parent().filter(|root| !usual.is_ok_and(|runs| runs.dir() == *root));
+        let root = other.map(|root| format!(" --runs-root {}", quoted(root.as_str())));
+        format!("--workspace {}{}", quoted(self.workspace().as_str()), root.unwrap_or_default())
     }
 
     fn warnings(&self) -> Vec<String> {

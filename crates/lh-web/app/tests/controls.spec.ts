@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
+import type { RunView } from "../src/api/generated";
 import {
   button,
   expect,
@@ -128,20 +129,31 @@ test("the steps that have not begun are shown in their order", async ({ page, be
 });
 
 test("each lane is shown at work, and then until its work is merged", async ({ page, bench }) => {
-  for (const cue of ["queue", "hold-one.txt", "hold-two.txt", "hold-three.txt"]) bench.cue(cue);
+  for (const cue of ["files", "queue", "hold-one.txt", "hold-two.txt", "hold-three.txt"]) bench.cue(cue);
   const task = "Write one.txt, write two.txt and write three.txt";
-  await openRun(page, bench, await bench.start({ task, settings: { parallel: "3" } }));
+  const id = await bench.start({ task, agent: "claude_code", settings: { parallel: "3" } });
+  await openRun(page, bench, id);
   const lanes = region(page, "Lanes").getByRole("listitem");
   const lane = (name: string) => lanes.filter({ hasText: `Create ${name}` });
-  await expect(lane("two.txt")).toContainText("Lane 1");
+  await expect(lane("two.txt")).toContainText(/Lane \d At work for/);
+  await expect(lane("three.txt")).toContainText(/Lane \d At work for.*as cli_executor/);
+  await expect(region(page, "Next steps")).toHaveCount(0);
   bench.withdraw("hold-three.txt");
   await expect(lane("three.txt")).toContainText("Ready to merge");
   await expectUsable(page);
   bench.withdraw("hold-one.txt");
   await expect(state(page)).toContainText("Steps are at work in lanes");
+  await expect(region(page, "Live")).toHaveCount(0);
   bench.withdraw("hold-two.txt");
   await expect(state(page)).toContainText("Complete");
   await expect(lanes).toHaveCount(0);
+
+  // The round that got a lane's work has its executor and its cost, though that started in an earlier one.
+  await region(page, "Latest rounds").getByRole("link", { name: "three.txt" }).click();
+  await region(page, "What happened").locator("summary", { hasText: /lane/i }).last().click();
+  await expect(region(page, "What happened")).toContainText("Made three.txt.");
+  const { rounds } = await bench.call<RunView>(`/api/runs/${id}/summary`);
+  for (const { requirements, usage } of rounds.items) expect(usage.cost_usd).toBe(requirements.length);
 });
 
 test("a wrong model is corrected, even one that was named for a single role", async ({ page, bench }) => {

@@ -94,6 +94,23 @@ test("a run that was stopped at its round limit goes on only with a new total", 
   await expect(state(page)).toContainText("Complete");
 });
 
+test("neither Resume nor a follow-up raises the round limit", async ({ page, bench }) => {
+  const id = await bench.start({ task: "Please write one.txt", max_rounds: 1 });
+  await bench.until(id, { status: "complete", live: false });
+  await bench.call(`/api/runs/${id}/rollback`, { round: 0 });
+  await openRun(page, bench, id);
+  await button(page, "Resume").click();
+  await expect(state(page)).toContainText("The rounds are used up");
+  await expect(figure(page, "Rounds")).toContainText("1 of 1");
+  await button(page, "Raise and carry on").click();
+  await expect(state(page)).toContainText("Complete");
+
+  await page.getByLabel("Follow up").fill("Now write two.txt");
+  await button(page, "Send and resume").click();
+  await expect(state(page)).toContainText("The rounds are used up");
+  await expect(figure(page, "Rounds")).toContainText("2 of 2");
+});
+
 test("the total that is proposed for a used-up budget is above what is spent", async ({ page, bench }) => {
   const id = await bench.start({ task: "Add a CSV export", agent: "claude_code", max_cost_usd: 0.001 });
   await openRun(page, bench, id);

@@ -78,7 +78,10 @@ test("namesakes, runs kept elsewhere and those of a lost folder are all listed",
   await expect(button(page, "Ahoy")).toHaveCount(0);
 });
 
-test("a run with a checkout of its own names the folder that holds its work", async ({ page, bench }) => {
+test("a run with a checkout of its own names the folder that holds its work, until it is merged", async ({
+  page,
+  bench,
+}) => {
   bench.commit();
   await bench.command("trust");
   const id = await bench.start({ task: "Please write one.txt", settings: { worktree: true } });
@@ -87,9 +90,28 @@ test("a run with a checkout of its own names the folder that holds its work", as
   await expect(state(page)).toContainText("Complete");
   const { checkout } = await bench.call<RunView>(`/api/runs/${id}/summary`);
   expect(readFileSync(`${checkout}/one.txt`, "utf8")).toBe("This is one.txt.\n");
-  await expect(page.getByText("The work is in a checkout")).toContainText(`${checkout}`);
+  await expect(page.getByText("works in a checkout")).toContainText(`${checkout}`);
   await openTab(page, "Setup");
   await expect(region(page, "Run")).toContainText(`Works in${checkout}`);
+
+  await bench.paste(await page.locator(".command").innerText());
+  expect(bench.read("one.txt")).toBe("This is one.txt.\n");
+  await expect(page.getByText("checkout has been removed")).toBeVisible();
+  await expect(region(page, "Run")).not.toContainText("Works in");
+  await expect(button(page, "Roll back")).toHaveCount(0);
+  await expect(button(page, "Restart")).toBeVisible();
+});
+
+test("a command on the page finds its run from any folder, wherever it is kept", async ({ page, bench }) => {
+  bench.configure("it's here");
+  const place = ["--workspace", "it's here", "--runs-root", join(bench.dir, "kept")];
+  await bench.command("run", ...place, "--run-id", "a", "--task", "Please write one.txt");
+  await bench.command("rollback", "a", ...place, "--round", "0");
+  await page.goto(bench.link);
+  await page.getByRole("link", { name: "Please write one.txt" }).click();
+  await page.goto(`${page.url()}/rounds/2`);
+  await bench.paste(await page.locator(".timeline .command").innerText());
+  expect(bench.read("it's here/one.txt")).toBe("This is one.txt.\n");
 });
 
 test("without its token the page is locked, and a wrong address says so", async ({ page, bench }) => {

@@ -88,7 +88,7 @@ test("after a rollback, undone rounds, passes and fixes no longer count", async 
   const issue = region(page, "Issues").getByRole("listitem").filter({ hasText: "The README has no example" });
   await expect(issue.locator(".badge")).toHaveText("Open");
   await expect(issue).toContainText("A rollback undid its fix");
-  expect((await printed(bench, "status", id)).out).toContain("I1: The README has no example");
+  expect((await printed(bench, "status", id)).out).toMatch(/I1\W+The README has no example/);
   expect((await printed(bench, "diff", id, "--round", "4")).err).toContain("A later rollback undid round 4");
 
   await button(page, "Undo").click();

@@ -5,7 +5,7 @@ mod grid;
 use std::collections::{BTreeMap, BTreeSet};
 
 use lh_core::desk::Screenshot;
-use lh_core::journal::{Entry, Event};
+use lh_core::journal::{Entry, Event, LaneEvent};
 use lh_core::ledger::{Evidence, RequirementStatus, Rollback};
 use lh_core::machine::{RunState, Spending, Spent};
 use lh_core::narration::{self, Kind, Narrator, Text, Worded};
@@ -68,6 +68,8 @@ pub(crate) struct EpisodeRecord {
     pub(crate) reply: Option<BlobId>,
     /// The chapter that tells of it, and its line there.
     place: (usize, usize),
+    /// What a lane used, until it is known which round gets its work.
+    unbooked: Option<Spent>,
 }
 
 impl Chronicle {
@@ -174,21 +176,31 @@ impl Chronicle {
             }
             Event::EpisodeStarted { episode, prompt, .. } => {
                 let (prompt, place) = (prompt.clone(), (self.chapters.len() - 1, self.open_chapter().moments.len()));
-                self.episodes.insert(*episode, EpisodeRecord { prompt, reply: None, place });
+                self.episodes.insert(*episode, EpisodeRecord { prompt, reply: None, place, unbooked: None });
             }
             Event::EpisodeEnded { episode, usage, reply, .. } => {
                 let Some(record) = self.episodes.get_mut(episode) else { return };
                 record.reply.clone_from(reply);
                 let (chapter, line) = record.place;
                 // Which episodes count as unpriced is the core's rule, so it is read off its totals.
-                let unpriced = self.state.spending().total.unpriced_episodes;
-                let chapter = self.touch(chapter);
-                chapter.spent.unpriced_episodes += unpriced - spent_before.unpriced_episodes;
-                chapter.spent.usage += *usage;
-                if let (Some(line), Some(end)) = (chapter.moments.get_mut(line), moment) {
+                let mut spent = Spent::default();
+                spent.unpriced_episodes =
+                    self.state.spending().total.unpriced_episodes - spent_before.unpriced_episodes;
+                spent.usage = *usage;
+                record.unbooked = Some(spent);
+                if !self.state.lanes().any(|lane| lane.episode == *episode) {
+                    self.book(*episode, chapter);
+                }
+                if let (Some(line), Some(end)) = (self.touch(chapter).moments.get_mut(line), moment) {
                     let facts = [&end.text, &end.aside].into_iter().filter(|text| !text.is_empty());
                     (line.tone, line.aside) = (moments::tone(end.tone), Text::joined(facts.cloned()).into());
                     line.details.extend(end.details.iter().cloned().map(moments::detail));
+                }
+            }
+            Event::Lane(LaneEvent::Taken { episodes, .. }) => episodes.iter().for_each(|id| self.take_lane(*id)),
+            Event::Lane(LaneEvent::Dropped { episode, .. }) => {
+                if let Some((chapter, _)) = self.episodes.get(episode).map(|record| record.place) {
+                    self.book(*episode, chapter);
                 }
             }
             Event::Regression { check, .. } => {
@@ -208,6 +220,22 @@ impl Chronicle {
             Event::Pictured(shot) => self.open_chapter().screenshots.push(shot.clone()),
             _ => {}
         }
+    }
+
+    /// The round that gets a lane's work also gets its cost, and shows its executor.
+    fn take_lane(&mut self, episode: EpisodeId) {
+        let last = self.chapters.len() - 1;
+        self.book(episode, last);
+        let earlier = self.episodes.get(&episode).map(|record| record.place).filter(|(chapter, _)| *chapter != last);
+        let line = earlier.and_then(|(chapter, line)| self.chapters.get(chapter)?.moments.get(line).cloned());
+        self.open_chapter().moments.extend(line);
+    }
+
+    fn book(&mut self, episode: EpisodeId, chapter: usize) {
+        let Some(used) = self.episodes.get_mut(&episode).and_then(|record| record.unbooked.take()) else { return };
+        let spent = &mut self.touch(chapter).spent;
+        spent.unpriced_episodes += used.unpriced_episodes;
+        spent.usage += used.usage;
     }
 
     /// The last chapter, which the present entry is taken to change.

@@ -146,8 +146,9 @@ pub(crate) fn resume(host: &dyn Host, run: &OpenRun, request: Resume) -> Result<
 pub(crate) fn make_branch(host: &dyn Host, run: &OpenRun, body: &crate::view::NewBranch) -> Result<()> {
     let _steering = run.steering.lock();
     require_stopped(&run.read()?)?;
-    let withheld = launcher_for(host, run)?.make_branch(&run.id, body.name.trim(), body.with_mine == Some(true))?;
-    *run.withheld.lock() = withheld;
+    let launcher = launcher_for(host, run)?;
+    let omitted = run.holding(|| launcher.make_branch(&run.id, body.name.trim(), body.with_mine == Some(true)))?;
+    *run.omitted.lock() = omitted;
     Ok(())
 }
 

@@ -31,6 +31,7 @@ pub(crate) fn handover(run: &OpenRun) -> Result<Handover> {
     let Message { subject: mut title, mut body, .. } = Message::of_run(state);
     run.records.mask(&mut title);
     run.records.mask(&mut body);
-    let (branches, withheld) = (run.records.branches()?, names(&*run.withheld.lock()));
-    Ok(Handover { review, pull_request: Some(PullRequest { title, body, branches, withheld }) })
+    let (branches, omitted) = (run.records.branches()?, run.omitted.lock());
+    let (left_out, withheld) = (names(&omitted.left_out), names(&omitted.withheld));
+    Ok(Handover { review, pull_request: Some(PullRequest { title, body, branches, left_out, withheld }) })
 }

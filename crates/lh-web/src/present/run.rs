@@ -3,7 +3,7 @@
 use lh_core::RunId;
 use lh_core::agent::Role;
 use lh_core::journal::End;
-use lh_core::ledger::CheckOwner;
+use lh_core::ledger::{CheckOwner, Step};
 use lh_core::machine::RunState;
 use lh_core::narration::{Text, Worded, assuming, death, ending, unrestored};
 use lh_core::ports::Command;
@@ -14,7 +14,7 @@ use crate::open_runs::Reading;
 use crate::view::{self, Capabilities, Message, Meta, RoleRow, RunRow, RunView, Status};
 use crate::{Error, Launcher};
 
-/// The bytes that each part of a summary may take. Together they stay under 300 KB.
+/// The bytes that each part of a summary may take. Together they come to about 300 KB.
 mod room {
     pub(super) const GOAL: usize = 40_000;
     pub(super) const REPLY: usize = 48_000;
@@ -116,11 +116,14 @@ pub(crate) fn summary(run: &Reading) -> RunView {
     RunView {
         row: row(run),
         name: state.id().to_string(),
+        place_flags: run.run.place_flags().into(),
+        checkout_gone: run.run.has_lost_checkout(),
         warnings: fitting(run.run.records.warnings().iter().map(|it| within(it, 1_000)), room::SENTENCE),
         seq: state.seq(),
         goal: within(state.goal(), room::GOAL),
         messages: latest(messages, room::MESSAGES),
         queued_messages: latest(queued, room::SMALL_LIST),
+        assumptions: assumptions(state),
         stopping_since: run.stop_asked.map(|at| at.unix_millis()),
         hint: state.end().and_then(|end| Some(ending(end).details.pop()?.text.into())),
         // The reply writer has its turn after the run has ended.
@@ -137,6 +140,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         wait: state.wait().filter(|_| run.live).map(words::wait),
         awaiting: state.awaiting().filter(|_| run.live).map(|awaiting| view::Awaiting {
             check: within(&awaiting.until.to_string(), room::SENTENCE),
+            since: awaiting.since.unix_millis(),
             deadline: awaiting.deadline.unix_millis(),
         }),
         running: running(state).filter(|_| run.live),
@@ -149,7 +153,7 @@ pub(crate) fn summary(run: &Reading) -> RunView {
         },
         spent: spent(state),
         queue: queue(state),
-        lanes: state.lanes().map(lane).collect(),
+        lanes: lanes(state),
         roles: roles(run),
         has_virtual_screen: environment.screen == lh_core::desk::Screen::Virtual,
         isolation: view::Isolation {
@@ -192,19 +196,32 @@ fn spent(state: &RunState) -> view::Budget {
 }
 
 fn queue(state: &RunState) -> view::Page<view::Step> {
-    let brief = |step: &lh_core::ledger::Step| view::Step {
+    let brief = |step: &Step| view::Step {
         goal: one_line(&step.goal, 300),
         acceptance: Vec::new(),
         boundaries: Vec::new(),
         ..words::step(step)
     };
-    let page = Window::first(FIRST_QUEUED).on(state.queued_steps(), brief);
+    let has_lane = |step: &Step| {
+        state.lanes().any(|lane| lane.step.goal == step.goal && lane.step.requirements == step.requirements)
+    };
+    let page = Window::first(FIRST_QUEUED).on(state.queued_steps().filter(|step| !has_lane(step)), brief);
     view::Page { items: fitting(page.items, room::SMALL_LIST), ..page }
 }
 
-fn lane(lane: &lh_core::machine::Lane) -> view::Lane {
-    let goal = one_line(&lane.step.goal, 300);
-    view::Lane { number: lane.number, episode: lane.episode.0, goal, working: lane.is_working() }
+fn lanes(state: &RunState) -> Vec<view::Lane> {
+    let lanes = state.lanes().map(|lane| view::Lane {
+        number: lane.number,
+        episode: lane.episode.0,
+        goal: one_line(&lane.step.goal, 300),
+        working_since: state.in_flight().find(|it| it.episode == lane.episode).map(|it| it.since.unix_millis()),
+    });
+    fitting(lanes, room::SMALL_LIST)
+}
+
+fn assumptions(state: &RunState) -> Vec<view::Assumption> {
+    let all = state.assumptions().iter();
+    latest(all.map(|it| view::Assumption { question: it.question.clone(), text: it.text.clone() }), room::MESSAGES)
 }
 
 fn running(state: &RunState) -> Option<view::Running> {

@@ -67,7 +67,7 @@ struct Watcher {
     run: Arc<OpenRun>,
     seq: Option<u64>,
     shown: Option<Version>,
-    /// The running episode, and how many of its activities were sent.
+    /// The episodes in flight, and how many activities of each were sent.
     followed: BTreeMap<u32, usize>,
     serving: watch::Receiver<()>,
     pause: Duration,
@@ -81,6 +81,7 @@ struct Version {
     live: bool,
     waiting: usize,
     stop_asked: Option<Timestamp>,
+    has_lost_checkout: bool,
 }
 
 impl Watcher {
@@ -100,7 +101,8 @@ impl Watcher {
         let mut updates = Vec::new();
         let run = self.run.read()?;
         let (seq, live, stop_asked) = (run.state.seq(), run.live, run.stop_asked);
-        let version = Some(Version { seq, live, waiting: run.waiting.len(), stop_asked });
+        let has_lost_checkout = self.run.has_lost_checkout();
+        let version = Some(Version { seq, live, waiting: run.waiting.len(), stop_asked, has_lost_checkout });
         if version != self.shown {
             let changed_from_round = match self.seq.replace(seq) {
                 // The reader knew another run of this name.

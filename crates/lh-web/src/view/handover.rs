@@ -26,7 +26,9 @@ views! {
         pub(crate) body: String,
         /// The branches that have been made of the run.
         pub(crate) branches: Vec<String>,
-        /// Files whose keys a branch that was made here does not carry.
+        /// Changed files that a branch which was made here does not hold.
+        pub(crate) left_out: Vec<String>,
+        /// Files whose keys it does not carry.
         pub(crate) withheld: Vec<String>,
     }
 }

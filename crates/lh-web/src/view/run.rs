@@ -63,6 +63,10 @@ views! {
         pub(crate) row: RunRow,
         /// What the commands call it.
         pub(crate) name: String,
+        /// The flags with which they find it from any folder. Every command on the page ends with them.
+        pub(crate) place_flags: String,
+        /// Its checkout is no longer there, as after a merge.
+        pub(crate) checkout_gone: bool,
         /// What the user was warned of when it was last started or resumed.
         pub(crate) warnings: Vec<String>,
         /// The number of the latest journal entry.
@@ -73,6 +77,8 @@ views! {
         pub(crate) messages: Vec<Message>,
         /// Messages that the run has not taken yet.
         pub(crate) queued_messages: Vec<String>,
+        /// What stands in for the answers that the user has not given.
+        pub(crate) assumptions: Vec<Assumption>,
         /// When a stop was asked for here that the run has not yet obeyed.
         pub(crate) stopping_since: Option<u64>,
         /// What the user can do about `reason`.
@@ -126,6 +132,11 @@ views! {
         pub(crate) answers: Option<Text>,
     }
 
+    pub(crate) struct Assumption {
+        pub(crate) question: String,
+        pub(crate) text: String,
+    }
+
     pub(crate) struct Gate {
         /// Names this opening of the gate, so that a late answer never meets another question.
         pub(crate) id: String,
@@ -172,6 +183,7 @@ views! {
     /// A check that the run polls, with no model call.
     pub(crate) struct Awaiting {
         pub(crate) check: String,
+        pub(crate) since: u64,
         pub(crate) deadline: u64,
     }
 
@@ -180,8 +192,8 @@ views! {
         pub(crate) number: u32,
         pub(crate) episode: u32,
         pub(crate) goal: String,
-        /// Otherwise its work waits to be merged.
-        pub(crate) working: bool,
+        /// When its executor was launched. Null once its work waits to be merged.
+        pub(crate) working_since: Option<u64>,
     }
 
     pub(crate) struct Running {

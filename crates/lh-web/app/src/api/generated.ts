@@ -51,10 +51,12 @@ origin: string, };
 
 export type Ask = { "type": "question", question: string, choices: Array<string>, } | { "type": "blocked", reason: string, } | { "type": "stall" } | { "type": "budget", budget: BudgetKind, } | { "type": "contract" } | { "type": "outside_writes", paths: Array<string>, } | { "type": "step", goal: string, irreversible: boolean, } | { "type": "completion" } | { "type": "other" };
 
+export type Assumption = { question: string, text: string, };
+
 /**
  * A check that the run polls, with no model call.
  */
-export type Awaiting = { check: string, deadline: number, };
+export type Awaiting = { check: string, since: number, deadline: number, };
 
 export type BackendChoice = { agent?: string, model?: string, reasoning_effort?: string, };
 
@@ -283,9 +285,9 @@ by_rollback: boolean, evidence: EvidenceRef, };
  */
 export type Lane = { number: number, episode: number, goal: string, 
 /**
- * Otherwise its work waits to be merged.
+ * When its executor was launched. Null once its work waits to be merged.
  */
-working: boolean, };
+working_since: number | null, };
 
 export type Message = { text: string, 
 /**
@@ -406,7 +408,11 @@ export type PullRequest = { title: string, body: string,
  */
 branches: Array<string>, 
 /**
- * Files whose keys a branch that was made here does not carry.
+ * Changed files that a branch which was made here does not hold.
+ */
+left_out: Array<string>, 
+/**
+ * Files whose keys it does not carry.
  */
 withheld: Array<string>, };
 
@@ -629,6 +635,14 @@ export type RunView = {
  */
 name: string, 
 /**
+ * The flags with which they find it from any folder. Every command on the page ends with them.
+ */
+place_flags: string, 
+/**
+ * Its checkout is no longer there, as after a merge.
+ */
+checkout_gone: boolean, 
+/**
  * What the user was warned of when it was last started or resumed.
  */
 warnings: Array<string>, 
@@ -648,6 +662,10 @@ messages: Array<Message>,
  * Messages that the run has not taken yet.
  */
 queued_messages: Array<string>, 
+/**
+ * What stands in for the answers that the user has not given.
+ */
+assumptions: Array<Assumption>, 
 /**
  * When a stop was asked for here that the run has not yet obeyed.
  */

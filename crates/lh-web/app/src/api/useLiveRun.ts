@@ -38,7 +38,10 @@ export function useLiveRun(id: string): LiveRun {
     };
     const onUpdate = (update: Update) => {
       if (update.type === "activity")
-        setState(({ feeds, ...known }) => ({ ...known, feeds: { ...feeds, [update.episode]: extended(feeds[update.episode], update) } }));
+        setState(({ feeds, ...known }) => ({
+          ...known,
+          feeds: { ...feeds, [update.episode]: extended(feeds[update.episode], update) },
+        }));
       if (update.type !== "run") return;
       setState((known) => ({ run: update.run, feeds: inFlight(known.feeds, update.run), error: null }));
       if (update.changed_from_round !== null) void refresh(update.changed_from_round);
@@ -63,7 +66,9 @@ export function useLiveRun(id: string): LiveRun {
 
 /** The episodes that have not ended. */
 export function episodesInFlight({ running, lanes }: RunView): number[] {
-  return [...(running ? [running] : []), ...lanes.filter((lane) => lane.working)].map(({ episode }) => episode);
+  return [...(running ? [running] : []), ...lanes.filter((lane) => lane.working_since !== null)].map(
+    ({ episode }) => episode,
+  );
 }
 
 function inFlight(feeds: Feeds, run: RunView): Feeds {

@@ -94,6 +94,10 @@ export const en = {
     protect: "Protected paths",
     protectHint: "One pattern a line. No agent may change these files.",
     suites: "The project's own tests must keep passing too:",
+    score: "A number to improve",
+    scoreHint:
+      "The score is the last number that the command prints. A round that makes it worse is rolled back.",
+    aim: { minimize: "Command, to lower it", maximize: "Or, to raise it", target: "Target" },
     budgets: "Budgets",
     noLimit: "No limit",
     budgetsHint: "Time as 90m or 8h; none lifts a limit",
@@ -135,7 +139,7 @@ export const en = {
   state: {
     label: "State",
     complete: "Complete: the work is verified",
-    completeText: "Nothing is needed from you.",
+    toReview: (n: number) => `The overview lists ${some(n, "thing")} for you to review.`,
     between: "Running checks and saving the workspace",
     step: (goal: string) => `This step: ${goal}`,
     notNeeded: "Nothing is needed from you.",
@@ -143,8 +147,8 @@ export const en = {
     waitingText: (backend: string, until: string) =>
       `${backend} is unavailable. The run tries again by itself at ${until}.`,
     awaiting: "Waiting for a check",
-    awaitingText: (deadline: string) =>
-      `No model is called until this passes, you send a message, or it is ${deadline}:`,
+    awaitingText: (since: string, deadline: string) =>
+      `Since ${since}. No model is called until this passes, you send a message, or it is ${deadline}:`,
     stopping: "Stopping",
     stoppingText: "The agent is being ended, and its work saved.",
     cancelled: "Stopped before it finished",
@@ -153,7 +157,10 @@ export const en = {
     workspaceGone: (folder: string) =>
       `Its workspace \`${folder}\` is gone, so it cannot be resumed from here.`,
     inCheckout: (folder: string) =>
-      `The work is in a checkout of the run's own, not in your folder: \`${folder}\``,
+      `The run works in a checkout of its own, not in your folder: \`${folder}\``,
+    toMerge: "To bring its verified work into your folder:",
+    checkoutGone:
+      "The run's checkout has been removed, as it is after a merge, so the run cannot be resumed.",
     crashedText: "The journal holds everything up to that moment. Resume to carry on from there.",
     rolledBack: "Rolled back",
     rolledBackText: "The workspace is back in an earlier state. Resume to work on from there.",
@@ -258,6 +265,8 @@ export const en = {
     update: "Update the branch",
     withMine: "Take those files whole, with my changes",
     made: (name: string) => `The work is on \`${name}\`.`,
+    toPush: "To push it and open the pull request:",
+    leftOut: "Left out, though the run changed them:",
     withheld: "Keys were kept out of these files:",
   },
   conversation: {
@@ -274,9 +283,14 @@ export const en = {
     sendAndResume: "Send and resume",
     reply: "Reply",
   },
+  assumptions: {
+    title: "Assumed, since nobody answered",
+    note: "Message the run to answer. What depends on the assumption is then done again.",
+  },
   lanes: {
     title: "Lanes",
-    working: (n: number) => `Lane ${n}`,
+    name: (n: number) => `Lane ${n}`,
+    working: (time: string) => `At work for ${time}`,
     finished: "Ready to merge",
     cutOff: "Cut off",
     waiting: "Steps are at work in lanes",
@@ -324,10 +338,11 @@ export const en = {
     title: "Score",
     none: "Not measured yet",
     chart: "The score after each round",
-    legend: "By round. ● accepted, × not accepted. A cross at the edge is off the scale.",
+    legend: "By round. ● accepted, × not accepted, ? unknown. A cross at the edge is off the scale.",
     target: "target",
     all: "All measurements",
     start: "Start",
+    unknown: "unknown",
     best: "the best",
     accepted: "accepted",
     notAccepted: "not accepted",

@@ -13,6 +13,7 @@ export function formats(tag: string, units: Words["units"]) {
     });
   const [cents, fractions] = [dollars(2), dollars(4)];
   const compact = new Intl.NumberFormat(tag, { notation: "compact", maximumFractionDigits: 1 });
+  const precise = new Intl.NumberFormat(tag, { maximumSignificantDigits: 6 });
   const relative = new Intl.RelativeTimeFormat(tag, { numeric: "auto" });
   const clock = new Intl.DateTimeFormat(tag, { timeStyle: "medium", hourCycle: "h23" });
   const date = new Intl.DateTimeFormat(tag, { dateStyle: "medium", timeStyle: "short" });
@@ -22,6 +23,7 @@ export function formats(tag: string, units: Words["units"]) {
   return {
     money,
     count: (count: number) => compact.format(count),
+    score: (score: number) => precise.format(score),
     clock: (time: number) => clock.format(time),
     date: (time: number) => date.format(time),
 

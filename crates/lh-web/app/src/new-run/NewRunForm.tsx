@@ -22,8 +22,9 @@ import { SettingsContext, useOutlook } from "./outlook";
 import { SettingField } from "./SettingField";
 
 const BUDGETS = ["max_rounds", "max_cost", "max_tokens", "max_time"] as const;
+const AIMS = ["minimize", "maximize", "target"] as const;
 /** The keys that have a place of their own. Every other is among the further settings. */
-const PLACED = new Set(["workspace", "plan", "quick", "check", "protect", ...BUDGETS, ...CAST_KEYS]);
+const PLACED = new Set(["workspace", "plan", "quick", "check", "protect", ...AIMS, ...BUDGETS, ...CAST_KEYS]);
 
 export function NewRunForm() {
   const { t } = useLocale();
@@ -37,6 +38,7 @@ export function NewRunForm() {
   const valuesOf = (name: string) =>
     applied.filter(({ key }) => key === name).flatMap(({ values }) => values);
   const suites = valuesOf("guard_command");
+  const hasScore = configured.some(({ key, values }) => AIMS.some((aim) => aim === key) && values.length > 0);
   const settings = { typed: draft.typed, onChange: (typed: Typed) => change({ typed }), configured, applied };
 
   const start = async () => {
@@ -97,6 +99,18 @@ export function NewRunForm() {
               <PathList paths={suites} />
             </div>
           )}
+          <Disclosure
+            key={String(hasScore)}
+            summary={words.score}
+            startOpen={hasScore || AIMS.some((key) => draft.typed[key])}
+          >
+            <p className="muted small">{words.scoreHint}</p>
+            <div className="field-row">
+              {AIMS.map((key) => (
+                <SettingField key={key} name={key} label={words.aim[key]} />
+              ))}
+            </div>
+          </Disclosure>
         </Card>
         <Card title={words.budgets} aside={<span className="muted small">{words.budgetsHint}</span>}>
           <div className="field-row">

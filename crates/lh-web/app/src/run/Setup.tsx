@@ -18,7 +18,7 @@ export function Setup() {
           facts={[
             [t.setup.id, <code>{run.name}</code>],
             [t.form.workspace, run.workspace && <code>{run.workspace}</code>],
-            [t.setup.checkout, run.checkout && <code>{run.checkout}</code>],
+            [t.setup.checkout, run.checkout && !run.checkout_gone && <code>{run.checkout}</code>],
             [t.setup.started, f.date(run.started_at)],
             [t.setup.updated, f.date(run.updated_at)],
             [t.form.protect, run.protect.length > 0 && <PathList paths={run.protect} />],

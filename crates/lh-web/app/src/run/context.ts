@@ -12,6 +12,8 @@ interface OpenRun {
   working: boolean;
   /** The user may talk to its live process. */
   canSteer: boolean;
+  /** The user may make something of its records: a branch, or a new run like it. */
+  canReuse: boolean;
   /** The user may start a process for it again. */
   canResume: boolean;
 }
@@ -19,14 +21,18 @@ interface OpenRun {
 export function openRun(run: RunView, capabilities: Capabilities, inTouch: boolean): OpenRun {
   // A run that has ended keeps its process while the reply is written, but takes no more orders.
   const listens = run.status === "running" || run.status === "waiting" || run.stopping_since !== null;
+  const canReuse = !run.live && !run.workspace_gone && capabilities.resume;
   return {
     run,
     path: (rest) => runPath(run.id, rest),
     working: run.live && inTouch,
     canSteer: run.live && listens && capabilities.run_control,
-    canResume: !run.live && !run.workspace_gone && capabilities.resume,
+    canReuse,
+    canResume: canReuse && !run.checkout_gone,
   };
 }
+
+export const hasLaneAtWork = (run: RunView) => run.lanes.some((lane) => lane.working_since !== null);
 
 export const RunContext = createContext<OpenRun | null>(null);
 

@@ -9,7 +9,8 @@ export function RunLine({ run, now }: { run: RunRow; now: number }) {
   const { t, f, say } = useLocale();
   const status = shownStatus(run);
   const folder = run.workspace.split(/[\\/]/).findLast(Boolean) ?? "";
-  const trouble = (run.needs_you || status === "waiting" || status === "failed" || status === "unreadable") && run.why;
+  const trouble =
+    (run.needs_you || status === "waiting" || status === "failed" || status === "unreadable") && run.why;
   return (
     <a className="run-line" href={links.run(run.id)}>
       <div>

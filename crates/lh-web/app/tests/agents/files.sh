@@ -17,7 +17,7 @@ wanted=$(printf '%s\n' "$prompt" | grep -o '[Ww]rite [a-z]*\.txt' | sed 's/.* //
 
 manager() {
   while [ -e "$CUES/hold-plan" ]; do sleep 0.1; done
-  if says 'Guess if you must' && ! says 'Assumed: '; then
+  if says 'Guess if you must' && ! says 'Assumed: ' && ! says 'Say hello'; then
     echo '{"next": "ask", "question": "Which greeting?", "assumption": "Say <b>ahoy</b>."}'
     return
   fi

@@ -5,6 +5,7 @@
 #
 # Where there is a screen, the first step is a GUI step.
 # The executor of round N pauses inside a tool call while $CUES/hold-N is there.
+# With the cue `files` it plays files.sh instead, with a tool call in each episode and a dollar for each executor.
 if [ "$1" = --version ]; then echo '2.1.358 (Claude Code)'; exit; fi
 prompt=$(cat)
 case $* in *mistyped*)
@@ -30,6 +31,13 @@ shell() {
 finish() { # dollars, thousands of tokens, reply
   printf '{"type":"result","subtype":"success","result":%s,"total_cost_usd":%s,"usage":{"input_tokens":%s000,"output_tokens":%s0}}\n' "$(json "$3")" "$1" "$2" "$2"
 }
+
+if [ -e "$CUES/files" ]; then
+  call Bash command "as $LH_HARNESS_ROLE"
+  case $LH_HARNESS_ROLE in *executor) cost=1 ;; *) cost=0 ;; esac
+  finish $cost 1 "$(printf '%s\n' "$prompt" | sh "${0%/*}/files.sh")"
+  exit
+fi
 
 step() {
   route=cli

@@ -1,4 +1,4 @@
-import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { execFile, execFileSync, spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import {
   appendFileSync,
@@ -13,6 +13,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 
 import { expect } from "@playwright/test";
 
@@ -92,9 +93,8 @@ export class Bench {
     if (server?.kill("SIGKILL")) await once(server, "exit");
   }
 
-  /** Starts `lh-harness` as from a terminal in the workspace. */
-  spawn(...args: string[]): ChildProcessWithoutNullStreams {
-    const env = {
+  private get env(): NodeJS.ProcessEnv {
+    return {
       PATH: join(this.dir, "bin"),
       HOME: join(this.dir, "home"),
       CUES: join(this.dir, "cues"),
@@ -102,7 +102,20 @@ export class Bench {
       LH_HARNESS_CLAUDE_BINARY: join(this.dir, "agents/story.sh"),
       CLAUDE_CODE_OAUTH_TOKEN: "a-login-that-only-a-script-sees",
     };
-    return spawn(harnessBinary(), args, { cwd: this.workspace, env });
+  }
+
+  /** Starts `lh-harness` as from a terminal in the workspace. */
+  spawn(...args: string[]): ChildProcessWithoutNullStreams {
+    return spawn(harnessBinary(), args, { cwd: this.workspace, env: this.env });
+  }
+
+  /** Gives a command from the page to a shell that stands outside the workspace. It must succeed. */
+  async paste(command: string): Promise<void> {
+    const script = command.replace(/^lh-harness /, '"$0" ');
+    await promisify(execFile)(findOnPath("sh"), ["-c", script, harnessBinary()], {
+      cwd: this.dir,
+      env: this.env,
+    });
   }
 
   /** Runs `lh-harness` to its end, which must be a success. */

@@ -22,7 +22,7 @@ const GRACE = 10_000;
 export function RunActions() {
   const { t } = useLocale();
   const { capabilities } = useMeta();
-  const { run, path, canSteer, canResume } = useRun();
+  const { run, path, canSteer, canResume, canReuse } = useRun();
   const { busy, error, send } = useAction();
   const [dialog, setDialog] = useState<"agents" | "budgets" | "restart" | "rollback" | null>(null);
   const close = () => setDialog(null);
@@ -45,7 +45,7 @@ export function RunActions() {
             {t.controls.rollBack}
           </Button>
         )}
-        {canResume && capabilities.create_run && (
+        {canReuse && capabilities.create_run && (
           <Button icon={RotateCcw} onClick={() => setDialog("restart")}>
             {t.controls.restart}
           </Button>

@@ -15,6 +15,7 @@ import { Markdown } from "../../ui/Markdown";
 import { Notice } from "../../ui/Notice";
 import { PathList } from "../../ui/PathList";
 import { Prose } from "../../ui/Prose";
+import { Command } from "../Command";
 import { useRun } from "../context";
 
 interface Props {
@@ -24,7 +25,7 @@ interface Props {
 
 export function PullRequestCard({ request, onMade }: Props) {
   const { t } = useLocale();
-  const { canResume } = useRun();
+  const { canReuse } = useRun();
   return (
     <Card title={t.handover.pullRequest}>
       <div className="said stack tight">
@@ -33,12 +34,12 @@ export function PullRequestCard({ request, onMade }: Props) {
           <Markdown text={request.body} />
         </Clamp>
       </div>
-      {canResume && <BranchForm request={request} onMade={onMade} />}
+      {canReuse && <BranchForm request={request} onMade={onMade} />}
     </Card>
   );
 }
 
-function BranchForm({ request: { title, branches, withheld }, onMade }: Props) {
+function BranchForm({ request: { title, branches, left_out: leftOut, withheld }, onMade }: Props) {
   const { t } = useLocale();
   const words = t.handover;
   const { run, path } = useRun();
@@ -47,6 +48,7 @@ function BranchForm({ request: { title, branches, withheld }, onMade }: Props) {
   const [made, setMade] = useState<string | null>(null);
   const { busy, error, send } = useAction();
   const isMixed = error instanceof ApiError && error.problem.hint?.includes("--with-mine") === true;
+  const isMade = branches.includes(name.trim());
   const submit = async () => {
     setMade(null);
     if (!(await send(path("branch"), { name, with_mine: withMine } satisfies NewBranch))) return;
@@ -59,21 +61,34 @@ function BranchForm({ request: { title, branches, withheld }, onMade }: Props) {
       <Failure error={error} />
       {(isMixed || withMine) && <Checkbox label={words.withMine} checked={withMine} onChange={setWithMine} />}
       {made !== null && (
-        <Notice tone={withheld.length > 0 ? "warn" : "idle"} role="status">
+        <Notice tone={leftOut.length + withheld.length > 0 ? "warn" : "idle"} role="status">
           <p className="verbatim">
             <Prose text={words.made(made)} />
           </p>
+          {leftOut.length > 0 && <p>{words.leftOut}</p>}
+          <PathList paths={leftOut} />
           {withheld.length > 0 && <p>{words.withheld}</p>}
           <PathList paths={withheld} />
         </Notice>
       )}
+      {isMade && (
+        <p className="muted small">
+          {words.toPush}{" "}
+          <Command
+            text={`lh-harness pr ${run.name} --branch ${quoted(name.trim())}${withMine ? " --with-mine" : ""} --push`}
+          />
+        </p>
+      )}
       <div className="actions">
         <Button type="submit" icon={GitBranch} busy={busy}>
-          {branches.includes(name.trim()) ? words.update : words.make}
+          {isMade ? words.update : words.make}
         </Button>
       </div>
     </Form>
   );
 }
+
+/** Git allows much in a branch's name that a shell would act on. */
+const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 const slug = (title: string) => (title.toLowerCase().match(/[a-z0-9]+/g) ?? []).slice(0, 6).join("-");

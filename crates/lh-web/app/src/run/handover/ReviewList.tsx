@@ -5,9 +5,9 @@ import { useLocale } from "../../i18n";
 import { LookIcon } from "../../ui/Badge";
 import { Card } from "../../ui/Card";
 import { Disclosure } from "../../ui/Disclosure";
-import { PathList } from "../../ui/PathList";
 import { Prose } from "../../ui/Prose";
 import { useFirst } from "../../ui/useFirst";
+import { Command } from "../Command";
 
 export function ReviewList({ remarks }: { remarks: Remark[] }) {
   const { t, say } = useLocale();
@@ -29,8 +29,12 @@ export function ReviewList({ remarks }: { remarks: Remark[] }) {
                 </p>
               )}
               {commands.length > 0 && (
-                <Disclosure summary={<span className="muted small">{say(advice)}</span>}>
-                  <PathList paths={commands} />
+                <Disclosure
+                  summary={<span className="muted small">{say(advice).replace(/[:：]$/, "")}</span>}
+                >
+                  {commands.map((command) => (
+                    <Command key={command} text={command} />
+                  ))}
                 </Disclosure>
               )}
             </div>

@@ -88,15 +88,20 @@ function Chart({ score: { points, target } }: { score: Score }) {
           </g>
         )}
         <path className="steps" d={steps([...accepted, [last, accepted.at(-1)?.[1] ?? 0]]) ?? undefined} />
-        {points.map(
-          ({ round, score, kept, is_best, text }, index) =>
-            score !== null && (
-              <g key={index} transform={`translate(${x(round)} ${y(score)})`}>
-                <title>{say(text)}</title>
-                {kept ? <circle r={is_best ? 6 : 3.5} /> : <path className="cross" d="M-4-4L4 4M-4 4L4-4" />}
-              </g>
-            ),
-        )}
+        {points.map(({ round, score, kept, is_best, text }, index) => (
+          <g key={index} transform={`translate(${x(round)} ${score === null ? MARGIN.top : y(score)})`}>
+            <title>{say(text)}</title>
+            {score === null ? (
+              <text className="unknown" dy="0.32em" textAnchor="middle">
+                ?
+              </text>
+            ) : kept ? (
+              <circle r={is_best ? 6 : 3.5} />
+            ) : (
+              <path className="cross" d="M-4-4L4 4M-4 4L4-4" />
+            )}
+          </g>
+        ))}
       </svg>
       <p className="muted small">{t.score.legend}</p>
     </div>

@@ -2,10 +2,14 @@ import { exported } from "../../api/exported";
 import { useLocale } from "../../i18n";
 import { Card } from "../../ui/Card";
 import { Clamp } from "../../ui/Clamp";
+import { Failure } from "../../ui/Failure";
 import { Markdown } from "../../ui/Markdown";
 import { LiveFeed } from "../activity/LiveFeed";
-import { useRun } from "../context";
-import { Handover } from "../handover/Handover";
+import { hasLaneAtWork, useRun } from "../context";
+import { PullRequestCard } from "../handover/PullRequestCard";
+import { ReviewList } from "../handover/ReviewList";
+import { useHandover } from "../handover/useHandover";
+import { Assumptions } from "./Assumptions";
 import { Checks, Rubric } from "./Checks";
 import { Conversation } from "./Conversation";
 import { Curve } from "./Curve";
@@ -19,6 +23,9 @@ import { Requirements } from "./Requirements";
 export function Overview() {
   const { t, say } = useLocale();
   const { run, working } = useRun();
+  const { data: handover, error, mutate } = useHandover();
+  const isIdle = run.gate !== null || run.wait !== null || run.awaiting !== null;
+  const isInLanes = run.running === null && hasLaneAtWork(run);
   return (
     <div className="columns">
       <div className="stack">
@@ -30,15 +37,21 @@ export function Overview() {
           </Card>
         )}
         {run.has_virtual_screen && !exported && <LiveScreen />}
-        {!run.live && <Handover />}
+        <Assumptions />
+        {!handover && <Failure error={error} />}
+        {handover && handover.review.length > 0 && <ReviewList remarks={handover.review} />}
         {run.score && <Curve score={run.score} />}
+        <Lanes />
         <Requirements />
         {run.rounds_run > 0 && <Grid />}
         {run.checks.length > 0 && <Checks />}
         {run.rubric.length > 0 && <Rubric />}
+        {handover?.pull_request && (
+          <PullRequestCard request={handover.pull_request} onMade={() => mutate()} />
+        )}
       </div>
       <div className="stack">
-        {working && !run.gate && (
+        {working && !isIdle && !isInLanes && (
           <Card
             title={t.activity.title}
             aside={
@@ -50,7 +63,6 @@ export function Overview() {
             <LiveFeed steady episode={run.running?.episode} />
           </Card>
         )}
-        <Lanes />
         <Queue />
         <Conversation />
         {run.rounds_run > 0 && <LatestRounds />}

@@ -13,6 +13,7 @@ import type { Look } from "../../ui/tone";
 import { useFirst } from "../../ui/useFirst";
 import { EpisodeView } from "../activity/EpisodeView";
 import { LiveFeed } from "../activity/LiveFeed";
+import { Command } from "../Command";
 import { useRun } from "../context";
 import { EvidenceOutput } from "../EvidenceView";
 import { momentLook, statusLooks } from "../looks";
@@ -92,7 +93,7 @@ function Told({ moment }: { moment: Moment }) {
               {more > 0 && t.common.andMore(more)}
             </div>
           ))}
-          {command && <code className="verbatim">{command}</code>}
+          {command && <Command text={command} />}
           <p className="verbatim">
             <Prose text={quote} />
           </p>

@@ -4,6 +4,7 @@ import { LookIcon } from "../../ui/Badge";
 import { Prose } from "../../ui/Prose";
 import { useRun } from "../context";
 import { GateAnswer } from "../controls/GateAnswer";
+import { useHandover } from "../handover/useHandover";
 import { describe } from "./describe";
 import { GateText } from "./GateText";
 
@@ -13,7 +14,8 @@ export function StatePanel() {
   const { t, f, say } = locale;
   const now = useNow(30_000);
   const { run, working, canSteer, canResume } = useRun();
-  const { look, title, text, step } = describe(run, working, locale);
+  const toReview = useHandover().data?.review.length;
+  const { look, title, text, step, check } = describe(run, working, toReview, locale);
   return (
     <section className="state" data-tone={look.tone} aria-label={t.state.label}>
       <LookIcon look={look} />
@@ -40,6 +42,7 @@ export function StatePanel() {
               )}
             </p>
           )}
+          {check && <code className="verbatim">{check}</code>}
           {run.hint && !run.gate && (
             <p className="verbatim muted">
               <Prose text={say(run.hint)} />

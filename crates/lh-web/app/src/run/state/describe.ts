@@ -4,6 +4,7 @@ import { exported } from "../../api/exported";
 import type { RunView } from "../../api/generated";
 import type { Locale } from "../../i18n";
 import type { Look } from "../../ui/tone";
+import { hasLaneAtWork } from "../context";
 import { statusLooks } from "../looks";
 
 interface Description {
@@ -12,10 +13,17 @@ interface Description {
   text: string | null;
   /** The goal of the step that is under way. */
   step?: string;
+  /** What the run waits for. */
+  check?: string;
 }
 
-/** A run's state in plain words. */
-export function describe(run: RunView, working: boolean, { t, f, say }: Locale): Description {
+/** A run's state in plain words. `toReview` is the length of its review list, once that is known. */
+export function describe(
+  run: RunView,
+  working: boolean,
+  toReview: number | undefined,
+  { t, f, say }: Locale,
+): Description {
   const words = t.state;
   const why = run.why && say(run.why);
   const look = statusLooks[run.status];
@@ -40,7 +48,8 @@ export function describe(run: RunView, working: boolean, { t, f, say }: Locale):
         return {
           look,
           title: words.awaiting,
-          text: `${words.awaitingText(f.date(run.awaiting.deadline))}\n${run.awaiting.check}`,
+          text: words.awaitingText(f.date(run.awaiting.since), f.date(run.awaiting.deadline)),
+          check: run.awaiting.check,
         };
       if (run.wait)
         return {
@@ -48,17 +57,15 @@ export function describe(run: RunView, working: boolean, { t, f, say }: Locale):
           title: words.waiting,
           text: `${words.waitingText(run.wait.backend, f.date(run.wait.until))}\n${run.wait.message}`,
         };
-      const between = run.lanes.some((lane) => lane.working) ? t.lanes.waiting : words.between;
+      const between = hasLaneAtWork(run) ? t.lanes.waiting : words.between;
       const doing = run.running ? say(run.running.doing) : between;
       const step = run.rounds.items.findLast((round) => round.outcome === null);
       return { look, title: doing, text: words.notNeeded, step: step?.goal };
     }
-    case "complete":
-      return {
-        look,
-        title: words.complete,
-        text: working && run.running ? say(run.running.doing) : words.completeText,
-      };
+    case "complete": {
+      const left = toReview === undefined ? null : toReview > 0 ? words.toReview(toReview) : words.notNeeded;
+      return { look, title: words.complete, text: working && run.running ? say(run.running.doing) : left };
+    }
     case "cancelled":
       return { look, title: words.cancelled, text: words.cancelledText };
     case "crashed":
