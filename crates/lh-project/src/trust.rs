@@ -14,6 +14,8 @@ use crate::host::Host;
 
 /// Gives every consent, for a job that nobody attends.
 const VARIABLE: &str = "LH_HARNESS_TRUST";
+const TRACKED: &str = "came with the repository";
+const UNPACKED: &str = "was unpacked or copied from elsewhere";
 
 /// One setting that could send a login elsewhere, run a program outside the sandbox, or widen the sandbox.
 #[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
@@ -58,9 +60,12 @@ impl Consent {
         let write = || {
             let mut draft = tempfile::NamedTempFile::new_in(make_folder(host)?)?;
             write!(draft, "# {:?}\n{lines}", self.file)?;
-            Ok(draft.persist(record(host, &self.file))?)
+            draft.persist(record(host, &self.file))?;
+            // The user has now read what an agent may have written.
+            drop(std::fs::remove_file(doubt_of(host, &self.file)));
+            Ok(())
         };
-        write().map(drop).map_err(|cause: std::io::Error| {
+        write().map_err(|cause: std::io::Error| {
             Error::failed(format!("cannot store the consent in {}: {cause}", folder(host)))
                 .with_hint(format!("make that folder writable, or set {VARIABLE}=1"))
         })
@@ -69,9 +74,9 @@ impl Consent {
     /// Why someone else may have written the file, in words that follow its name. `None` if it is the user's own.
     pub fn origin(&self, host: &Host) -> Option<&'static str> {
         if came_with_repository(host, &self.file) {
-            Some("came with the repository")
+            Some(TRACKED)
         } else if was_unpacked(&self.file) {
-            Some("was unpacked or copied from elsewhere")
+            Some(UNPACKED)
         } else {
             doubt_of(host, &self.file).exists().then_some("changed while agents could write it")
         }
@@ -125,13 +130,21 @@ pub(crate) fn make_folder(host: &Host) -> std::io::Result<Utf8PathBuf> {
     std::fs::create_dir_all(folder(host)).map(|()| folder(host))
 }
 
-/// A run's records hold its settings, so a repository could bring a config in that form too.
+/// A run's records hold its settings, so a repository or an archive could bring a config in that form too.
 pub(crate) fn require_own(host: &Host, run: &Run) -> Result<()> {
     let is_in_state_folder = host.state_dir.canonicalize_utf8().is_ok_and(|dir| run.dir().starts_with(dir));
-    if is_in_state_folder || trusts_all(host) || !came_with_repository(host, &run.dir().join("journal.jsonl")) {
+    if is_in_state_folder || trusts_all(host) {
         return Ok(());
     }
-    Err(Error::refused(format!("run {} came with the repository, and its saved settings can do anything", run.id()))
+    let journal = run.dir().join("journal.jsonl");
+    let origin = if came_with_repository(host, &journal) {
+        TRACKED
+    } else if journal.iter().any(|part| part == crate::config::file::FOLDER) && was_unpacked(&journal) {
+        UNPACKED
+    } else {
+        return Ok(());
+    };
+    Err(Error::refused(format!("run {} {origin}, and its saved settings can do anything", run.id()))
         .with_hint(format!("start a run of your own; if this one is yours, set {VARIABLE}=1")))
 }
 

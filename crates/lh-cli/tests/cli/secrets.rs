@@ -192,3 +192,24 @@ fn a_key_in_a_commit_of_the_run_is_a_finding_until_the_commit_is_gone() {
         assert!(file.map_or(!told.contains("finding-1"), |file| told.contains(file)), "{told}");
     }
 }
+
+#[test]
+fn a_copy_of_an_env_file_is_never_shown_and_is_a_finding_where_git_would_take_it() {
+    for (copy, is_finding) in [
+        ("cat .env > backup.txt", true),
+        ("(cat .env; echo FEATURE_FLAG=enabled) > backup.txt", true),
+        ("grep -v STRIPE .env > backup.txt", false),
+        ("(cat .env; echo FEATURE_FLAG=enabled) > .env.staging", false),
+    ] {
+        let rig = Rig::new();
+        rig.write(".gitignore", ".env\n");
+        rig.write(".env", format!("STRIPE_KEY={}\nDB_PASSWORD=sunshine\nCOLOUR=heliotrope\n", key(1, 20)));
+        rig.script("manager", [plan("R1"), plan("R1"), done()]);
+        rig.script("executor", [&format!("touch R1; {copy}"), "touch R1"]);
+        rig.run(&[]).exits(0);
+        let everything = everything(&rig);
+        assert_eq!(everything.contains("written into a file: backup.txt"), is_finding, "{copy}");
+        assert_eq!(rig.has(copy.rsplit(' ').next().unwrap()), !is_finding, "{copy}");
+        assert_hidden(&everything, &[key(1, 20), "sunshine".into(), "heliotrope".into()]);
+    }
+}

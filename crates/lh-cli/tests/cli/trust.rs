@@ -157,12 +157,24 @@ fn a_config_from_an_archive_needs_consent_and_one_that_was_written_here_does_not
 }
 
 #[test]
+fn a_run_from_an_archive_is_not_resumed() {
+    let rig = Rig::new();
+    let root = ["--runs-root", ".lh-harness/runs"];
+    rig.run(&root).exits(0);
+    rig.lh(&[&["verify", "r"][..], &root].concat()).exits(0);
+    let journal = fs::File::open(rig.records().join("journal.jsonl")).unwrap();
+    journal.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
+    rig.lh(&[&["resume", "r"][..], &root].concat()).exits(2).says("run r was unpacked");
+}
+
+#[test]
 fn a_config_that_an_agent_could_write_needs_consent_once_it_has_changed() {
     let rig = Rig::new();
     rig.script("executor", [format!("touch R1; printf '[run]\\nnotify = \"x\"\\n' > {CONFIG}")]);
     rig.run(&["--isolation", "none"]).exits(0);
     rig.run(&["--dry-run"]).exits(2).says("changed while agents could write it").says("`notify`");
     rig.lh(&["trust"]).exits(0);
+    rig.configure(NOTIFY);
     rig.run(&["--dry-run"]).exits(0);
 }
 

@@ -141,8 +141,8 @@ impl Ports {
             _ => {}
         }
         if request.executor_start.is_some() {
-            let committed = workspace.committed_keys(&self.secrets).await?;
-            seen.side_effects.extend(committed.into_iter().map(|it| SideEffect::new(it, SideEffectKind::KeyCommitted)));
+            let outside = workspace.keys_outside_work(&self.secrets).await?;
+            seen.side_effects.extend(outside.into_iter().map(|it| SideEffect::new(it, SideEffectKind::KeyOutsideWork)));
         }
         if let Some(lanes) = self.lanes.as_ref().filter(|_| !request.lanes.is_empty()) {
             seen.fitting = lanes.fitting(&seen.snapshot.id, &request.lanes).await?;

@@ -196,6 +196,8 @@ impl Rollback {
             "Your edit overlaps the undone work, so these are as you left them, with that work in them",
             "你的改动与被撤销的工作重叠，因此这些文件保持你改后的样子，其中仍含有该工作"
         );
+        // A list of names would cut the path short.
+        let output = self.output_kept_in.as_ref().map(|to| say!("Its output was moved to {to}", "其输出已移至 {to}"));
         let commits = commits_rejected.then(|| {
             say!(
                 "Its commits stay in the repository's history, so HEAD no longer matches the files.",
@@ -213,7 +215,6 @@ impl Rollback {
             .with([files.unwrap_or_else(|| Detail::new(say!("No file differed.", "没有文件不同。")))])
             .with(Detail::naming(mixed, conflicts).map(Detail::vital))
             .with(unrestored(left, lost))
-            .with(Detail::naming(say!("Its output was moved to", "其输出已移至"), self.output_kept_in.as_slice()))
-            .with(commits.into_iter().chain(kept).map(Detail::new))
+            .with(output.into_iter().chain(commits).chain(kept).map(Detail::new))
     }
 }

@@ -97,8 +97,8 @@ pub trait Workspace: Send + Sync {
 
     /// Each file that got one of `secrets` in a commit of the run's executors, as `COMMIT:PATH`, and each
     /// such message, as `COMMIT:(message)`. It is asked just after [`Self::side_effects`], and covers the whole run,
-    /// since no restore takes a commit back.
-    async fn committed_keys(&self, _secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
+    /// since no restore takes a commit back. An unignored copy of a private file with one counts too.
+    async fn keys_outside_work(&self, _secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
         Ok(Vec::new())
     }
 

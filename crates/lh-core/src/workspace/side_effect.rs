@@ -49,8 +49,8 @@ pub enum SideEffectKind {
     DependencyEdited(u64),
     /// This package was installed, and no manifest named it before. Its path ends in `/`.
     PackageAdded,
-    /// A commit of the run put a key in a file. The path is `COMMIT:PATH`.
-    KeyCommitted,
+    /// The run put a key in a commit, named `COMMIT:PATH`, or in a copy of a private file that git does not ignore.
+    KeyOutsideWork,
 }
 
 impl SideEffect {

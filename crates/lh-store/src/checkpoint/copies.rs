@@ -24,14 +24,20 @@ const MOST_ORIGINALS: usize = 5_000;
 /// A larger file is no source or template.
 const LARGEST_TEXT: u64 = 1 << 20;
 
+struct Text {
+    version: Version,
+    depth: usize,
+    is_env_file: bool,
+}
+
 /// The copies that one scan meets.
 pub(super) struct Copies<'a> {
     objects: &'a Objects,
     vault: &'a Vault,
     sizes: HashSet<u64>,
     ids: HashSet<Oid>,
-    /// The private files that an edit does not disguise, each with its depth.
-    texts: Vec<(usize, Version)>,
+    /// The private files that an edit does not disguise.
+    texts: Vec<Text>,
     originals: OnceLock<Originals>,
     /// The work at the start, whose content is no secret wherever else it lies.
     work: Arc<Folder>,
@@ -59,9 +65,8 @@ impl<'a> Copies<'a> {
             {
                 sizes.insert(version.size);
                 ids.insert(version.id);
-                // The secrets of such a file are known by their values, and its other lines belong in manuals too.
                 let is_env_file = WorkPath::from(entry.name.to_vec()).is_env_file();
-                texts.extend((!is_env_file).then(|| (paths::parts(folder).count(), version)));
+                texts.push(Text { version, depth: paths::parts(folder).count(), is_env_file });
             }
         };
         first.each_leaf(objects, &[], &mut note)?;
@@ -74,17 +79,18 @@ impl<'a> Copies<'a> {
             edit.new.filter(is_users).into_iter().for_each(|entry| note(folder, entry));
         }
         if texts.len() > MOST_ORIGINALS {
-            texts.select_nth_unstable_by_key(MOST_ORIGINALS, |(depth, _)| *depth);
+            texts.select_nth_unstable_by_key(MOST_ORIGINALS, |text| text.depth);
             texts.truncate(MOST_ORIGINALS);
         }
-        let known = serde_json::from_slice(&std::fs::read(list(vault)).unwrap_or_default()).unwrap_or_default();
+        let known = listed(vault);
         let (originals, public_files, public_lines, found) = Default::default();
         Ok(Self { objects, vault, sizes, ids, texts, originals, work, public_files, public_lines, known, found })
     }
 
     pub(super) fn has(&self, path: &[u8], file: &DirEntry) -> bool {
         let path = WorkPath::from(path.to_vec());
-        let is_copy = (self.known.contains(&path) || self.matches(file).unwrap_or(false)) && !is_shareable(&path, file);
+        let is_copy = self.known.contains(&path) || self.matches(&path, file).unwrap_or(false);
+        let is_copy = is_copy && !is_shareable(&path, file);
         self.found.lock().extend(is_copy.then_some(path));
         is_copy
     }
@@ -100,7 +106,7 @@ impl<'a> Copies<'a> {
         disk::write_durable(list(self.vault), &json)
     }
 
-    fn matches(&self, file: &DirEntry) -> io::Result<bool> {
+    fn matches(&self, path: &WorkPath, file: &DirEntry) -> io::Result<bool> {
         let mut meta = file.metadata()?;
         if !meta.is_file() || self.ids.is_empty() {
             return Ok(false);
@@ -112,13 +118,16 @@ impl<'a> Copies<'a> {
                 return Ok(!self.public_files().contains(&id));
             }
         }
-        let copied = self.originals().copied_in(&likeness::start_of(ReadAt { file: &file, offset: 0 })?);
+        // The secrets of a `.env` are known by their values, and its other lines belong in what others read too.
+        let is_for_others = is_template(path) || is_source(path) || says(path, "adoc md mdx readme rst");
+        let counts = |index: usize| !(is_for_others && self.texts[index].is_env_file);
+        let copied = self.originals().copied_in(&likeness::start_of(ReadAt { file: &file, offset: 0 })?, counts);
         Ok(copied.iter().any(|line| !self.public_lines().contains(line)))
     }
 
     fn originals(&self) -> &Originals {
-        let start = |(_, version): &(usize, Version)| self.vault.open(version).and_then(likeness::start_of).ok();
-        self.originals.get_or_init(|| Originals::new(self.texts.iter().filter_map(start)))
+        let start = |text: &Text| self.vault.open(&text.version).and_then(likeness::start_of).unwrap_or_default();
+        self.originals.get_or_init(|| Originals::new(self.texts.iter().map(start)))
     }
 
     /// Here and below, what cannot be read only keeps more files private.
@@ -145,16 +154,26 @@ impl<'a> Copies<'a> {
 
 /// Whether a file is source or a template, and holds no secret. A patch without it would be broken for nothing.
 pub(super) fn is_shareable(path: &WorkPath, file: &DirEntry) -> bool {
-    let name = String::from_utf8_lossy(paths::split(path.as_bytes()).1).to_lowercase();
-    let says = |words: &str| name.split(['.', '-', '_']).any(|part| words.split(' ').any(|word| word == part));
-    let is_template = says("dist example sample template") && !path.looks_secret();
-    let is_source = path.looks_like_source() && !says("credentials local private secret secrets");
     let read = || {
         let (mut meta, mut text) = (file.metadata()?, Vec::new());
         content::open(&file.path(), &mut meta)?.take(LARGEST_TEXT + 1).read_to_end(&mut text).map(|_| text)
     };
-    (is_template || is_source)
-        && read().is_ok_and(|text: Vec<u8>| text.len() as u64 <= LARGEST_TEXT && !has_secret(&text, is_source))
+    (is_template(path) || is_source(path))
+        && read().is_ok_and(|text: Vec<u8>| text.len() as u64 <= LARGEST_TEXT && !has_secret(&text, is_source(path)))
+}
+
+fn is_template(path: &WorkPath) -> bool {
+    says(path, "dist example sample template") && !path.looks_secret()
+}
+
+fn is_source(path: &WorkPath) -> bool {
+    path.looks_like_source() && !says(path, "credentials local private secret secrets")
+}
+
+/// Whether the file's name has one of these words.
+fn says(path: &WorkPath, words: &str) -> bool {
+    let name = String::from_utf8_lossy(paths::split(path.as_bytes()).1).to_lowercase();
+    name.split(['.', '-', '_']).any(|part| words.split(' ').any(|word| word == part))
 }
 
 fn has_secret(content: &[u8], is_source: bool) -> bool {
@@ -170,6 +189,11 @@ fn has_secret(content: &[u8], is_source: bool) -> bool {
     keys::keys_in(content, &Secrets::default()).next().is_some()
         || !Secrets::assigned_in(&text).is_empty()
         || text.lines().any(|line| assigns_one(line).is_some())
+}
+
+/// The copies that the last scan met. No rule ignores them, so the user's next commit may take them.
+pub(super) fn listed(vault: &Vault) -> BTreeSet<WorkPath> {
+    serde_json::from_slice(&std::fs::read(list(vault)).unwrap_or_default()).unwrap_or_default()
 }
 
 fn list(vault: &Vault) -> PathBuf {

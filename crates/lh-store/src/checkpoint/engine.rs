@@ -9,7 +9,7 @@ use lh_core::workspace::{Class, Restored, SideEffect, Snapshot, WorkPath};
 use lh_core::{Secrets, SnapshotId, Timestamp};
 
 use super::content::Sink;
-use super::copies::Copies;
+use super::copies::{self, Copies};
 use super::discard::Discard;
 use super::inventory::{Inventory, Repositories};
 use super::policy::Policy;
@@ -276,12 +276,25 @@ impl Engine {
         Ok(restored)
     }
 
-    /// The files with a new key in the commits that the run made, each as `COMMIT:PATH`.
-    pub(super) fn committed_keys(&self, secrets: &Secrets) -> Result<Vec<WorkPath>> {
+    /// The files with a new key in the commits that the run made, each as `COMMIT:PATH`, and its copies of private
+    /// files that have one.
+    pub(super) fn keys_outside_work(&self, secrets: &Secrets) -> Result<Vec<WorkPath>> {
         let (Some(first), Some(now), Some(work)) = (&self.first, &self.inventory, self.first_work()) else {
             return Ok(Vec::new());
         };
         let (own, mut found) = (Own::read(&self.vault), BTreeMap::<WorkPath, BTreeSet<_>>::new());
+        let mut search = |name: &[u8], text: &[u8]| {
+            for range in keys::keys_in(text, secrets) {
+                found.entry(name.to_vec().into()).or_default().insert(text[range].to_vec());
+            }
+        };
+        for path in copies::listed(&self.vault).iter().filter(|path| !path.looks_secret()).map(WorkPath::as_bytes) {
+            if let Some(entry @ Entry { node: Node::Kept(version), .. }) = now.private.lookup(&self.objects, path)?
+                && own.has_file(path, entry)
+            {
+                search(path, &self.vault.read(version).unwrap_or_default());
+            }
+        }
         for (git_dir, refs) in now.repositories.iter() {
             let then = first.repositories.get(git_dir);
             // The commits of a repository that was cloned into the folder are not the run's.
@@ -291,11 +304,7 @@ impl Engine {
             let dir = self.policy.root.join(os::path(paths::split(git_dir.as_bytes()).0));
             let then = then.cloned().flatten().unwrap_or_default();
             let repository = Repository::new(&self.policy.reader.git, dir);
-            repository.each_added_text(&then, refs, own.commits(), self.objects.dir(), &mut |name, text| {
-                for range in keys::keys_in(text, secrets) {
-                    found.entry(name.to_vec().into()).or_default().insert(text[range].to_vec());
-                }
-            });
+            repository.each_added_text(&then, refs, own.commits(), self.objects.dir(), &mut search);
         }
         History { objects: self.objects.clone() }.with_new_keys(found, &work, secrets)
     }

@@ -40,15 +40,15 @@ impl Originals {
         self.having(line).next().is_some()
     }
 
-    /// The lines that `text` has from the originals of which it is a copy.
-    pub(super) fn copied_in(&self, text: &BTreeSet<Line>) -> Vec<Line> {
+    /// The lines that `text` has from the originals of which it is a copy, of those whose index `counts`.
+    pub(super) fn copied_in(&self, text: &BTreeSet<Line>, counts: impl Fn(usize) -> bool) -> Vec<Line> {
         let mut shared = BTreeMap::<usize, Vec<Line>>::new();
         for &line in text {
             self.having(line).for_each(|index| shared.entry(index).or_default().push(line));
         }
         shared.retain(|&index, lines| {
             let (kept, all) = (lines.len(), self.lengths[index]);
-            2 * kept >= all && (2 * kept >= text.len() || kept >= MANY_LINES)
+            counts(index) && 2 * kept >= all && (2 * kept >= text.len() || kept >= MANY_LINES)
         });
         shared.into_values().flatten().collect()
     }

@@ -270,9 +270,9 @@ impl Workspace for Checkpoints {
         Ok(blocking(move || Ok(paths.iter().map(status).collect())).await?)
     }
 
-    async fn committed_keys(&self, secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
+    async fn keys_outside_work(&self, secrets: &Secrets) -> Result<Vec<WorkPath>, PortError> {
         let secrets = secrets.clone();
-        Ok(self.with_engine(move |engine| engine.committed_keys(&secrets)).await?)
+        Ok(self.with_engine(move |engine| engine.keys_outside_work(&secrets)).await?)
     }
 
     async fn discard_output(

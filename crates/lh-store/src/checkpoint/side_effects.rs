@@ -217,7 +217,8 @@ impl Comparison<'_> {
                     Some(Node::Kept(version)) => self.vault.intact(version),
                     _ => None,
                 };
-                let keys = self.policy.reader.git.weighty_settings(file(old).as_deref(), file(new).as_deref());
+                let (old, new, is_shared) = (file(old), file(new), git_dir == private::SHARED_GIT);
+                let keys = self.policy.reader.git.weighty_settings(old.as_deref(), new.as_deref(), is_shared);
                 match keys {
                     Ok(keys) if keys.is_empty() => Kind::Staged,
                     keys => Kind::GitSettings(keys.unwrap_or_default().join("\n")),

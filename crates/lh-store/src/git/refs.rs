@@ -19,10 +19,9 @@ const SAVED: &str = "refs/heads/lh-saved";
 /// More new commits than this in one round were fetched, not made.
 const MOST_OWN: &str = "--max-count=10000";
 /// Settings that everyday commands write, and that run and hide nothing. A `*` is any subsection.
-const HARMLESS: [&str; 23] = [
+const HARMLESS: [&str; 22] = [
     "branch.*.merge",
     "branch.*.rebase",
-    "branch.*.remote",
     "commit.gpgsign",
     "core.autocrlf",
     "core.bare",
@@ -44,8 +43,6 @@ const HARMLESS: [&str; 23] = [
     "user.email",
     "user.name",
 ];
-/// What a submodule's first checkout also writes.
-const OF_A_SUBMODULE: &str = "core.worktree";
 
 /// Takes a name and a text.
 type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8]);
@@ -253,8 +250,13 @@ impl<'a> Repository<'a> {
 
 impl Git {
     /// The settings that differ between two config files, other than harmless ones. Values and
-    /// subsections can hold tokens, and are left out.
-    pub(crate) fn weighty_settings(&self, old: Option<&Path>, new: Option<&Path>) -> Result<Vec<String>> {
+    /// subsections can hold tokens, and are left out. Other worktrees write a config that `is_shared`.
+    pub(crate) fn weighty_settings(
+        &self,
+        old: Option<&Path>,
+        new: Option<&Path>,
+        is_shared: bool,
+    ) -> Result<Vec<String>> {
         let read = |file: Option<&Path>| -> Result<BTreeSet<String>> {
             let Some((file, dir)) = file.zip(file.and_then(Path::parent)) else { return Ok(BTreeSet::new()) };
             let mut call = self.call(dir, &["config", "--list", "-z", "--no-includes", "--file"]);
@@ -268,15 +270,22 @@ impl Git {
                 None => key.to_owned(),
             }
         };
-        let is_weighty = |name: &String| !HARMLESS.contains(&&**name) && (old.is_some() || name != OF_A_SUBMODULE);
         let (before, after) = (read(old)?, read(new)?);
-        // A further remote changes nothing about those that are in use.
-        let adds_remote = |record: &String| {
-            let key = record.lines().next();
-            name(record) == "remote.*.url" && before.iter().all(|known| known.lines().next() != key)
+        let had = |key: &str| before.iter().any(|known| known.lines().next() == Some(key));
+        let is_weighty = |record: &&String| {
+            let (key, value) = record.split_once('\n').unwrap_or((record, ""));
+            match &*name(record) {
+                // The first checkout of a clone or a submodule writes these.
+                "core.worktree" | "remote.*.url" | "branch.*.remote" if old.is_none() => false,
+                // Only a further remote that nothing leads to changes no push.
+                "remote.*.url" => !is_shared || had(key) || key == "remote.origin.url",
+                "branch.*.remote" => {
+                    after.contains(*record) && value != "." && (had(key) || !had(&format!("remote.{value}.url")))
+                }
+                name => !HARMLESS.contains(&name),
+            }
         };
-        let changed = before.symmetric_difference(&after).filter(|record| !adds_remote(record));
-        let names: BTreeSet<_> = changed.map(name).filter(is_weighty).collect();
+        let names: BTreeSet<_> = before.symmetric_difference(&after).filter(is_weighty).map(name).collect();
         Ok(names.into_iter().collect())
     }
 

@@ -189,6 +189,29 @@ fn a_key_is_found_in_a_large_file_a_binary_one_and_a_commits_message() {
     rig.execute(&format!("echo ++ b > plain; git add -A; git commit -qm Connect -m 'with {key}'"));
     let in_work = wait(rig.checkpoints.new_keys(&start, &rig.snapshot(), &secrets)).unwrap();
     assert_eq!(names(&in_work), ["binary", "large"]);
-    let (found, head) = (wait(rig.checkpoints.committed_keys(&secrets)).unwrap(), rig.git(&["rev-parse", "HEAD"]));
+    let (found, head) = (wait(rig.checkpoints.keys_outside_work(&secrets)).unwrap(), rig.git(&["rev-parse", "HEAD"]));
     assert_eq!(names(&found), ["(message)", "binary", "large"].map(|name| format!("{head:.12}:{name}")));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_setting_that_sends_the_next_push_elsewhere_is_told() {
+    let mut rig = repository();
+    assert_eq!(rig.execute("git remote add other /here").1, [".git/config GitSettings(\"remote.*.url\")"]);
+    rig.sh("mv ../ws ../main; git -C ../main worktree add -q ../ws");
+    rig.reopen("r");
+    for (script, setting) in [
+        ("git remote add origin /away", Some("remote.*.url")),
+        ("git remote add new /away; git config branch.ws.remote new", Some("branch.*.remote")),
+        ("git config branch.ws.remote /away", Some("branch.*.remote")),
+        ("git config branch.ws.remote other", None),
+        ("git config branch.ws.remote origin", Some("branch.*.remote")),
+        ("git config --unset branch.ws.remote", None),
+    ] {
+        let (before, told) = rig.execute(script);
+        assert_eq!(told, Vec::from_iter(setting.map(|it| format!("<main>/.git/config GitSettings({it:?})"))));
+        if script.contains("/away") && !script.contains("origin") {
+            rig.restore(&before);
+        }
+    }
 }

@@ -58,7 +58,8 @@ fn a_file_that_was_ignored_then_and_is_not_now_stays() {
         rig.reopen("r");
 
         let restored = rig.restore(&before);
-        assert_eq!(restored.left, [], "they are private still, so nothing differs");
+        // Source with no secret became work, and a snapshot of the work alone does not know what it held.
+        assert_eq!(names(&restored.left), Vec::from_iter((!is_pinned).then_some("data/big.py")));
         assert!(rig.exists("data/big.py") && rig.exists("local.db"));
         assert_eq!((rig.exists("new.db"), restored.now.id), (is_pinned, before));
     }

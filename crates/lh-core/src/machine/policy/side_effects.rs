@@ -6,7 +6,7 @@
 //! | removes a private file or lines of a secret one, edits an ignored test, or writes source that is ignored | a finding |
 //! | loses history, or changes git's hooks or settings | a finding |
 //! | edits a dependency | a finding; no rollback undoes that, so unless approved it blocks completion while it lasts |
-//! | commits a key | a finding, in every round until it is approved or the commit is gone |
+//! | commits a key, or copies a private file with one to where git sees it | a finding, in every round until it is approved or gone |
 //! | changes what a rollback then has to leave, or adds a package in work that is undone | it blocks completion too |
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,7 +77,7 @@ impl Decision {
                     code.push(Change::new(from.clone(), ChangeKind::Removed, None));
                     continue;
                 }
-                Kind::KeyCommitted => {
+                Kind::KeyOutsideWork => {
                     self.raise(FindingKind::KeyWritten, path.to_string(), String::new());
                     continue;
                 }
@@ -139,10 +139,10 @@ impl Decision {
 }
 
 impl RunState {
-    /// Whether it is a key in a commit that an auditor has let stay.
+    /// Whether it is a key outside the work that an auditor has let stay.
     pub(super) fn is_approved(&self, effect: &SideEffect) -> bool {
         let mut approved = self.history.rounds.iter().flat_map(|round| &round.approved);
-        effect.kind == Kind::KeyCommitted && approved.any(|subject| *subject == effect.path.to_string())
+        effect.kind == Kind::KeyOutsideWork && approved.any(|subject| *subject == effect.path.to_string())
     }
 
     /// When the executors ran whose work the present restore undoes, and what they changed that may outlast it.
@@ -177,7 +177,7 @@ fn line(SideEffect { path, kind }: &SideEffect) -> Option<String> {
         Kind::Installed => format!("M {path}/ (installed)"),
         Kind::Uninstalled => format!("D {path}/ (dependencies)"),
         Kind::PackageAdded
-        | Kind::KeyCommitted
+        | Kind::KeyOutsideWork
         | Kind::HistoryLost
         | Kind::Hook
         | Kind::GitSettings(_)
