@@ -140,6 +140,19 @@ fn no_run_completes_on_a_rewrite_that_its_rollback_had_to_leave() {
 }
 
 #[test]
+fn a_large_file_that_is_cut_down_for_good_is_a_finding_and_one_that_grows_is_not() {
+    for (script, shrinks) in [("echo 42 > private/big", true), ("echo 42 >> private/big", false)] {
+        let rig = project();
+        std::fs::File::create(rig.workspace.join("private/big")).unwrap().set_len(70 << 20).unwrap();
+        rig.script("manager", [plan("R1"), blocked()]);
+        rig.script("executor", [format!("touch R1; {script}")]);
+        // Where the file system clones, nothing is lost.
+        let is_linked = rig.run(&[]).exits(4).stderr.contains("too much to copy");
+        assert_eq!(rig.prompts("auditor").concat().contains("was removed: private/big"), shrinks && is_linked);
+    }
+}
+
+#[test]
 fn copying_the_dependencies_does_not_clear_a_rejected_edit() {
     let rig = project();
     rig.provide("cp");
@@ -201,7 +214,7 @@ fn a_hook_and_a_setting_that_a_rollback_undid_are_listed_and_come_back_also_in_a
         let rig = Rig::new();
         rig.provide("git");
         let real = if is_linked { "../main/.git" } else { ".git" };
-        rig.git(&["init", "-q", &format!("{real}/..")]);
+        rig.git(&["init", "-q", if is_linked { "../main" } else { "." }]);
         if is_linked {
             rig.git(&["-C", "../main", "commit", "-q", "--allow-empty", "-m", "Start"]);
             rig.git(&["-C", "../main", "worktree", "add", "-q", rig.workspace.to_str().unwrap()]);

@@ -213,3 +213,16 @@ fn a_copy_of_an_env_file_is_never_shown_and_is_a_finding_where_git_would_take_it
         assert_hidden(&everything, &[key(1, 20), "sunshine".into(), "heliotrope".into()]);
     }
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_key_in_a_files_name_is_a_finding_and_reaches_no_branch_or_patch() {
+    let rig = Rig::new();
+    rig.provide("git");
+    rig.git(&["init", "-q"]);
+    rig.script("executor", [format!("touch R1; echo 1 > 'page?key={}'", token())]);
+    rig.script("auditor", [approve_finding()]);
+    rig.run(&["--git-branch", "work"]).exits(0).says("a key or password was written into a file");
+    let patch = rig.lh(&["export", "--format", "patch"]).exits(0).prints("R1").stdout;
+    assert_hidden(&(patch + &rig.git(&["log", "-p", "work"]) + &rig.prompts("auditor").concat()), &[token()]);
+}

@@ -159,10 +159,10 @@ fn a_config_from_an_archive_needs_consent_and_one_that_was_written_here_does_not
 #[test]
 fn a_run_from_an_archive_is_not_resumed() {
     let rig = Rig::new();
-    let root = ["--runs-root", ".lh-harness/runs"];
+    let root = ["--runs-root", ".lh-harness/kept"];
     rig.run(&root).exits(0);
     rig.lh(&[&["verify", "r"][..], &root].concat()).exits(0);
-    let journal = fs::File::open(rig.records().join("journal.jsonl")).unwrap();
+    let journal = fs::File::open(rig.workspace.join(".lh-harness/kept/r/journal.jsonl")).unwrap();
     journal.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
     rig.lh(&[&["resume", "r"][..], &root].concat()).exits(2).says("run r was unpacked");
 }

@@ -26,16 +26,14 @@ type Contents = BTreeMap<Utf8PathBuf, Option<String>>;
 
 impl ConfigWatch {
     pub(super) fn begin(host: &Host, config: &Config, root: &Root, sandbox: &Sandbox) -> Self {
-        let mut projects = Vec::new();
         let is_exposed = matches!(sandbox.isolation().confine, Confine::None | Confine::Landlock);
-        if is_exposed {
-            let configured = config.file.as_ref().and_then(|file| file.ancestors().nth(2));
-            let given = config.place.workspace(host);
-            let all = [root.workspace(), root.dir(), &given].into_iter().chain(configured);
-            projects.extend(all.filter_map(|project| project.canonicalize_utf8().ok()));
-        }
         // No sandbox can shield a folder that is not there.
         let is_unshielded = |file: &Utf8PathBuf| is_exposed || !file.parent().is_some_and(Utf8Path::exists);
+        let configured = config.file.as_ref().and_then(|file| file.ancestors().nth(2));
+        let given = config.place.workspace(host);
+        let all = [root.workspace(), root.dir(), &given].into_iter().chain(configured);
+        let all = all.filter(|project| is_unshielded(&file::path_in(project)));
+        let projects = Vec::from_iter(all.filter_map(|project| project.canonicalize_utf8().ok()));
         let user_files = Vec::from_iter(file::user_paths(host).filter(is_unshielded));
         Self { before: contents(&projects, &user_files), projects, user_files }
     }

@@ -35,6 +35,14 @@ struct Sides {
     /// Those of `new` that the work did not have before.
     added: BTreeSet<Vec<u8>>,
     is_binary: bool,
+    /// It is new, and has a key in its name, as a download may.
+    names_key: bool,
+}
+
+impl Sides {
+    fn gains_key(&self) -> bool {
+        self.names_key || !self.added.is_empty()
+    }
 }
 
 /// Each secret in `content` that is no test's invention.
@@ -49,16 +57,18 @@ pub(crate) fn is_binary(content: &[u8]) -> bool {
 impl History {
     /// A [whole](Patch::Whole) patch that carries no new key, and the files that it therefore does not give as they are.
     ///
-    /// In text, such a key becomes `[secret]`. A binary or secret-looking file with one is left out.
+    /// In text, such a key becomes `[secret]`. A binary or secret-looking file with one is left out, and so is
+    /// a file with one in its name.
     pub fn patch_without_keys(
         &self,
         from: &SnapshotId,
         to: &SnapshotId,
         secrets: &Secrets,
     ) -> Result<(Vec<u8>, Vec<WorkPath>)> {
-        let is_left_out = |file: &Sides| file.path.looks_secret() || (file.is_binary && !file.added.is_empty());
+        let is_left_out =
+            |file: &Sides| file.path.looks_secret() || file.names_key || (file.is_binary && file.gains_key());
         let mut files = self.keys(from, to, secrets)?;
-        files.retain(|file| is_left_out(file) || !file.added.is_empty());
+        files.retain(|file| is_left_out(file) || file.gains_key());
         let left_out = BTreeSet::from_iter(files.iter().filter(|it| is_left_out(it)).map(|it| it.path.as_bytes()));
 
         let (from, to, mut text) = (self.tree(from)?, self.tree(to)?, Vec::new());
@@ -81,7 +91,7 @@ impl History {
         if let Some(run) = run.filter(|_| !files.is_empty()) {
             run.note_keys(self, files.iter().flat_map(|file| file.old.iter().chain(&file.new)))?;
         }
-        Ok(files.into_iter().filter(|it| !it.added.is_empty() && !it.path.is_env_file()).map(|it| it.path).collect())
+        Ok(files.into_iter().filter(|it| it.gains_key() && !it.path.is_env_file()).map(|it| it.path).collect())
     }
 
     /// The names of those in `found` that have a key which was not in `work` for all to read.
@@ -123,9 +133,10 @@ impl History {
         };
         let (from, to, mut files) = (self.tree(from)?, self.tree(to)?, Vec::new());
         for Difference { path, old, new, .. } in compare::differences(&self.objects, Some(&from), &to)? {
+            let names_key = old.is_none() && keys_in(&path, secrets).next().is_some();
             let ((old, _), (new, is_binary)) = (read(old)?, read(new)?);
-            if !(old.is_empty() && new.is_empty()) {
-                files.push(Sides { path: path.into(), old, new, added: BTreeSet::new(), is_binary });
+            if names_key || !(old.is_empty() && new.is_empty()) {
+                files.push(Sides { path: path.into(), old, new, added: BTreeSet::new(), is_binary, names_key });
             }
         }
 

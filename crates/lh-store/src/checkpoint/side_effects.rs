@@ -13,7 +13,7 @@ use super::inventory::Inventory;
 use super::packages::Declared;
 use super::policy::Policy;
 use super::tree::{Entry, Folder, Node};
-use super::vault::Vault;
+use super::vault::{Naming, Vault};
 use super::{dependencies, moves, paths, private};
 use crate::error::{IoContext, Result};
 use crate::git::{OwnCommits, Refs, Repository};
@@ -150,7 +150,7 @@ impl Comparison<'_> {
             let kind = match (is_private(old), is_private(new), moves.get(&index)) {
                 (.., Some(&from)) => Kind::MovedFrom(differences[from].path.clone().into()),
                 (true, true, _) if was_own => Kind::Revised,
-                (true, true, _) if drops_secret => Kind::Overwritten,
+                (true, true, _) if drops_secret || self.shrank_for_good(&differences[index]) => Kind::Overwritten,
                 (true, true, _) => Kind::Modified,
                 (false, true, _) if !is_work(self.then)? => Kind::Added,
                 (true, false, _) if moved.contains(&index) || is_work(self.now)? => continue,
@@ -180,6 +180,14 @@ impl Comparison<'_> {
         let (old, new) = (lines_with_values(&old), lines_with_values(&new));
         new.difference(&old).for_each(|line| own.note(path, line));
         old.difference(&new).any(|line| !own.has(path, line))
+    }
+
+    /// Whether a file that was too large to copy was cut down in place, so that no rollback has what it held.
+    fn shrank_for_good(&self, Difference { old, new, .. }: &Difference<'_>) -> bool {
+        let (Some(Node::Kept(old)), Some(Node::Kept(new))) = (old.map(|it| &it.node), new.map(|it| &it.node)) else {
+            return false;
+        };
+        new.size < old.size && old.naming != Naming::Content && self.vault.intact(old).is_none()
     }
 
     /// Whether both sides point to the same history outside the folder, if to any.

@@ -280,7 +280,8 @@ impl Git {
                 // Only a further remote that nothing leads to changes no push.
                 "remote.*.url" => !is_shared || had(key) || key == "remote.origin.url",
                 "branch.*.remote" => {
-                    after.contains(*record) && value != "." && (had(key) || !had(&format!("remote.{value}.url")))
+                    let is_known = matches!(value, "." | "origin") || had(&format!("remote.{value}.url"));
+                    after.contains(*record) && (had(key) || !is_known)
                 }
                 name => !HARMLESS.contains(&name),
             }

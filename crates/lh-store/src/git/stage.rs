@@ -69,7 +69,9 @@ pub(super) fn write_files(
         let is_changed = is_wanted(path)
             && match before.get(&path[..]) {
                 Some(&old) => old != details.as_bytes(),
-                None => !lh_core::workspace::WorkPath::from(path.clone()).looks_secret(),
+                None => {
+                    !lh_core::workspace::WorkPath::from(path.clone()).looks_secret() && !withholding.bars_name(path)
+                }
             };
         if is_changed || matches!(&*entry.name, b".gitattributes" | b".gitignore") {
             let Some(content) = withholding.clean((git, repo, parent), path, history.objects.read(id)?) else {

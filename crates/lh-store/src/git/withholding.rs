@@ -19,6 +19,13 @@ pub(super) struct Withholding {
 }
 
 impl Withholding {
+    /// Whether a new file must stay out, since it has a key in its name.
+    pub(super) fn bars_name(&self, path: &[u8]) -> bool {
+        let has_key = keys::keys_in(path, &self.secrets).next().is_some();
+        self.files.lock().extend(has_key.then(|| path.to_vec().into()));
+        has_key
+    }
+
     /// A file's content without the keys that the commit `parent` lacks. A binary file with one has none.
     pub(super) fn clean(
         &self,

@@ -180,7 +180,10 @@ fn settings_in_an_included_file_count() {
     rig.git(&["config", "include.path", "more"]);
     rig.write(".git/more", "[user]\nname = Included\n[filter \"x\"]\nclean = cat\n");
     assert!(branch(&rig, "b").unwrap_err().to_string().contains("filter.x.clean"));
-    assert_eq!(git_in(check_out(&rig, "").root().dir(), &["config", "--local", "user.name"]), "Included\n");
+    assert_eq!(
+        git_in(check_out(&rig, "").root().dir(), &["config", "--local", "--includes", "user.name"]),
+        "Included\n"
+    );
 }
 
 #[test]

@@ -180,7 +180,7 @@ fn isolation(checkup: &mut Checkup, sandbox: &Enclosure, root: &Root) {
     let is_full = found.freeze == Freeze::Overlay && found.confine != Confine::None;
     let message = [format!("freeze: {}, confine: {}", named.freeze, named.confine)];
     let message = message.into_iter().chain(named.notes).collect::<Vec<_>>().join("; ");
-    let hint = "runs work all the same; docs/trust.md says what each level stops";
+    let hint = "runs work all the same; docs/isolation.md says what each level stops";
     checkup.add(if is_full { Health::Ok } else { Health::Warning }, "sandbox", message, (!is_full).then_some(hint));
 }
 
