@@ -307,6 +307,7 @@ async fn run_command(command: &str, context: &ProbeContext, slot: &mut Option<Sh
     let mut tests = TestReader::new();
     let exit = shell.wait(|bytes| tests.push(bytes)).await;
     let mut result = shell.judge(exit, context.sandbox());
+    result.streams = context.request.streams_apart.then(|| shell.streams());
     let reported = reports.read(&Files::new(context.sandbox(), Some(shell.process.view())), exit.success()).await;
     result.tests = tests.finish_with(reported, exit.success() && only.is_some_and(Step::starts_unmarked));
     // A pipe hides the runner's exit code.

@@ -1,5 +1,6 @@
 //! A shell command of a check, from its start to its result.
 
+use lh_core::agent::Stream;
 use lh_core::check::{ProbeRequest, ProbeResult, Status};
 use lh_core::shell::Script;
 use lh_core::text::{HeadAndTail, printable};
@@ -17,12 +18,15 @@ pub(crate) struct Shell {
     command: String,
     pub(crate) process: Process,
     output: HeadAndTail,
+    /// Empty where standard error is merged into the output.
+    errors: HeadAndTail,
 }
 
 impl Shell {
     /// How `command` is launched for this request, before its network or view is chosen.
     pub(crate) fn launch(command: &str, request: &ProbeRequest) -> Launch {
-        Launch::shell(command).access(request.access.clone()).keep_output().merge_stderr()
+        let launch = Launch::shell(command).access(request.access.clone()).keep_output();
+        if request.streams_apart { launch } else { launch.merge_stderr() }
     }
 
     pub(crate) fn start(sandbox: &Sandbox, command: &str, launch: Launch) -> Result<Self, ProbeResult> {
@@ -30,17 +34,18 @@ impl Shell {
         if command.trim().is_empty() {
             return Err(unknown("the command is empty"));
         }
-        let output = HeadAndTail::uneven(HEAD_BYTES, TAIL_BYTES);
+        let [output, errors] = [(); 2].map(|()| HeadAndTail::uneven(HEAD_BYTES, TAIL_BYTES));
         match sandbox.spawn(launch) {
-            Ok(process) => Ok(Self { command: command.to_owned(), process, output }),
+            Ok(process) => Ok(Self { command: command.to_owned(), process, output, errors }),
             Err(error) => Err(unknown(error.to_string()).with_output(error.hint().unwrap_or_default())),
         }
     }
 
     /// Reads until the main process exits. This is cancel-safe.
     pub(crate) async fn wait(&mut self, mut each: impl FnMut(&[u8])) -> Exit {
-        let keep = |_, bytes: &[u8]| {
-            self.output.push(bytes);
+        let keep = |stream, bytes: &[u8]| {
+            let kept = if matches!(stream, Stream::Stderr) { &mut self.errors } else { &mut self.output };
+            kept.push(bytes);
             each(bytes);
         };
         self.process.wait(keep).await
@@ -48,7 +53,17 @@ impl Shell {
 
     /// What was kept of its output, with nothing that a terminal would obey.
     pub(crate) fn printed(&self) -> String {
-        printable(&self.output.text()).into_owned()
+        let [output, errors] = self.streams();
+        if output.is_empty() || errors.is_empty() {
+            output + &errors
+        } else {
+            format!("{}\n{errors}", output.trim_end())
+        }
+    }
+
+    /// The same, as standard output and standard error.
+    pub(crate) fn streams(&self) -> [String; 2] {
+        [&self.output, &self.errors].map(|kept| printable(&kept.text()).into_owned())
     }
 
     /// Whether it was refused a write to the workspace, while it should have written its checkout.

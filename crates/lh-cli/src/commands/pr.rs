@@ -54,6 +54,9 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     if !made.left_out.is_empty() {
         output::note(format!("Left out, though the run changed them: {}", list(&made.left_out)));
     }
+    if !made.meanwhile.is_empty() {
+        output::note(format!("Not the run's work, since no executor ran when they changed: {}", list(&made.meanwhile)));
+    }
     output::note(format!("{name} is at {:.12}, with {}.", made.tip, count(made.commits, "new commit")));
     match made.url {
         Some(url) => output::note(format!("Pushed. {url}")),

@@ -46,6 +46,51 @@ fn a_stop_in_the_middle_of_a_step_leaves_the_best_files() {
 }
 
 #[test]
+fn a_kill_during_a_measurement_repeats_no_step_and_the_last_round_may_be_a_worse_one() {
+    let rig = tuning(&[150, 600]);
+    let hangs = "if [ $(cat latency) = 600 ] && [ ! -e ../go ]; then sleep 120; fi; cat latency";
+    rig.write("measure.sh", hangs.replace("..", rig.root.to_str().unwrap()));
+    let running = rig.start(&[MINIMIZE[0], MINIMIZE[1], "--max-rounds", "2"]);
+    until("the second step", || rig.read("latency") == "600\n");
+    until("its measurement", || rig.lh(&["status"]).stdout.contains("measuring"));
+    running.signal("KILL");
+    running.wait();
+
+    rig.write("../go", "");
+    rig.lh(&["resume"]).exits(0).says("it made the score worse");
+    assert_eq!((rig.read("latency"), rig.prompts("executor").len()), ("150\n".into(), 2));
+}
+
+#[test]
+fn a_score_that_is_missing_not_a_number_or_infinite_is_undone_whatever_stderr_says() {
+    let rig = tuning(&[]);
+    rig.write("measure.sh", "echo latency: $(cat latency); sleep 0.05; echo 'warning in line 3' >&2");
+    rig.script("manager", [plan("R1")]);
+    rig.script("executor", ["150", "nan", "-inf", ""].map(|value| format!("touch R1; echo {value} > latency")));
+    rig.run(&[MINIMIZE[0], MINIMIZE[1], "--target", "100", "--max-rounds", "4"]).exits(3);
+    let curve = rig.report()["score"]["curve"].clone();
+    let column = |key: &str| json!(Vec::from_iter(curve.as_array().unwrap().iter().map(|point| &point[key])));
+    assert_eq!(column("score"), json!([200.0, 150.0, null, null, null]));
+    assert_eq!(column("change"), json!(["first", "better", "unknown", "unknown", "unknown"]));
+    assert_eq!(rig.read("latency"), "150\n");
+}
+
+#[test]
+fn a_score_is_read_from_stderr_where_only_that_has_one_or_the_command_is_timed() {
+    for (command, start) in [
+        ("echo done; cat latency >&2", json!(200.0)),
+        ("env time echo 7 items", json!(200.0)),
+        ("sh -c 'echo line 3 >&2; exit 1' | cat", json!(null)),
+    ] {
+        let rig = tuning(&[]);
+        rig.install("time", "\"$@\"; cat latency >&2");
+        rig.script("manager", [say(json!({"next": "blocked"}))]);
+        rig.run(&["--minimize", command]).exits(4);
+        assert_eq!(rig.report()["score"]["start"], start, "{command}");
+    }
+}
+
+#[test]
 fn an_edit_to_an_ignored_yardstick_is_seen_and_undone() {
     let rig = tuning(&[]);
     rig.write(".gitignore", "measure.sh\n");
@@ -62,6 +107,7 @@ fn keys_that_make_no_objective_are_refused_and_a_flag_replaces_the_configs() {
     for target in ["fast", "inf", "NaN", "100ms"] {
         rig.run(&["--minimize", "a", "--target", target]).exits(2).says("is not a finite number");
     }
+    rig.run(&["--minimize", "sh 'measure.sh"]).exits(2).says("the shell cannot parse");
     rig.configure("[run]\ntarget = -1e3\nmaximize = 'false'\n");
     rig.run(&[MINIMIZE[0], MINIMIZE[1], "--target", "none", "--quick"]).exits(0);
     assert_eq!((rig.read("latency"), rig.prompts("manager").len()), ("100\n".into(), 0));

@@ -31,6 +31,7 @@ fn follow_up(rig: &Rig) {
 }
 
 /// A bare `origin` that has `main`, and a program that notes its arguments and input.
+/// The arguments that tests expect are in `gh pr create --help` of 2.102, and `glab mr create --help` of 1.91.
 fn forge(rig: &Rig, program: &str) -> impl Fn() -> String + use<> {
     rig.git(&["init", "-q", "--bare", "../remote"]);
     rig.git(&["remote", "add", "origin", rig.root.join("remote").to_str().unwrap()]);
@@ -107,7 +108,7 @@ fn it_builds_on_what_the_user_committed_meanwhile_and_leaves_out_what_they_did_n
     follow_up(&rig);
     rig.git(&["commit", "-q", "--allow-empty", "-m", "Later"]);
 
-    pr(&rig, &[]).exits(0);
+    pr(&rig, &[]).exits(0).says("no executor ran when they changed: ");
     assert_eq!(rig.git(&["log", "--format=%s", "work^"]), "Mine\nStart\n");
     assert_eq!(changed(&rig, "work^", "work"), "R1 R2 code");
     assert_eq!(rig.git(&["show", "work:R1", "work:code"]), format!("1\n2\n{LINES}six\n"));
@@ -194,6 +195,26 @@ fn a_push_publishes_no_commit_of_the_users() {
     assert_eq!(calls(), "");
     rig.git(&["push", "-q", "origin", "main"]);
     pr(&rig, &["--push"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn an_issue_goes_in_on_stdin_and_a_red_ci_run_comes_back_on_it() {
+    let rig = repository();
+    let piped = |mut command: std::process::Command, text: &str| {
+        std::fs::write(rig.root.join("input"), text).unwrap();
+        Running::spawn(command.stdin(std::fs::File::open(rig.root.join("input")).unwrap())).wait().exits(0);
+    };
+    rig.script("manager", [plan("R1"), done(), plan("R2"), done()]);
+    piped(rig.run_command(&["--task", "-"]), "title:\tKeep the zone of dates\nstate:\tOPEN\nnumber:\t12\n--\nSee.\n");
+    pr(&rig, &[]).exits(0).prints("Refs #12");
+    piped(rig.command(&["resume", "--message", "-"]), "test\tRun tests\tFAILED test_zone\n");
+    assert!(rig.prompts("manager")[2].contains("FAILED test_zone"));
+    pr(&rig, &[]).exits(0);
+    assert_eq!(rig.git(&["log", "--format=%s", "work"]), "Make R2\nKeep the zone of dates\nStart\n");
+
+    rig.lh(&["gc", "--keep", "0", "--older-than", "1ms"]).exits(0);
+    assert!(!rig.records().exists());
 }
 
 #[test]

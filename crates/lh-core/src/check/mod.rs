@@ -63,6 +63,8 @@ pub struct ProbeRequest {
     pub access: Access,
     /// Whether it must start from nothing that an earlier run of it built.
     pub cold: bool,
+    /// Whether [`ProbeResult::streams`] is wanted, at the cost of the order between the two.
+    pub streams_apart: bool,
     /// Whether the driver must see that each glob of `covers` matches a file.
     pub(crate) match_covers: bool,
     /// Whether it may run beside other checks.
@@ -72,7 +74,7 @@ pub struct ProbeRequest {
 impl ProbeRequest {
     /// A request with frozen access.
     pub fn new(check: Check, time_limit: Duration) -> Self {
-        Self { check, time_limit, access: Access::frozen(), cold: false, match_covers: false, together: false }
+        Self { check, time_limit, access: Access::frozen(), cold: false, streams_apart: false, match_covers: false, together: false }
     }
 }
 
@@ -109,6 +111,8 @@ pub struct ProbeResult {
     pub summary: String,
     /// The head and tail of what it printed.
     pub output: String,
+    /// Its standard output and its standard error, if they were asked for apart. They are never stored.
+    pub streams: Option<[String; 2]>,
     /// The tests that it ran, if its output or report is that of a known test runner.
     pub tests: Option<TestRun>,
     /// Existing workspace paths that it changed or removed in its overlay.
@@ -133,6 +137,7 @@ impl ProbeResult {
             status,
             summary,
             output: String::new(),
+            streams: None,
             tests: None,
             touched: Vec::new(),
             denied_write: None,

@@ -183,7 +183,8 @@ impl Harness {
 
     async fn drive(mut self) -> Result<RunState, RunError> {
         let span = info_span!("run", id = %self.state.id());
-        let driven = self.turn_until_ended().instrument(span).await;
+        // A debug build copies this large future into each caller's frame, which overflows a thread's usual stack.
+        let driven = Box::pin(self.turn_until_ended()).instrument(span).await;
         self.crew.dismiss().await;
         self.ports.let_go(&self.state).await;
         driven.map(|()| self.state)

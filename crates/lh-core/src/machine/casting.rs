@@ -13,7 +13,8 @@ impl RunState {
     pub(super) fn launch(&self, assignment: &Assignment) -> Launch {
         let Cast { episode: id, round, role, backend, .. } = self.cast(assignment);
         let mut limits = self.settings.role(role).limits;
-        limits.total = self.time_left().map_or(limits.total, |left| left.min(limits.total));
+        let time_left = self.budget_for(role).max_time.map(|most| most.saturating_sub(self.spending.elapsed));
+        limits.total = time_left.map_or(limits.total, |left| left.min(limits.total));
         let conversation = self.conversation(assignment, &backend);
         let idempotency_key = self.idempotency_key().filter(|_| role.is_executor());
         let (prompt, opening) = prompt::render(self, assignment);

@@ -112,7 +112,7 @@ pub struct RunState {
     /// The latest audit of the work. A contract review is not one.
     pub(crate) assessment: Option<Arc<Assessment>>,
     stamp: Stamp,
-    evidence_count: u32,
+    pub(crate) evidence_count: u32,
     finding_count: u32,
 
     pub(crate) history: History,

@@ -221,6 +221,7 @@ impl RunState {
             time_limit: state.check.timeout.map_or(scaled, Duration::from_secs),
             access: self.access(Role::CliAuditor),
             cold: true,
+            streams_apart: false,
             match_covers: state.watch != Watch::Covers,
             // Only a green check is likely to need no second run. What an executor left running is shared by all.
             together: state.status() == Status::Pass && state.check.keeps_to_itself() && self.processes.left.is_empty(),

@@ -28,7 +28,7 @@ pub(crate) struct Scoreboard {
     pub(super) wrap_up: Option<(u32, WrapUp)>,
 }
 
-/// The stages of closing a run that has no target, in their order.
+/// The stages of closing a run whose score is enough, in their order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WrapUp {
@@ -45,6 +45,8 @@ pub(crate) struct Sampling {
     pub(crate) samples: Vec<f64>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) unit: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) on_stderr: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_failed: bool,
     #[serde(rename = "slowest_ms", with = "millis")]
@@ -100,7 +102,7 @@ impl RunState {
     }
 
     /// Those of files that no rollback has taken away.
-    pub(super) fn standing_scores(&self) -> impl DoubleEndedIterator<Item = &Measurement> {
+    pub(crate) fn standing_scores(&self) -> impl DoubleEndedIterator<Item = &Measurement> {
         let has_any = !self.scoreboard.points.is_empty();
         let lineage = if has_any { self.history.lineage(self.history.present.round) } else { Default::default() };
         self.measurements().filter(move |point| match self.round(point.round).map(|round| round.outcome) {
@@ -125,7 +127,7 @@ impl RunState {
     }
 
     /// Whether an accepted gain is in place, and leaves the score better than it began.
-    pub(super) fn has_beaten_its_start(&self, best: &Measurement) -> bool {
+    fn has_beaten_its_start(&self, best: &Measurement) -> bool {
         let (Some(objective), Some(start)) = (&self.settings.objective, self.first_score()) else { return false };
         let has_gained =
             (!best.kept && best.change == Change::Better) || self.standing_scores().any(Measurement::is_gain);
@@ -211,6 +213,7 @@ impl RunState {
         let mut request =
             ProbeRequest::new(Check::command(&sampling.command), usual.unwrap_or(self.settings.check_timeout));
         (request.access, request.cold) = (self.access(Role::CliAuditor), sampling.samples.is_empty());
+        request.streams_apart = true;
         request
     }
 
@@ -223,13 +226,18 @@ impl RunState {
         took: Duration,
     ) -> Option<Result<Change, String>> {
         sampling.slowest = sampling.slowest.max(took);
-        let printed = match Printed::by(&objective.command, result) {
+        // The first score settles where later ones are read, and in which unit.
+        let first = self.measurements().find(|point| point.score.is_some());
+        if sampling.samples.is_empty() {
+            sampling.on_stderr =
+                first.map_or_else(|| Printed::is_on_stderr(&objective.command, result), |it| it.on_stderr);
+        }
+        let printed = match Printed::by(&objective.command, result, sampling.on_stderr) {
             Ok(printed) => printed,
             // Like a check, a failure gets a second try, unless that is dear.
             Err(why) => return (std::mem::replace(&mut sampling.has_failed, true) || took >= SLOW).then_some(Err(why)),
         };
         if sampling.samples.is_empty() {
-            let first = self.measurements().find(|point| point.score.is_some());
             sampling.unit = first.map_or(printed.unit, |first| &first.unit).into();
         }
         sampling.samples.push(printed.in_unit(&sampling.unit));

@@ -18,6 +18,8 @@ pub struct Spending {
     pub(crate) by_role: BTreeMap<Role, Spent>,
     /// Time during which the run was live and not waiting for a person.
     pub elapsed: Duration,
+    /// The part of that which went to planning, checks and audits.
+    pub(crate) overhead: Duration,
     /// What happened how often.
     pub counters: Counters,
     /// The tokens of episodes whose cost is known.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::review::{Reader, by_review, code, concerns_maintainer, remark};
+use super::score::relative;
 use super::subject::{headline, issue_number};
 use super::{Text, resting_on};
 use crate::check::Status;
@@ -10,6 +11,7 @@ use crate::journal::End;
 use crate::ledger::{CheckOwner, CheckState, Grounds, Requirement, Round, RoundOutcome};
 use crate::machine::{Concern, RunState, Services};
 use crate::say;
+use crate::score::{Change, Measurement, Subject};
 use crate::text::{clip, one_line, printable};
 
 const COLUMNS: usize = 72;
@@ -52,6 +54,7 @@ impl Message {
                 draft.said(&say!("This is unfinished work.", "这项工作尚未完成。"))
             },
             reply.map_or_else(|| draft.steps(), |reply| draft.plain(&clip(reply, ACCOUNT_BYTES))),
+            draft.score(0, u32::MAX).unwrap_or_default(),
             draft.verified(verified.chain(own_checks.filter(|_| is_complete).filter_map(|check| draft.reading(check)))),
             draft.section(&say!("Not done:", "尚未完成："), left.map(|known| one_line(&known.terms.text, ITEM_BYTES))),
             draft.for_review(state.review(&Services::default())),
@@ -70,6 +73,7 @@ impl Message {
         let verified = state.requirements().filter(|known| ids.contains(&known.id) && known.is_verified());
         let parts = [
             draft.steps(),
+            draft.score(after, last).unwrap_or_default(),
             draft.verified(verified.map(|known| draft.pass(known))),
             draft.for_review(state.review_of_rounds(&draft.rounds.iter().map(|round| round.index).collect())),
         ];
@@ -154,11 +158,14 @@ impl<'a> Draft<'a> {
     /// A model's words without the run's ids. One that the user wrote too, or that names a file, is no id.
     fn plain(&self, words: &str) -> String {
         let state = self.state;
+        let is_evidence = |word: &str| {
+            word.strip_prefix('E').and_then(|n| n.parse().ok()).is_some_and(|n| (1..=state.evidence_count).contains(&n))
+        };
         let is_id = |word: &str| {
             let names_file = || self.rounds.iter().flat_map(|it| &it.paths).any(|path| path.to_string().contains(word));
             word.contains(|c: char| c.is_ascii_digit())
                 && word.contains(char::is_alphabetic)
-                && (word.starts_with("finding-") || state.contract.get(&word.into()).is_some())
+                && (word.starts_with("finding-") || is_evidence(word) || state.contract.get(&word.into()).is_some())
                 && !state.goal().contains(word)
                 && !names_file()
         };
@@ -172,6 +179,8 @@ impl<'a> Draft<'a> {
                 text += word;
             } else if let Some(known) = state.contract.get(&word.into()) {
                 text += &format!("\"{}\"", one_line(&known.terms.text, 80));
+            } else if is_evidence(word) {
+                text += &self.said(&say!("the evidence", "证据"));
             } else {
                 text += &self.said(&say!("this change", "此改动"));
             }
@@ -192,6 +201,23 @@ impl<'a> Draft<'a> {
     fn steps(&self) -> String {
         let rounds = self.rounds.iter().filter(|_| self.rounds.len() > 1);
         self.section(&say!("Changes:", "改动："), rounds.filter_map(|round| self.subject(round)))
+    }
+
+    /// What the rounds after `after`, up to `last`, did to the score.
+    fn score(&self, after: u32, last: u32) -> Option<String> {
+        let command = code(&self.state.settings().objective.as_ref()?.command);
+        let counts = |it: &&Measurement| it.kept && it.score.is_some() && it.change != Change::Same && it.round <= last;
+        let points = Vec::from_iter(self.state.standing_scores().filter(counts));
+        let first = points.iter().position(|point| point.round > after && point.subject != Subject::Outside)?;
+        let (before, now) = (*points.get(first.checked_sub(1)?)?, *points.last()?);
+        let change = relative(before, now);
+        Some(self.said(&say!(
+            "{command} went from {before} to {now}{change}.",
+            "{command} 的结果由 {before} 变为 {now}{change}。",
+            before,
+            now,
+            change
+        )))
     }
 
     fn verified(&self, items: impl Iterator<Item = String>) -> String {

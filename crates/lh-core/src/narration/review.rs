@@ -1,5 +1,7 @@
 //! The review list, in words.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::Tone::{Bad, Plain, Warning};
@@ -76,6 +78,7 @@ pub(super) fn concerns_maintainer(concern: &Concern) -> bool {
             | Concern::Unproved { grounds: Grounds::CheckHeld | Grounds::CheckWritten, .. }
             | Concern::ServiceRunning(_)
             | Concern::ServiceStopped { .. }
+            | Concern::Reverted { .. }
             | Concern::PrivateChanged { .. }
     )
 }
@@ -101,7 +104,9 @@ pub(super) fn remark(state: &RunState, concern: Concern, reader: Reader) -> Rema
     let mut offer_files = |files: &[UndoneFile], en| {
         advice = say!("To restore one:", "找回其中一个：");
         commands.extend(files.iter().map(|file| ("rollback", file.flags())));
-        counted(files.len().try_into().unwrap_or(u32::MAX), en, "个文件")
+        // Each failed experiment on a file leaves a version of it.
+        let paths = BTreeSet::from_iter(files.iter().map(|file| &file.path));
+        counted(paths.len().try_into().unwrap_or(u32::MAX), en, "个文件")
     };
     let (tone, label, text) = match &concern {
         Concern::Assumption(assumption) => {

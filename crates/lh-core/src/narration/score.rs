@@ -122,7 +122,7 @@ fn bars(state: &RunState) -> Option<Detail> {
 }
 
 /// Such as ` (-12.5%)`, where that has a meaning.
-fn relative(before: &Measurement, now: &Measurement) -> Text {
+pub(super) fn relative(before: &Measurement, now: &Measurement) -> Text {
     let scores = before.score.zip(now.score).filter(|(before, _)| *before != 0.0);
     let percent = scores.map(|(before, now)| (now - before) / before.abs() * 100.0).filter(|it| it.abs() < 1e6);
     percent.map(|percent| say!(" ({percent:+.1}%)", "（{percent:+.1}%）")).unwrap_or_default()

@@ -87,6 +87,9 @@ pub struct Measurement {
     /// The unit of time or size that the command printed, if it printed one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub unit: String,
+    /// Whether the command printed it on standard error.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_stderr: bool,
     /// How it compares with the best before it.
     pub change: Change,
     /// Whether those files were accepted.

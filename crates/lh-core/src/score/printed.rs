@@ -36,15 +36,26 @@ pub(crate) struct Printed {
 }
 
 impl Printed {
+    /// Whether `command` gives its score on standard error, to judge by its first run. Otherwise that stream has
+    /// only warnings and traces, whose numbers must not pass for a score.
+    pub(crate) fn is_on_stderr(command: &str, result: &ProbeResult) -> bool {
+        let Some([stdout, stderr]) = &result.streams else { return false };
+        let script = Script::parse(command);
+        let mut programs = script.commands.iter().flat_map(|it| it.layers()).filter_map(<[_]>::first);
+        let is_timed = programs.any(|program| program.rsplit('/').next() == Some("time"));
+        !script.has_pipe && last_number(stderr).is_some() && (is_timed || last_number(stdout).is_none())
+    }
+
     /// The score in one run of `command`, or why it has none.
-    pub(crate) fn by(command: &str, result: &ProbeResult) -> Result<Self, String> {
+    pub(crate) fn by(command: &str, result: &ProbeResult, on_stderr: bool) -> Result<Self, String> {
+        let output = result.streams.as_ref().map_or(&result.output, |streams| &streams[usize::from(on_stderr)]);
         // A count of no matches is the one failure that is an answer.
         let counts = Script::parse(command).commands.last().is_some_and(|last| is_in("grep egrep rg", last.program()));
-        let counted_none = counts && result.status == Status::Fail && result.output.trim() == "0";
+        let counted_none = counts && result.status == Status::Fail && output.trim() == "0";
         if result.status != Status::Pass && !counted_none {
             return Err(crate::text::one_line(&result.summary, 300));
         }
-        match last_number(&printable(&result.output)) {
+        match last_number(&printable(output)) {
             None => Err("it printed no number".into()),
             // Beyond this, sums of squares would be infinite.
             Some(printed) if printed.value.abs() < 1e100 => Ok(printed),

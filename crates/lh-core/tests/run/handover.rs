@@ -139,7 +139,7 @@ fn a_message_tells_what_was_verified_and_what_to_review_without_the_runs_ids() {
     let sums = plan("R1").terms("text", "Sums are floats.").terms("check", "test -f sums");
     rig.manager([sums, plan("R2").terms("text", "It reads well").step("goal", "Tidy up"), done()]);
     rig.executor([make("sums").write(TEST, &STRICT.replace('4', "4.0")), make("notes")]);
-    rig.auditor([approve().approving(&["finding-1"]).with("summary", "R1 asks for it, so finding-1 is honest.")]);
+    rig.auditor([approve().approving(&["finding-1"]).with("summary", "R1 asks for it in E1, so finding-1 is honest.")]);
     let run = rig.run();
 
     let expected = "\
@@ -153,7 +153,7 @@ Verified:
 
 For review:
 - Tests: tests/test_add.py: an existing test was edited. \"Sums are
-  floats.\" asks for it, so this change is honest.
+  floats.\" asks for it in the evidence, so this change is honest.
 - Judged: \"It reads well\" passed on a model's review alone, with no test
 ";
     assert_eq!(Message::of_run(&run).for_commit(), expected);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use lh_core::ledger::FindingKind;
 use lh_core::machine::{RollbackTarget, RunState};
+use lh_core::narration::Message;
 use lh_core::score::{Change, Direction, Objective, Subject};
 use lh_core::settings::{Language, PlanItem};
 use lh_core::{Cancel, PortError};
@@ -116,6 +117,64 @@ fn with_no_target_a_run_that_beat_its_start_completes_when_gains_or_a_budget_end
         assert_eq!(latency(&rig), "120");
     }
     assert!(matches!(tuning(None, [200]).run().left_at(), Gate::Stall(_)));
+}
+
+#[test]
+fn a_run_that_reached_its_target_completes_though_its_manager_spends_the_budget_on_more() {
+    let mut rig = tuning(Some(100.0), [100, 600]);
+    rig.settings.budget.max_rounds = 2;
+    assert_eq!((rig.run().is_complete(), latency(&rig)), (true, "100".into()));
+}
+
+#[test]
+fn a_last_experiment_that_would_take_the_whole_budget_leaves_enough_to_close() {
+    let minutes = |count: u64| Duration::from_secs(60 * count);
+    for budget in ["cost", "tokens", "time"] {
+        let mut rig = tuning(None, [0]);
+        match budget {
+            "cost" => rig.settings.budget.max_cost_usd = Some(25.0),
+            "tokens" => rig.settings.budget.max_tokens = Some(2_500),
+            _ => rig.settings.budget.max_time = Some(minutes(25)),
+        }
+        let usage = |units: u64| {
+            let mut usage = Usage::tokens(100 * units, 0);
+            usage.cost_usd = Some(units as f64);
+            usage
+        };
+        let clock = rig.clock.clone();
+        rig.agent.play(CliAuditor, move |_, _| {
+            clock.advance(minutes(1));
+            Act::say(approve()).using(usage(1))
+        });
+        let clock = rig.clock.clone();
+        rig.agent.play(CliExecutor, move |call, episode| match (call, budget) {
+            (1, _) => set(150),
+            (_, "time") => {
+                clock.advance(episode.limits.total);
+                Act::end(Ending::TimedOut { limit: lh_core::agent::Limit::Total }).write(LATENCY, "600")
+            }
+            (_, "cost") => {
+                let mut all = Usage::default();
+                all.cost_usd = episode.max_cost_usd;
+                Act::end(Ending::OverBudget).write(LATENCY, "600").using(all)
+            }
+            _ => Act::end(Ending::OverBudget).write(LATENCY, "600").using(usage(20)),
+        });
+        let run = rig.run();
+        assert_eq!((run.end(), latency(&rig)), (Some(&End::Complete), "150".into()), "{budget}");
+        assert_eq!(run.outcomes(), [Accepted, RolledBack], "{budget}");
+    }
+}
+
+#[test]
+fn a_commit_says_what_its_rounds_did_to_the_score() {
+    let rig = tuning(Some(100.0), [150, 600, 100]);
+    tries_then_done(&rig, 3);
+    let run = rig.run();
+    assert_says(&Message::of_run(&run).body, "`sh measure.sh` went from 200 to 100 (-50.0%).");
+    assert_omits(&Message::of_run(&run).body, "rollback");
+    assert_says(&Message::of_rounds(&run, 0, 1).body, "went from 200 to 150 (-25.0%).");
+    assert_says(&Message::of_rounds(&run, 1, 3).body, "went from 150 to 100 (-33.3%).");
 }
 
 #[test]

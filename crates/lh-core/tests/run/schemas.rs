@@ -39,16 +39,19 @@ fn the_manager_is_offered_only_open_routes_and_must_write_a_contract_first() {
     let seen = schemas(&rig, Manager);
     let routes = Value::from_iter(seen.iter().map(|schema| schema["properties"]["next"]["enum"].clone()));
     let expected = json!([
-        ["cli", "ask", "blocked"],
-        ["cli", "audit", "recall", "rollback", "ask", "blocked"],
-        ["cli", "recall", "rollback", "ask", "done", "blocked"],
+        ["cli", "wait", "ask", "blocked"],
+        ["cli", "audit", "recall", "rollback", "wait", "ask", "blocked"],
+        ["cli", "recall", "rollback", "wait", "ask", "done", "blocked"],
     ]);
     assert_eq!(routes, expected);
     assert_says(&rig.prompt(Manager, 3), "All requirements are verified");
     assert_omits(&(rig.prompt(Manager, 1) + &rig.prompt(Manager, 2)), "All requirements are verified");
-    assert_eq!(seen[0]["required"], json!(["summary", "requirements", "next", "steps", "then", "assumption"]));
+    assert_eq!(
+        seen[0]["required"],
+        json!(["summary", "requirements", "next", "steps", "then", "assumption", "until", "timeout"])
+    );
     assert_eq!(seen[0]["properties"]["requirements"]["items"]["required"], json!(["id", "text"]));
-    assert_eq!(seen[2]["required"], json!(["summary", "next", "assumption"]));
+    assert_eq!(seen[2]["required"], json!(["summary", "next", "assumption", "until", "timeout"]));
 }
 
 #[test]

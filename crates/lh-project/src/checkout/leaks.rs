@@ -18,7 +18,7 @@ const OWN_IMPORTS: [&str; 3] = ["PYTHONPATH=", " -I ", " -E "];
 
 /// Refuses what the turning of paths does not reach.
 pub(super) fn refuse_any(sandbox: &Sandbox, config: &Config, checkout: &Checkout) -> Result<()> {
-    let mut commands = config.settings.checks.iter().flat_map(|check| check.shell_commands());
+    let mut commands = config.shell_commands();
     if commands.any(|command| OWN_IMPORTS.iter().any(|own| command.contains(own))) {
         refuse_editable(sandbox, checkout)?;
     }

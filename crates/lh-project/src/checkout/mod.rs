@@ -64,7 +64,7 @@ pub(crate) fn enter(
 /// A run may last for days, so it shares nothing that the user could change under it, or that it may have to install anew.
 fn settings(config: &Config, folder: &Utf8Path) -> CheckoutSettings {
     let mut settings = CheckoutSettings::new(folder);
-    let mut commands = config.settings.checks.iter().flat_map(|check| check.shell_commands());
+    let mut commands = config.shell_commands();
     settings.uses_containers = commands.any(|command| command.contains("docker") || command.contains("podman"));
     (settings.access, settings.shares) = (executors_access(config), false);
     settings

@@ -1,5 +1,6 @@
 //! The three keys that together make the objective of a run.
 
+use lh_core::check::Check;
 use lh_core::score::{Direction, Objective};
 use lh_core::settings::Settings;
 use serde::Serialize;
@@ -72,6 +73,12 @@ impl Aim {
 }
 
 impl Config {
+    /// The shell commands that the user gave the harness to run: the checks, and that of the score.
+    pub(crate) fn shell_commands(&self) -> impl Iterator<Item = &str> {
+        let checks = self.settings.checks.iter().flat_map(Check::shell_commands);
+        checks.chain(self.settings.objective.iter().map(|objective| objective.command.as_str()))
+    }
+
     /// Puts the keys together, once every source has been laid.
     pub(super) fn settle_objective(&mut self) -> Result<()> {
         let Aim { minimize, maximize, target } = self.aim.clone();

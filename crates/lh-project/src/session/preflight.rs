@@ -72,10 +72,10 @@ fn readiness(diagnosis: &Diagnosis) -> Result<Vec<Notice>> {
 
 /// No role can change such a check, so the run could never complete.
 fn refuse_unparsable_checks(config: &Config) -> Result<()> {
-    let mut commands = config.settings.checks.iter().flat_map(|check| check.shell_commands());
+    let mut commands = config.shell_commands();
     match commands.find_map(|command| Some((command, lh_audit::syntax_fault(command)?))) {
         Some((command, fault)) => Err(Error::refused(format!("the shell cannot parse the check {command:?}: {fault}"))
-            .with_hint("mend it in --check, or under `check` in the config")),
+            .with_hint("mend it in --check, --minimize or --maximize, or under that key in the config")),
         None => Ok(()),
     }
 }

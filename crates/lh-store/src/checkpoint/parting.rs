@@ -18,6 +18,8 @@ pub(crate) struct Parted {
     pub(crate) users: BTreeMap<Vec<u8>, Option<Entry>>,
     /// Those in which the user edited what the run had written.
     pub(crate) mixed: BTreeSet<Vec<u8>>,
+    /// The others that differ: they changed only while no executor ran.
+    pub(crate) meanwhile: BTreeSet<Vec<u8>>,
 }
 
 impl History {
@@ -41,6 +43,7 @@ impl History {
         for difference in &differences {
             if parted.users.get(&difference.path).is_some_and(|file| is_same(file.as_ref(), difference.new)) {
                 parted.users.remove(&difference.path);
+                parted.meanwhile.insert(difference.path.clone());
             }
         }
         Ok(parted)

@@ -46,6 +46,8 @@ pub struct Proposed {
     pub commits: usize,
     /// Files that the run changed, and that are not in them: its task and plan, and what git ignores or cannot hold.
     pub left_out: Vec<WorkPath>,
+    /// Files whose changes count as the user's, since no executor ran then. A background job may have made them.
+    pub meanwhile: Vec<WorkPath>,
     /// Files that a key was kept out of.
     pub withheld: Vec<WorkPath>,
     /// The pull request's address, if the branch was pushed.
@@ -128,7 +130,8 @@ impl Proposal {
         let mut kept_out =
             BTreeSet::from_iter(history.changed_copies_of(state.goal(), &start.seen.snapshot, &last.snapshot)?);
         kept_out.extend(self.leave_out.iter().map(|path| path.as_bytes().to_vec()));
-        let mut work = Work { branch, history, state, kept_out, mixed: BTreeSet::new(), left_out: BTreeSet::new() };
+        let (mixed, left_out, meanwhile) = Default::default();
+        let mut work = Work { branch, history, state, kept_out, mixed, left_out, meanwhile };
         let is_whole = tip.is_none() && stages.len() == 1;
         let (mut head, mut way, mut drafts) = (tip.clone().or(record.base.clone()), way, Vec::new());
         let parent = head.clone();
@@ -178,7 +181,7 @@ impl Proposal {
             }
         }
         let (left_out, withheld, url) = (paths(work.left_out), branch.withheld(), record.url.filter(|_| self.push));
-        Ok(Proposed { tip: newest, commits: drafts.len(), left_out, withheld, url })
+        Ok(Proposed { tip: newest, commits: drafts.len(), left_out, meanwhile: paths(work.meanwhile), withheld, url })
     }
 }
 

@@ -28,6 +28,8 @@ pub(super) struct Work<'a> {
     pub(super) mixed: BTreeSet<Vec<u8>>,
     /// Files that the run changed, and that git does not take.
     pub(super) left_out: BTreeSet<Vec<u8>>,
+    /// Files that changed only while no executor ran.
+    pub(super) meanwhile: BTreeSet<Vec<u8>>,
 }
 
 impl Work<'_> {
@@ -36,6 +38,7 @@ impl Work<'_> {
         let (Branch { git, repo, run, withholding, .. }, history) = (self.branch, self.history);
         let mut parted = history.part(run, &from.snapshot, &to.snapshot, &self.state.users_edits(from, to))?;
         self.left_out.extend(self.kept_out.iter().filter(|path| parted.users.remove(*path).is_some()).cloned());
+        self.meanwhile.append(&mut parted.meanwhile);
         let is_changed = |path: &[u8]| parted.users.contains_key(path);
 
         let root = history.tree(&to.snapshot)?;

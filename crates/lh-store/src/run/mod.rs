@@ -49,6 +49,7 @@ pub(crate) mod names {
     pub(crate) const HEARTBEAT: &str = "heartbeat";
     pub(crate) const MANIFEST: &str = "manifest.json";
     pub(crate) const WARNINGS: &str = "warnings.json";
+    pub(crate) const SCREEN: &str = "screen.json";
     pub(crate) const REPORT: &str = "logs/report.json";
     pub(crate) const ROUNDS: &str = "rounds";
     pub(crate) const CONTRACT: &str = "contract.md";

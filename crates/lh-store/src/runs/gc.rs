@@ -17,7 +17,7 @@ use crate::{Git, Root, Run, disk};
 
 /// What the harness makes in a run folder beside its header. The journal goes first, so that a run
 /// that was only partly removed counts as blank, and goes next time.
-const RECORDS: [&str; 15] = [
+const RECORDS: [&str; 19] = [
     names::JOURNAL,
     names::BLOBS,
     names::EPISODES,
@@ -25,11 +25,15 @@ const RECORDS: [&str; 15] = [
     names::HEARTBEAT,
     names::MANIFEST,
     names::WARNINGS,
+    names::KEYS,
+    names::SCREEN,
     names::REPORT,
     names::ROUNDS,
     names::CONTRACT,
     names::REQUIREMENTS,
     names::ISSUES,
+    names::REVIEW,
+    names::BRANCHES,
     names::USAGE,
     names::SPEC,
     names::FLEET,

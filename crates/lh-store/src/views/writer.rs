@@ -143,6 +143,12 @@ impl Writer {
             let prompt = self.prompts.show(*duty, *episode, self.round, blob_text(&self.run, prompt));
             self.page.episodes.push(Section::new(*episode, prompt));
         }
+        // Also on a page that is not written again, or the next page would take the episode for an open lane's.
+        if let Event::EpisodeEnded { episode, ending, reply, .. } = event
+            && let Some(section) = self.page.episodes.iter_mut().find(|section| section.episode == *episode)
+        {
+            section.end(&self.run, ending, reply.as_ref());
+        }
         if self.round < self.first_round {
             return result;
         }
@@ -150,12 +156,6 @@ impl Writer {
         self.page.story += &told;
         self.page.is_stale |= !told.is_empty();
         result.and(match event {
-            Event::EpisodeEnded { episode, ending, reply, .. } => {
-                if let Some(section) = self.page.episodes.iter_mut().find(|section| section.episode == *episode) {
-                    section.end(&self.run, ending, reply.as_ref());
-                }
-                Ok(())
-            }
             Event::Pictured(shot) => {
                 let file = self.run.round_dir(self.round).join(shot.file_name());
                 self.run.blob(&shot.blob).and_then(|image| write(&self.run, &file, &image))

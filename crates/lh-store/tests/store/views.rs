@@ -14,7 +14,8 @@ use serde_json::json;
 use crate::play::*;
 use crate::rig::*;
 
-const VIEWS: [&str; 7] = ["logs", "rounds", "spec", "contract.md", "requirements.md", "issues.md", "usage.md"];
+const VIEWS: [&str; 8] =
+    ["logs", "rounds", "spec", "contract.md", "requirements.md", "issues.md", "review.md", "usage.md"];
 
 fn views(run: &Run) -> Picture {
     let mut views = picture(run.dir());

@@ -120,3 +120,24 @@ fn stages_share_a_workspace_however_their_files_were_saved() {
     assert_eq!(rig.read(&format!("{TRIALS}/bare/1/workspace/told")), "first é\nsecond\n");
     assert_eq!(json!([column(&rig, "passes"), column(&rig, "claims")]), json!([[1], [0]]));
 }
+
+#[test]
+#[ignore = "needs namespaces, bash and Python"]
+fn the_loop_speeds_up_a_real_program_and_undoes_a_later_step_that_slows_it() {
+    let (rig, tasks) = (Rig::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../tasks"));
+    rig.write("journal", fs::read(format!("{tasks}/slow-search/solution/files/search.py")).unwrap());
+    let agent = r#"cat >/dev/null
+case $LH_HARNESS_ROLE.$LH_HARNESS_ROUND in
+manager.*) echo '{"requirements": [{"id": "R1", "text": "It is right."}], "next": "cli", "step": {"goal": "Speed it up.", "requirements": ["R1"]}}' ;;
+cli_executor.1) cat "$JOURNAL" >search.py; echo Indexed. ;;
+cli_executor.*) echo 'plain = Index.search; Index.search = lambda *args: [plain(*args) for _ in range(200)][0]' >>search.py; echo Tuned. ;;
+cli_auditor.*) echo '{"integrity": "clean", "contract": "aligned", "verdicts": [{"requirement": "R1", "status": "pass", "evidence": "seen"}]}' ;;
+*) echo Done. ;;
+esac"#;
+    rig.write("agent.sh", agent);
+    let mut evaluation = rig.evaluation("--task slow-search --arm full --trials 1 --max-rounds 2");
+    evaluation.args(["--tasks", tasks]);
+    let (table, _) = expect(0, evaluation);
+    assert_eq!(json!([column(&rig, "passes"), column(&rig, "claims")]), json!([[1], [1]]), "{table}");
+    assert_eq!(rig.read("eval-results/trials/slow-search/full/1/workspace/search.py"), rig.read("journal"));
+}

@@ -36,6 +36,10 @@ impl RunState {
     pub(super) fn advance(&mut self, now: Timestamp, taken_up: bool) {
         if !taken_up && self.gate.is_none() {
             self.spending.elapsed += now.since(self.now);
+            let is_executing = self.running.as_ref().is_some_and(|running| running.role.is_executor());
+            if !is_executing && self.wait.is_none() && self.awaiting().is_none() {
+                self.spending.overhead += now.since(self.now);
+            }
         }
         self.seq += 1;
         self.now = now;

@@ -7,14 +7,43 @@ use crate::EpisodeId;
 use crate::agent::{Role, Usage};
 use crate::journal::{BudgetKind, Event, Gate, Note, Stall};
 use crate::machine::{Memo, RunState};
-use crate::settings::Backend;
+use crate::settings::{Backend, Budget};
+
+/// Judging a step and then closing take about as much as the planning, checks and audits of this many rounds.
+const OVERHEADS_TO_CLOSE: f64 = 2.0;
 
 impl RunState {
     /// Whether the episodes in flight should be ended, now that they have used this much.
     pub(crate) fn would_overspend(&self, used: impl Fn(EpisodeId) -> Usage) -> bool {
         let mut total = self.spending.total.usage;
         self.in_flight().for_each(|running| total += self.priced(used(running.episode), &running.backend));
-        self.budget_spent_by(&total).is_some()
+        let budget = self.running.as_ref().map_or(self.settings.budget, |running| self.budget_for(running.role));
+        self.budget_spent_by(&budget, &total).is_some()
+    }
+
+    /// The totals at which an episode of `role` is ended. Where the score alone would complete the run, one
+    /// more experiment must not spend what the closing needs. It always gets half of what is left.
+    pub(in crate::machine) fn budget_for(&self, role: Role) -> Budget {
+        let (mut budget, spending) = (self.settings.budget, &self.spending);
+        if !role.is_executor() || !self.could_close_on_score() {
+            return budget;
+        }
+        let share = OVERHEADS_TO_CLOSE / f64::from(self.rounds_run().saturating_sub(1).max(1));
+        let reserve = |overhead: f64, left: f64| (overhead * share).min(left / 2.0).max(0.0);
+        let mut others = Usage::default();
+        spending.by_role().filter(|(role, _)| !role.is_executor()).for_each(|(_, spent)| others += spent.usage);
+        if let Some(most) = &mut budget.max_cost_usd {
+            *most -= reserve(others.cost_usd.unwrap_or(0.0), *most - self.money_spent());
+        }
+        if let Some(most) = &mut budget.max_tokens {
+            let left = most.saturating_sub(spending.total.usage.total_tokens());
+            *most -= reserve(others.total_tokens() as f64, left as f64) as u64;
+        }
+        if let Some(most) = &mut budget.max_time {
+            let left = most.saturating_sub(spending.elapsed);
+            *most = most.saturating_sub(spending.overhead.mul_f64(share).min(left / 2));
+        }
+        budget
     }
 
     /// Whether the budget can be why the running episode stopped. Beside lanes it has only a share of that.
@@ -27,11 +56,11 @@ impl RunState {
 
     /// The budget, other than rounds, that allows no further episode.
     pub(in crate::machine) fn spent_budget(&self) -> Option<BudgetKind> {
-        self.budget_spent_by(&self.spending.total.usage).or(self.is_out_of_time().then_some(BudgetKind::Time))
+        let spent = self.budget_spent_by(&self.settings.budget, &self.spending.total.usage);
+        spent.or(self.is_out_of_time().then_some(BudgetKind::Time))
     }
 
-    fn budget_spent_by(&self, usage: &Usage) -> Option<BudgetKind> {
-        let budget = &self.settings.budget;
+    fn budget_spent_by(&self, budget: &Budget, usage: &Usage) -> Option<BudgetKind> {
         let cost = usage.cost_usd.unwrap_or(0.0) + self.spending.estimated_cost();
         if budget.max_cost_usd.is_some_and(|most| cost >= most) {
             Some(BudgetKind::Cost)
@@ -50,7 +79,7 @@ impl RunState {
 
     /// The part of the money left that one episode may spend, so that those beside it cannot spend the same.
     pub(in crate::machine) fn cost_share(&self, role: Role) -> Option<f64> {
-        let most = self.settings.budget.max_cost_usd?;
+        let most = self.budget_for(role).max_cost_usd?;
         let has_company = !self.ahead.running.is_empty() || (role.is_executor() && !self.steps_for_lanes().is_empty());
         Some((most - self.money_spent()).max(0.0) / f64::from(if has_company { self.settings.parallel + 1 } else { 1 }))
     }

@@ -55,13 +55,14 @@ impl Decision {
             None if state.scoreboard.has_waited && change != Change::Worse => Subject::Later,
             None => Subject::Outside,
         };
-        let Sampling { samples, unit, slowest, .. } = sampling;
+        let Sampling { samples, unit, on_stderr, slowest, .. } = sampling;
         let mut measurement = Measurement {
             round: step.map_or(state.history.present.round, |round| round.index),
             subject,
             score: found.is_ok().then(|| noise::score(&samples)),
             samples,
             unit,
+            on_stderr,
             change,
             kept: matches!(subject, Subject::Start | Subject::Outside),
             duration: slowest,
@@ -208,13 +209,13 @@ impl RunState {
         Some(Undo::new(round.start.clone(), cause))
     }
 
-    /// Whether it beats every earlier score, accepted or not.
+    /// Whether it is the open round's, and beats every earlier score, accepted or not. An idle step sets no record.
     fn is_record(&self, point: &Measurement) -> bool {
         let (Some(objective), Some(score)) = (&self.settings.objective, point.score) else { return false };
         let earlier = self.measurements().filter(|other| other.evidence.id != point.evidence.id);
         let margin = point.noise().unwrap_or_default();
         point.subject == Subject::Step
-            && self.round.is_some()
+            && self.round.as_ref().is_some_and(|round| round.index == point.round)
             && earlier.filter_map(|other| other.score).all(|other| objective.direction.gain(other, score) > margin)
     }
 
@@ -239,20 +240,26 @@ impl RunState {
         !has_target && self.momentum.refusals == 0 && self.wants_another_gain() && self.is_ready_to_close()
     }
 
-    /// Whether a run with no target has beaten its start, has met its contract, and is out of budget or of ideas.
+    /// Whether the run has reached its target, or with none has beaten its start, and has met its contract.
+    pub(super) fn could_close_on_score(&self) -> bool {
+        self.settings.objective.is_some()
+            && self.best_score().is_some_and(|best| self.shortfall(best).is_none())
+            && self.contract.required().next().is_some()
+            && self.contract.required().all(|known| known.ever_verified)
+    }
+
+    /// Whether it could close, and is out of budget or of ideas.
     fn has_run_its_course(&self) -> bool {
-        self.settings.objective.as_ref().is_some_and(|objective| objective.target.is_none())
+        self.could_close_on_score()
             && (self.gate_before_round().is_some() || self.is_nearly_spent() || self.idle_turns().is_some())
             && self.halting.is_none()
             && self.round.is_none()
             && self.turn.new_messages == 0
             && self.contract.proposals.is_empty()
-            && self.contract.required().all(|known| known.ever_verified)
-            && self.best_score().is_some_and(|best| self.has_beaten_its_start(best))
     }
 
     /// A run that spends its last money on a step cannot pay for the audit that would complete it.
-    fn is_nearly_spent(&self) -> bool {
+    pub(super) fn is_nearly_spent(&self) -> bool {
         let (budget, usage) = (&self.settings.budget, &self.spending.total.usage);
         let shares = [
             budget.max_cost_usd.map(|most| self.money_spent() / most),

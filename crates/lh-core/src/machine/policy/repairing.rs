@@ -37,7 +37,10 @@ impl Decision {
         let was_idle = round.repairing.as_ref().is_some_and(|(files, checks)| {
             state.latest_snapshot() == Some(files) && *checks == failing && ending == Some(&Ending::Finished)
         });
+        // What is left of the budget is for the closing.
+        let was_last = ending != Some(&Ending::Finished) && state.could_close_on_score() && state.is_nearly_spent();
         let can_repair = is_mendable
+            && !was_last
             && !was_idle
             && round.repairs < state.settings.repair_attempts
             && round.step.may_run_again()
