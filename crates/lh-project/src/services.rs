@@ -1,12 +1,12 @@
 //! Finding and ending the processes of a run's services.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lh_core::agent::{Agent, Episode, Outcome, Recorder};
+use lh_core::agent::{Agent, Ending, Episode, Outcome, Recorder};
 use lh_core::machine::{Process, RunState, Services};
-use lh_core::{Cancel, EpisodeId, PortError, async_trait};
+use lh_core::{Cancel, EpisodeId, HarnessBuilder, PortError, async_trait};
 use lh_sandbox::{end_survivors, survivors};
 
 use crate::error::Result;
@@ -28,43 +28,58 @@ pub(crate) async fn end_all(state: &RunState, grace: Duration) -> Result<()> {
     Ok(())
 }
 
-/// An agent that also answers for the services that an earlier process released, so that a resumed run
-/// notices their end, and a rollback can end them.
-pub(crate) struct Heir {
-    agent: Arc<dyn Agent>,
+/// The services that an earlier process released.
+#[derive(Clone, Default)]
+pub(crate) struct Released {
     trees: BTreeMap<EpisodeId, Vec<String>>,
+    agents: BTreeSet<String>,
     grace: Duration,
 }
 
-impl Heir {
-    pub(crate) fn wrap(
-        agent: Arc<dyn Agent>,
-        trees: &BTreeMap<EpisodeId, Vec<String>>,
-        grace: Duration,
-    ) -> Arc<dyn Agent> {
-        if trees.is_empty() { agent } else { Arc::new(Self { agent, trees: trees.clone(), grace }) }
+impl Released {
+    pub(crate) fn of(state: &RunState, grace: Duration) -> Self {
+        let trees = state.services().map(|it| (it.episode, it.trees.to_vec())).collect();
+        Self { trees, agents: state.leftovers().map(|left| left.agent).collect(), grace }
+    }
+
+    /// Answers for them in the names of their agents, which a rollback lacks and a resume may have replaced.
+    pub(crate) fn claim(&self, builder: HarnessBuilder) -> HarnessBuilder {
+        let heir = Arc::new(Heir(None, self.clone()));
+        self.agents.iter().fold(builder, |builder, name| builder.named_agent(name, heir.clone()))
+    }
+
+    /// `agent`, answering for them too.
+    pub(crate) fn wrap(&self, agent: Arc<dyn Agent>) -> Arc<dyn Agent> {
+        if self.trees.is_empty() { agent } else { Arc::new(Heir(Some(agent), self.clone())) }
     }
 }
+
+/// Lets a run notice the end of released services, and a rollback end them.
+struct Heir(Option<Arc<dyn Agent>>, Released);
 
 #[async_trait]
 impl Agent for Heir {
     async fn run(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        self.agent.run(episode, recorder, cancel).await
+        let Some(agent) = &self.0 else { return Outcome::ended(Ending::Interrupted) };
+        agent.run(episode, recorder, cancel).await
     }
 
     fn wrapped(&self) -> Option<&dyn Agent> {
-        Some(&*self.agent)
+        self.0.as_deref()
     }
 
     async fn end_leftovers(&self, episode: EpisodeId) -> Result<(), PortError> {
-        for tree in self.trees.get(&episode).into_iter().flatten() {
-            end_survivors(tree, self.grace).await?;
+        for tree in self.1.trees.get(&episode).into_iter().flatten() {
+            end_survivors(tree, self.1.grace).await?;
         }
-        self.agent.end_leftovers(episode).await
+        let Some(agent) = &self.0 else { return Ok(()) };
+        agent.end_leftovers(episode).await
     }
 
     fn reap_leftovers(&self, episode: EpisodeId) -> bool {
-        let have_ended = |trees: &Vec<String>| trees.iter().all(|tree| survivors(tree).is_empty());
-        self.trees.get(&episode).map_or_else(|| self.agent.reap_leftovers(episode), have_ended)
+        match self.1.trees.get(&episode) {
+            Some(trees) => trees.iter().all(|tree| survivors(tree).is_empty()),
+            None => self.0.as_ref().is_some_and(|agent| agent.reap_leftovers(episode)),
+        }
     }
 }

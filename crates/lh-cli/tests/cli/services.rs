@@ -11,7 +11,7 @@ fn serving() -> (Rig, String) {
     let step = json!({"goal": "Serve", "requirements": ["R1"]});
     let plan = json!({"requirements": [requirement], "next": "cli", "steps": [step], "then": "done"});
     rig.script("manager", [say(plan), say(json!({"next": "blocked"}))]);
-    rig.script("executor", ["(env -i \"$(command -v sleep)\" 120 >/dev/null 2>&1 & echo $! > pid)"]);
+    rig.script("executor", ["(env -i \"$(command -v sleep)\" 300 >/dev/null 2>&1 & echo $! > pid)"]);
     let ended = rig.run(&[]).exits(0);
     let pid = rig.read("pid").trim().to_owned();
     assert!(ended.stderr.contains(&format!("process {pid}")), "{}", ended.stderr);
@@ -30,7 +30,7 @@ fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
     rig.lh(&["resume"]).exits(0);
     assert_eq!(rig.report()["services"], status(&rig)["services"]);
     rig.lh(&["stop", "--if-live"]).exits(0);
-    assert!(rig.lh(&["status"]).stdout.contains("sleep 120"));
+    assert!(rig.lh(&["status"]).stdout.contains("sleep 300"));
 
     rig.lh(&["stop"]).exits(0).says(&format!("process {pid}"));
     until("the service to go", || !std::path::Path::new(&format!("/proc/{pid}")).exists());
@@ -43,4 +43,13 @@ fn a_service_is_listed_until_stop_ends_it_and_is_then_not_verified() {
     assert!(shown.contains("stopped") && !shown.contains("verified  R1"), "{shown}");
     rig.lh(&["stop"]).exits(0).says("nothing to stop");
     rig.lh(&["resume"]).exits(4);
+}
+
+#[test]
+fn a_rollback_ends_the_service_of_an_undone_round_and_no_other() {
+    let (rig, pid) = serving();
+    rig.lh(&["rollback", "--round", "1"]).exits(0);
+    assert_eq!(status(&rig)["services"][0]["processes"][0]["pid"].to_string(), pid);
+    rig.lh(&["rollback", "--round", "0"]).exits(0);
+    until("the service to go", || !std::path::Path::new(&format!("/proc/{pid}")).exists());
 }

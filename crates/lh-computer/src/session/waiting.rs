@@ -16,7 +16,11 @@ const GLANCE: Duration = Duration::from_millis(100);
 const SETTLING: Duration = Duration::from_secs(3);
 /// How long a running copy gets to show what a program handed over before it exited.
 const HANDING_OVER: Duration = Duration::from_secs(10);
+/// A program's first window is often an empty frame, which takes no keys until its document has loaded.
+const LOADING: Duration = Duration::from_secs(1);
 const OUTPUT_BYTES: usize = 4_000;
+/// What a program says on its way to a window is mostly noise.
+const CHATTER_BYTES: usize = 600;
 
 impl Session {
     /// After input, waits until the focused program has read it and the screen has been still for `quiet`.
@@ -63,14 +67,19 @@ impl Session {
         let before = self.input(titles).await?;
         let launcher = self.launcher.as_ref().ok_or_else(|| Error::failed("this server starts no programs"))?;
         let (mut process, mut output) = (launcher.start(program, args)?, HeadAndTail::new(OUTPUT_BYTES));
-        let mut deadline = self.deadline;
+        let (mut deadline, mut has_settled) = (self.deadline, false);
         let (has_failed, news) = loop {
             let exit = timeout(GLANCE, process.wait(|_, bytes| output.push(bytes))).await.ok();
             let ended = exit.filter(|_| !process.tree().is_alive());
             let opened = self.link.with(titles).await?.into_iter().find(|window| !before.contains(window));
             match (ended, opened) {
                 (Some(exit), _) if !exit.success() => break (true, format!("{} ended ({exit})", json!(program))),
-                (_, Some((_, title))) => break (false, format!("It opened {}.", json!(title))),
+                (_, Some(_)) if !has_settled => has_settled = self.settle(LOADING).await.map(|()| true)?,
+                (_, Some((_, title))) => {
+                    let all = std::mem::replace(&mut output, HeadAndTail::new(CHATTER_BYTES));
+                    output.push(all.text().as_bytes());
+                    break (false, format!("It opened {}.", json!(title)));
+                }
                 (Some(_), _) if Instant::now() >= deadline => break (false, "It ended, with no new window.".into()),
                 (None, _) if Instant::now() >= deadline => break (false, "It runs, with no window yet.".into()),
                 (Some(_), _) => deadline = deadline.min(Instant::now() + HANDING_OVER),

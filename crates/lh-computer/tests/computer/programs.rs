@@ -25,6 +25,17 @@ async fn a_program_that_fails_gives_its_error_output() {
 }
 
 #[tokio::test]
+#[ignore = "needs Xvfb and xev"]
+async fn a_program_that_opens_a_window_gives_only_the_ends_of_its_output() {
+    let rig = Rig::new().await;
+    let mut client = Client::of(rig.launching(&rig));
+    let command = "sh -c 'seq 2000; exec xev >/dev/null'";
+    let said = client.call("launch", json!({"command": command})).await;
+    assert!(said.starts_with("It opened \"Event Tester\".\nIts output: \"1\\n2"), "{said}");
+    assert!(said.ends_with("2000\"") && said.len() < 1_000, "{said}");
+}
+
+#[tokio::test]
 #[ignore = "needs Xvfb, at-spi2-core, LibreOffice and Chromium"]
 async fn a_program_that_the_user_has_open_gets_a_second_copy_whose_window_can_be_read() {
     let programs = [

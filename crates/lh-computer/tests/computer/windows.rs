@@ -22,6 +22,18 @@ async fn with_no_window_manager_a_window_is_kept_on_the_screen() {
 }
 
 #[tokio::test]
+#[ignore = "needs Xvfb"]
+async fn with_no_window_manager_the_window_that_would_get_the_keys_is_listed_as_focused() {
+    let rig = Rig::new().await;
+    let (canvas, mut client) = (Canvas::on(&rig), Client::of(rig.server()));
+    canvas.open("old", (0, 0), (300, 200), 0xff);
+    client.call("focus_window", json!({"title": "old"})).await;
+    canvas.open("new", (400, 0), (300, 200), 0xff);
+    assert_eq!(client.window("new").await["focused"], true);
+    assert_eq!(client.window("old").await["focused"], false);
+}
+
+#[tokio::test]
 #[ignore = "needs Xvfb and openbox"]
 async fn a_window_is_maximised_resized_and_moved_with_or_without_a_window_manager() {
     for has_manager in [false, true] {

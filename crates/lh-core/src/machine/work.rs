@@ -139,6 +139,8 @@ pub struct StartedService<'a> {
     pub episode: EpisodeId,
     /// Its round.
     pub round: u32,
+    /// Whether that was a GUI step, so that they may have windows.
+    pub gui: bool,
     /// The requirements that they serve.
     pub requirements: &'a [RequirementId],
     /// The [names](crate::agent::Outcome::trees) that find them.
@@ -183,9 +185,10 @@ impl RunState {
     pub fn services(&self) -> impl Iterator<Item = StartedService<'_>> {
         let is_kept = |left: &Left| self.is_service(left) || self.outlives_the_run(left);
         let services = self.processes.left.iter().filter(move |left| is_kept(left) && !left.trees.is_empty());
-        services.map(|Left { episode, round, serves, trees, .. }| StartedService {
+        services.map(|Left { episode, round, gui, serves, trees, .. }| StartedService {
             episode: *episode,
             round: *round,
+            gui: *gui,
             requirements: serves,
             trees,
         })

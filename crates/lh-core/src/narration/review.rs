@@ -47,6 +47,8 @@ impl Serialize for Remark {
     }
 }
 
+const PROCESSES_NAMED: usize = 3;
+
 /// The [review list](RunState::review), for the user.
 pub fn review(state: &RunState, services: &Services) -> Vec<Remark> {
     state.review(services).into_iter().map(|concern| remark(state, concern, Reader::User)).collect()
@@ -177,7 +179,10 @@ pub(super) fn remark(state: &RunState, concern: Concern, reader: Reader) -> Rema
                 advice = say!("To end it:", "结束它：");
                 commands.push(("stop", String::new()));
             }
-            (Plain, say!("running", "仍在运行"), Text::joined(processes(service)))
+            // A browser alone has a dozen.
+            let more = service.processes.len().saturating_sub(PROCESSES_NAMED);
+            let rest = (more > 0).then(|| say!("and {more} more", "另有 {more} 个"));
+            (Plain, say!("running", "仍在运行"), Text::joined(processes(service).take(PROCESSES_NAMED).chain(rest)))
         }
         Concern::ServiceStopped { requirement } => {
             let name = named(requirement);

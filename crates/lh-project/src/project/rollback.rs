@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use lh_core::SnapshotId;
+use lh_core::desk::Screen;
 use lh_core::journal::{End, Event};
 use lh_core::ledger::{Rollback, RollbackCause};
 use lh_core::machine::{DEATH_MARGIN, RollbackTarget, RunState};
@@ -10,9 +11,11 @@ use lh_core::workspace::{Scope, SideEffect, WorkPath, Workspace};
 use lh_store::{Checkpoints, RestorePreview};
 
 use super::ProjectRun;
+use crate::command_line::CommandLine;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::notice::Notice;
+use crate::services::{Released, processes};
 use crate::session;
 use crate::site::{Site, checkpoint_options};
 
@@ -51,10 +54,12 @@ impl ProjectRun {
         let live = self.take()?;
         let before = live.run().state()?;
         self.check_branch(&before)?;
+        self.spare_open_programs(&before)?;
         let (config, seq) = (self.saved(&before)?, before.seq());
+        let released = Released::of(&before, config.setup.grace);
         drop(before);
         let site = Site::open(&self.project.host, &self.runs, &live, &config).await?;
-        let state = site.builder().build().roll_back(target).await?;
+        let state = released.claim(site.builder()).build().roll_back(target).await?;
         for entry in live.run().entries_after(seq)? {
             for event in entry?.events {
                 if let Event::RolledBack(rollback @ Rollback { cause: RollbackCause::User, .. }) = event {
@@ -66,6 +71,17 @@ impl ProjectRun {
             Some(End::Failed { message, hint, .. }) => Error::failed(message).with_hint_if(hint.as_deref()),
             _ => Error::failed("the rollback was stopped before it changed anything"),
         })
+    }
+
+    /// A rollback closes the programs that GUI steps left open, and the user may have worked on in them since.
+    fn spare_open_programs(&self, state: &RunState) -> Result<()> {
+        let trees = state.services().filter(|service| service.gui).flat_map(|service| service.trees);
+        let open = trees.flat_map(|tree| processes(tree)).next();
+        let Some(open) = open.filter(|_| state.environment().screen != Screen::Virtual) else { return Ok(()) };
+        let line = CommandLine::new(&self.project.host.command_name, self.records.id(), &self.project.place);
+        let cause = format!("a program that the run opened could save the undone work back: {:?}", open.command);
+        let cure = format!("save what is yours, close it or run `{}`, and roll back again", line.command("stop", ""));
+        Err(Error::refused(cause).with_hint(cure))
     }
 
     /// Puts back only these files or folders, after saving what is there. To the run, that is an edit of the user's.

@@ -1,6 +1,6 @@
 //! One stretch of a run in this process, from its opening lines to its reply.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lh_core::machine::RunState;
@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::manifest::Keeper;
 use crate::notice::Notice;
-use crate::services::Heir;
+use crate::services::Released;
 use crate::site::{Enclosure, Site, agents};
 use crate::supervisor::Opened;
 
@@ -68,12 +68,13 @@ impl Session<'_> {
         let options = |backend| Ok((backend, agents::options(host, config, backend)?));
         let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
         let released = match opening {
-            Opening::Resume { .. } => run.state()?.services().map(|it| (it.episode, it.trees.to_vec())).collect(),
-            _ => BTreeMap::new(),
+            Opening::Resume { .. } => Released::of(&run.state()?, config.setup.grace),
+            _ => Released::default(),
         };
+        builder = released.claim(builder);
         for name in BTreeSet::from_iter(agents::players(&config.settings).map(|player| player.agent)) {
             let agent = agents::agent(host, config, &site.sandbox, &name)?;
-            let agent = Heir::wrap(screen.wrap(agent), &released, config.setup.grace);
+            let agent = released.wrap(screen.wrap(agent));
             builder = builder.named_agent(&name, supervisor.wrap(&name, agent));
         }
         let lanes = site.lanes(host, self.runs, config, supervisor)?;

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use lh_mock_model::{User, isolate};
 use serde_json::{Value, json};
 
 use super::screens::{ask, gui_step, note, with_xvfb};
@@ -53,22 +54,23 @@ fn an_auditor_gets_the_earlier_version_of_a_changed_binary_file_and_of_no_privat
 }
 
 #[test]
-#[ignore = "needs Xvfb and LibreOffice"]
+#[ignore = "needs namespaces, Xvfb and LibreOffice"]
 fn every_role_can_convert_a_document_and_none_is_served_by_the_executors_instance() {
+    let Some(_isolated) = isolate(User::Ordinary) else { return };
     let rig = with_office();
     let converts = |role| format!("{CONVERT} && grep -q %PDF report.pdf && touch {}", note(&rig, role));
-    let convert_step = crate::rig::plan("R2");
+    let check = format!("test -f R2 && {CONVERT} --outdir checked && grep -q %PDF checked/report.pdf");
+    let convert_step = crate::rig::plan("R2").replace("test -f R2", &check);
     rig.script("manager", [gui_step(), format!("{}; {convert_step}", converts("manager")), done()]);
     let gui = format!("{}; echo delivered > report.pdf; touch R1; echo Open.", launch(OPEN_REPORT, "report.csv"));
     let cli = format!("grep -q delivered report.pdf && {CONVERT} --outdir out && touch R2; echo Converted.");
     rig.script("executor", [gui, cli]);
-    rig.script("auditor", [format!("{CONVERT} --outdir new; grep -q %PDF new/report.pdf && {}", approve())]);
-    let check = format!("{CONVERT} --outdir checked && grep -q %PDF checked/report.pdf");
-    rig.run(&[&FLAGS[..], &["--check", &check]].concat()).exits(0);
+    rig.script("auditor", [format!("{}; {}", converts("auditor"), approve()), approve()]);
+    rig.run(&FLAGS).exits(0);
 
     assert_eq!(rig.read("report.pdf"), "delivered\n");
-    assert!(rig.has("out/report.pdf") && rig.has(&note(&rig, "manager")));
-    assert!(!rig.has("new") && !rig.has("checked") && !rig.has(".~lock.report.csv#"));
+    assert!(rig.has("out/report.pdf") && ["manager", "auditor"].iter().all(|role| rig.has(&note(&rig, role))));
+    assert!(!rig.has("checked") && !rig.has(".~lock.report.csv#") && !rig.home.join(".config/libreoffice").exists());
 }
 
 #[test]
@@ -104,24 +106,54 @@ fn a_rollback_closes_the_windows_that_an_accepted_step_opened_too() {
     assert!(rig.read(note(&rig, "after")).contains("No window is open"));
 }
 
-#[test]
-#[ignore = "needs Xvfb, at-spi2-core and mousepad"]
-fn a_program_that_is_to_stay_open_outlives_the_run_with_its_screen_until_it_is_stopped() {
-    let mut rig = with_xvfb();
+/// A complete run that has left an editor open, and the variables that lead to its screen.
+fn left_open() -> (Rig, [(String, String); 2]) {
+    let rig = with_xvfb();
     ["mousepad", "dbus-daemon"].into_iter().for_each(|tool| rig.provide(tool));
     let requirements = json!([{"id": "R1", "text": "The editor is left open", "service": true}]);
     let step = json!({"goal": "Open it", "requirements": ["R1"]});
     rig.script("manager", [say(json!({"requirements": requirements, "next": "gui", "step": step})), done()]);
     rig.script("executor", [format!("{}; echo Open.", launch("mousepad --disable-server", "Mousepad"))]);
     rig.run(&FLAGS).exits(0).says("the virtual screen stays").says("mousepad --disable-server");
-
     let screen: Value = serde_json::from_str(&rig.read(rig.records().join("screen.json"))).unwrap();
-    ["DISPLAY", "XAUTHORITY"].into_iter().for_each(|name| rig.set_var(name, screen[name].as_str().unwrap()));
+    (rig, ["DISPLAY", "XAUTHORITY"].map(|name| (name.into(), screen[name].as_str().unwrap().into())))
+}
+
+fn windows(rig: &Rig, screen: &[(String, String)]) -> String {
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list_windows"}});
     let list = format!("echo '{request}' | '{}' mcp computer", env!("CARGO_BIN_EXE_lh-harness"));
-    let listed = rig.program("sh").args(["-c", &list]).output().unwrap().stdout;
+    String::from_utf8(rig.program("sh").envs(screen.to_vec()).args(["-c", &list]).output().unwrap().stdout).unwrap()
+}
+
+#[test]
+#[ignore = "needs Xvfb, at-spi2-core and mousepad"]
+fn a_program_that_is_to_stay_open_outlives_the_run_with_its_screen_until_a_stop_or_a_rollback() {
+    for ending in [&["stop"][..], &["rollback", "--round", "0"]] {
+        let (rig, screen) = left_open();
+        let listed = windows(&rig, &screen);
+        rig.lh(ending).exits(0);
+        assert!(listed.contains("Mousepad"), "{listed}");
+        let socket = format!("/tmp/.X11-unix/X{}", &screen[0].1[1..]);
+        until("the screen to end", || !fs::exists(&socket).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb, at-spi2-core, mousepad and xev"]
+fn on_the_users_screen_a_rollback_waits_until_the_runs_programs_are_closed() {
+    let ((user, screen), mut rig) = (left_open(), with_xvfb());
+    rig.env.extend(screen.clone());
+    rig.provide("xev");
+    rig.script("executor", [format!("{}; touch R1; echo Open.", launch("xev", "Event Tester"))]);
+    let ended = rig.run(&FLAGS[2..]);
+    let (refusal, before, was_kept) = (rig.lh(&["rollback", "--round", "0"]), windows(&rig, &screen), rig.has("R1"));
     rig.lh(&["stop"]).exits(0);
-    assert!(String::from_utf8_lossy(&listed).contains("Mousepad"));
-    let socket = format!("/tmp/.X11-unix/X{}", &screen["DISPLAY"].as_str().unwrap()[1..]);
-    until("the screen to end", || !fs::exists(&socket).unwrap());
+    let (rollback, after) = (rig.lh(&["rollback", "--round", "0"]), windows(&rig, &screen));
+    user.lh(&["stop"]).exits(0);
+
+    ended.exits(0);
+    refusal.exits(2).says("could save the undone work back").says("stop r");
+    rollback.exits(0);
+    assert!(was_kept && !rig.has("R1"));
+    assert!(before.contains("Event Tester") && after.contains("Mousepad"), "{before}{after}");
 }

@@ -23,14 +23,15 @@ const SENSITIVE: u32 = 24;
 const SHOWING: u32 = 25;
 const TOLD: [(u32, &str); 5] = [(4, "checked"), (10, "expanded"), (12, "focused"), (20, "pressed"), (23, "selected")];
 
-pub(super) fn read(address: &str, window: &Window) -> Result<Reading> {
+/// `is_active` says whether the window has been given the keyboard.
+pub(super) fn read(address: &str, window: &Window, is_active: bool) -> Result<Reading> {
     let instead = "take a screenshot, and zoom";
     let bus = Bus::connect(address).map_err(|_| {
         Error::failed("this screen has no accessibility bus, which takes the packages at-spi2-core and dbus")
             .with_hint(instead)
     })?;
     let mut walk = Walk { bus, reading: Reading::default(), bytes: 0, deadline: Instant::now() + TIME };
-    let frame = walk.frame_of(window);
+    let frame = walk.frame_of(window, is_active);
     let frame = frame.ok_or_else(|| Error::failed("its program does not describe this window").with_hint(instead))?;
     walk.visit(&frame, Point { x: 0, y: 0 }, None, 0);
     Ok(walk.reading)
@@ -98,7 +99,7 @@ impl Walk {
     }
 
     /// X and AT-SPI share no id, so a window is known by its title, its place and its focus.
-    fn frame_of(&mut self, window: &Window) -> Option<Object> {
+    fn frame_of(&mut self, window: &Window, is_active: bool) -> Option<Object> {
         let registry = Object("org.a11y.atspi.Registry".into(), "/org/a11y/atspi/accessible/root".into());
         let programs = self.children(&registry)?;
         let frames = Vec::from_iter(programs.iter().filter_map(|program| self.children(program)).flatten());
@@ -106,7 +107,7 @@ impl Walk {
             let states = self.states(&frame).filter(|&states| has(states, SHOWING))?;
             let is_named = self.name(&frame).is_some_and(|name| !name.is_empty() && name.starts_with(&window.title));
             let is_there = self.place(&frame) == Some(window.place);
-            (is_named || is_there).then_some(((is_named, is_there, has(states, ACTIVE) == window.is_focused), frame))
+            (is_named || is_there).then_some(((is_named, is_there, has(states, ACTIVE) == is_active), frame))
         };
         let best = frames.into_iter().filter_map(likeness).max_by_key(|(likeness, _)| *likeness);
         self.reading.is_cut = false;

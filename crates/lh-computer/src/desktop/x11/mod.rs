@@ -130,7 +130,8 @@ impl Desktop for X11 {
     }
 
     fn read(&mut self, window: &Window) -> Result<Reading> {
-        accessibility::read(&self.text(self.screen.root, self.atoms.AT_SPI_BUS)?, window)
+        let is_active = self.focus_chain()?.contains(&window.id);
+        accessibility::read(&self.text(self.screen.root, self.atoms.AT_SPI_BUS)?, window, is_active)
     }
 
     fn check_input(&mut self) -> Result<()> {

@@ -34,7 +34,8 @@ pub(super) enum Pong {
 
 impl X11 {
     pub(super) fn describe_windows(&self) -> Result<Vec<Window>> {
-        let focused = self.focus_chain()?;
+        let stack = self.stack()?;
+        let focused = if self.has_manager()? { self.focus_chain()? } else { Vec::from_iter(stack.first().copied()) };
         let describe = |id| {
             let geometry = self.connection.get_geometry(id)?.reply()?;
             let corner = self.connection.translate_coordinates(id, self.screen.root, 0, 0)?.reply()?;
@@ -50,7 +51,7 @@ impl X11 {
             };
             Ok(Window { id, title, app, place, is_focused: focused.contains(&id) })
         };
-        self.stack()?.into_iter().filter_map(|id| unless_closed(describe(id)).transpose()).collect()
+        stack.into_iter().filter_map(|id| unless_closed(describe(id)).transpose()).collect()
     }
 
     pub(super) fn activate(&self, window: Id) -> Result<()> {
@@ -181,7 +182,7 @@ impl X11 {
     }
 
     /// The window that has the keyboard, and those that hold it.
-    fn focus_chain(&self) -> Result<Vec<Id>> {
+    pub(super) fn focus_chain(&self) -> Result<Vec<Id>> {
         let (mut chain, mut window) = (Vec::new(), self.connection.get_input_focus()?.reply()?.focus);
         while ![x11rb::NONE, InputFocus::POINTER_ROOT.into(), self.screen.root].contains(&window) {
             chain.push(window);
