@@ -37,6 +37,9 @@ pub enum Notice {
     ProtectionGap(String),
     /// This command is preparing the run's checkout.
     Setup(String),
+    /// There is a setup command, and no checkout for it.
+    #[display("not run, since it only prepares the checkouts of --worktree and --parallel")]
+    SetupUnused,
     /// What checkpoints cannot hold.
     Checkpoints(String),
     /// GUI steps would use the user's screen, of this name.
@@ -96,7 +99,7 @@ impl Notice {
             Self::Provider(_) => "provider",
             Self::Login(..) => "login",
             Self::ProtectedThroughLinks(_) => "protect",
-            Self::Setup(_) => "setup",
+            Self::Setup(_) | Self::SetupUnused => "setup",
             Self::Checkout(_) => "checkout",
             Self::Merge(_) => "merge",
             Self::Checkpoints(_) => "note",

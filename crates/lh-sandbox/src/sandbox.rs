@@ -33,6 +33,18 @@ struct Shared {
     scratch: Arc<Scratch>,
     mechanism: Arc<os::Mechanism>,
     isolation: Isolation,
+    /// For a working checkout, the real folder's sandbox and the way from there.
+    origin: Option<(Sandbox, Move)>,
+}
+
+/// How the launches of a working checkout differ from those of the real folder.
+#[derive(Clone, derive_more::Debug)]
+pub(crate) struct Move {
+    pub(crate) root: PathBuf,
+    pub(crate) redirect: Redirect,
+    #[debug(skip)]
+    pub(crate) env: program::Env,
+    pub(crate) writable: Vec<PathBuf>,
 }
 
 impl Sandbox {
@@ -46,26 +58,22 @@ impl Sandbox {
         }
         isolation.records_hidden &= places.hides_all();
         let checkout = freezing::checkout(&settings, &places, &scratch, &mut isolation);
-        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism: mechanism.into(), isolation })))
+        let mechanism = mechanism.into();
+        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism, isolation, origin: None })))
     }
 
-    /// The same for the working checkout at `root`. The error says why there can be none.
-    pub(crate) fn moved(
-        &self,
-        root: &Path,
-        redirect: Redirect,
-        env: program::Env,
-        writable: Vec<PathBuf>,
-    ) -> Result<Self, String> {
-        let Shared { settings, places, checkout, scratch, mechanism, isolation } = &*self.0;
+    /// The same for a working checkout. The error says why there can be none.
+    pub(crate) fn moved(&self, how: Move) -> Result<Self, String> {
+        let Shared { settings, places, checkout, scratch, mechanism, isolation, .. } = &*self.0;
+        let (Move { root, redirect, env, writable }, origin) = (how.clone(), Some((self.clone(), how)));
         let (is_mounted, mut settings) = (isolation.confine == Confine::MountNamespace, settings.clone());
-        let places = places.moved(root, redirect, writable);
+        let places = places.moved(&root, redirect, writable);
         let text = |path: &PathBuf| Utf8PathBuf::try_from(path.clone()).map_err(|error| error.to_string());
         (settings.root, settings.workdir) = (text(&places.root)?, text(&places.workdir)?);
         let checkout = checkout.as_ref().map(|_| Checkout::new(&settings, &places, scratch, is_mounted)).transpose()?;
         settings.env.extend(env);
         let (scratch, mechanism, isolation) = (scratch.clone(), mechanism.clone(), isolation.clone());
-        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism, isolation })))
+        Ok(Self(Arc::new(Shared { settings, places, checkout, scratch, mechanism, isolation, origin })))
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -57,11 +57,14 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     if outcome.is_partial {
         output::note("The run is not complete, so this is the work up to its last checkpoint.");
     }
+    let folder = run.records().root().dir();
     if outcome.removed_checkout {
         output::note("The checkout is removed.");
     } else if !outcome.only_in_checkout.is_empty() {
-        let (folder, work) = (run.records().root().dir(), list(&outcome.only_in_checkout));
-        output::note(format!("The checkout stays, since only it has {work}. It is in {folder}"));
+        output::note(format!("The checkout stays, since only it has {}.", list(&outcome.only_in_checkout)));
+        output::note(format!("Take what you need from it, and then delete {folder}"));
+    } else if !files.left.is_empty() && folder.exists() {
+        output::note(format!("The run's files are in {folder}"));
     }
     if has_changes && !args.undo && !args.dry_run {
         output::note(format!("To take it out again: {}", run.command_line().command("merge", "--undo")));

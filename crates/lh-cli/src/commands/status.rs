@@ -13,7 +13,7 @@ use lh_core::narration::{self, Worded};
 use lh_core::ports::Command;
 use lh_core::text::one_line;
 use lh_project::{Host, Sighting, find_services};
-use lh_store::{Holder, Run};
+use lh_store::{Checkout, Holder, Run};
 use serde_json::{Value, json};
 
 use crate::console::{self, Address, Line, Painter, Tone, doing, summary, tone_of, words};
@@ -77,6 +77,9 @@ fn describe(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Vec
     if state.seq() > 0 {
         lines.push(fact("started", address.time(state.started_at(), "%F %T %Z")));
         lines.push(fact("limits", state.settings().budget.text().en().into()));
+    }
+    if Checkout::of(run).is_ok_and(|checkout| checkout.is_some_and(|it| !it.is_removed())) {
+        lines.push(Line::exact("merge", address.command_line.command("merge", "")));
     }
     if unread > 0 {
         let text = format!("{} not read yet", words::count(unread, "message"));

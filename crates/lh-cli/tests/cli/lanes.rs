@@ -8,10 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::crashes::{Dice, has_processes, journal_size};
-use crate::rig::{Rig, Running, until};
-
-/// Without a mount namespace a checkout lies at another path, which is all that a Mac has.
-const LEVELS: [&str; 2] = ["full", "rules"];
+use crate::rig::{LEVELS, Rig, Running, until};
 
 /// A plan of `count` items, each done by `work` with its id in `$id` and a folder outside the workspace in `$out`.
 fn rig_of(count: usize, work: &str) -> Rig {

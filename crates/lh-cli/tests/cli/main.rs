@@ -49,3 +49,4 @@ mod updating;
 mod user_config;
 mod variables;
 mod workbench;
+mod worktree;

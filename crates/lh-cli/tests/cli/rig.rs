@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// For `--isolation`. Without a mount namespace a checkout lies at another path, which is all that a Mac has.
+pub(crate) const LEVELS: [&str; 2] = ["full", "rules"];
 const DEADLINE: Duration = Duration::from_secs(120);
 /// All that is on the rig's `PATH`, so that no agent of this machine can be found.
 const TOOLS: &[&str] = &["cat", "env", "grep", "mkdir", "mv", "rm", "sh", "sleep", "touch"];

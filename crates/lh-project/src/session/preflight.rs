@@ -32,6 +32,8 @@ pub(crate) fn check(host: &Host, config: &mut Config, sandbox: &Sandbox, root: &
     }
     refuse_unparsable_checks(config)?;
     notices.extend(config.setup.base_url.clone().map(Notice::Provider));
+    let has_checkouts = config.setup.worktree || config.settings.parallel > 1;
+    notices.extend((config.setup.command.is_some() && !has_checkouts).then_some(Notice::SetupUnused));
     if let Some(dir) = config.setup.copy_dirs().find(|dir| root.workspace().starts_with(dir)) {
         return Err(Error::refused(format!("{dir} holds the workspace, so it cannot hold the harness's copies"))
             .with_hint("give --log-dir and --harness-dir a folder of their own"));

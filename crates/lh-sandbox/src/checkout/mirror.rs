@@ -72,7 +72,7 @@ impl Layout {
     /// The same content, naming the copy if it is a text that names the workspace.
     pub(super) fn relocated(&self, content: Vec<u8>) -> Vec<u8> {
         match (&self.relocation, String::from_utf8(content)) {
-            (Some(relocation), Ok(text)) if !text.contains('\0') => relocation.text(&text).into_owned().into(),
+            (Some(relocation), Ok(text)) if !text.contains('\0') => relocation.file(&text).into(),
             (_, text) => text.map_or_else(|bytes| bytes.into_bytes(), String::into_bytes),
         }
     }

@@ -11,6 +11,9 @@ use super::surroundings::PYTHON;
 use crate::command::Command;
 use crate::program;
 
+/// Linux reads no more of a `#!` line.
+const LONGEST_FIRST_LINE: usize = 255;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Relocation {
     root: String,
@@ -23,7 +26,7 @@ pub(super) fn is_plain(path: &str) -> bool {
 }
 
 pub(super) fn is_plain_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "/._-".contains(c)
+    c.is_ascii_alphanumeric() || "/._-@".contains(c)
 }
 
 fn is_in_name(c: char) -> bool {
@@ -50,8 +53,20 @@ impl Relocation {
     }
 
     /// `text` with each path in the workspace turned into the copy's.
-    pub(super) fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.text_where(text, |_| true)
+    }
+
+    /// The same for a file. A Python script whose `#!` line gets too long starts through the shell, as pip would have it.
+    pub(super) fn file(&self, text: &str) -> String {
+        let text = self.text(text);
+        let is_python = |line: &str| line.rsplit('/').next().is_some_and(|name| name.starts_with("py"));
+        match text.split_once('\n') {
+            Some((line, rest)) if line.len() > LONGEST_FIRST_LINE && line.starts_with("#!") && is_python(line) => {
+                format!("#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n{rest}", &line[2..])
+            }
+            _ => text.into_owned(),
+        }
     }
 
     /// The same for prose and diffs. In a workspace such as `/app`, `/app/login` is a path only if there is a `login`.

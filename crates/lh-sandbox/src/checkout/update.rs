@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +16,9 @@ use super::scan::Scan;
 use super::tree::{Kind, Node, Origin, is_same};
 use super::{cargo, system};
 use crate::scratch;
+
+/// Reading and writing such a file costs less than having the system copy it.
+const SMALL_FILE: u64 = 32 << 10;
 
 pub(super) struct Update<'a> {
     pub(super) layout: &'a Layout,
@@ -179,33 +182,45 @@ impl Update<'_> {
     }
 
     fn copy(&self, node: &Node, source: &Path, path: &Path) -> io::Result<Option<Node>> {
-        let write = || {
-            if node.kind == Kind::Link {
-                return system::link(&self.layout.target(node, source)?, path);
-            }
-            let modified = fs::metadata(source).and_then(|meta| meta.modified());
-            match self.layout.content(node, source)? {
-                Some(content) => fs::write(path, content)?,
-                // This clones where the file system can.
-                None => drop(fs::copy(source, path)?),
-            }
-            if !matches!(node.origin.as_deref(), Some(Origin::Text(_))) {
-                File::open(path)?.set_modified(modified?)?;
-                system::set_mode(path, node.mode)?;
-            }
-            Ok(())
+        let link = |target: &Path| system::link(target, path).and_then(|()| path.symlink_metadata());
+        let written = match node.kind {
+            Kind::Link => self.layout.target(node, source).and_then(|target| link(&target)),
+            _ => self.write(node, source, path),
         };
-        match write() {
-            Ok(()) => {}
+        let meta = match written {
             Err(gone) if gone.kind() == io::ErrorKind::NotFound => return Ok(None),
             // It is then refused as it would be in the workspace.
             Err(denied) if denied.kind() == io::ErrorKind::PermissionDenied => {
                 let _ = fs::remove_file(path);
-                system::link(&self.layout.as_original(source), path)?;
+                link(&self.layout.as_original(source))?
             }
-            Err(error) => return Err(error),
+            written => written?,
+        };
+        Ok(Some(Node::leaf(&node.name, &meta)))
+    }
+
+    /// Copies a file with its mode and time. Most are small, and then looking up their paths is much of the work.
+    fn write(&self, node: &Node, source: &Path, path: &Path) -> io::Result<fs::Metadata> {
+        if let Some(Origin::Text(text)) = node.origin.as_deref() {
+            return fs::write(path, text).and_then(|()| path.symlink_metadata());
         }
-        Ok(Some(Node::leaf(&node.name, &path.symlink_metadata()?)))
+        let original = File::open(source)?;
+        let meta = original.metadata()?;
+        let mut content = self.layout.content(node, source)?;
+        if content.is_none() && meta.len() <= SMALL_FILE && !self.clones {
+            original.take(meta.len()).read_to_end(content.insert(Vec::with_capacity(meta.len() as usize)))?;
+        }
+        let copy = match content {
+            Some(content) => File::create(path).and_then(|mut file| file.write_all(&content).map(|()| file))?,
+            // This clones where the file system can.
+            None => fs::copy(source, path).and_then(|_| File::open(path))?,
+        };
+        copy.set_modified(meta.modified()?)?;
+        let written = copy.metadata()?;
+        if written.permissions() == meta.permissions() {
+            return Ok(written);
+        }
+        copy.set_permissions(meta.permissions()).and_then(|()| copy.metadata())
     }
 
     /// Makes Cargo build again all that it built from a misdated file, which its fingerprints name.

@@ -19,6 +19,7 @@ use super::redirect::Redirect;
 use super::update::remove;
 use super::{cargo, surroundings, system};
 use crate::policy::resolve;
+use crate::sandbox::Move;
 use crate::{Confine, Error, ErrorKind, Sandbox, program};
 
 /// Lists the rewritten paths, each ended by a NUL. It is there only once a refresh has finished.
@@ -85,12 +86,14 @@ impl Sandbox {
         let refuse = |why| Error::new(ErrorKind::Io, format!("cannot make a checkout in {folder:?}: {why}"));
         let is_mounted = match self.places().redirects.last() {
             Some(outer) => outer.is_mounted,
+            // Its scripts and settings name its own path, which a mount would hide.
+            None if folder.join(surroundings::PYTHON).is_dir() => false,
             None => self.isolation().confine == Confine::MountNamespace && !uses_containers && !self.has_containers(),
         };
         let real = resolve(folder.as_ref());
         if !is_mounted && real.to_string_lossy().contains(|c: char| c.is_ascii() && !super::paths::is_plain_char(c)) {
             let why = "its path goes into commands, so it can hold no space or punctuation".to_owned();
-            return Err(refuse(why).with_hint("keep the state folder at a plain path"));
+            return Err(refuse(why).with_hint("set LH_HARNESS_STATE_ROOT to a folder with a plain path"));
         }
         let mut layout = Layout::new(self.settings(), self.places(), &real, is_mounted)
             .map_err(|why| refuse(why).with_hint("keep the state folder outside the workspace, on Linux or macOS"))?;
@@ -112,7 +115,8 @@ impl Sandbox {
             .and_then(|()| writable.iter().try_for_each(|folder| system::make_private(folder)))
             .map_err(|cause| refuse(cause.to_string()))?;
 
-        let sandbox = self.moved(&layout.copy, Redirect::new(&layout, !shares), env, writable).map_err(refuse)?;
+        let (root, redirect) = (layout.copy.clone(), Redirect::new(&layout, !shares));
+        let sandbox = self.moved(Move { root, redirect, env, writable }).map_err(refuse)?;
         let is_closed = sandbox.closes(&layout.root, &access.into());
         let (shares, is_sealed) = (shares && is_closed, is_mounted || (is_closed && !shares));
         Ok(WorkingCheckout(Arc::new(Inner { layout, mirror: Mutex::default(), shares, is_sealed, builds, sandbox })))

@@ -58,6 +58,10 @@ impl Sandbox {
 
     /// A sandbox like this one, whose frozen launches get a checkout of their own in place of the overlay. This blocks.
     pub fn with_checkout(&self) -> Option<Self> {
+        // Its checks must still be led away from the real folder.
+        if let Some((outer, how)) = &self.0.origin {
+            return outer.with_checkout()?.moved(how.clone()).ok();
+        }
         let sandbox = Self::new(Settings { overlay: false, ..self.0.settings.clone() }).ok()?;
         sandbox.0.checkout.is_some().then_some(sandbox)
     }

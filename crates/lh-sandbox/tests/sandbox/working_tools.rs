@@ -103,6 +103,26 @@ async fn python_imports_the_checkout_from_any_environment() {
 }
 
 #[tokio::test]
+#[ignore = "needs namespaces, Landlock and /usr/bin/python3"]
+async fn the_scripts_of_an_environment_start_however_long_their_path_gets() {
+    as_each_user(async |ground| {
+        for site in sites(&ground) {
+            site.arrange(
+                r#"python3 -m venv --without-pip .venv
+                printf '#!%s\nimport sys; print(sys.prefix != sys.base_prefix, *sys.argv[1:])' "$PWD/.venv/bin/python" > .venv/bin/tool
+                chmod +x .venv/bin/tool"#,
+            );
+            let settings = CheckoutSettings::new(site.base.join("long".repeat(50)));
+            let (checkout, script) = (site.sandbox().working_checkout(settings).unwrap(), ".venv/bin/tool 'a  b'");
+            checkout.refresh(&Cancel::default()).unwrap();
+            let ran = run(checkout.sandbox(), working(script)).await.ok();
+            assert_eq!([ran.stdout, output(checkout.sandbox(), check(script)).await], ["True a  b\n"; 2]);
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
 #[ignore = "needs namespaces, Landlock and cargo"]
 async fn cargo_compiles_no_dependency_again_and_never_mixes_up_the_two_builds() {
     as_each_user(async |ground| {

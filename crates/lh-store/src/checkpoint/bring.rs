@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::workspace::WorkPath;
 use lh_core::{RunId, SnapshotId};
 
 use super::content::Sink;
 use super::engine::snapshot_id;
-use super::merge::{file_at, is_same, merge_entries, missing_folders};
+use super::merge::{MAX_MERGED, file_at, is_same, merge_entries, missing_folders};
 use super::paths::{self, PathSet};
 use super::plan::{Action, Plan, Step};
 use super::policy::Policy;
 use super::scan::{Held, Scan};
 use super::series::{self, LogEntry, Series};
-use super::tree::{Entry, Folder};
+use super::tree::{Entry, Folder, Node};
 use super::vault::Vault;
 use super::{CheckpointOptions, History, Root, apply, compare, encoding};
 use crate::error::Result;
-use crate::objects::Batch;
+use crate::objects::{Batch, Kind};
 use crate::{os, parallel};
 
 /// What a merge did to the user's files, or would do. Paths are sorted, and start at the root.
@@ -43,6 +43,8 @@ pub(crate) struct Recipient {
     vault: Vault,
     series: Series,
     policy: Policy,
+    /// Where the changes were made, and where they go.
+    folders: [Utf8PathBuf; 2],
 }
 
 /// A merge that has changed no file yet.
@@ -61,13 +63,36 @@ impl Proposal {
 }
 
 impl Recipient {
-    pub(crate) fn open(store: &Utf8Path, run: &RunId, root: &Root, options: &CheckpointOptions) -> Result<Self> {
+    pub(crate) fn open(
+        store: &Utf8Path,
+        run: &RunId,
+        [copy, root]: [&Root; 2],
+        options: &CheckpointOptions,
+    ) -> Result<Self> {
         Ok(Self {
             history: History::open(store)?,
             vault: Vault::of(store.as_ref(), run),
             series: Series::open(series::file_for_merges(store.as_ref(), run))?,
             policy: Policy::new(root, options)?,
+            folders: [copy, root].map(|it| it.dir().to_owned()),
         })
+    }
+
+    /// The same text or link with this folder's path for the copy's, which will soon lead nowhere.
+    fn relocated(&self, entry: Option<&Entry>) -> Result<Option<Entry>> {
+        let (objects, [copy, own]) = (&*self.history.objects, &self.folders);
+        let mut entry = entry.cloned();
+        if let Some(Entry { node: Node::File(id) | Node::Link(id), .. }) = &mut entry
+            && objects.size_of(*id)? <= MAX_MERGED
+            && let Ok(text) = String::from_utf8(objects.read(*id)?)
+            && text.contains(copy.as_str())
+            && !text.contains('\0')
+        {
+            let batch = Batch::new(objects);
+            *id = batch.add(Kind::Blob, text.replace(copy.as_str(), own.as_str()).as_bytes())?;
+            batch.commit()?;
+        }
+        Ok(entry)
     }
 
     /// Stores its work files, and those at `paths` even if they are ignored there.
@@ -83,24 +108,25 @@ impl Recipient {
         Ok((snapshot_id(snapshot), root))
     }
 
-    /// Works out how it takes the change from `base` to `theirs`, or the part of that at `only` these paths.
+    /// Works out how it takes the change from `base` to `theirs`, at the paths that it `takes`.
     pub(crate) fn propose(
         &mut self,
         base: &SnapshotId,
         theirs: &SnapshotId,
-        only: Option<&BTreeSet<WorkPath>>,
+        takes: impl Fn(&WorkPath) -> bool,
     ) -> Result<Proposal> {
         let (objects, base, theirs) =
             (self.history.objects.clone(), self.history.tree(base)?, self.history.tree(theirs)?);
         let changed =
             compare::differences(&objects, Some(&base), &theirs)?.into_iter().map(|it| WorkPath::from(it.path));
-        let changed = BTreeSet::from_iter(changed.filter(|path| only.is_none_or(|only| only.contains(path))));
+        let changed = BTreeSet::from_iter(changed.filter(takes));
         let (before, ours) = self.store(&changed.iter().map(|path| path.as_bytes().to_vec()).collect())?;
 
         let (mut merged, mut files) = (Merged::default(), BTreeMap::new());
         for path in &changed {
             let [old, own, new] = [&base, &ours, &theirs].map(|tree| file_at(&objects, tree, path));
-            let (old, own, new) = (old?, own?, new?);
+            let (old, own, new) = (self.relocated(old?)?, own?, self.relocated(new?)?);
+            let (old, new) = (old.as_ref(), new.as_ref());
             match merge_entries(&objects, &self.vault, old, own, new)? {
                 _ if new.is_some_and(|new| new.blob().is_none()) => merged.left.push(path.clone()),
                 Some(wanted) if is_same(wanted.as_ref(), own) => {}

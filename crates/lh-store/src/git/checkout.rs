@@ -164,11 +164,12 @@ impl CheckoutDraft {
         disk::make_dirs(root.workspace())?;
         if Repo::at(files.as_ref()).is_some() {
             // A push from here must reach none of the user's repositories, and no command their other worktrees.
+            // The remotes' branches stay, since checks compare with `origin/main`.
             disk::remove_tree(files.join(".git/worktrees").as_ref())?;
             let urls = ["config", "--local", "--name-only", "--get-regexp", r"^remote\..*\.url$"];
             let urls = git.call(files, &urls).query_text()?.unwrap_or_default();
-            for remote in BTreeSet::from_iter(urls.lines().filter_map(|key| key.get("remote.".len()..key.len() - 4))) {
-                git.call(files, &["remote", "remove", "--", remote]).bytes()?;
+            for remote in BTreeSet::from_iter(urls.lines().filter_map(|key| key.strip_suffix(".url"))) {
+                git.call(files, &["config", "--local", "--remove-section", remote]).bytes()?;
             }
         }
         let checkout = Checkout {

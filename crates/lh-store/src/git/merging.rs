@@ -46,7 +46,7 @@ impl Checkout {
         // Another merge may have ended just before.
         let checkout = Self::of(run)?.unwrap_or(self);
         let (store, options) = (run.location().checkpoints_dir(), run.location().keep_out_of(options));
-        let recipient = Recipient::open(&store, run.id(), &checkout.source, &options)?;
+        let recipient = Recipient::open(&store, run.id(), [&checkout.root, &checkout.source], &options)?;
         Ok(Merger { checkout, run: run.clone(), recipient, _locks: locks })
     }
 }
@@ -57,7 +57,10 @@ impl Merger {
     pub fn merge(&mut self, first: &SnapshotId, result: &SnapshotId, dry_run: bool) -> Result<Merged> {
         let Self { checkout, recipient, run, .. } = self;
         let base = checkout.merges.iter().rfind(|it| it.is_whole).map_or(first, |it| &it.result).clone();
-        let proposal = recipient.propose(&base, result, None)?;
+        // A merge that had to leave some files has dealt with the others, whatever the user made of them since.
+        let same = checkout.merges.iter().rev().take_while(|it| it.result == *result);
+        let done = BTreeSet::from_iter(same.flat_map(|it| &it.settled).map(|(path, _)| path.clone()));
+        let proposal = recipient.propose(&base, result, |path| !done.contains(path))?;
         if dry_run || base == *result {
             return Ok(proposal.merged);
         }
@@ -88,7 +91,7 @@ impl Merger {
         let Some(Merging { result, before, after, paths, .. }) = self.checkout.merges.last() else {
             return Err(Error::refused(format!("run {} has no merge to undo", self.run.id()), "nothing was changed"));
         };
-        let proposal = self.recipient.propose(after.as_ref().unwrap_or(result), before, Some(paths))?;
+        let proposal = self.recipient.propose(after.as_ref().unwrap_or(result), before, |path| paths.contains(path))?;
         if dry_run {
             return Ok(proposal.merged);
         }

@@ -211,6 +211,7 @@ fn a_checkout_starts_from_the_present_files_and_keeps_unmerged_commits() {
     rig.remove("removed");
     rig.touch(&["untracked", "x.log"]);
     rig.git(&["remote", "add", "my.origin", "../elsewhere"]);
+    rig.git(&["update-ref", "refs/remotes/my.origin/main", "HEAD"]);
     let status = rig.git(&["status", "--porcelain", "--branch"]);
     let before = picture(&rig.ws);
 
@@ -219,6 +220,7 @@ fn a_checkout_starts_from_the_present_files_and_keeps_unmerged_commits() {
     assert_eq!(checkout.root().workspace(), own.join("app"));
     assert_eq!((git_in(&own, &["status", "--porcelain", "--branch"]), git_in(&own, &["remote"])), (status, "".into()));
     git_in(&own, &["commit", "-qam", "by an agent"]);
+    git_in(&own, &["diff", "my.origin/main"]);
     assert_eq!(picture(&rig.ws), before);
 
     let commit = format!("commit {}", git_in(&own, &["rev-parse", "HEAD"]).trim());

@@ -1,5 +1,7 @@
 //! A small project for each toolchain, guarded with its real runner and no network.
 
+mod lanes;
+
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
