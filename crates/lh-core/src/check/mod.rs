@@ -74,7 +74,15 @@ pub struct ProbeRequest {
 impl ProbeRequest {
     /// A request with frozen access.
     pub fn new(check: Check, time_limit: Duration) -> Self {
-        Self { check, time_limit, access: Access::frozen(), cold: false, streams_apart: false, match_covers: false, together: false }
+        Self {
+            check,
+            time_limit,
+            access: Access::frozen(),
+            cold: false,
+            streams_apart: false,
+            match_covers: false,
+            together: false,
+        }
     }
 }
 
