@@ -19,6 +19,8 @@ pub(crate) enum Exit {
     Incomplete = 3,
     /// The run needs a person.
     Blocked = 4,
+    /// `wait` ran out of time, and the run goes on. `timeout` has the same code.
+    TimedOut = 124,
     /// Stopped by the user or a signal.
     Cancelled = 130,
 }

@@ -3,18 +3,22 @@
 mod cli;
 mod commands;
 mod console;
+mod detach;
 mod diagnostics;
 mod error;
 mod flags;
 mod fleet;
 mod output;
 mod place;
+mod process;
+mod progress;
 #[cfg(test)]
 mod reference;
 mod signals;
 mod stdio;
 mod terminal;
 mod text;
+mod tools;
 mod workbench;
 
 use std::env;

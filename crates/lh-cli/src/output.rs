@@ -6,10 +6,16 @@ use std::io::{self, Write};
 use clap::builder::styling::{AnsiColor, Style};
 use lh_core::text::printable;
 
+use crate::progress;
+
 /// Writes bytes to stdout as they are.
 pub(crate) fn data(bytes: &[u8]) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes).and_then(|()| stdout.flush())
+    progress::make_room(|| io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
+}
+
+/// Writes text with colours to stdout, which loses them where it cannot show them.
+pub(crate) fn painted(text: &str) -> io::Result<()> {
+    progress::make_room(|| anstream::stdout().write_all(text.as_bytes()))
 }
 
 /// Writes a line to stdout, with nothing in it that a terminal would obey.
@@ -55,5 +61,5 @@ fn hint_line(hint: &str) {
 fn labelled(label: &str, style: Style, text: impl Display) {
     let line = format!("{style}{label}{style:#}{}\n", printable(&text.to_string()));
     // With stderr gone there is nobody left to tell.
-    drop(anstream::stderr().write_all(line.as_bytes()));
+    progress::make_room(|| drop(anstream::stderr().write_all(line.as_bytes())));
 }

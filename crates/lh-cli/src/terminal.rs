@@ -10,7 +10,7 @@ use lh_core::journal::{Entry, RunStatus};
 use lh_core::machine::RunState;
 use lh_core::ports::Observer;
 use lh_core::{EpisodeId, Handle, async_trait};
-use lh_project::{Host, Notice, Opened, Project, Supervisor};
+use lh_project::{Host, Notice, Opened, Project, Standing, Supervisor};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -34,6 +34,19 @@ pub(crate) struct Follow {
     /// Wait at gates for an answer from `send`, even with no terminal
     #[arg(long)]
     attended: bool,
+    /// Work in the background, and print the run's id once it has begun
+    #[arg(long)]
+    detach: bool,
+    /// Be the background process of --detach
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+impl Follow {
+    /// Whether another process is to drive the run.
+    pub(crate) fn hands_over(self) -> bool {
+        self.detach && !self.detached
+    }
 }
 
 #[derive(Debug)]
@@ -66,18 +79,22 @@ impl Terminal {
 
     /// Has the last word on a run that is no longer driven, and ends what has outlived it.
     pub(crate) async fn close(&self, ended: Result<RunState>) -> Result<Exit> {
-        let (Some(console), json) = (self.console.get().cloned(), self.follow.json) else {
+        let (Some(console), Follow { json, detached, .. }) = (self.console.get().cloned(), self.follow) else {
             return Ok(ended?.status().into());
         };
         let exit = match ended {
             Ok(state) => {
+                self.open_with_briefing(&console, &state);
                 let (exit, is_stopped) = (state.status().into(), state.status() == RunStatus::Cancelled);
                 let farewell = signals::unless_signalled(move || {
                     console.finish(&state);
-                    reply(&state, json)
+                    if !detached {
+                        reply(&state, Standing::Is(state.status()), exit, json);
+                    }
                 });
                 let patience = if is_stopped { TIME_TO_READ } else { Duration::MAX };
-                Ok(tokio::time::timeout(patience, farewell).await.ok().flatten().unwrap_or(exit))
+                drop(tokio::time::timeout(patience, farewell).await);
+                Ok(exit)
             }
             Err(error) => match signals::unless_signalled(move || console.close()).await {
                 Some(()) => Err(error),
@@ -88,6 +105,16 @@ impl Terminal {
             dashboard.close(&exit).await;
         }
         exit
+    }
+
+    /// Says once that the run is under way, to whoever started it.
+    fn open_with_briefing(&self, console: &Console, state: &RunState) {
+        let Some(lines) = take(&self.briefing) else { return };
+        console.print(lines);
+        if self.follow.detached {
+            // It may have gone, and the run matters more.
+            drop(output::line(state.id()));
+        }
     }
 
     fn tell(&self, lines: impl IntoIterator<Item = Line>) {
@@ -104,10 +131,8 @@ impl Observer for Terminal {
     async fn entry(&self, entry: &Entry, state: &RunState) {
         let Some(console) = self.console.get() else { return };
         console.entry(entry, state).await;
-        if let Some(lines) = take(&self.briefing) {
-            console.print(lines);
-        }
-        if self.follow.json {
+        self.open_with_briefing(console, state);
+        if self.follow.json && !self.follow.detached {
             // A slow reader must not hold up the runtime, and one that has gone does not end the run.
             let entry = entry.clone();
             drop(tokio::task::spawn_blocking(move || output::json(&entry)).await);
@@ -159,11 +184,10 @@ fn take<T>(once: &Mutex<Option<T>>) -> Option<T> {
 }
 
 /// Prints the final reply. The exit code tells how the run ended, whether or not anyone reads it.
-fn reply(state: &RunState, json: bool) -> Exit {
-    let (exit, text) = (Exit::from(state.status()), state.final_response().unwrap_or_default());
+pub(crate) fn reply(state: &RunState, status: Standing, exit: Exit, json: bool) {
+    let text = state.end().and(state.final_response()).unwrap_or_default();
     let written = if json {
-        let (run, status) = (state.id(), state.status());
-        output::json(&json!({"run": run, "status": status, "exit_code": exit as u8, "final_response": text}))
+        output::json(&json!({"run": state.id(), "status": status, "exit_code": exit as u8, "final_response": text}))
     } else if std::io::stdout().is_terminal() {
         output::line(format_args!("\n{text}"))
     } else {
@@ -172,5 +196,4 @@ fn reply(state: &RunState, json: bool) -> Exit {
     if let Err(error) = written {
         error::report(&error.into());
     }
-    exit
 }

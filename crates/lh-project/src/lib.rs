@@ -38,6 +38,7 @@ mod secrets;
 mod services;
 mod session;
 mod site;
+pub mod skill;
 mod standing;
 mod supervisor;
 pub mod text;
@@ -45,6 +46,7 @@ mod trust;
 pub mod units;
 #[cfg(feature = "web")]
 pub mod web;
+mod workshop;
 
 pub use command_line::CommandLine;
 pub use error::{Error, ErrorKind, Result};

@@ -64,6 +64,6 @@ pub use process::{Event, Exit, Process, Stdin};
 pub use sandbox::Sandbox;
 pub use scratch::TempDir;
 pub use settings::Settings;
-pub use survivors::{Survivor, end_survivors, survivors};
+pub use survivors::{Survivor, end_survivors, is_in_a_tree, survivors};
 pub use tree::Tree;
 pub use view::View;

@@ -27,6 +27,12 @@ pub fn survivors(tree: &str) -> Vec<Survivor> {
     found
 }
 
+/// Whether this process descends from one that a sandbox launched, even if its variables were cleared on the way.
+/// Windows cannot tell.
+pub fn is_in_a_tree() -> bool {
+    os::is_member()
+}
+
 /// Asks them to end, kills what is left after `grace`, and returns once all are gone.
 pub async fn end_survivors(tree: &str, grace: Duration) -> Result<(), Error> {
     let began = Instant::now();

@@ -11,9 +11,9 @@ pub(crate) const VERSION: &str = concat!("lh-harness ", env!("CARGO_PKG_VERSION"
 
 /// A command that is in none of these is listed last.
 const GROUPS: [(&str, &[&str]); 4] = [
-    ("Work", &["run", "resume", "send", "stop", "rollback", "merge", "batch", "worker"]),
+    ("Work", &["run", "resume", "wait", "send", "stop", "rollback", "merge", "batch", "worker"]),
     ("Inspect", &["list", "status", "log", "diff", "verify", "export", "web"]),
-    ("Set up", &["demo", "init", "trust", "doctor", "plugin", "completions", "check-update"]),
+    ("Set up", &["demo", "init", "trust", "doctor", "skill", "plugin", "completions", "check-update"]),
     ("Other", &[]),
 ];
 

@@ -7,9 +7,10 @@ use lh_project::Host;
 
 use crate::commands::{batch, doctor, init, resume, rollback, run, verify};
 use crate::commands::{check_update, completions, demo, diff, export, gc, list, log, send, status, stop};
-use crate::commands::{mcp, merge, plugin, pr, trust};
+use crate::commands::{mcp, merge, plugin, pr, skill, trust, wait};
 use crate::error::{Exit, Result};
 use crate::fleet;
+use crate::progress::Progress;
 use crate::workbench::web;
 
 const EXAMPLES: &str = "\
@@ -60,6 +61,8 @@ pub(crate) enum Command {
     Send(send::Args),
     /// Stop a live run, keeping its work
     Stop(stop::Args),
+    /// Wait until a run ends or needs someone, and exit as it would
+    Wait(wait::Args),
     /// List the runs
     List(list::Args),
     /// Show where a run stands
@@ -77,6 +80,8 @@ pub(crate) enum Command {
     Web(web::Args),
     /// List, install or remove desktop and browser plugins
     Plugin(plugin::Args),
+    /// Let Claude Code and Codex hand goals over to the harness
+    Skill(skill::Args),
     /// Run one of the built-in MCP servers
     Mcp(mcp::Args),
     /// Remove old runs and their checkpoints
@@ -88,7 +93,24 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// What it is doing, if it says nothing until it has its result.
+    fn doing(&self) -> Option<&'static str> {
+        match self {
+            Self::List(_) | Self::Status(_) => Some("Reading the records"),
+            Self::Diff(_) => Some("Comparing the files"),
+            Self::Export(_) => Some("Exporting"),
+            Self::Verify(_) => Some("Verifying"),
+            Self::Gc(_) => Some("Looking for what can go"),
+            Self::Merge(_) => Some("Merging"),
+            Self::Rollback(_) => Some("Rolling back"),
+            // A push may ask for a name at the terminal.
+            Self::Pr(args) if !args.push => Some("Making the commit"),
+            _ => None,
+        }
+    }
+
     pub(crate) async fn perform(self, host: &Host) -> Result<Exit> {
+        let _progress = self.doing().map(Progress::start);
         match self {
             Self::Run(args) => run::perform(args, host).await,
             Self::Resume(args) => resume::perform(args, host).await,
@@ -104,6 +126,8 @@ impl Command {
             Self::CheckUpdate(args) => check_update::perform(&args).await,
             Self::Send(args) => send::perform(&args, host).await,
             Self::Stop(args) => stop::perform(&args, host).await,
+            Self::Wait(args) => wait::perform(&args, host).await,
+            Self::Skill(args) => skill::perform(&args, host).await,
             Self::List(args) => list::perform(&args, host),
             Self::Status(args) => status::perform(&args, host),
             Self::Log(args) => log::perform(&args, host).await,

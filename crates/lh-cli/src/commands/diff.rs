@@ -1,7 +1,5 @@
 //! `diff`: what a run, or one of its rounds, changed.
 
-use std::io::Write;
-
 use anstyle::{AnsiColor, Style};
 use lh_core::ledger::RoundOutcome;
 use lh_core::text::printable;
@@ -53,14 +51,14 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     if text.is_empty() {
         output::note("No file was changed.");
     }
-    anstream::stdout().write_all(text.as_bytes())?;
+    output::painted(&text)?;
     Ok(Exit::Success)
 }
 
 /// Prints a patch for a person, in colour if stdout takes it.
 pub(super) fn show(patch: &str) -> std::io::Result<()> {
     let text = readable(patch, Painter::for_stdout());
-    anstream::stdout().write_all(text.as_bytes())
+    output::painted(&text)
 }
 
 fn readable(patch: &str, painter: Painter) -> String {

@@ -1,7 +1,5 @@
 //! `list`: the runs in a runs root, the newest first.
 
-use std::io::Write;
-
 use anstyle::Style;
 use jiff::tz::TimeZone;
 use lh_project::{Host, Standing};
@@ -50,9 +48,9 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     } else if summaries.is_empty() {
         output::note(format!("There are no runs in {}.", runs.dir()));
     } else if args.summary {
-        anstream::stdout().write_all(Painter::for_stdout().paint(&added_up(&Totals::of(&summaries)), "").as_bytes())?;
+        output::painted(&Painter::for_stdout().paint(&added_up(&Totals::of(&summaries)), ""))?;
     } else {
-        anstream::stdout().write_all(table(&summaries, Painter::for_stdout()).as_bytes())?;
+        output::painted(&table(&summaries, Painter::for_stdout()))?;
     }
     Ok(Exit::Success)
 }

@@ -1,7 +1,5 @@
 //! `log`: a run's story, in the words that its console used.
 
-use std::io::Write;
-
 use lh_core::journal::Entry;
 use lh_core::machine::RunState;
 use lh_core::narration::death;
@@ -36,8 +34,7 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let (address, secrets, run) = (Address::of(&run), run.secrets(), run.records());
     let (mut state, mut narrator) = (RunState::default(), Narrator::new(address.clone()));
     let (mut logbook, painter) = (Logbook::new(address.clone()), Painter::for_stdout());
-    let mut print =
-        |at, lines: &[Line]| anstream::stdout().write_all(secrets.mask(&logbook.paint(painter, at, lines)).as_bytes());
+    let mut print = |at, lines: &[Line]| output::painted(&secrets.mask(&logbook.paint(painter, at, lines)));
     let mut read = |state: &mut RunState, entry: &Entry| {
         state.apply(entry);
         match args.json {

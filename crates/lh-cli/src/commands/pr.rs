@@ -34,7 +34,7 @@ pub(crate) struct Args {
     with_mine: bool,
     /// Push the branch, and open the pull request with your `gh` or `glab`
     #[arg(long, requires = "branch")]
-    push: bool,
+    pub(crate) push: bool,
 }
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {

@@ -6,7 +6,7 @@ use crate::error::{Exit, Result};
 use crate::flags::Flags;
 use crate::place::{OnBranch, WhichRun};
 use crate::terminal::{Follow, Terminal};
-use crate::text;
+use crate::{detach, text};
 
 const AFTER_HELP: &str = "\
 The config file is not read again. A flag that is given replaces its saved value, and budgets are totals.
@@ -40,7 +40,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     let message = args.message.map(|message| text::of_argument(host, "--message", &message)).transpose()?;
-    let answer = message.map(Answer::Message).or(args.yes.then(|| args.gate.map_or(Answer::Yes, Answer::YesTo)));
     let (terminal, project) = Terminal::open(host, args.follow, &args.run.place, args.flags);
+    if args.follow.hands_over() {
+        return detach::again(host, &project, message.map(|message| ("message", message)), args.follow.json).await;
+    }
+    let answer = message.map(Answer::Message).or(args.yes.then(|| args.gate.map_or(Answer::Yes, Answer::YesTo)));
     terminal.close(args.branch.allow(project.run(args.run.id.as_ref())?).resume(answer).await).await
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Exit, Result};
 use crate::flags::Flags;
 use crate::place::Place;
 use crate::terminal::{Follow, Terminal};
-use crate::{console, output, text};
+use crate::{console, detach, output, text};
 
 const AFTER_HELP: &str = "\
 One role:
@@ -26,7 +26,7 @@ Examples:
   lh-harness run --task @task.md --check 'cargo test' --protect 'tests/**'
   lh-harness run --task 'Port the parser' --agent claude_code --auditor-agent codex --max-time 8h
   lh-harness run --quick --task 'Fix the typo in the login page'
-  lh-harness run --plan TODO.md
+  lh-harness run --plan TODO.md --detach
   lh-harness run --dry-run";
 
 #[derive(Debug, clap::Args)]
@@ -69,6 +69,9 @@ pub(crate) async fn perform(args: Args, host: &Host) -> Result<Exit> {
     super::trust::ask(host, || project.missing_consent())?;
     if args.dry_run {
         return dry_run(&project, args.follow.json);
+    }
+    if args.follow.hands_over() {
+        return detach::again(host, &project, args.task.and(goal).map(|goal| ("task", goal)), args.follow.json).await;
     }
     let project = args.run_id.into_iter().fold(project, Project::run_id);
     terminal.close(project.start(goal.unwrap_or_default()).await).await

@@ -1,6 +1,5 @@
 //! `status`: where one run stands.
 
-use std::io::Write;
 use std::time::SystemTime;
 
 use lh_core::Timestamp;
@@ -12,7 +11,7 @@ use lh_core::machine::{RunState, Services};
 use lh_core::narration::{self, Worded};
 use lh_core::ports::Command;
 use lh_core::text::one_line;
-use lh_project::{Host, Sighting, find_services};
+use lh_project::{Host, ProjectRun, Sighting, find_services};
 use lh_store::{Checkout, Holder, Run};
 use serde_json::{Value, json};
 
@@ -40,16 +39,23 @@ pub(crate) struct Args {
 
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let run = args.run.open(host)?;
-    let (seen, address, run) = (run.status()?, Address::of(&run), run.records());
-    let letters = run.letters()?;
-    let unread = letters.iter().filter(|l| matches!(l.command, Command::Message { .. })).count();
+    let seen = run.status()?;
     if args.json {
-        output::json(&to_json(run, &seen, unread, &address))?;
+        output::json(&to_json(run.records(), &seen, unread(run.records())?, &Address::of(&run)))?;
     } else {
-        let lines = describe(run, &seen, unread, &address);
-        anstream::stdout().write_all(Painter::for_stdout().paint(&lines, "").trim_start().as_bytes())?;
+        output::painted(&paint(&run, &seen, Painter::for_stdout())?)?;
     }
     Ok(Exit::Success)
+}
+
+/// All that `status` says of a run.
+pub(crate) fn paint(run: &ProjectRun, seen: &Sighting, painter: Painter) -> Result<String> {
+    let lines = describe(run.records(), seen, unread(run.records())?, &Address::of(run));
+    Ok(painter.paint(&lines, "").trim_start().into())
+}
+
+fn unread(run: &Run) -> Result<usize> {
+    Ok(run.letters()?.iter().filter(|letter| matches!(letter.command, Command::Message { .. })).count())
 }
 
 fn to_json(run: &Run, seen: &Sighting, unread: usize, address: &Address) -> Value {

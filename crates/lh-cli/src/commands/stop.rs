@@ -3,7 +3,7 @@
 use lh_core::journal::End;
 use lh_core::machine::Service;
 use lh_core::narration::processes;
-use lh_project::{Host, Standing};
+use lh_project::{Host, Standing, find_services};
 
 use crate::error::{Exit, Result};
 use crate::output;
@@ -11,7 +11,7 @@ use crate::place::WhichRun;
 
 const AFTER_HELP: &str = "\
 The work so far is kept, and `resume` continues it. Services that the run started end too, also
-after it is complete.
+after it is complete. With --keep-services, only a `stop` of a run that is not live ends them.
 
 Example:
   lh-harness stop";
@@ -43,7 +43,13 @@ pub(crate) async fn perform(args: &Args, host: &Host) -> Result<Exit> {
     };
     output::note(format!("Stopping {holder}…"));
     let seen = run.stop(args.force).await?;
-    if !args.if_live {
+    if seen.state.settings().keep_services {
+        let again = run.command_line().command("stop", "");
+        let is_any_left = find_services(&seen.state).running().next().is_some();
+        if is_any_left {
+            output::note(format!("Its services live on, as --keep-services asks. `{again}` ends them."));
+        }
+    } else if !args.if_live {
         tell(&run.stop_services(args.force).await?);
     }
     if seen.state.end() == Some(&End::Complete) {

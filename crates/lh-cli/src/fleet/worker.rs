@@ -19,7 +19,7 @@ use super::flags::API_KEY;
 use crate::console::words;
 use crate::error::{Error, Exit, Result};
 use crate::signals::Signals;
-use crate::{output, workbench};
+use crate::{output, process};
 
 const BELL_GLANCE: Duration = Duration::from_millis(250);
 
@@ -78,7 +78,7 @@ struct Processes {
 
 impl Processes {
     async fn run(&self, slice: Slice) -> std::io::Result<std::process::Output> {
-        let mut command = workbench::apart(&self.program, &self.host);
+        let mut command = process::apart(&self.program, &self.host);
         command.arg("slice").env_remove(API_KEY).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
         let mut child = tokio::process::Command::from(command).spawn()?;
         // It ends when this closes, however this process ends.

@@ -3,7 +3,7 @@
 use lh_project::Host;
 use lh_web::Server;
 
-use super::process;
+use crate::process;
 
 /// Where no browser can be started, the printed link is all there is, so a failure is not told.
 pub(super) fn open(host: &Host, server: &Server) {

@@ -2,29 +2,27 @@
 
 use camino::Utf8Path;
 use lh_adapters::{Diagnosis, Severity};
-use lh_core::RunId;
-use lh_core::journal::Event;
 use lh_core::machine::RollbackTarget;
+use lh_core::{Cancel, RunId};
 use lh_project::config::{Options, Place};
-use lh_project::web::fault;
 use lh_project::{Project, ProjectRun, Proposal, units};
 use lh_store::Runs;
 use lh_web::{AgentStatus, Error, Form, Launcher, Limits, NewRun, Omitted, RestorePlan, Resumption};
 
-use super::process::Invocation;
 use super::run_finder::RunFinder;
 use crate::flags::Flags;
+use crate::process::{DETACHED, Invocation};
 
 impl RunFinder {
     /// The runs root is spelt out, so that the command and this server cannot disagree on it.
-    fn command(&self, name: &str, workspace: &Utf8Path, runs: &Runs) -> Invocation<'_> {
+    fn command(&self, name: &str, workspace: &Utf8Path, runs: &Runs) -> Invocation {
         let mut command = Invocation::new(&self.program, &self.host_for(workspace));
         command.word(name).flag("workspace", Some(workspace)).flag("runs-root", Some(runs.runs_root()));
         command
     }
 
     /// A command that acts on the run at this address.
-    fn command_on(&self, name: &str, address: &RunId) -> Result<Invocation<'_>, Error> {
+    fn command_on(&self, name: &str, address: &RunId) -> Result<Invocation, Error> {
         let (run, runs) = self.find(address)?;
         let mut command = self.command(name, run.workspace(), &runs);
         command.word(run.id().as_str());
@@ -38,20 +36,15 @@ impl RunFinder {
         Ok(Project::new(self.host.clone(), place, Options::default()).run_among(runs, Some(run.id()))?)
     }
 
-    fn begin(&self, mut command: Invocation<'_>, runs: &Runs, id: Option<&RunId>) -> Result<RunId, Error> {
-        let id = id.cloned().unwrap_or_else(|| runs.new_id());
-        command.flag("run-id", Some(&id));
-        command.detach_until(|| {
-            let entries = runs.open(Some(&id)).and_then(|run| run.entries());
-            entries.is_ok_and(|mut entries| matches!(entries.next(), Some(Ok(_))))
-        })?;
-        self.address_of(runs, id)
+    fn begin(&self, mut command: Invocation, runs: &Runs, id: Option<&RunId>) -> Result<RunId, Error> {
+        command.flag("run-id", id);
+        self.address_of(runs, command.detach(&Cancel::default())?)
     }
 }
 
 /// Makes `run` or `resume` a process whose gates are answered here.
-fn attend(command: &mut Invocation<'_>, limits: &Limits) {
-    command.word("--attended").word("--no-dashboard");
+fn attend(command: &mut Invocation, limits: &Limits) {
+    command.word(DETACHED).word("--attended").word("--no-dashboard");
     command.flag("max-rounds", limits.rounds).flag("max-cost", limits.cost_usd);
     command.flag("max-tokens", limits.tokens);
     command.flag("max-time", limits.time.map(units::show_duration));
@@ -86,7 +79,7 @@ impl Launcher for RunFinder {
     fn start(&self, run: &NewRun) -> Result<RunId, Error> {
         let runs = self.project(&run.workspace, Options::default()).runs()?;
         let mut command = self.command("run", &run.workspace, &runs);
-        attend(command.words(&Flags::spell(&run.settings)?), &run.limits);
+        attend(command.words(Flags::spell(&run.settings)?), &run.limits);
         if let Some(file) = as_file(&run.task, &self.host_for(&run.workspace).current_dir) {
             command.flag("task", Some(file));
         } else if !run.task.is_empty() {
@@ -113,20 +106,15 @@ impl Launcher for RunFinder {
     }
 
     fn resume(&self, id: &RunId, how: &Resumption) -> Result<(), Error> {
-        let mut entries = self.find(id)?.0.entries().map_err(fault)?;
-        entries.try_for_each(|entry| entry.map(drop)).map_err(fault)?;
         let mut command = self.command_on("resume", id)?;
-        attend(command.words(&Flags::spell(&how.settings)?), &how.limits);
+        attend(command.words(Flags::spell(&how.settings)?), &how.limits);
         if let Some(gate) = how.approves {
             command.word("--yes").flag("gate", Some(gate));
         }
         if let Some(message) = &how.message {
             command.text("message", message);
         }
-        command.detach_until(|| {
-            let mut events = entries.by_ref().map_while(Result::ok).flat_map(|entry| entry.events);
-            events.any(|event| matches!(event, Event::Resumed { .. }))
-        })
+        Ok(command.detach(&Cancel::default()).map(drop)?)
     }
 
     fn restart(&self, id: &RunId, limits: &Limits) -> Result<RunId, Error> {
@@ -161,6 +149,6 @@ impl Launcher for RunFinder {
             RollbackTarget::Saved(snapshot) => command.flag("snapshot", Some(snapshot)),
             _ => return Err(Error::invalid("the command cannot roll back to such a state")),
         };
-        command.complete()
+        Ok(command.complete()?)
     }
 }

@@ -3,7 +3,6 @@
 mod browser;
 mod dashboard;
 mod launcher;
-mod process;
 mod run_finder;
 pub(crate) mod web;
 
@@ -14,8 +13,6 @@ use lh_core::RunId;
 use lh_web::{Server, Token};
 
 pub(crate) use self::dashboard::Dashboard;
-#[cfg(feature = "temporal")]
-pub(crate) use self::process::apart;
 use self::run_finder::RunFinder;
 use crate::error::{Error, Result};
 

@@ -21,6 +21,8 @@ const TIME_TO_STOP: Duration = Duration::from_secs(120);
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 /// That of a batch has other runs, which would die with it.
 const TIME_FOR_A_BATCH: Duration = Duration::from_secs(30);
+/// A run that nobody attends leaves a gate well within this.
+const TIME_TO_SETTLE: Duration = Duration::from_secs(1);
 const GLANCE: Duration = Duration::from_millis(25);
 
 /// What to tell a run.
@@ -79,6 +81,23 @@ impl ProjectRun {
             }
             tokio::time::sleep(GLANCE).await;
         }
+    }
+
+    /// Waits until no process has the run, or until it is held up at a gate that only a person can open.
+    pub async fn wait(&self) -> Result<Sighting> {
+        let (run, mut state) = (&self.records, self.records.state()?);
+        let mut follower = run.follow(state.seq())?;
+        loop {
+            match tokio::time::timeout(TIME_TO_SETTLE, follower.next()).await.map(std::result::Result::transpose) {
+                Ok(Some(entry)) => state.apply(&entry?),
+                Ok(None) => break,
+                // A run that has ended may still be writing its last records, and has its locks until then.
+                Err(_) if state.end().is_some() || state.gate().is_none() || state.assumes_at().is_some() => {}
+                Err(_) if run.letters()?.is_empty() && run.entries_after(state.seq())?.next().is_none() => break,
+                Err(_) => {}
+            }
+        }
+        self.status()
     }
 
     /// Ends the run if it is live, and waits until it has ended. With `force`, its processes get no time to tidy up,

@@ -3,7 +3,7 @@
 //! - `Mechanism` is what was found to work, and makes an `Enclosure` for each view.
 //! - `spawn` starts a command in an enclosure, and keeps a `Life` up to date.
 //! - `Control` signals the tree, and `Reader` and `Writer` are the ends of its pipes.
-//! - `name`, `members` and `end` find and end a tree from another process.
+//! - `name`, `members` and `end` find and end a tree from another process, and `is_member` asks from within.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -25,10 +25,12 @@ pub(crate) use self::linux::Output;
 #[cfg(all(unix, not(target_os = "linux")))]
 use self::macos as native;
 #[cfg(windows)]
-pub(crate) use self::windows::{Enclosure, Job as Control, Mechanism, Reader, Writer, end, members, name, spawn};
+pub(crate) use self::windows::{
+    Enclosure, Job as Control, Mechanism, Reader, Writer, end, is_member, members, name, spawn,
+};
 #[cfg(unix)]
 pub(crate) use self::{
-    native::{Enclosure, Mechanism, members},
+    native::{Enclosure, Mechanism, is_member, members},
     unix::{Control, Reader, Writer, end, name, spawn},
 };
 

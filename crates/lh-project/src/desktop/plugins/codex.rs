@@ -4,10 +4,10 @@ use lh_adapters::{Backend, Options};
 use lh_core::Cancel;
 use lh_sandbox::Launch;
 
-use super::{Installed, installer};
+use super::Installed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
-use crate::text;
+use crate::{text, workshop};
 
 pub(crate) const SELECTOR: &str = "computer-use@openai-bundled";
 const LARGEST_CONFIG: u64 = 16 << 20;
@@ -47,11 +47,11 @@ pub(crate) async fn uninstall(host: &Host, cancel: &Cancel) -> Result<bool> {
 
 async fn ask(host: &Host, verb: &str, cancel: &Cancel) -> Result<()> {
     let (dir, _keep) = host.temporary_folder("lh-harness-")?;
-    let sandbox = installer::workshop(host, &dir)?;
+    let sandbox = workshop::open(host, &dir)?;
     let program = Backend::Codex.check(&Options::default(), &sandbox).program.ok_or_else(|| {
         Error::refused("Codex was not found")
             .with_hint("install it with `npm install -g @openai/codex`, or set LH_HARNESS_CODEX_BINARY")
     })?;
     let launch = Launch::new(program).args(["plugin", verb, SELECTOR]);
-    installer::run(&sandbox, &format!("`codex plugin {verb} {SELECTOR}`"), launch, cancel).await
+    workshop::run(&sandbox, &format!("`codex plugin {verb} {SELECTOR}`"), launch, cancel).await
 }

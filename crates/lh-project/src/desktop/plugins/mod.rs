@@ -15,7 +15,6 @@ use serde::Serialize;
 
 pub use self::catalog::Plugin;
 use self::catalog::Source;
-pub(crate) use self::installer::workshop;
 pub use self::installer::{Order, install, uninstall};
 use self::shelf::{Program, Shelf};
 use crate::config::Config;

@@ -11,11 +11,11 @@ use lh_sandbox::Launch;
 use serde_json::Value;
 
 use super::catalog::Package;
-use super::installer::{self, Order};
+use super::installer::Order;
 use super::shelf::{Program, Record, Shelf, unwritable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
-use crate::text;
+use crate::{text, workshop};
 
 const LARGEST_MANIFEST: u64 = 4 << 20;
 /// With --install-links a local folder is copied, so that the plugin does not change with it.
@@ -35,7 +35,7 @@ pub(super) async fn install(
     let spec = from.map_or(Ok(package.spec.into()), |from| spec_of(host, from))?;
     let shelf = Shelf::of(host)?;
     let mut stage = shelf.stage(plugin)?;
-    let (sandbox, draft) = (installer::workshop(host, &stage.dir)?, stage.draft());
+    let (sandbox, draft) = (workshop::open(host, &stage.dir)?, stage.draft());
     let find = |name| {
         let found = sandbox.find_program(name).and_then(|path| Utf8PathBuf::try_from(path).ok());
         found.ok_or_else(|| Error::refused(format!("`{name}` is not on PATH")).with_hint("install Node.js 20 or later"))
@@ -50,7 +50,7 @@ pub(super) async fn install(
     // npm leaves hundreds of compiled files in the temp folder.
     let launch = ["TMPDIR", "TEMP", "TMP"].iter().fold(launch, |launch, name| launch.env(name, &stage.dir));
     let hint = "check your network and npm's registry, or name a copy of the package with --from";
-    installer::run(&sandbox, "npm", launch, cancel).await.map_err(|error| hinted(error, hint))?;
+    workshop::run(&sandbox, "npm", launch, cancel).await.map_err(|error| hinted(error, hint))?;
 
     let (version, program) = inspect(&draft, package).ok_or_else(|| {
         Error::failed(format!("{spec} has no program `{}`", package.bin))
@@ -133,7 +133,7 @@ async fn run_for_user(
         }
         if tokio::time::timeout(std::time::Duration::from_millis(20), cancel.requested()).await.is_ok() {
             drop(child.kill().and_then(|()| child.wait()));
-            return Err(installer::interrupted());
+            return Err(workshop::interrupted());
         }
     }
 }

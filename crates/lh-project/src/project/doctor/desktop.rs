@@ -18,7 +18,7 @@ impl Project {
     pub fn loadouts(&self) -> Result<Vec<Loadout>> {
         let config = self.config().map_err(|error| self.supervisor.notice(&Notice::ConfigIgnored(error)));
         let (config, (dir, _keep)) = (config.unwrap_or_default(), self.host.temporary_folder("lh-harness-")?);
-        let sandbox = plugins::workshop(&self.host, &dir)?;
+        let sandbox = crate::workshop::open(&self.host, &dir)?;
         Ok(Backend::ALL.iter().filter_map(|&agent| Loadout::of(&self.host, &config, &sandbox, agent)).collect())
     }
 }

@@ -175,10 +175,8 @@ pub(crate) fn tree_name(supervisor: pid_t, _mark: &str) -> Option<String> {
 /// The id and the command line of each process of the tree of this name.
 pub(crate) fn members(name: &str) -> Vec<(u32, String)> {
     let supervisor = name.split('-').next().and_then(|pid| pid.parse().ok()).unwrap_or_default();
-    let is_supervisor =
-        std::fs::read(format!("/proc/{supervisor}/comm")).is_ok_and(|it| it.trim_ascii() == NAME.to_bytes());
     let (family, mut found) = (Family { supervisor, ..Family::new() }, Vec::new());
-    if is_supervisor && tree_name(supervisor, "").as_deref() == Some(name) {
+    if is_supervisor(supervisor) && tree_name(supervisor, "").as_deref() == Some(name) {
         each_process(|pid| {
             let is_member = family.if_descendant(pid, 0).is_some_and(|stat| !stat.is_zombie);
             let words = is_member.then(|| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default());
@@ -188,6 +186,15 @@ pub(crate) fn members(name: &str) -> Vec<(u32, String)> {
         });
     }
     found
+}
+
+pub(crate) fn is_member() -> bool {
+    let own = process::getpid().as_raw_pid();
+    std::iter::successors(Some(own), |pid| Some(Stat::of(*pid)?.parent)).any(is_supervisor)
+}
+
+fn is_supervisor(pid: pid_t) -> bool {
+    std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it.trim_ascii() == NAME.to_bytes())
 }
 
 #[derive(Clone, Copy)]

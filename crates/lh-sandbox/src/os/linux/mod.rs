@@ -19,8 +19,8 @@ use std::sync::Arc;
 
 use lh_core::workspace::WorkPath;
 
-pub(crate) use self::family::members;
 pub(super) use self::family::{Family, kill_strays, tree_name};
+pub(crate) use self::family::{is_member, members};
 use self::mounts::Mounts;
 use self::namespaces::{Namespaces, UserNamespace};
 pub(crate) use self::output::Output;

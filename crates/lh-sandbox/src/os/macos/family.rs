@@ -116,14 +116,25 @@ pub(crate) fn tree_name(_supervisor: pid_t, mark: &str) -> Option<String> {
 
 /// The id and the command line of each process that carries this mark.
 pub(crate) fn members(mark: &str) -> Vec<(u32, String)> {
-    let listed = |flags| {
-        let output = std::process::Command::new("/bin/ps").args([flags, "-o", "pid=,command="]).env_clear().output();
-        let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-        let rows = text.lines().filter_map(|line| line.trim_start().split_once(' '));
-        rows.filter_map(|(pid, rest)| Some((pid.parse::<u32>().ok()?, rest.to_owned()))).collect::<Vec<_>>()
-    };
-    let mut marked = listed("-axwwE");
+    let mut marked = listed("-axwwE", "pid=,command=");
     marked.retain(|(_, words)| words.split(' ').any(|word| word == mark));
     // Listed again, so that no variable is shown.
-    listed("-axww").into_iter().filter(|(pid, _)| marked.iter().any(|(other, _)| other == pid)).collect()
+    let all = listed("-axww", "pid=,command=").into_iter();
+    all.filter(|(pid, _)| marked.iter().any(|(other, _)| other == pid)).collect()
+}
+
+pub(crate) fn is_member() -> bool {
+    let all = listed("-axwwE", "pid=,ppid=,command=");
+    let words_of = |pid: u32| Some(all.iter().find(|(other, _)| *other == pid)?.1.split_whitespace());
+    let parent = |words: &std::str::SplitWhitespace<'_>| words_of(words.clone().next()?.parse().ok()?);
+    let line = std::iter::successors(words_of(std::process::id()), parent).take(all.len());
+    line.flatten().any(|word| word.split_once('=').is_some_and(|(name, _)| name == crate::os::unix::MARK))
+}
+
+/// Each process that `ps` lists: its id, and its other columns.
+fn listed(flags: &str, columns: &str) -> Vec<(u32, String)> {
+    let output = std::process::Command::new("/bin/ps").args([flags, "-o", columns]).env_clear().output();
+    let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let rows = text.lines().filter_map(|line| line.trim_start().split_once(' '));
+    rows.filter_map(|(pid, rest)| Some((pid.parse().ok()?, rest.to_owned()))).collect()
 }

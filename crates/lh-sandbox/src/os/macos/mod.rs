@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use lh_core::agent::Access;
 
-pub(crate) use self::family::members;
 pub(super) use self::family::{Family, kill_strays, tree_name};
+pub(crate) use self::family::{is_member, members};
 use super::seatbelt;
 use crate::launch::Rights;
 use crate::policy::Places;

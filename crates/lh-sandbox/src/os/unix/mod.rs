@@ -34,7 +34,7 @@ use crate::tree::Life;
 use crate::{Error, ErrorKind, Exit};
 
 /// Marks every process of a tree, so that they can be found even if the supervisor is killed.
-const MARK: &str = "LH_HARNESS_TREE";
+pub(super) const MARK: &str = "LH_HARNESS_TREE";
 
 pub(crate) fn spawn(
     mut command: Command,

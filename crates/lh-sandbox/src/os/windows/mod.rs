@@ -139,4 +139,8 @@ pub(crate) fn members(_name: &str) -> Vec<(u32, String)> {
     Vec::new()
 }
 
+pub(crate) fn is_member() -> bool {
+    false
+}
+
 pub(crate) fn end(_pid: u32, _at_once: bool) {}

@@ -1,5 +1,6 @@
-//! This program as a process of its own, which outlives the server and its terminal.
+//! This program as a process of its own, which outlives the one that starts it, and its terminal.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -7,83 +8,111 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use lh_core::{Cancel, RunId};
 use lh_project::Host;
 use lh_project::config::WEB_TOKEN;
-use lh_web::Error;
 
-use crate::error::Exit;
+use crate::error::{Error, Exit, Result};
+
+/// Makes `run` or `resume` say its run's id, and nothing else, on stdout.
+pub(crate) const DETACHED: &str = "--detached";
 
 /// An argument list. No shell reads it, and the user's own words go to stdin.
-pub(super) struct Invocation<'a> {
+pub(crate) struct Invocation {
     command: Command,
-    input: Option<&'a str>,
+    input: Option<String>,
 }
 
-impl<'a> Invocation<'a> {
-    pub(super) fn new(program: &Path, host: &Host) -> Self {
+impl Invocation {
+    pub(crate) fn new(program: &Path, host: &Host) -> Self {
         Self { command: apart(program, host), input: None }
     }
 
-    pub(super) fn word(&mut self, word: &str) -> &mut Self {
+    /// This very program.
+    pub(crate) fn of_this_program(host: &Host) -> Result<Self> {
+        let program = host.program.as_ref().ok_or_else(|| cannot_run(io::ErrorKind::NotFound.into()))?;
+        Ok(Self::new(program, host))
+    }
+
+    /// Lets its dashboard have the token that this process was given.
+    pub(crate) fn with_web_token(mut self, host: &Host) -> Self {
+        self.command.envs(host.var(WEB_TOKEN).map(|token| (WEB_TOKEN, token)));
+        self
+    }
+
+    pub(crate) fn word(&mut self, word: &str) -> &mut Self {
         self.command.arg(word);
         self
     }
 
-    pub(super) fn words(&mut self, words: &[String]) -> &mut Self {
+    pub(crate) fn words(&mut self, words: impl IntoIterator<Item: AsRef<OsStr>>) -> &mut Self {
         self.command.args(words);
         self
     }
 
     /// Each value is joined to its flag, so that none can be taken for another flag.
-    pub(super) fn flag(&mut self, name: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
+    pub(crate) fn flag(&mut self, name: &str, values: impl IntoIterator<Item: Display>) -> &mut Self {
         self.command.args(values.into_iter().map(|value| format!("--{name}={value}")));
         self
     }
 
-    pub(super) fn text(&mut self, name: &str, text: &'a str) -> &mut Self {
-        self.input = Some(text);
+    pub(crate) fn text(&mut self, name: &str, text: &str) -> &mut Self {
+        self.input = Some(text.into());
         self.flag(name, ["-"])
     }
 
-    /// Starts the process, and leaves it to itself once it is under way.
-    pub(super) fn detach_until(self, mut is_under_way: impl FnMut() -> bool) -> Result<(), Error> {
-        let (mut child, errors) = self.spawn().map_err(cannot_run)?;
+    /// Starts `run` or `resume`, and leaves it to itself once it has said which run it drives.
+    pub(crate) fn detach(mut self, cancel: &Cancel) -> Result<RunId> {
+        let mut said = listen(|file| self.command.stdout(file))?;
+        let (mut child, errors) = self.spawn()?;
+        let mut line = String::new();
         loop {
             // In this order, a run that was over in an instant still counts as having started.
             let exited = child.try_wait().map_err(cannot_run)?;
-            let was_refused = exited.is_some_and(|exit| exit.code() == Some(Exit::Refused as i32));
-            match exited {
-                _ if !was_refused && is_under_way() => break,
-                Some(status) => return Err(complaint(status, errors)),
-                None => std::thread::sleep(Duration::from_millis(20)),
+            said.read_to_string(&mut line).map_err(cannot_run)?;
+            match (line.strip_suffix('\n').and_then(|id| id.parse().ok()), exited) {
+                (Some(id), _) => {
+                    reap(child);
+                    return Ok(id);
+                }
+                (None, Some(status)) => return Err(complaint(status, errors)),
+                (None, None) if cancel.is_requested() => {
+                    drop(child.kill().and_then(|()| child.wait()));
+                    return Err(Error::cancelled("interrupted before the run began"));
+                }
+                (None, None) => std::thread::sleep(Duration::from_millis(10)),
             }
         }
-        reap(child);
-        Ok(())
     }
 
     /// Runs the process to its end.
-    pub(super) fn complete(self) -> Result<(), Error> {
-        let (mut child, errors) = self.spawn().map_err(cannot_run)?;
+    pub(crate) fn complete(self) -> Result<()> {
+        let (mut child, errors) = self.spawn()?;
         let status = child.wait().map_err(cannot_run)?;
         if status.success() { Ok(()) } else { Err(complaint(status, errors)) }
     }
 
-    /// Its input and errors are nameless files: a pipe would break when the server goes away.
-    fn spawn(mut self) -> io::Result<(Child, File)> {
-        if let Some(text) = self.input {
-            let mut input = tempfile::tempfile()?;
-            input.write_all(text.as_bytes())?;
-            input.rewind()?;
+    fn spawn(mut self) -> Result<(Child, File)> {
+        if let Some(text) = &self.input {
+            let mut input = tempfile::tempfile().map_err(cannot_run)?;
+            input.write_all(text.as_bytes()).and_then(|()| input.rewind()).map_err(cannot_run)?;
             self.command.stdin(input);
         }
-        let errors = tempfile::tempfile()?;
-        Ok((self.command.stderr(errors.try_clone()?).spawn()?, errors))
+        let errors = listen(|file| self.command.stderr(file))?;
+        Ok((self.command.spawn().map_err(cannot_run)?, errors))
     }
 }
 
+/// Gives a process a nameless file to write, and returns a reader of it. A pipe would break when its reader goes.
+fn listen<T>(give: impl FnOnce(File) -> T) -> Result<File> {
+    let file = tempfile::NamedTempFile::new().map_err(cannot_run)?;
+    let reader = file.reopen().map_err(cannot_run)?;
+    give(file.into_file());
+    Ok(reader)
+}
+
 /// A program with no terminal, no streams and no token.
-pub(crate) fn apart(program: impl AsRef<std::ffi::OsStr>, host: &Host) -> Command {
+pub(crate) fn apart(program: impl AsRef<OsStr>, host: &Host) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(&host.env).env_remove(WEB_TOKEN).current_dir(&host.current_dir);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -108,27 +137,27 @@ fn leave_terminal(command: &mut Command) {
 }
 
 /// Collects its exit status whenever that comes, so that it leaves no zombie.
-pub(super) fn reap(mut child: Child) {
+pub(crate) fn reap(mut child: Child) {
     drop(std::thread::Builder::new().spawn(move || child.wait()));
 }
 
 fn cannot_run(cause: io::Error) -> Error {
     Error::failed(format!("cannot run lh-harness: {cause}"))
-        .with_hint("if it was moved or removed, start the workbench again")
+        .with_hint("check that TMPDIR can be written; if the program was moved or removed, start it again")
 }
 
 fn complaint(status: ExitStatus, mut errors: File) -> Error {
     let mut bytes = Vec::new();
-    drop(errors.rewind().and_then(|()| errors.read_to_end(&mut bytes)));
+    drop(errors.read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
     let text = lh_core::text::printable(&text);
     let (message, hint) = last_error(&text);
     let error = match (message, status.code() == Some(Exit::Refused as i32)) {
         ("", _) => Error::failed(format!("lh-harness ended with {status}, and did not say why")),
-        (_, true) => Error::invalid(message),
+        (_, true) => Error::refused(message),
         (_, false) => Error::failed(lh_core::text::clip(message, 8_000)),
     };
-    hint.into_iter().fold(error, Error::with_hint)
+    error.with_hint_if(hint)
 }
 
 /// The last `error:` and its `hint:`, less any usage text; or else all that was printed.
