@@ -16,6 +16,7 @@ mod crashes;
 mod damage;
 mod demo;
 mod desktop;
+mod detaching;
 mod embedding;
 mod evidence;
 #[cfg(all(feature = "temporal", target_os = "linux"))]
@@ -37,6 +38,7 @@ mod running;
 mod secrets;
 #[cfg(target_os = "linux")]
 mod services;
+mod serving;
 mod signals;
 mod steering;
 mod switching;

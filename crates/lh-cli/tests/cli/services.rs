@@ -53,3 +53,16 @@ fn a_rollback_ends_the_service_of_an_undone_round_and_no_other() {
     rig.lh(&["rollback", "--round", "0"]).exits(0);
     until("the service to go", || !std::path::Path::new(&format!("/proc/{pid}")).exists());
 }
+
+#[test]
+fn a_stop_leaves_what_keep_services_asks_for_and_a_second_one_ends_it() {
+    let rig = Rig::new();
+    rig.script("manager", [crate::rig::plan("R1"), "sleep 300".into()]);
+    rig.script("executor", ["(sleep 300 >/dev/null 2>&1 & echo $! > R1)"]);
+    let running = rig.start(&["--keep-services"]);
+    until("the second plan", || rig.prompts("manager").len() == 2);
+    let (first, pid) = (rig.lh(&["stop"]), rig.read("R1"));
+    running.wait().exits(130);
+    rig.lh(&["stop"]).exits(0).says(&format!("process {}", pid.trim()));
+    first.exits(0).says("Its services live on");
+}

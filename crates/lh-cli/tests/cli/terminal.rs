@@ -185,3 +185,13 @@ fn a_person_is_asked_once_about_a_config_that_came_with_the_repository() {
     assert!(rig.has("notified"));
     rig.run(&["--dry-run"]).exits(0);
 }
+
+#[test]
+fn a_command_that_is_silent_for_a_second_shows_a_sign_of_life_and_takes_it_away() {
+    let rig = crate::detaching::held_rig();
+    rig.run(&["--detach"]).exits(0);
+    let mut terminal = Terminal::open(rig.command(&["wait"]));
+    terminal.shows("Waiting… ");
+    rig.write("../go", "");
+    terminal.shows(" s\r\u{1b}[K").shows("The work is finished.").exits(0);
+}

@@ -151,7 +151,7 @@ fn a_last_experiment_that_would_take_the_whole_budget_leaves_enough_to_close() {
             (1, _) => set(150),
             (_, "time") => {
                 clock.advance(episode.limits.total);
-                Act::end(Ending::TimedOut { limit: lh_core::agent::Limit::Total }).write(LATENCY, "600")
+                Act::end(Ending::timed_out(lh_core::agent::Limit::Total)).write(LATENCY, "600")
             }
             (_, "cost") => {
                 let mut all = Usage::default();

@@ -1,5 +1,6 @@
 //! The real binary and the real agent CLIs mend a project, with a scripted model on loopback.
 
+mod handing_over;
 pub(crate) mod model;
 mod weight;
 
