@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Packages the crates as for publishing, and uses them as a stranger would, outside the checkout: the
-# binary must run `demo`, lh-core alone must run the loop and bring at most 50 crates, and lh-project
-# with no feature must be enough for a program that does real work.
+# wheel must install with no Rust and run `demo`, lh-core alone must run the loop and bring at most 50
+# crates, and lh-project with no feature must be enough for a program that does real work.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -55,7 +55,10 @@ lh-project = "*"
 tokio = { version = "1", features = ["macros", "rt"] }
 TOML
 cp examples/project.rs "$outside/project/src/main.rs"
-cp Cargo.lock "$outside"
+cp Cargo.lock LICENSE-* README.md "$outside"
+sed "s|crates/lh-cli|$(cd "$outside" && echo crates/lh-cli-*)|" pyproject.toml >"$outside/pyproject.toml"
+python3 -m venv "$outside/maturin"
+"$outside/maturin/bin/pip" install --quiet --disable-pip-version-check -r scripts/wheel/requirements.txt
 cd "$outside"
 
 crates=$(cargo tree --package lh-core --edges normal,build --prefix none | cut -d' ' -f1,2 | sort -u | wc -l)
@@ -66,8 +69,12 @@ echo "lh-core brings $crates crates, itself included"
 export CARGO_BUILD_BUILD_DIR=$CARGO_TARGET_DIR CARGO_TARGET_DIR=$outside/target
 cargo run --quiet --package embedder
 cargo build --quiet --package project
-cargo build --quiet --package lh-cli
-harness() { env -i PATH=/usr/bin:/bin HOME="$outside/home" target/debug/lh-harness "$@" </dev/null; }
+maturin/bin/maturin build --quiet --profile dev --compatibility linux --out wheels
+python3 -m venv fresh
+stranger() { env -i PATH="$outside/fresh/bin:/usr/bin:/bin" HOME="$outside/home" "$@" </dev/null; }
+stranger pip install --quiet --disable-pip-version-check --no-index wheels/lh_harness-*.whl
+stranger sh -c '! command -v cargo'
+harness() { stranger lh-harness "$@"; }
 harness demo
 
 # The tests run with every feature, so this is the one build that lacks Temporal.

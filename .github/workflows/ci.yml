@@ -51,10 +51,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest image, so that the binary needs no recent glibc.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
@@ -68,13 +68,26 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET" --no-self-update
-      - run: cargo install --locked --path crates/lh-cli --target "$TARGET" --root stage --no-track
-      - run: stage/bin/lh-harness demo
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Build the wheel
+        run: |
+          python -m pip install -r scripts/wheel/requirements.txt
+          flags=()
+          if [ "$RUNNER_OS" = Linux ]; then
+            # Zig links against glibc 2.17, whatever this machine has.
+            flags=(--zig --compatibility manylinux2014)
+            python -m pip install -r scripts/wheel/zig.txt
+          fi
+          maturin build --release --target "$TARGET" --out dist "${flags[@]}"
+      - run: python -m pip install dist/*.whl && lh-harness demo
       - name: Pack
         run: |
-          mv stage/bin "$NAME"
+          python -m zipfile -e dist/*.whl wheel
+          mv wheel/*.data/scripts "$NAME"
+          chmod +x "$NAME"/*
           cp README.md LICENSE-* "$NAME"
-          mkdir dist
           if [ "$RUNNER_OS" = Windows ]; then
             7z a "dist/$NAME.zip" "$NAME"
           else
@@ -101,5 +114,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum lh-harness-* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes lh-harness-* SHA256SUMS
+          sha256sum lh[-_]harness-* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes lh[-_]harness-* SHA256SUMS

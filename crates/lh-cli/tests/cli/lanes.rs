@@ -129,7 +129,8 @@ fn lanes_that_are_killed_at_random_moments_merge_each_step_once() {
         let mut running = start(&rig, level, "4", &["--max-rounds", "1000", "--stall-rounds", "1000"]);
         let mut kills = 0;
         loop {
-            let moment = journal_size(&rig) + 1 + dice.roll(6_000);
+            // A resume and its checks alone write up to a third of this.
+            let moment = journal_size(&rig) + 1 + dice.roll(30_000);
             until("the journal to grow", || {
                 running.child.try_wait().unwrap().is_some() || journal_size(&rig) >= moment
             });

@@ -198,7 +198,7 @@ impl RunState {
         self.processes.left.iter().map(|left| Leftover {
             agent: left.agent.clone(),
             episode: left.episode,
-            lasting: self.end != Some(End::Cancelled) && self.outlives_the_run(left),
+            lasting: (self.settings.keep_services || self.end != Some(End::Cancelled)) && self.outlives_the_run(left),
         })
     }
 
