@@ -45,6 +45,8 @@ class Results:
     figures: list[Figure] = field(default_factory=list)
     #: By tool and backend, each request to the model.
     requests: dict[str, list[Reuse]] = field(default_factory=dict)
+    #: By the size of the runs, the seconds of each command.
+    commands: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def blank(programs: Programs, scratch: Path) -> Results:

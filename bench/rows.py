@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean, median
 
-from bench import BenchmarkError, cache, model, project, stand_in
+from bench import BenchmarkError, cache, commands, model, project, stand_in
 from bench.paced import Paced, Shape
 from bench.programs import Programs
 from bench.results import Figure, Results
@@ -84,7 +84,7 @@ TENFOLD = Size(
     samples=1,
     project=10,
     timed_peers=False,
-    needless=("rounds", "lanes", "version"),
+    needless=("rounds", "lanes", "commands", "version"),
 )
 
 
@@ -249,6 +249,18 @@ class Benchmark:
             self._add(Figure(f"Checks run, {label}", "count", None, run.checks_run()))
             self._add(Figure(f"Time a round, {label}", "seconds", None, overhead.seconds_a_round))
 
+    def commands(self) -> None:
+        rounds, runs, files = (max(int(usual * self.size.project), 2) for usual in (1_000, 500, 20_000))
+        cases = {
+            "One small run": (3, 1, 0),
+            f"{rounds:,} rounds": (rounds, 1, 0),
+            f"{runs:,} runs": (1, runs, 0),
+            f"A change of {files:,} files": (1, 1, files),
+        }
+        for number, (name, (rounds, runs, files)) in enumerate(cases.items()):
+            root = _source(self.scratch / f"commands-{number}", files)
+            self.results.commands[name] = commands.measure(self.programs, self.scratch, root, rounds=rounds, runs=runs)
+
     def version(self) -> None:
         def once(program: Path) -> float:
             began = time.monotonic()
@@ -299,15 +311,20 @@ class Benchmark:
 
     @cached_property
     def _tree(self) -> Path:
-        """Files that all differ, and compress about as well as source code."""
-        root, numbers = self.scratch / "tree", random.Random(0)
-        for folder in range(self.size.files // FILES_IN_A_FOLDER):
-            os.makedirs(root / f"d{folder}")
-            for file in range(FILES_IN_A_FOLDER):
-                values = numbers.randbytes(6 * 30).hex(" ", 6).replace(" ", ");\n    let value = f(")
-                with open(f"{root}/d{folder}/f{file}.rs", "wb", buffering=0) as text:
-                    text.write(f"    let value = f({values});\n".ljust(1000).encode())
-        return root
+        return _source(self.scratch / "tree", self.size.files)
+
+
+def _source(root: Path, files: int) -> Path:
+    """Files that all differ, and compress about as well as source code."""
+    numbers = random.Random(0)
+    root.mkdir()
+    for folder in range(files // FILES_IN_A_FOLDER):
+        os.makedirs(root / f"d{folder}")
+        for file in range(FILES_IN_A_FOLDER):
+            values = numbers.randbytes(6 * 30).hex(" ", 6).replace(" ", ");\n    let value = f(")
+            with open(f"{root}/d{folder}/f{file}.rs", "wb", buffering=0) as text:
+                text.write(f"    let value = f({values});\n".ljust(1000).encode())
+    return root
 
 
 ROWS: dict[str, Callable[[Benchmark], None]] = {
@@ -321,5 +338,6 @@ ROWS: dict[str, Callable[[Benchmark], None]] = {
     "output": Benchmark.flood,
     "long": Benchmark.long_run,
     "ratchet": Benchmark.ratchet,
+    "commands": Benchmark.commands,
     "version": Benchmark.version,
 }

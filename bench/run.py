@@ -22,6 +22,7 @@ def cleared_environment(home: Path) -> dict[str, str]:
 class Run:
     def __init__(self, programs: Programs, scratch: Path, tool: Tool, work: Work, workspace: Path | None = None):
         self.program = programs.ours if tool == "ours" else programs.python
+        self.name = "bench"
         self.script = Script(work, tool)
         self.base = Path(tempfile.mkdtemp(dir=scratch))
         self.home, self.temp = self.base / "home", self.base / "tmp"
@@ -35,7 +36,7 @@ class Run:
             return self._launch(["resume", "--no-dashboard", "--message", self.script.message], variables)
         self.claude.symlink_to(claude)
         # The Python tool counts its manager's last turn as a round.
-        command = ["run", "--task", GOAL, "--run-id", "bench", "--max-rounds", str(self.script.work.steps + 1)]
+        command = ["run", "--task", GOAL, "--run-id", self.name, "--max-rounds", str(self.script.work.steps + 1)]
         command += ["--agent", "claude_code", "--model", MODEL, "--no-dashboard", *flags]
         if self.script.tool == "ours":
             command += ["--check", USER_CHECK, *self._planning()]
@@ -73,7 +74,7 @@ class Run:
         work, episodes = self.script.work, self.script.episodes
         if ending.code != 0:
             return f"exited with {ending.code}"
-        report = json.loads((self.workspace / ".lh-harness/runs/bench" / REPORTS[self.script.tool]).read_text())
+        report = json.loads((self.workspace / ".lh-harness/runs" / self.name / REPORTS[self.script.tool]).read_text())
         if report["status"] != "complete":
             return f"ended as {report['status']}"
         # More plans would be retries of a reply that the tool could not read.

@@ -18,11 +18,14 @@ def blocks(results: Results) -> dict[str, list[str]]:
     targets = [_with_target(figure) for figure in results.figures if figure.met() is not None]
     others = [_measured(figure) for figure in results.figures if figure.met() is None]
     reuse = [line for arm, requests in results.requests.items() for line in _reuse(arm, requests)]
+    cases = results.commands.values()
+    commands = [[name, *(amount(case[name], "seconds") for case in cases)] for name in next(iter(cases), {})]
     load = f"The load average before the run was {results.load_before:.1f}."
     parts = {
         "targets": _table(["Work", "Python tool", "Ours", "Ratio", "Target", "Met"], targets),
         "others": _table(["Work", "Python tool", "Ours", "Ratio"], others),
         "cache": _table(["Requests", "Count", "Sent", "Repeated", "Up to a mark", "The rest"], reuse),
+        "commands": _table(["Command or page", *results.commands], commands),
         "machine": [f"Taken on {results.machine}. {load}", f"Versions: {', '.join(results.versions)}."],
     }
     return {name: lines for name, lines in parts.items() if lines}
