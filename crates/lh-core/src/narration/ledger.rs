@@ -145,8 +145,8 @@ pub fn unrestored(left: &[impl Display], lost: &[impl Display]) -> Vec<Detail> {
         Detail::naming(say!("Left as they are, since no checkpoint holds them", "不在任何检查点中，保持原样"), left),
         Detail::naming(say!("Gone, and in no checkpoint", "已丢失，且不在任何检查点中"), lost).map(Detail::vital),
         Some(Detail::new(say!(
-            "Dependencies, build output and state outside the folder are not undone.",
-            "依赖、构建产物和目录之外的状态不会回滚。"
+            "Dependencies and state outside the folder are not undone.",
+            "依赖和目录之外的状态不会回滚。"
         ))),
     ];
     details.into_iter().flatten().collect()

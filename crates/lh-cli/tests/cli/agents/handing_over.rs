@@ -14,9 +14,18 @@ fn reply(request: &Request) -> Reply {
     if !request.mentions(WISH) {
         return model::reply(request);
     }
+    // Codex has its model call tools from a script.
+    let call = |tool, arguments| match request.tool("exec") {
+        Some(_) => Reply::tool("exec", json!(format!("text(await tools.mcp__lh_harness__{tool}({arguments}))"))),
+        None => Reply::tool(format!("mcp__lh-harness__{tool}"), arguments),
+    };
     match request.step() {
-        0 => Reply::tool("start", json!({"task": model::TASK, "check": [model::CHECK], "max_rounds": 1})),
-        step if step == 1 || request.last_result().contains("still at work") => Reply::tool("wait", json!({})),
+        0 => call("start", json!({"task": model::TASK, "check": [model::CHECK], "max_rounds": 1})),
+        // A script of Codex's that takes a while is set aside, and asked about again.
+        _ if let Some((_, rest)) = request.last_result().split_once("cell ID ") => {
+            Reply::tool("wait", json!({"cell_id": rest.split_whitespace().next()}))
+        }
+        step if step == 1 || request.last_result().contains("still at work") => call("wait", json!({})),
         _ => Reply::text(request.last_result()),
     }
 }
