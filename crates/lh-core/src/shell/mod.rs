@@ -1,5 +1,8 @@
 //! What a shell command runs, read without running it.
 //!
+//! The pure machine needs this, and no crate fits: brush-parser would bring some 70 more, yash-syntax is under the
+//! GPL, and tree-sitter needs a C compiler.
+//!
 //! ```
 //! use lh_core::shell::Script;
 //!

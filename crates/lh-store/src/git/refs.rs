@@ -1,4 +1,7 @@
 //! The refs and settings of a user's repository: reading them, telling what is lost, and putting it back.
+//!
+//! Refs go back through git and not as files: git moves them between files as it packs them, and restoring those
+//! would also undo later commits.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader, Read};

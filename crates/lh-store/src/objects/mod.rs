@@ -3,6 +3,9 @@
 //! A batch of objects becomes one pack, so it costs three flushes however many objects it has, and
 //! a crash leaves all of it or none. Any number of processes may read and add at once; objects are
 //! removed only by a process that is alone in the store.
+//!
+//! Appending objects and reading them back is a small part of a git library, so none is used. The tests hold the
+//! result to `git fsck`.
 
 mod batch;
 mod draft;

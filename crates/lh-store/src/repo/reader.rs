@@ -1,4 +1,6 @@
 //! What git says of a repository's index and `HEAD`. It is asked again only when their files change.
+//!
+//! Only git reads every format that it writes, such as a reftable or a split index.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -1,4 +1,8 @@
 //! The three wire formats. Each writes a request's body and reads a turn, with no I/O.
+//!
+//! They work on plain JSON, since providers demand back fields that no specification has. async-openai 0.43 and
+//! genai 0.7 keep only the fields that they know. rig-core 0.44 keeps more, but behind clients of its own, and the
+//! harness needs each rejection and silence as it happens.
 
 mod caching;
 mod chat;

@@ -1,4 +1,6 @@
 //! As much of D-Bus as reading a window takes: one call at a time, with numbers and strings.
+//!
+//! zbus would bring a second async runtime.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::{SocketAddr, UnixStream};

@@ -1,4 +1,6 @@
 //! The clipboard's text. X stores none: whoever copied last hands it to each program that asks.
+//!
+//! The clipboard crates find their display in this process's environment, which a library must not read.
 
 use std::time::Duration;
 
