@@ -21,6 +21,8 @@ const PROVIDER: &str = "lh_harness";
 
 const FOR_EVERY_ROLE: &[&str] = &[
     "analytics.enabled=false",
+    // A subagent has a session of its own, whose tokens no budget would count.
+    "agents.enabled=false",
     "features.unbounded_connection_retries=false",
     // What one role remembered would reach the next unverified.
     "features.memories=false",
@@ -30,7 +32,6 @@ const FOR_INSPECTION: &[&str] = &[
     "project_doc_max_bytes=0",
     "skills.include_instructions=false",
     "include_permissions_instructions=false",
-    "agents.enabled=false",
     "web_search=\"disabled\"",
     "features.apps=false",
     "features.goals=false",

@@ -77,6 +77,8 @@ impl Cli for OpenCode {
             "permission": {"external_directory": "allow", "doom_loop": "allow", "question": "deny"},
             "mcp": request.servers(server),
         });
+        // It reports nothing of a subagent's session, so no budget would count those tokens.
+        config["permission"]["task"] = json!("deny");
         choose_provider(&mut plan, &mut config, request)?;
         if !episode.role.is_executor() {
             config["agent"][INSPECTOR] = shut_out_workspace(&mut plan, request);

@@ -21,7 +21,7 @@ fn assert_tokens(usage: Usage, replies: u64) {
 fn request_budget(backend: Backend) -> [usize; 4] {
     match backend {
         Backend::ClaudeCode => [25, 7, 7, 3],
-        Backend::Codex => [47, 17, 17, 13],
+        Backend::Codex => [40, 17, 17, 13],
         Backend::OpenCode => [32, 7, 7, 1],
         Backend::DeepseekHarness => [32, 9, 9, 2],
         _ => [7, 3, 3, 2],
@@ -209,6 +209,29 @@ pub(super) async fn a_stopped_episode_is_charged(backend: Backend) {
     assert_eq!(outcome.ending, Ending::Interrupted);
     assert_tokens(outcome.usage, 1);
     assert_eq!(outcome.usage.cost_usd.is_some(), agent.capabilities().reports_cost);
+}
+
+pub(super) async fn no_subagent_goes_uncounted(backend: Backend) {
+    let Some(mut real) = Real::isolated(backend, User::Current) else { return };
+    let tool = match backend {
+        Backend::ClaudeCode => Some("Agent"),
+        Backend::DeepseekHarness => Some("subagent"),
+        _ => None,
+    };
+    let agent = real.connect(MockModel::start(move |request| match (tool, request.step()) {
+        (_, 0) if request.mentions("Count the stripes") => Reply::shell("true"),
+        (Some(tool), 0) => Reply::tool(
+            tool,
+            json!({"description": "Count", "prompt": "Count the stripes", "run_in_background": false}),
+        ),
+        _ => Reply::text("Done."),
+    }));
+    let (outcome, _) = finish(&*agent, &real.episode(Role::CliExecutor, "Use a subagent.")).await;
+
+    let requests = real.requests();
+    assert_eq!(requests.len(), if tool.is_some() { 4 } else { 1 }, "{:?}", requests.last().unwrap().calls);
+    assert_tokens(outcome.usage, requests.len() as u64);
+    assert!(requests[0].tool("task").is_none() && !requests[0].body.to_string().contains("spawn_agent"));
 }
 
 #[tokio::test]

@@ -29,7 +29,8 @@ macro_rules! for_each_cli {
                 a_broken_provider_is_a_passing_fault,
                 a_refusal_is_told_apart,
                 a_repair_remembers_and_charges_its_own_part,
-                a_stopped_episode_is_charged
+                a_stopped_episode_is_charged,
+                no_subagent_goes_uncounted
             );
         }
     )*};
