@@ -12,6 +12,15 @@ fn resolved(rig: &Rig, args: &[&str], key: &str) -> Value {
 }
 
 #[test]
+fn a_dry_run_shows_the_folders_that_variables_add() {
+    let mut rig = Rig::new();
+    rig.set_var("LH_HARNESS_MCP_ADD_DIRS", "/usr:/etc");
+    rig.set_var("LH_HARNESS_CODEX_ADD_DIRS", "/var");
+    assert_eq!(resolved(&rig, &[], "mcp_add_dirs.all"), json!([["/usr", "/etc"], "LH_HARNESS_MCP_ADD_DIRS"]));
+    assert_eq!(resolved(&rig, &[], "mcp_add_dirs.codex"), json!([["/var"], "LH_HARNESS_CODEX_ADD_DIRS"]));
+}
+
+#[test]
 fn a_flag_beats_the_file_which_beats_a_variable_and_the_default() {
     let mut rig = Rig::new();
     rig.set_var("LH_HARNESS_CODEX_MCP_CONFIG", "/variable.toml");

@@ -9,6 +9,8 @@ fn a_key_of_unknown_make_needs_a_model_or_an_address() {
     let rig = Rig::new();
     let lh = |args: &[&str]| rig.lh(&[args, &["--agent", "api", "--api-key", "dummy-key-value"]].concat());
     lh(&["run", "--dry-run"]).exits(2).says("which provider");
+    lh(&["doctor"]).exits(1).prints("which provider");
+    lh(&["doctor", "--model", "gemini-3-pro"]).exits(0);
     lh(&["run", "--task", "Anything."]).exits(2).says("--base-url");
     assert!(!rig.has(".lh-harness"));
     lh(&["run", "--dry-run", "--model", "gemini-3-pro"]).exits(0).says("generativelanguage");

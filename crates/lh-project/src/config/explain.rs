@@ -4,11 +4,11 @@ use lh_core::agent::Role;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::Config;
 use super::cast::Scope;
 use super::file::TOP_LEVEL;
 use super::keys::{KEYS, ROLES};
 use super::value::{Value, table_schema};
+use super::{Config, DIR_VARIABLES};
 
 /// One setting in force.
 #[derive(Debug, Serialize)]
@@ -64,6 +64,13 @@ impl Config {
             if rows.iter().all(|known| known.key != key.name) {
                 rows.push(row(&key.name, (key.show)(&mut copy), &key.name));
             }
+        }
+        // These add to `mcp_add_dirs`, where other variables only stand in for a key.
+        for (backend, variable) in DIR_VARIABLES {
+            let dirs = self.setup.inherited_dirs.iter().filter(|(only, _)| *only == backend);
+            let dirs = Vec::from_iter(dirs.map(|(_, dir)| dir));
+            let key = format!("mcp_add_dirs.{}", backend.map_or("all", lh_adapters::Backend::as_str));
+            rows.extend((!dirs.is_empty()).then(|| Setting { key, value: json!(dirs), origin: variable.into() }));
         }
         let templates: Vec<_> = self.settings.templates.keys().collect();
         rows.extend((!templates.is_empty()).then(|| Setting::detected("prompt_templates", json!(templates))));

@@ -65,6 +65,13 @@ use crate::trust::{Consent, Demand};
 /// The variable with the workbench's token. Agents never get it.
 pub const WEB_TOKEN: &str = "LH_HARNESS_WEB_TOKEN";
 
+/// The variables that list further folders, each for one agent or for all.
+const DIR_VARIABLES: [(Option<Backend>, &str); 3] = [
+    (None, "LH_HARNESS_MCP_ADD_DIRS"),
+    (Some(Backend::ClaudeCode), "LH_HARNESS_CLAUDECODE_ADD_DIRS"),
+    (Some(Backend::Codex), "LH_HARNESS_CODEX_ADD_DIRS"),
+];
+
 /// Everything that the user decides about a run.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Config {
@@ -251,11 +258,7 @@ impl Config {
                 self.set(name, &raw, Base { host, dir: &host.current_dir })?;
             }
         }
-        for (backend, variable) in [
-            (None, "LH_HARNESS_MCP_ADD_DIRS"),
-            (Some(Backend::ClaudeCode), "LH_HARNESS_CLAUDECODE_ADD_DIRS"),
-            (Some(Backend::Codex), "LH_HARNESS_CODEX_ADD_DIRS"),
-        ] {
+        for (backend, variable) in DIR_VARIABLES {
             let dirs = std::env::split_paths(host.var(variable).unwrap_or_default());
             let dirs = dirs.filter_map(|dir| Utf8PathBuf::try_from(dir).ok()).filter(|dir| dir != "");
             self.setup.inherited_dirs.extend(dirs.map(|dir| (backend, host.path(dir))));
