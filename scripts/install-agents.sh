@@ -3,7 +3,7 @@
 #
 #   scripts/install-agents.sh [DIR]     DIR defaults to $LH_TEST_AGENTS, then target/agents
 #
-# Afterwards DIR/bin holds claude, codex, opencode, dsh, pi, playwright-mcp and node. Node comes from
+# Afterwards DIR/bin holds each program named in AGENTS below, and node. Node comes from
 # conda-forge where micromamba is on PATH; otherwise the Node on PATH is copied, if it is new enough.
 #
 # To change a pin, edit scripts/agents/package.json, and in that folder run
@@ -11,7 +11,7 @@
 set -eu
 
 NODE_VERSION=26.10.0
-AGENTS="claude codex opencode dsh pi playwright-mcp"
+AGENTS="claude codex opencode dsh pi gemini qwen copilot playwright-mcp"
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 pins=$root/scripts/agents

@@ -1,7 +1,9 @@
 //! A scripted model server, and what tests need to run real agent CLIs against it.
 //!
-//! [`MockModel`] serves Anthropic Messages, OpenAI Responses and Chat Completions on loopback,
-//! streamed or not. One script serves every client, since it sees a normalised [`Request`] and its
+//! [`MockModel`] serves Anthropic Messages, OpenAI Responses, Chat Completions and Gemini's own format on
+//! loopback, streamed or not.
+//!
+//! One script serves every client, since it sees a normalised [`Request`] and its
 //! [`Reply`] is mapped to the tools that the client offered. A request that breaks the rules of its
 //! [`Profile`] gets that provider's 400, and never reaches the script.
 //!

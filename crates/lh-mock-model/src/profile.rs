@@ -15,7 +15,7 @@ pub enum Profile {
     Anthropic,
     /// Any model on Responses, and `gpt-…` on Chat Completions.
     OpenAi,
-    /// `gemini-…`
+    /// `gemini-…`, and any model on Gemini's own format.
     Gemini,
     /// `deepseek-…`, which thinks in every turn.
     DeepSeek,
@@ -36,7 +36,7 @@ impl Profile {
             (Wire::Messages, _) => Self::Anthropic,
             (Wire::Responses, _) | (_, Some("gpt")) => Self::OpenAi,
             _ if model.contains('/') => Self::OpenRouter,
-            (_, Some("gemini")) => Self::Gemini,
+            (Wire::Gemini, _) | (_, Some("gemini")) => Self::Gemini,
             (_, Some("deepseek")) => Self::DeepSeek,
             (_, Some("groq")) => Self::Groq,
             _ => Self::LlamaCpp,

@@ -15,6 +15,8 @@ pub enum Wire {
     Responses,
     /// OpenAI Chat Completions, at any path that ends in `/chat/completions`.
     Chat,
+    /// Gemini's own, at any path that ends in `:generateContent` or `:streamGenerateContent`.
+    Gemini,
 }
 
 /// What a client asked of the model.
@@ -86,10 +88,10 @@ impl Request {
         self.tools.iter().find(|tool| tool.name == name)
     }
 
-    /// The key, from `x-api-key` or a bearer header.
+    /// The key, from `x-api-key`, `x-goog-api-key` or a bearer header.
     pub fn key(&self) -> Option<&str> {
         let bearer = || self.headers.get("authorization")?.strip_prefix("Bearer ");
-        self.headers.get("x-api-key").map(String::as_str).or_else(bearer)
+        self.headers.get("x-api-key").or(self.headers.get("x-goog-api-key")).map(String::as_str).or_else(bearer)
     }
 
     /// Whether a CLI only wants a title for its session. Such a request races the real ones.
@@ -111,7 +113,7 @@ pub struct Call {
     pub arguments: Value,
     /// The text of the result, if the client sent one.
     pub result: Option<String>,
-    /// Whether the result is marked as an error, which only Messages can express.
+    /// Whether the result is marked as an error, which only Messages and Gemini can express.
     pub failed: bool,
 }
 

@@ -58,7 +58,7 @@ fn shell(request: &Request, command: &str) -> (String, Value) {
     if request.tool("exec").is_some() {
         return through_script("exec_command", &json!({"cmd": command}));
     }
-    let Some(tool) = first_of(request, &["Bash", "bash", "shell", "shell_command"]) else {
+    let Some(tool) = first_of(request, &["Bash", "bash", "shell", "shell_command", "run_shell_command"]) else {
         panic!("the script runs `{command}`, but no shell is among {:?}", names(request));
     };
     let mut arguments = json!({"command": command});
@@ -69,7 +69,7 @@ fn shell(request: &Request, command: &str) -> (String, Value) {
 }
 
 fn write(request: &Request, path: &str, content: &str) -> (String, Value) {
-    if let Some(tool) = first_of(request, &["Write", "write"]) {
+    if let Some(tool) = first_of(request, &["Write", "write", "write_file"]) {
         let key = ["path", "filePath"].into_iter().find(|key| takes(tool, key));
         return (tool.name.clone(), json!({key.unwrap_or("file_path"): path, "content": content}));
     }

@@ -8,5 +8,5 @@ pub use isolate::{Isolated, User, isolate};
 pub use mcp::McpServer;
 pub use scratch::Scratch;
 
-/// The programs that `scripts/install-agents.sh` installs.
-pub const AGENTS: [&str; 5] = ["claude", "codex", "opencode", "dsh", "pi"];
+/// The agent CLIs that the harness looks for. `scripts/install-agents.sh` installs all but `cursor-agent`.
+pub const AGENTS: [&str; 9] = ["claude", "codex", "opencode", "dsh", "pi", "gemini", "qwen", "copilot", "cursor-agent"];

@@ -1,6 +1,7 @@
-//! The three wire formats. Each module reads a request and writes a turn.
+//! The wire formats. Each module reads a request and writes a turn.
 
 mod chat;
+mod gemini;
 mod messages;
 mod responses;
 
@@ -41,20 +42,27 @@ impl Turn<'_> {
 
 /// Reads a request to the model. Any other request gives nothing.
 pub(crate) fn parse(path: &str, headers: &HeaderMap, bytes: &[u8]) -> Option<Request> {
-    let endings = [("/messages", Wire::Messages), ("/responses", Wire::Responses), ("/chat/completions", Wire::Chat)];
+    let endings = [
+        ("/messages", Wire::Messages),
+        ("/responses", Wire::Responses),
+        ("/chat/completions", Wire::Chat),
+        (":generateContent", Wire::Gemini),
+        (":streamGenerateContent", Wire::Gemini),
+    ];
     let (_, wire) = endings.into_iter().find(|(ending, _)| path.ends_with(ending))?;
     let body: Value = serde_json::from_slice(bytes).ok()?;
     let headers =
         headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+    let model = gemini::model_in(path).map_or_else(|| string(&body["model"]), Into::into);
     let mut request = Request {
         wire,
-        profile: Profile::of(wire, &string(&body["model"])),
+        profile: Profile::of(wire, &model),
         path: path.into(),
         headers: headers.collect(),
         body: Value::Null,
         size: bytes.len(),
-        streamed: body["stream"] == true,
-        model: string(&body["model"]),
+        streamed: body["stream"] == true || path.ends_with(":streamGenerateContent"),
+        model,
         effort: None,
         system: String::new(),
         user: Vec::new(),
@@ -79,6 +87,10 @@ pub(crate) fn parse(path: &str, headers: &HeaderMap, bytes: &[u8]) -> Option<Req
             chat::read(&body, &mut request);
             ("/reasoning_effort", "/response_format/json_schema/schema")
         }
+        Wire::Gemini => {
+            gemini::read(&body, &mut request);
+            ("/generationConfig/thinkingConfig/thinkingLevel", "/generationConfig/responseJsonSchema")
+        }
     };
     request.effort = body.pointer(effort).and_then(Value::as_str).map(Into::into);
     let schema_tool = request.tool(SCHEMA_TOOL).map(|tool| &tool.parameters);
@@ -93,6 +105,7 @@ pub(crate) fn whole(wire: Wire, turn: &Turn<'_>) -> Value {
         Wire::Messages => messages::whole(turn),
         Wire::Responses => responses::whole(turn),
         Wire::Chat => chat::whole(turn),
+        Wire::Gemini => gemini::whole(turn),
     }
 }
 
@@ -102,6 +115,11 @@ pub(crate) fn events(wire: Wire, turn: &Turn<'_>) -> Vec<String> {
         Wire::Messages => messages::events(turn).iter().map(event).collect(),
         Wire::Responses => responses::events(turn).iter().map(event).collect(),
         Wire::Chat => chat::events(turn).iter().map(event).chain(["data: [DONE]\n\n".into()]).collect(),
+        Wire::Gemini => {
+            // Its SDK takes these two for the end of a line.
+            let escaped = |text: String| text.replace('\u{2028}', r"\u2028").replace('\u{2029}', r"\u2029");
+            gemini::events(turn).iter().map(event).map(escaped).collect()
+        }
     }
 }
 
@@ -149,11 +167,16 @@ impl Request {
                 self.add_tools(&tool["tools"], tool["name"].as_str());
                 continue;
             }
+            if let Some(functions) = tool.get("functionDeclarations") {
+                self.add_tools(functions, None);
+                continue;
+            }
             let tool = tool.get("function").unwrap_or(tool);
+            let schema = tool.get("input_schema").or(tool.get("parametersJsonSchema"));
             self.tools.push(Tool {
                 name: string(tool.get("name").unwrap_or(&tool["type"])),
                 namespace: namespace.map(Into::into),
-                parameters: tool.get("input_schema").unwrap_or(&tool["parameters"]).clone(),
+                parameters: schema.unwrap_or(&tool["parameters"]).clone(),
             });
         }
     }

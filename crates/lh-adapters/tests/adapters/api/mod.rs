@@ -41,6 +41,7 @@ fn options(model: &MockModel, wire: Wire) -> Options {
         Wire::Messages => "messages",
         Wire::Chat => "chat/completions",
         Wire::Responses => "responses",
+        Wire::Gemini => panic!("the `api` agent speaks Chat Completions to Gemini"),
     };
     let mut options = Options::default();
     options.base_url = Some(format!("{}/v1/{path}", model.url()));
