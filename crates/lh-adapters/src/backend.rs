@@ -7,7 +7,7 @@ use lh_core::agent::Agent;
 use lh_sandbox::Sandbox;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::acp::AcpDriver;
+use crate::acp::{AcpDriver, preset};
 use crate::api::ApiDriver;
 use crate::cli::{claude_code, codex, deepseek_harness, opencode, pi};
 use crate::command::CommandDriver;
@@ -48,6 +48,14 @@ pub enum Backend {
     Api,
     /// Any program that reads a prompt and prints a reply.
     Command,
+    /// Google's `gemini`, over ACP.
+    Gemini,
+    /// Qwen Code's `qwen`, over ACP.
+    Qwen,
+    /// GitHub's `copilot`, over ACP.
+    Copilot,
+    /// Cursor's `cursor-agent`, over ACP.
+    Cursor,
 }
 
 /// What each backend provides behind its name.
@@ -76,8 +84,12 @@ impl Backend {
         Self::OpenCode,
         Self::DeepseekHarness,
         Self::Pi,
-        Self::Acp,
         Self::Api,
+        Self::Gemini,
+        Self::Qwen,
+        Self::Copilot,
+        Self::Cursor,
+        Self::Acp,
         Self::Command,
     ];
 
@@ -96,6 +108,10 @@ impl Backend {
             Self::Acp => &AcpDriver,
             Self::Api => &ApiDriver,
             Self::Command => &CommandDriver,
+            Self::Gemini => &&preset::GEMINI,
+            Self::Qwen => &&preset::QWEN,
+            Self::Copilot => &&preset::COPILOT,
+            Self::Cursor => &&preset::CURSOR,
         }
     }
 
@@ -171,6 +187,9 @@ impl FromStr for Backend {
         let wanted = match letters(name.trim()).as_str() {
             "claude" => "claudecode".to_owned(),
             "dsh" => "deepseekharness".to_owned(),
+            "geminicli" => "gemini".to_owned(),
+            "qwencode" => "qwen".to_owned(),
+            "cursoragent" => "cursor".to_owned(),
             other => other.to_owned(),
         };
         Self::ALL.iter().copied().find(|known| letters(known.as_str()) == wanted).ok_or_else(|| {

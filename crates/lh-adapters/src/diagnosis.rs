@@ -80,7 +80,9 @@ impl Diagnosis {
         let (Some(program), Some(tested)) = (self.program.clone(), self.tested_version) else {
             return;
         };
-        match stated_version(program, sandbox).await {
+        // For `--version` Copilot unpacks 200 MB, and asks whether there is a newer one.
+        let option = if self.backend == Backend::Copilot { "--binary-version" } else { "--version" };
+        match stated_version(program, option, sandbox).await {
             Err(error) => self.fail(error),
             Ok(version) => {
                 if numbers(&version) < numbers(tested) {
@@ -95,14 +97,16 @@ impl Diagnosis {
     }
 }
 
-async fn stated_version(program: PathBuf, sandbox: &Sandbox) -> Result<String, Error> {
+async fn stated_version(program: PathBuf, option: &str, sandbox: &Sandbox) -> Result<String, Error> {
     // Some CLIs make their state folders before they look at their arguments.
     let home = sandbox.temp_dir()?;
-    let mut launch = Launch::new(&program).arg("--version").access(Access::frozen()).aside().merge_stderr();
+    let mut launch = Launch::new(&program).arg(option).access(Access::frozen()).aside().merge_stderr();
     for variable in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"] {
         launch = launch.env(variable, home.path().join(variable));
     }
-    launch = launch.env("CODEX_HOME", home.path()).env("DSH_HOME", home.path());
+    for variable in ["CODEX_HOME", "DSH_HOME", "GEMINI_CLI_HOME", "QWEN_HOME"] {
+        launch = launch.env(variable, home.path());
+    }
     let mut process = sandbox.spawn(environment::without_markers(launch).writable(home.path()))?;
 
     let mut output = HeadAndTail::new(4096);
@@ -117,7 +121,7 @@ async fn stated_version(program: PathBuf, sandbox: &Sandbox) -> Result<String, E
         (Ok(exit), _) => format!("failed ({exit})"),
         (Err(_), _) => format!("gave no answer in {} seconds", VERSION_LIMIT.as_secs()),
     };
-    let message = format!("`{} --version` {fault}: {}", program.display(), one_line(&output, 600));
+    let message = format!("`{} {option}` {fault}: {}", program.display(), one_line(&output, 600));
     let hint = "install it again; one that is written for Node needs a current Node on PATH";
     Err(Error::new(message.trim_end_matches([':', ' ']), hint))
 }

@@ -32,14 +32,22 @@ const WITHHELD: &[&str] = &[
     "CODEX_SESSION_ID",
     "CODEX_THREAD_ID",
     "CODEX_TOOL_CALL_ID",
+    "COPILOT_AGENT_SESSION_ID",
+    "COPILOT_CLI",
     "DSH_SESSION_ID",
     "DSH_SESSION_JSONL",
     "DSH_SHELL",
+    "GEMINI_CLI",
+    "GEMINI_CLI_IN_SHELL",
     "OPENCODE",
     "OPENCODE_PID",
     "PI_CODING_AGENT",
     "PI_SESSION_FILE",
     "PI_SESSION_ID",
+    "QWEN_CODE",
+    "QWEN_CODE_AGENT_ID",
+    "QWEN_CODE_PROJECT_DIR",
+    "QWEN_CODE_SESSION_ID",
 ];
 
 /// Gives a launch the access and the variables of an episode.

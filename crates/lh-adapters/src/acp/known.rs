@@ -1,6 +1,6 @@
 //! What well-known agents need. Any other gets its folders by `--allow-write`.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Role;
 use lh_sandbox::{Launch, Sandbox};
 
@@ -11,9 +11,27 @@ pub(super) struct Known {
     state: &'static [(&'static str, &'static str, &'static str)],
     /// The user's settings in the first of those, which no episode should change for the next.
     settings: &'static [&'static str],
+    pub(super) dialect: Dialect,
 }
 
-pub(super) const OPENCODE: Known = Known {
+/// How an agent says what the protocol leaves open.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Dialect {
+    #[default]
+    Plain,
+    /// Its retries show only in its log, and its cost may follow its answer.
+    OpenCode,
+    /// Its retries come as thoughts. Its counts leave out reasoning, and a turn that fails has none.
+    Gemini,
+    /// It counts tokens after each request, and sends much that only its own clients know.
+    Qwen,
+    /// Its notices and errors come as the model's text.
+    Copilot,
+    /// It may want to be told to use its saved login.
+    Cursor,
+}
+
+const OPENCODE: Known = Known {
     name: "opencode",
     state: &[
         ("XDG_CONFIG_HOME", "~/.config", "opencode"),
@@ -22,30 +40,82 @@ pub(super) const OPENCODE: Known = Known {
         ("XDG_STATE_HOME", "~/.local/state", "opencode"),
     ],
     settings: &["config.json", "opencode.json", "opencode.jsonc", "AGENTS.md"],
+    dialect: Dialect::OpenCode,
 };
 const CLAUDE: Known = Known {
     name: "claude",
     state: &[("CLAUDE_CONFIG_DIR", "~/.claude", "")],
     settings: &["settings.json", "CLAUDE.md"],
+    dialect: Dialect::Plain,
 };
-const CODEX: Known =
-    Known { name: "codex", state: &[("CODEX_HOME", "~/.codex", "")], settings: &["config.toml", "AGENTS.md"] };
+const CODEX: Known = Known {
+    name: "codex",
+    state: &[("CODEX_HOME", "~/.codex", "")],
+    settings: &["config.toml", "AGENTS.md"],
+    dialect: Dialect::Plain,
+};
+pub(super) const GEMINI: Known = Known {
+    name: "gemini",
+    state: &[("GEMINI_CLI_HOME", "~", ".gemini")],
+    settings: &["settings.json", "trustedFolders.json", ".env", "GEMINI.md", "policies"],
+    dialect: Dialect::Gemini,
+};
+pub(super) const QWEN: Known = Known {
+    name: "qwen",
+    state: &[("QWEN_HOME", "~/.qwen", "")],
+    settings: &["settings.json", "trustedFolders.json", ".env", "QWEN.md", "AGENTS.md"],
+    dialect: Dialect::Qwen,
+};
+pub(super) const COPILOT: Known = Known {
+    name: "copilot",
+    // It unpacks itself into its cache.
+    state: &[
+        ("COPILOT_HOME", "~/.copilot", ""),
+        if cfg!(target_os = "macos") {
+            ("COPILOT_CACHE_HOME", "~/Library/Caches/copilot", "")
+        } else {
+            ("XDG_CACHE_HOME", "~/.cache", "copilot")
+        },
+    ],
+    // It exits in silence if it cannot update `config.json`, which is state and not settings.
+    settings: &["settings.json", "mcp-config.json", "copilot-instructions.md", "hooks"],
+    dialect: Dialect::Copilot,
+};
+pub(super) const CURSOR: Known = Known {
+    name: "cursor",
+    state: &[("CURSOR_CONFIG_DIR", "~/.cursor", ""), ("XDG_CONFIG_HOME", "~/.config", "cursor")],
+    // It keeps state of its own in `cli-config.json`.
+    settings: &["mcp.json", "hooks.json"],
+    dialect: Dialect::Cursor,
+};
+const ALL: [&Known; 7] = [&OPENCODE, &CLAUDE, &CODEX, &GEMINI, &QWEN, &COPILOT, &CURSOR];
 
 impl Known {
     /// The first agent that a word names, as a program or as a package for `npx`.
     pub(super) fn in_command(command: &[String]) -> Option<&'static Self> {
         let file_names = command.iter().filter_map(|word| word.rsplit(['/', '\\']).next());
         let mut stems = file_names.filter_map(|name| name.split(['-', '.', '@']).next());
-        stems.find_map(|stem| [&OPENCODE, &CLAUDE, &CODEX].into_iter().find(|k| k.name == stem))
+        stems.find_map(|stem| ALL.into_iter().find(|k| k.name == stem))
+    }
+
+    /// The folders of its state, the main one first.
+    pub(super) fn folders(&self, sandbox: &Sandbox) -> impl Iterator<Item = Utf8PathBuf> {
+        self.state.iter().filter_map(|(variable, default, below)| {
+            let named = Utf8Path::new(sandbox.var(variable).unwrap_or(default));
+            let folder = match named.strip_prefix("~") {
+                Ok(rest) => sandbox.home()?.join(rest),
+                Err(_) => sandbox.workdir().join(named),
+            };
+            Some(folder.join(below).components().collect())
+        })
     }
 
     pub(super) fn prepare(&self, mut launch: Launch, role: Role, sandbox: &Sandbox) -> Launch {
-        for (index, (variable, default, below)) in self.state.iter().enumerate() {
-            let folder = Utf8Path::new(sandbox.var(variable).unwrap_or(default)).join(below);
+        for (index, folder) in self.folders(sandbox).enumerate() {
             let settings = self.settings.iter().filter(|_| index == 0).map(|name| folder.join(name));
             launch = settings.fold(launch.writable_folder(&folder), Launch::read_only);
         }
-        if *self != OPENCODE {
+        if self.dialect != Dialect::OpenCode {
             return launch;
         }
         // Its retries show only in its log.
@@ -69,6 +139,7 @@ mod tests {
         for (command, expected) in [
             ("/opt/bin/opencode acp", Some(&OPENCODE)),
             ("npx -y @agentclientprotocol/claude-agent-acp@1", Some(&CLAUDE)),
+            ("npx @google/gemini-cli --acp", Some(&GEMINI)),
             ("/home/codex/my-agent --acp", None),
         ] {
             let words: Vec<_> = command.split(' ').map(String::from).collect();

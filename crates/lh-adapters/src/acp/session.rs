@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `initialize` | `session/resume` or `session/load` for a repair, else `session/new` |
 //! | `session/resume`, `session/load` | on an error `session/new`, else as after it |
-//! | `session/new` | the model, then the effort, then `session/prompt` |
+//! | `session/new` | the model, then the effort, then `session/prompt`; if Cursor wants a login, `authenticate` |
+//! | `authenticate` | `session/new` again |
 //! | `session/prompt` | none: the input is closed |
 
 use agent_client_protocol_schema::ProtocolVersion;
@@ -18,18 +19,18 @@ use lh_sandbox::{Process, Sandbox};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::known::{Known, OPENCODE};
+use super::known::Dialect;
 use super::messages::{choices, mcp_server, part, plain, symptom_of};
 use super::opencode_log::Log;
 use super::updates::{self, Updates};
 use crate::fault::Symptom;
 use crate::outbox::Outbox;
 use crate::stream::{Decoder, Field, Seen, Transcript, Verdict};
-use crate::{McpTransport, Options};
+use crate::{McpServer, McpTransport};
 
 const PROTOCOL: ProtocolVersion = ProtocolVersion::V1;
 
-/// The answer that is awaited. It is also the id of its request, since each is sent at most once.
+/// The answer that is awaited. It is also the id of its request, since no two are awaited at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Initialize = 1,
@@ -38,14 +39,20 @@ enum Stage {
     Model,
     Effort,
     Prompt,
+    Authenticate,
     Done,
 }
 
 pub(super) struct Session<'a> {
     outbox: Outbox,
     episode: &'a Episode,
-    options: &'a Options,
     sandbox: &'a Sandbox,
+    dialect: Dialect,
+    /// The model to choose, unless the command has named it.
+    model: Option<&'a str>,
+    servers: Vec<McpServer>,
+    /// The method to `authenticate` by, once, should a session be refused.
+    saved_login: Option<&'static str>,
     stage: Stage,
     /// Whether the turn has started.
     prompted: bool,
@@ -58,19 +65,28 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(episode: &'a Episode, options: &'a Options, sandbox: &'a Sandbox) -> Self {
+    pub(super) fn new(
+        episode: &'a Episode,
+        sandbox: &'a Sandbox,
+        dialect: Dialect,
+        model: Option<&'a str>,
+        servers: Vec<McpServer>,
+    ) -> Self {
         Self {
             outbox: Outbox::default(),
             episode,
-            options,
             sandbox,
+            dialect,
+            model,
+            servers,
+            saved_login: (dialect == Dialect::Cursor).then_some("cursor_login"),
             stage: Stage::Initialize,
             prompted: false,
             cancelled: false,
             id: String::new(),
             settings: Value::Null,
-            updates: Updates::new(episode.max_cost_usd),
-            log: (Known::in_command(&options.command) == Some(&OPENCODE)).then(Log::default),
+            updates: Updates::new(dialect, episode.max_cost_usd),
+            log: (dialect == Dialect::OpenCode).then(Log::default),
         }
     }
 
@@ -86,7 +102,12 @@ impl<'a> Session<'a> {
     fn answered(&mut self, result: Result<&Value, &Value>, transcript: &mut Transcript) -> Result<(), Symptom> {
         match (self.stage, result) {
             (Stage::Initialize, Ok(answer)) => return self.initialized(answer),
-            (Stage::Continue, Err(_)) => self.open(),
+            (Stage::Continue, Err(_)) | (Stage::Authenticate, Ok(_)) => self.open(),
+            (Stage::Open, Err(error)) => {
+                let symptom = symptom_of(error);
+                let method = self.saved_login.take().filter(|_| symptom.classify() == Some(FaultKind::Login));
+                self.ask(Stage::Authenticate, AGENT.authenticate, json!({"methodId": method.ok_or(symptom)?}));
+            }
             (Stage::Continue | Stage::Open, Ok(answer)) => {
                 match &self.episode.conversation {
                     Conversation::Continue { id, used, .. } if self.stage == Stage::Continue => {
@@ -114,8 +135,10 @@ impl<'a> Session<'a> {
             }
             (Stage::Effort, Ok(_)) => self.prompt(),
             (Stage::Prompt, Ok(answer)) => {
-                self.updates.flush(transcript);
-                updates::charge_tokens(&answer["usage"], transcript);
+                self.updates.charge_turn(&answer["usage"], transcript);
+                if let Some(error) = self.updates.take_error() {
+                    return Err(Symptom::text(error));
+                }
                 let reason = &answer["stopReason"];
                 match part(reason) {
                     Some(StopReason::EndTurn) => self.end(Verdict::Success, transcript),
@@ -135,9 +158,8 @@ impl<'a> Session<'a> {
         if part(version) != Some(PROTOCOL) {
             return Err(plain(format!("the agent speaks ACP {version}, and only {PROTOCOL} is known")));
         }
-        let mut servers = self.options.mcp_servers_for(self.episode);
         if !can.mcp_capabilities.http
-            && let Some(server) = servers.find(|s| matches!(s.transport, McpTransport::Http { .. }))
+            && let Some(server) = self.servers.iter().find(|s| matches!(s.transport, McpTransport::Http { .. }))
         {
             let name = &server.name;
             return Err(plain(format!("the agent cannot reach the MCP server `{name}` over HTTP")));
@@ -167,11 +189,12 @@ impl<'a> Session<'a> {
     }
 
     fn servers(&self) -> Vec<acp::McpServer> {
-        self.options.mcp_servers_for(self.episode).map(|server| mcp_server(&server, self.sandbox)).collect()
+        self.servers.iter().map(|server| mcp_server(server, self.sandbox)).collect()
     }
 
     fn choose_model(&mut self) -> Result<(), Symptom> {
-        match &self.episode.model {
+        let wanted = self.model;
+        match wanted {
             None => self.choose_effort(),
             Some(model) if self.set(Stage::Model, "model", model) => {}
             // Agents that predate config options list their models apart.
@@ -301,9 +324,18 @@ impl Decoder for Session<'_> {
                 self.send(acp::Response::<_>::new(id, Ok(self.permission(&params["options"]))));
                 Seen::Known
             }
-            (Some(_), Some(id)) => {
-                self.send(acp::Response::<()>::new(id, Err(acp::Error::method_not_found())));
-                Seen::Unknown
+            (Some("qwen/notify/session/retry-status"), None) if self.stage == Stage::Prompt => {
+                if params["active"] == true {
+                    updates::retry(params["attempt"] == 1, params["errorMessage"].text(), transcript);
+                }
+                Seen::Known
+            }
+            (Some(method), id) => {
+                if let Some(id) = id {
+                    self.send(acp::Response::<()>::new(id, Err(acp::Error::method_not_found())));
+                }
+                let is_chatter = self.dialect == Dialect::Qwen && !method.starts_with("session/");
+                if is_chatter { Seen::Fragment } else { Seen::Unknown }
             }
             _ => Seen::Unknown,
         }

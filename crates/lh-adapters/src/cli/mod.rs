@@ -18,7 +18,9 @@ use lh_sandbox::Sandbox;
 use serde_json::Value;
 
 use plan::Plan;
+pub(crate) use plan::create;
 use program::Program;
+pub(crate) use program::locate;
 
 use crate::mcp::gets_mcp_by_default;
 use crate::mcp::native::Servers;

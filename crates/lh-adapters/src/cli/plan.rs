@@ -99,7 +99,8 @@ impl Drop for Link {
     }
 }
 
-fn create(path: &Utf8Path, write: impl FnOnce() -> io::Result<()>) -> Result<(), Error> {
+/// Makes the folder of `path`, and has `write` make the file.
+pub(crate) fn create(path: &Utf8Path, write: impl FnOnce() -> io::Result<()>) -> Result<(), Error> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| write()).map_err(|error| {
         let hint = "check that its folder is writable, and that the disk has room";
         Error::new(format!("cannot write {path}: {error}"), hint)

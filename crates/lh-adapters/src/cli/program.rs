@@ -33,28 +33,34 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// The binary to run. One that was named, and is missing, is never replaced by another.
     pub(crate) fn locate(&self, options: &Options, sandbox: &Sandbox) -> Result<PathBuf, Error> {
-        let Self { name, variable, package, .. } = self;
-        match options.binary.as_deref().map(Utf8Path::as_str).or_else(|| sandbox.var(variable)) {
-            Some(named) => sandbox.find_program(named).ok_or_else(|| {
-                Error::new(
-                    format!("{named} is not an executable file"),
-                    format!("set {variable} to the path of `{name}`, or unset it to search PATH"),
-                )
-            }),
-            None => sandbox.find_program(name).ok_or_else(|| {
-                Error::new(
-                    format!("`{name}` is not on PATH"),
-                    format!("install it with `npm install -g {package}`, or set {variable}"),
-                )
-            }),
-        }
+        locate(self.name, self.variable, &format!("with `npm install -g {}`", self.package), options, sandbox)
     }
 
     /// The servers of the options' MCP config.
     pub(super) fn native_servers(&self, options: &Options) -> Result<Servers, Error> {
         self.read_servers.zip(options.mcp_config.as_deref()).map_or(Ok(Servers::new()), |(read, path)| read(path))
+    }
+}
+
+/// The binary to run. One that was named, and is missing, is never replaced by another.
+pub(crate) fn locate(
+    name: &str,
+    variable: &str,
+    install: &str,
+    options: &Options,
+    sandbox: &Sandbox,
+) -> Result<PathBuf, Error> {
+    match options.binary.as_deref().map(Utf8Path::as_str).or_else(|| sandbox.var(variable)) {
+        Some(named) => sandbox.find_program(named).ok_or_else(|| {
+            Error::new(
+                format!("{named} is not an executable file"),
+                format!("set {variable} to the path of `{name}`, or unset it to search PATH"),
+            )
+        }),
+        None => sandbox.find_program(name).ok_or_else(|| {
+            Error::new(format!("`{name}` is not on PATH"), format!("install it {install}, or set {variable}"))
+        }),
     }
 }
 

@@ -60,7 +60,7 @@ const PHRASES: &[(FaultKind, &str)] = &[
         r"(prompt|input) (is )?too long|context[ _](window|length|size)|request too large
           |(input|prompt) exceeds (the )?max(imum)? length|token count.{0,30} exceeds the|exceeded model token limit
           |maximum (prompt|allowed input) length|reduce the length of the messages|range of input length
-          |max_tokens must be at least 1, got -",
+          |max_tokens must be at least 1, got -|exceeds the model's prompt budget",
     ),
     (
         Login,
@@ -78,6 +78,7 @@ const PHRASES: &[(FaultKind, &str)] = &[
         Passing,
         r"rate[ _-]?limit|too many requests|overloaded|at capacity|high demand|service unavailable
           |internal server error|bad gateway|server had an error|temporarily (limiting|unavailable)
+          |failed to get response from the ai model
           |stream[ _](disconnected|closed|ended|truncated)|other side closed|socket (hang up|connection was closed)
           |connection (error|reset|refused|closed|dropped|lost|failed)|(cannot|unable to) connect
           |network error|fetch failed|error sending request|request timed out

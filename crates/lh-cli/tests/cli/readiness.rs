@@ -33,6 +33,16 @@ fn the_agent_that_was_picked_and_its_login_are_named() {
 }
 
 #[test]
+fn a_preset_is_picked_unless_a_provider_is_given() {
+    let rig = Rig::new();
+    rig.install("gemini", "echo 0.72.0");
+    rig.lh(&["run", "--dry-run"]).exits(0).says("so gemini is used").says("GEMINI_API_KEY");
+    assert!(item(&rig.lh(&["doctor", "--json"]).exits(0).json(), "gemini", "ok").to_string().contains("0.72.0"));
+    rig.lh(&["run", "--dry-run", "--base-url", "http://localhost:9"]).exits(0).says("so api is used");
+    rig.lh(&["run", "--dry-run", "--agent", "qwen"]).exits(2).says("@qwen-code/qwen-code");
+}
+
+#[test]
 fn a_key_with_no_address_goes_to_one_agent_only() {
     let rig = Rig::new();
     rig.install("claude", "exit 1");

@@ -261,7 +261,7 @@ pub(super) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
 #[rustfmt::skip]
 fn of_scope(scope: Scope) -> Vec<Key> {
     let mut keys = vec![
-        scoped(scope, "agent", "NAME", "claude_code, codex, opencode, deepseek_harness, pi, acp, api or command. Unset, the first that is installed or has a key",
+        scoped(scope, "agent", "NAME", "claude_code, codex, opencode, deepseek_harness, pi, api, gemini, qwen, copilot, cursor, acp or command. Unset, the first that is installed or has a key",
             |choice| &mut choice.agent).free(),
         scoped(scope, "model", "NAME", "The model. Unset, the agent's own default",
             |choice| &mut choice.model).free(),

@@ -37,7 +37,10 @@ pub(crate) fn cast(config: &mut Config, sandbox: &Sandbox) -> Result<Option<Back
         Some(named) => (named, false),
         None if !setup.agent_command.0.is_empty() => (Backend::Command, true),
         None => match Backend::detect(sandbox) {
-            Err(_) if has_provider => (Backend::Api, true),
+            // These take neither a key nor an address.
+            Err(_) | Ok(Backend::Gemini | Backend::Qwen | Backend::Copilot | Backend::Cursor) if has_provider => {
+                (Backend::Api, true)
+            }
             detected => (detected?, true),
         },
     };

@@ -1,4 +1,5 @@
-//! The ACP backend, against a fake agent and against `opencode acp`.
+//! The ACP backend, against a fake agent and against real ones.
 
 mod fake;
 mod opencode;
+mod presets;

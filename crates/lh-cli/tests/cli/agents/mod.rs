@@ -15,6 +15,7 @@ const KEY: &str = "dummy-key-0123456789";
 struct Job {
     scratch: Scratch,
     model: MockModel,
+    env: Vec<(&'static str, String)>,
 }
 
 impl Job {
@@ -23,13 +24,14 @@ impl Job {
         let scratch = isolate(user)?.scratch();
         fs::write(scratch.workspace().join("stats.js"), model::BROKEN).unwrap();
         fs::write(scratch.workspace().join("stats.test.js"), model::TESTS).unwrap();
-        Some(Self { scratch, model: MockModel::start(model::reply) })
+        Some(Self { scratch, model: MockModel::start(model::reply), env: Vec::new() })
     }
 
     fn command(&self) -> Command {
         let mut command = self.scratch.command(env!("CARGO_BIN_EXE_lh-harness"));
         // With no network, these CLIs would only wait for their catalogues of models.
         command.env("OPENCODE_DISABLE_MODELS_FETCH", "1").env("PI_OFFLINE", "1");
+        command.envs(self.env.iter().cloned());
         command
     }
 
@@ -160,4 +162,31 @@ fn opencode_over_acp() {
     fs::write(folder.join("opencode.json"), settings.to_string()).unwrap();
     job.run_as_configured(&["--agent", "acp", "--agent-command", "opencode acp"]);
     job.assert_spoke([Wire::Chat; 3]);
+}
+
+/// A preset takes its provider from its own variables.
+fn run_preset(agent: &str, wire: Wire, [key, url]: [&'static str; 2]) {
+    let Some(mut job) = Job::isolated(User::Ordinary) else { return };
+    job.env = vec![(key, KEY.into()), (url, job.model.url())];
+    let report = job.run_as_configured(&["--agent", agent, "--model", "scripted"]);
+    job.assert_spoke([wire; 3]);
+    job.assert_charged(&report);
+}
+
+#[test]
+#[ignore = "needs the pinned agents and namespaces"]
+fn gemini() {
+    run_preset("gemini", Wire::Gemini, ["GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents and namespaces"]
+fn qwen() {
+    run_preset("qwen", Wire::Chat, ["OPENAI_API_KEY", "OPENAI_BASE_URL"]);
+}
+
+#[test]
+#[ignore = "needs the pinned agents and namespaces"]
+fn copilot() {
+    run_preset("copilot", Wire::Chat, ["COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL"]);
 }
