@@ -189,11 +189,20 @@ fn merge_blobs(objects: &Objects, base: Oid, ours: Oid, theirs: Oid) -> Result<O
 }
 
 /// `None` if both sides change the same line, or add lines at the same place.
-pub(crate) fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    merge_with_gap(base, ours, theirs, 0)
+}
+
+/// The same for a result that no check will see. A line may make no sense without the one next to it.
+pub(crate) fn merge_distant_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    merge_with_gap(base, ours, theirs, 1)
+}
+
+fn merge_with_gap(base: &[u8], ours: &[u8], theirs: &[u8], gap: usize) -> Option<Vec<u8>> {
     let mut edits = [replacements(base, ours), replacements(base, theirs)].concat();
     edits.sort();
     edits.dedup();
-    if edits.windows(2).any(|pair| pair[1].0 < pair[0].1 || pair[1].1 == pair[0].0) {
+    if edits.windows(2).any(|pair| pair[1].0 < pair[0].1 + gap || pair[1].1 == pair[0].0) {
         return None;
     }
     let base: Vec<_> = base.split_inclusive(|&byte| byte == b'\n').collect();

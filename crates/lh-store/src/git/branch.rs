@@ -173,7 +173,7 @@ impl Branch {
                 call = call.env(&format!("GIT_{role}_EMAIL"), "lh-harness@localhost");
             }
         }
-        call.input(format!("{}\n", message.trim_end())).text()
+        call.input(format!("{}\n", self.withholding.secrets.mask(message.trim_end()))).text()
     }
 
     /// Messages, the newest first.

@@ -159,7 +159,7 @@ impl Proposal {
 
         let mut newest = parent;
         for (tree, message) in &drafts {
-            newest = Some(branch.commit(tree, newest.as_deref(), &masked(message, secrets).for_commit(), signs)?);
+            newest = Some(branch.commit(tree, newest.as_deref(), &message.for_commit(), signs)?);
         }
         let Some(newest) = newest.filter(|_| tip.is_some() || !drafts.is_empty()) else {
             return Err(

@@ -12,7 +12,7 @@ use super::{Branch, records};
 use crate::History;
 use crate::checkpoint::compare::{self, Difference};
 use crate::checkpoint::keys::is_binary;
-use crate::checkpoint::merge::merge_lines;
+use crate::checkpoint::merge::merge_distant_lines;
 use crate::error::Result;
 
 /// A file of a tree: its mode and its id.
@@ -91,7 +91,7 @@ impl Work<'_> {
         Ok(records(&listing).filter_map(stage::path_and_details).filter_map(file).collect())
     }
 
-    /// `ours`, with the change from `base` to `theirs`, unless they touch the same lines.
+    /// `ours`, with the change from `base` to `theirs`, unless they touch the same or neighbouring lines.
     fn merge(&self, base: &File, ours: &File, theirs: &File) -> Result<Option<File>> {
         let mode = if theirs.0 == base.0 { &ours.0 } else { &theirs.0 }.clone();
         if base.1 == ours.1 || base.1 == theirs.1 {
@@ -103,6 +103,6 @@ impl Work<'_> {
         };
         let (Some(base), Some(ours), Some(theirs)) = (text(base)?, text(ours)?, text(theirs)?) else { return Ok(None) };
         let store = |merged: Vec<u8>| self.branch.call(&["hash-object", "-w", "--stdin"]).input(merged).text();
-        Ok(merge_lines(&base, &ours, &theirs).map(store).transpose()?.map(|id| (mode, id)))
+        Ok(merge_distant_lines(&base, &ours, &theirs).map(store).transpose()?.map(|id| (mode, id)))
     }
 }

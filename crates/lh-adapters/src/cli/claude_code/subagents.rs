@@ -10,7 +10,9 @@ use crate::saved_text;
 /// Whether `prompt`, or anything that the CLI loads from or beside these `.claude` folders, could ask for one.
 pub(super) fn may_be_asked_for(prompt: &str, homes: &[Utf8PathBuf]) -> bool {
     let has_extensions = |home: &Utf8PathBuf| {
-        ["agents", "skills", "commands", "rules", "plugins/cache"].into_iter().any(|folder| home.join(folder).exists())
+        let folders = ["agents", "skills", "commands", "rules", "plugins/cache"].map(|name| home.join(name).read_dir());
+        // Our own skill asks for none.
+        folders.into_iter().flatten().flatten().flatten().any(|entry| entry.file_name() != "lh-harness")
     };
     let folders = homes.iter().flat_map(|home| home.ancestors().take(2));
     let files = folders.flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"].map(|name| folder.join(name)));
@@ -36,6 +38,7 @@ mod tests {
             ("Fix it.", "CLAUDE.md", "Have the Explore agent search.", true),
             ("Fix it.", ".claude/CLAUDE.md", "@docs/rules.md", true),
             ("Fix it.", ".claude/agents/reviewer.md", "", true),
+            ("Fix it.", ".claude/skills/lh-harness/SKILL.md", "", false),
         ] {
             let folder = tempfile::tempdir().unwrap();
             let project = Utf8PathBuf::try_from(folder.path().to_owned()).unwrap();
