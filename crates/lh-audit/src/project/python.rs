@@ -89,6 +89,19 @@ pub(super) fn is_test(file: &str) -> bool {
     stem.is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test") || stem == "tests")
 }
 
+/// A `test.py` is as often a script that tries something out, so only its text tells.
+fn is_plain_module_of_tests(file: &str, read: impl Fn() -> Option<String>) -> bool {
+    let has_tests = |text: String| text.contains("def test") && (text.contains("unittest") || text.contains("pytest"));
+    file.rsplit('/').next() == Some("test.py") && read().is_some_and(has_tests)
+}
+
+/// The setting under which pytest collects all of `tests`, if it would pass some by that unittest finds.
+fn file_names(tests: &[&str]) -> Option<String> {
+    let names = tests.iter().filter_map(|file| file.rsplit('/').next());
+    let plain = Vec::from_iter(BTreeSet::from_iter(names.filter(|name| is_in("test.py tests.py", name))));
+    (!plain.is_empty()).then(|| format!("python_files=test_*.py *_test.py {}", plain.join(" ")))
+}
+
 pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
     let others = projects(folder, tree);
     let others =
@@ -106,7 +119,8 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
         }
         None => true,
     };
-    let own = tree.under(folder).filter(|file| is_test(file) && !others.iter().any(|other| is_in_other(file, other)));
+    let is_found = |file: &str| is_test(file) || is_plain_module_of_tests(file, || folder.read(file));
+    let own = tree.under(folder).filter(|file| is_found(file) && !others.iter().any(|other| is_in_other(file, other)));
     let tests = Vec::from_iter(own.filter(is_placed));
     if tests.is_empty() && !(is_configured && others.is_empty()) {
         return None;
@@ -121,7 +135,8 @@ pub(super) fn detect(folder: &Folder<'_>, tree: &Tree) -> Option<Command> {
     let has_unittests = !is_configured && texts.iter().any(|text| text.contains("unittest") && !is_for_pytest(text));
     let has_tests = |other: &&&str| tree.under(&folder.join(other)).any(is_test);
     let ignored = others.iter().filter(has_tests).map(|other| format!(" {}", quoted(&format!("--ignore={other}"))));
-    let flags = format!("{PYTEST_FLAGS}{}", String::from_iter(ignored));
+    let names = file_names(&tests).filter(|_| !is_configured).map(|names| format!(" -o {}", quoted(&names)));
+    let flags = format!("{PYTEST_FLAGS}{}", String::from_iter(ignored.chain(names)));
     let without_pytest = |python: &str| match is_django {
         true => format!("{python} manage.py test --verbosity=2 --noinput"),
         false => unittest(folder, python, &tests),
@@ -220,11 +235,27 @@ fn environment(folder: &Folder<'_>, needs_pytest: bool) -> (Option<String>, Opti
             .find(is_beside)
             .map_or(format!("{start}pytest"), |python| format!("{start}{python} -m pytest"))
     });
+    let script = folder.sandbox.find_program("pytest").unwrap_or_default();
+    let inherits = |place: &str| inherits_pytest(place, &script.to_string_lossy(), |name| folder.read(name));
     match own {
-        Some(place) if has(&place, "pytest") => (Some(python(&place)), Some(format!("{} -m pytest", python(&place)))),
+        Some(place) if has(&place, "pytest") || inherits(&place) => {
+            (Some(python(&place)), Some(format!("{} -m pytest", python(&place))))
+        }
         Some(place) => (Some(python(&place)), pytest.filter(|_| needs_pytest)),
         None => (on_path.map(|python| format!("{start}{python}")), pytest),
     }
+}
+
+/// Whether the environment with its programs in `place` sees the packages of the Python that made it, pytest among them.
+fn inherits_pytest(place: &str, script: &str, read: impl Fn(&str) -> Option<String>) -> bool {
+    let settings = read(&format!("{place}/../pyvenv.cfg")).unwrap_or_default();
+    let value = |key: &str| settings.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "));
+    // pip may put pytest's `script` elsewhere, and it then names its Python.
+    let has_pytest = |home: &str| {
+        ["pytest", "Scripts/pytest.exe"].iter().any(|name| read(&format!("{home}/{name}")).is_some())
+            || read(script).is_some_and(|text| text.starts_with(&format!("#!{home}/python")))
+    };
+    value("include-system-site-packages") == Some("true") && value("home").is_some_and(has_pytest)
 }
 
 /// unittest looks only through packages, so each folder of tests that lies in none is a start of its own.
@@ -242,4 +273,40 @@ fn unittest(folder: &Folder<'_>, python: &str, tests: &[&str]) -> String {
     let starts = BTreeSet::from_iter(tests.iter().filter_map(start));
     // A failure that is printed makes the check red, so the exit code of the last is enough.
     Vec::from_iter(starts.into_iter().take(MOST_STARTS).map(run)).join(if cfg!(windows) { " & " } else { "; " })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_with_a_plain_name_is_run_if_it_holds_tests() {
+        let holds = |file, text: &str| is_plain_module_of_tests(file, || Some(text.to_owned()));
+        assert!(holds("test.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass"));
+        assert!(
+            !holds("test.py", "def test_model(weights): pass")
+                && !holds("latest.py", "import pytest\ndef test_a(): pass")
+        );
+        assert_eq!(file_names(&["tests/test_a.py", "b_test.py"]), None);
+        let names = file_names(&["a/tests.py", "b/tests.py", "test.py", "test_c.py"]);
+        assert_eq!(names.as_deref(), Some("python_files=test_*.py *_test.py test.py tests.py"));
+    }
+
+    #[test]
+    fn an_environment_inherits_pytest_only_from_the_python_that_made_it() {
+        for (sees_packages, path, text, wanted) in [
+            (true, "/base/pytest", "", true),
+            (true, "/local/pytest", "#!/base/python3", true),
+            (true, "/local/pytest", "#!/pipx/python3", false),
+            (false, "/base/pytest", "#!/base/python3", false),
+        ] {
+            let read = |name: &str| match name {
+                ".venv/bin/../pyvenv.cfg" => {
+                    Some(format!("home = /base\r\ninclude-system-site-packages = {sees_packages}\r\n"))
+                }
+                _ => (name == path).then(|| text.to_owned()),
+            };
+            assert_eq!(inherits_pytest(".venv/bin", path, read), wanted, "{path} {text}");
+        }
+    }
 }

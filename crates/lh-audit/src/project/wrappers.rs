@@ -127,7 +127,7 @@ fn is_whole(step: &Step, suite: &Found<'_>, tree: &Tree) -> bool {
             // unittest misses what is written for pytest, and each folder that is no package.
             let own = |word: &str| suite.line.split(' ').any(|own| own == word);
             let is_same_runner = step.has("unittest") == own("unittest") && step.has("manage.py") == own("manage.py");
-            let finds_all = step.has("pytest py.test hatch")
+            let finds_all = (step.has("pytest py.test hatch") && !own("-o"))
                 || (is_same_runner && !own("-p") && !suite.line.contains("; ") && own("-s") == named.is_some());
             finds_all && tests.all(|file| scope.inner(&suite.folder.join(file).path).is_some())
         }
