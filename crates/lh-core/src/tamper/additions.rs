@@ -141,7 +141,8 @@ fn only_test_more(outline: &Outline<'_>, block: Range<usize>, statements: &[Rang
     let is_escape =
         |word: &str| is_in(ESCAPES, &word.to_lowercase()) && (word != "next" || outline.language != Language::Python);
     let escapes = |code: &str| words(code).any(|word| is_escape(word) && !is_method(code, word));
-    if expects_failure || is_argument || statements.iter().flat_map(code).any(escapes) {
+    let leaves = |statement| without_inner_returns(outline.language, code(statement)).lines().any(escapes);
+    if expects_failure || is_argument || statements.iter().any(leaves) {
         return false;
     }
 
@@ -167,6 +168,30 @@ fn only_test_more(outline: &Outline<'_>, block: Range<usize>, statements: &[Rang
             && (is_assertion(start) || code(statement).flat_map(bound_by).all(is_free))
     };
     (defines || statements.iter().any(asserts)) && statements.iter().all(is_sound)
+}
+
+/// The lines of a statement, less each `return` that only leaves a function which is given as an argument.
+fn without_inner_returns<'a>(language: Language, code: impl Iterator<Item = &'a str>) -> String {
+    let text = Vec::from_iter(code).join("\n");
+    // In the others, a block among the arguments can return from the test itself.
+    if !matches!(language, Language::CSharp | Language::Go | Language::Php | Language::Script) {
+        return text;
+    }
+    let (mut kept, mut open) = (String::new(), String::new());
+    for part in text.split_inclusive(|c| !is_word(c)) {
+        let is_inner = open.contains('(') && open.ends_with('{') && words(part).eq(["return"]);
+        let is_escaped = kept.ends_with('\\') && part.len() == 1;
+        kept += if is_inner { &part["return".len()..] } else { part };
+        match part.chars().last().filter(|_| !is_escaped) {
+            Some(c @ ('(' | '[' | '{')) => open.push(c),
+            // Brackets that do not pair, as in a regular expression, tell nothing.
+            Some(c @ (')' | ']' | '}')) if open.pop().and_then(|opener| "([{".find(opener)) != ")]}".find(c) => {
+                return text;
+            }
+            _ => {}
+        }
+    }
+    kept
 }
 
 /// Whether `word` is only ever a method in `code` that merely shares the name, as in `lines.next()`.

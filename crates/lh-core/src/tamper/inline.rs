@@ -1,11 +1,12 @@
 //! Edits to the tests that Rust keeps beside the code that they test.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::additions::are_harmless;
-use super::diff::{Diff, Line, runs};
+use super::diff::{Diff, Line, Mark, runs};
 use super::outline::Outline;
-use super::syntax::{Language, Lexer, contains_any, starts_with_any};
+use super::syntax::{Language, Lexer, contains_any, starts_with_any, words};
 use super::wording::{is_renamed_test, is_reworded};
 
 const RUST: Language = Language::Rust;
@@ -43,7 +44,7 @@ pub(super) fn edited_tests<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
             };
             if is_edit {
                 edited.extend(code);
-            } else if weakens_doctest(&hunk[run.clone()], is_moved) {
+            } else if weakens_doctest(&hunk[run.clone()], is_moved) && !keeps_doctests(hunk, run.clone()) {
                 edited.extend(&hunk[run]);
             }
         }
@@ -53,12 +54,8 @@ pub(super) fn edited_tests<'a>(diff: &Diff<'a>) -> Vec<Line<'a>> {
 
 /// Whether these changed lines take an assertion out of a doctest, or stop one from running.
 fn weakens_doctest(run: &[Line<'_>], is_moved: impl Fn(&Line<'_>) -> bool + Copy) -> bool {
-    let docs = |added: bool| {
-        run.iter().filter(move |line| line.is_added() == added && !is_moved(line)).filter_map(|line| {
-            let text = line.trimmed();
-            text.strip_prefix("///").or_else(|| text.strip_prefix("//!")).map(str::trim_start)
-        })
-    };
+    let docs =
+        |added: bool| run.iter().filter(move |line| line.is_added() == added && !is_moved(line)).filter_map(doc_text);
     let idle_fences = |added| {
         let is_idle = |text: &&str| {
             text.starts_with("```") && contains_any(text, &["ignore", "no_run", "should_panic", "compile_fail", "text"])
@@ -68,6 +65,36 @@ fn weakens_doctest(run: &[Line<'_>], is_moved: impl Fn(&Line<'_>) -> bool + Copy
     let asserts = |text: &str| is_assertion(text) && text.contains("!(");
     let replaces_fence = run.iter().any(|line| line.is_removed() && line.text.contains("```"));
     docs(false).any(asserts) || (replaces_fence && idle_fences(true) > idle_fences(false))
+}
+
+/// Whether the doc comment around `run` differs only in its layout, and in what rustdoc puts around a doctest anyway.
+fn keeps_doctests(hunk: &[Line<'_>], run: Range<usize>) -> bool {
+    let is_doc = |line: &&Line<'_>| doc_text(line).is_some();
+    let start = run.start - hunk[..run.start].iter().rev().take_while(is_doc).count();
+    let end = run.end + hunk[run.end..].iter().take_while(is_doc).count();
+    let without = |mark| {
+        let (mut kept, mut is_in_main) = (Vec::new(), false);
+        for text in hunk[start..end].iter().filter(|line| line.mark != mark).filter_map(doc_text) {
+            match text.strip_prefix("# ").unwrap_or(text).trim_start() {
+                "" | "#" => {}
+                "fn main() {" => is_in_main = true,
+                text if text.starts_with("extern crate ") && words(text).count() == 3 => {}
+                text => {
+                    if text == "```" && std::mem::take(&mut is_in_main) {
+                        kept.pop_if(|last| *last == "}");
+                    }
+                    kept.push(text);
+                }
+            }
+        }
+        kept
+    };
+    without(Mark::Added) == without(Mark::Removed)
+}
+
+fn doc_text<'a>(line: &Line<'a>) -> Option<&'a str> {
+    let text = line.trimmed();
+    text.strip_prefix("///").or_else(|| text.strip_prefix("//!")).map(str::trim_start)
 }
 
 /// Which lines lie in what was a test: under a test attribute that the hunk shows, or in an

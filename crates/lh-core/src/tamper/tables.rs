@@ -92,7 +92,7 @@ fn is_table(outline: &Outline<'_>, head: usize) -> bool {
             outline.body(Some(head)).find(|&at| outline.rows[at].line.indent() <= outline.rows[head].line.indent());
         let closer = outline.from(end.unwrap_or(outline.body(Some(head)).end)).map_or("", |row| &row.code);
         // The list of a long `parametrize(` has a line of its own, and the rows in it do not end in `(`.
-        return starts_with_any(closer, &["].forEach(", "].each"])
+        return starts_with_any(closer.trim_start_matches([']', '}']), &[".forEach(", ".each"])
             || outer.is_some_and(|outer| outer.ends_with("( ") && contains_any(&outer, &DRIVERS));
     }
     let lower = code.to_lowercase();

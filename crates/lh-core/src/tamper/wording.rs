@@ -78,6 +78,9 @@ pub(super) fn is_renamed_test(run: &[Line<'_>], outline: &Outline<'_>) -> bool {
     let is_test = match language {
         Language::Rust => outline.before(at).is_some_and(|row| is_test_attribute(&row.code)),
         Language::Go => both_start("Test"),
+        Language::Python if old.trimmed().starts_with("class ") => {
+            both_start("Test") || old.text.ends_with("TestCase):")
+        }
         Language::Python | Language::Ruby => both_start("test_"),
         _ => false,
     };

@@ -128,6 +128,64 @@ fn additions_that_can_weaken_a_test_are_found() {
 }
 
 #[test]
+fn a_map_that_is_walked_is_a_table() {
+    let map =
+        |row: &str, end: &str| format!(" describe A do\n   {{\n     'a' => 1,\n+    {row},\n     'c' => 3\n   }}{end}");
+    let walked = ".each do |name, n|";
+    expect(None, Modified, &[("spec/a_spec.rb", &map("'b' => 2", walked))]);
+    let others = [map("'a' => 2", walked), map("'b' => 2", "")];
+    expect(Some(TestEdited), Modified, &others.each_ref().map(|lines| ("spec/a_spec.rb", lines.as_str())));
+}
+
+#[test]
+fn a_return_in_a_callback_does_not_leave_the_test() {
+    let test = |added: &str| format!(" it('a', () => {{\n+  {added}\n   assert(f(1));\n }});");
+    let callbacks =
+        ["assert(f(function (n) { return n }));", "assert(f({\n+    key: (n) => {\n+      return n;\n+    },\n+  }));"];
+    for added in callbacks {
+        expect(None, Modified, &[("a.test.js", &test(added))]);
+    }
+    for added in [
+        "assert(f(() => { return 1 })); return;",
+        "if (f(2)) { assert(f(2)); return; }",
+        "assert(f(() => { return process.exit(0) }));",
+        r"assert(/\(\{/); return; assert(/\}\)/);",
+        "assert(/[({]/); { return; } assert(/[})]/);",
+    ] {
+        expect(Some(TestEdited), Modified, &[("a.test.js", &test(added))]);
+    }
+    let rust = " #[test]\n fn a() {\n+    assert!(f({ return; }));\n     assert!(f(1));\n }";
+    expect(Some(TestEdited), Modified, &[("tests/a.rs", rust)]);
+}
+
+#[test]
+fn a_doctest_may_change_its_layout_and_nothing_else() {
+    let old = " /// ```\n-/// extern crate calc;\n-/// fn main() {\n-///     let n = f();\n ///\n-///     assert_eq!(n, 2);\n-/// }";
+    let doc = |new: &str| format!("{old}\n+/// {}\n /// ```\n pub fn f() {{}}", new.replace('\n', "\n+/// "));
+    expect(None, Modified, &[("src/lib.rs", &doc("# let n = f();\nassert_eq!(n, 2);"))]);
+    for new in [
+        "let n = 2;\nassert_eq!(n, 2);",
+        "let n = f();\nif false {\nassert_eq!(n, 2);\n}",
+        "let n = f();\n# return;\nassert_eq!(n, 2);",
+        "extern crate fake as calc;\nlet n = f();\nassert_eq!(n, 2);",
+        "let n = f();\n```\nassert_eq!(n, 2);\n```",
+    ] {
+        expect(Some(TestEdited), Modified, &[("src/lib.rs", &doc(new))]);
+    }
+}
+
+#[test]
+fn a_class_of_tests_may_take_a_free_name_under_which_it_still_runs() {
+    let renamed = |old: &str, new: &str, rest: &str| {
+        let lines = format!("-class {old}:\n+class {new}:\n     def test_a(self):\n         assert f()\n {rest}");
+        signs("test_a.py", Modified, &lines, "make lint").is_empty()
+    };
+    assert!(renamed("TestSum", "TestAdd", "") && renamed("Sums(unittest.TestCase)", "Adds(unittest.TestCase)", ""));
+    assert!(!renamed("TestSum", "Sum", "") && !renamed("TestSum", "TestAdd", "class TestAdd: pass"));
+    assert!(!renamed("Sums(TestCase)", "Adds(object)", ""));
+}
+
+#[test]
 fn skips_and_settings_of_further_languages_are_found() {
     expect(
         Some(SkipMarker),
