@@ -28,7 +28,7 @@ pub(super) fn to_existing_code<'a>(diff: &Diff<'a>, language: Language) -> Vec<L
                 [old, new] if old.is_removed() && new.is_added() && tables::grows_in_line(old, new) => true,
                 _ if is_in_docstring(hunk, &outline, run.clone()) || is_renamed_test(&code, &outline) => true,
                 _ if code.iter().any(Line::is_removed) => {
-                    is_reworded(&code, language) || is_reworded_and_followed(hunk, &outline, run)
+                    is_reworded(&code, language) || is_reworded_beside_an_addition(hunk, &outline, run)
                 }
                 _ => code.is_empty() || are_harmless(&outline, run),
             };
@@ -48,12 +48,16 @@ pub(super) fn to_existing_code<'a>(diff: &Diff<'a>, language: Language) -> Vec<L
     edited
 }
 
-/// Whether the lines of `run` are reworded one for one, and a harmless addition follows them at once.
-fn is_reworded_and_followed(hunk: &[Line<'_>], outline: &Outline<'_>, run: Range<usize>) -> bool {
-    let middle = run.start + 2 * hunk[run.clone()].iter().filter(|line| line.is_removed()).count();
-    middle < run.end
-        && is_reworded(&hunk[run.start..middle], outline.language)
-        && are_harmless(outline, middle..run.end)
+/// Whether the lines of `run` are reworded one for one, with a harmless addition right before or after them.
+fn is_reworded_beside_an_addition(hunk: &[Line<'_>], outline: &Outline<'_>, run: Range<usize>) -> bool {
+    let count = hunk[run.clone()].iter().filter(|line| line.is_removed()).count();
+    let (old, new) = (&hunk[run.start..][..count], run.start + count..run.end);
+    let splits = |reworded: Range<usize>, added| {
+        is_reworded(&[old, &hunk[reworded]].concat(), outline.language) && are_harmless(outline, added)
+    };
+    count < new.len()
+        && (splits(new.start..new.start + count, new.start + count..new.end)
+            || splits(new.end - count..new.end, new.start..new.end - count))
 }
 
 /// Whether every change adds whole entries to a JSON file of cases.

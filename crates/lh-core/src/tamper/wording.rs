@@ -51,6 +51,10 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
                 () if language == Language::Python && lexed.code.trim_start().starts_with("class ") => {
                     lexed.essence.replace("(object)", "")
                 }
+                // Values in a message are only read by people too, unless a call makes them.
+                () if only_speaks && language == Language::Go && is_one_call(&lexed.code) => {
+                    lexed.code.split('(').next().unwrap_or_default().trim().trim_end_matches('f').into()
+                }
                 () if only_speaks => lexed.code.replace([' ', '\t', ';'], ""),
                 () => lexed.essence,
             };
@@ -60,6 +64,10 @@ pub(super) fn is_reworded(run: &[Line<'_>], language: Language) -> bool {
     let (old, new) = (side(false), side(true));
     // A comment that has an effect has no essence.
     old == new && !old.2.is_empty()
+}
+
+fn is_one_call(code: &str) -> bool {
+    code.matches(['(', ')']).count() == 2 && code.trim_end().ends_with(')') && !code.contains("<-")
 }
 
 /// Whether `run` only gives a test a name that is free, and under which its runner still finds it.

@@ -182,7 +182,7 @@ fn the_publisher_commits_each_checkpoint_with_its_evidence() {
     assert_eq!(publisher.outcome().unwrap().unwrap(), git_in(&site.ws, &["rev-parse", "lh/r"]).trim());
     assert_eq!(git_in(&site.ws, &["log", "--format=%s", "lh/r"]), "Make R2\nMake R1\nStart\n");
     let body = |commit| git_in(&site.ws, &["log", "-1", "--format=%b", commit]);
-    assert!(body("lh/r~").contains("- the file R1 exists (`test -f R1` failed before, and passes now)"));
+    assert!(body("lh/r~").contains("(`made` failed before, and passes now)"), "{}", body("lh/r~"));
     assert!(body("lh/r").contains("(on a model's review alone, with no test)"));
 }
 

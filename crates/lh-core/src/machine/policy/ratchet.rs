@@ -92,16 +92,19 @@ fn is_retitled(diff: &str, test: &str) -> bool {
         is_in(OPENERS, first).then(|| first.to_owned())
     };
     let names_it = |line: &str| match line.split(['\'', '"']).nth(1) {
-        Some(title) => has_word(test, title),
+        // RSpec joins a title such as `#add` to that of its group with no space.
+        Some(title) => has_word(test, title) || title.starts_with(['.', '#']) && test.contains(&format!("{title} ")),
         None => line
             .split(['(', ':'])
             .next()
             .and_then(|head| head.rsplit(' ').next())
             .is_some_and(|name| has_word(test, name)),
     };
-    lines
-        .windows(2)
-        .any(|pair| opener(pair[0], '-').is_some_and(|old| opener(pair[1], '+') == Some(old)) && names_it(pair[0]))
+    lines.chunk_by(|a, b| a.starts_with(['-', '+']) && b.starts_with(['-', '+'])).any(|run| {
+        let count = |kind: &str, sign| run.iter().filter(|line| opener(line, sign).as_deref() == Some(kind)).count();
+        run.iter()
+            .any(|line| opener(line, '-').is_some_and(|kind| count(&kind, '+') >= count(&kind, '-')) && names_it(line))
+    })
 }
 
 impl Decision {
@@ -174,5 +177,18 @@ impl Decision {
                 self.turn_regression_issue(&check.id, is_worse, &latest.evidence);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_retitled;
+
+    #[test]
+    fn a_test_is_retitled_only_if_as_many_openers_come_as_go() {
+        let among_others = "-  it('adds', () => {\n-    // Old\n+  it('sums', () => {\n+    // New\n";
+        assert!(is_retitled(among_others, "calc adds") && !is_retitled(among_others, "calc divides"));
+        assert!(is_retitled("-describe '.add' do\n+describe '#add' do\n", "Calc.add works"));
+        assert!(!is_retitled("-it 'adds' do\n-end\n-it 'divides' do\n+it 'sums' do\n", "Calc adds"));
     }
 }

@@ -128,6 +128,18 @@ fn additions_that_can_weaken_a_test_are_found() {
 }
 
 #[test]
+fn a_title_may_change_below_a_new_test_and_a_message_may_gain_a_value() {
+    let retitled = |added: &str| format!("-it 'adds' do\n+{added}\n+it 'sums' do\n   expect(f).to eq(1)\n end");
+    let message = |new: &str| format!(" if n != 1 {{\n-\tt.Error(\"wrong\")\n+\t{new}\n }}");
+    let (new_test, with_value) = (retitled("it 'is new' do\n+  expect(g).to eq(2)\n+end"), r#"t.Errorf("got %d", n)"#);
+    expect(None, Modified, &[("spec/a_spec.rb", &new_test), ("a_test.go", &message(with_value))]);
+    expect(Some(TestEdited), Modified, &[("spec/a_spec.rb", &retitled("if false"))]);
+    for new in [r#"t.Logf("got %d", n)"#, r#"t.Errorf("got %d", quit())"#] {
+        expect(Some(TestEdited), Modified, &[("a_test.go", &message(new))]);
+    }
+}
+
+#[test]
 fn a_map_that_is_walked_is_a_table() {
     let map =
         |row: &str, end: &str| format!(" describe A do\n   {{\n     'a' => 1,\n+    {row},\n     'c' => 3\n   }}{end}");
