@@ -26,6 +26,8 @@ const MARKERS: [&str; 3] = ["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
 const TICK: Duration = Duration::from_millis(50);
 /// Glances spend at most one part in this many on folders.
 const PAUSE: u32 = 50;
+/// They may spend this much ahead, so that one slow search makes no gap in a small tree.
+const ADVANCE: Duration = Duration::from_millis(250);
 
 /// The size and time of something that has not changed just now.
 type Stamp = Option<(u64, SystemTime)>;
@@ -36,7 +38,8 @@ pub(super) struct EnvFiles {
     /// With the folders in each.
     folders: HashMap<OsString, (Stamp, Vec<PathBuf>)>,
     files: BTreeMap<PathBuf, Stamp>,
-    next_search: Instant,
+    /// When the time that glances have spent on folders is earned.
+    paid_at: Instant,
 }
 
 impl EnvFiles {
@@ -47,7 +50,7 @@ impl EnvFiles {
         let mut tops = Vec::from([workspace, root.workspace(), root.dir()].map(|dir| (PathBuf::from(dir), depth)));
         tops.dedup();
         let files = tops.iter().map(|(dir, _)| (dir.join(".env"), None)).collect();
-        Self { tops, folders: HashMap::new(), files, next_search: Instant::now() }
+        Self { tops, folders: HashMap::new(), files, paid_at: Instant::now() }
     }
 
     /// The secrets of the files that are new or changed.
@@ -58,11 +61,16 @@ impl EnvFiles {
 
     /// The same, though a new file in a large tree may be found a little later.
     pub(super) fn glance(&mut self) -> Vec<String> {
-        if Instant::now() >= self.next_search { self.look() } else { self.read() }
+        let began = Instant::now();
+        if self.paid_at <= began + ADVANCE * PAUSE {
+            self.search();
+            self.paid_at = self.paid_at.max(began) + began.elapsed() * PAUSE;
+        }
+        self.read()
     }
 
     fn search(&mut self) {
-        let (began, mut pending) = (Instant::now(), VecDeque::from(self.tops.clone()));
+        let mut pending = VecDeque::from(self.tops.clone());
         for _ in 0..MOST_FOLDERS {
             let Some((folder, depth)) = pending.pop_front() else { break };
             let now = stamp(&folder);
@@ -74,7 +82,6 @@ impl EnvFiles {
             }
             pending.extend(inner.iter().filter(|_| depth > 0).map(|inner| (inner.clone(), depth - 1)));
         }
-        self.next_search = began + began.elapsed() * PAUSE;
     }
 
     fn read(&mut self) -> Vec<String> {

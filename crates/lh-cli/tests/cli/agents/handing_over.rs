@@ -51,7 +51,7 @@ fn hands_over(skill: &str, client: impl Fn(&Job) -> Command) {
     assert!(said.contains("is complete and verified") && said.contains(model::FINAL_REPLY), "{said}");
     assert_eq!(fs::read_to_string(job.scratch.workspace().join("stats.js")).unwrap(), model::FIXED);
     let first = job.model.requests().into_iter().find(|request| request.mentions(WISH)).unwrap();
-    assert!(first.body.to_string().contains("Hand a long coding goal to lh-harness"), "the skill is not offered");
+    assert!(first.body.to_string().contains("- lh-harness: "), "the skill is not offered");
 
     fs::write(&skill, "My own words.").unwrap();
     stdout(job.command().args(["skill", "uninstall"]));
