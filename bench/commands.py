@@ -28,7 +28,7 @@ COMMANDS = [
 ]
 PAGES = {
     "the list of runs": "runs",
-    "a search": "search?q=absent",
+    "a search": "search?words=absent",
     "a run's overview": "runs/bench/summary",
     "its grid": "runs/bench/grid",
     "its changes": "runs/bench/diff",
