@@ -47,9 +47,9 @@ pub enum Concern {
         /// Whose check it is.
         requirement: RequirementId,
         /// The first that was binding.
-        old: Check,
+        old: Box<Check>,
         /// The present one.
-        new: Option<Check>,
+        new: Option<Box<Check>>,
         /// The manager's grounds.
         reason: String,
     },
@@ -110,12 +110,15 @@ pub enum Concern {
 /// What the list needs that the rest of the state forgets.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Noted {
-    /// Each with its round, and the auditor's words.
-    approved: Arc<Vec<(u32, Arc<Finding>, Arc<str>)>>,
+    approved: Arc<Vec<Approved>>,
     dependencies: Arc<BTreeMap<u32, Arc<[DependencyChange]>>>,
-    /// For each requirement that was amended with approval, its first binding check and the latest grounds.
-    amended: Arc<IndexMap<RequirementId, (Option<Check>, Arc<str>)>>,
+    amended: Arc<IndexMap<RequirementId, Amended>>,
 }
+
+/// A finding with its round, and the auditor's words.
+type Approved = (u32, Arc<Finding>, Arc<str>);
+/// Of a requirement that was amended with approval, its first binding check and the latest grounds.
+type Amended = (Option<Check>, Arc<str>);
 
 impl RunState {
     /// It sees each event before that is applied.
@@ -152,7 +155,7 @@ impl RunState {
                 return Some(Concern::Retired { requirement, reason });
             }
             let old = old.clone().filter(|old| terms.check.as_ref() != Some(old))?;
-            Some(Concern::CheckAmended { requirement, old, new: terms.check.clone(), reason })
+            Some(Concern::CheckAmended { requirement, old: old.into(), new: terms.check.clone().map(Box::new), reason })
         }));
         for grounds in [Grounds::NoCheck, Grounds::CheckHeld, Grounds::CheckWritten] {
             let rests_on = |known: &&Requirement| known.grounds() == Some(grounds);

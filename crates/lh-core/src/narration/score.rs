@@ -117,7 +117,11 @@ fn bars(state: &RunState) -> Option<Detail> {
         (points.iter().filter_map(kept).reduce(f64::min)?, points.iter().filter_map(kept).reduce(f64::max)?);
     let bar = |score: f64| if high > low { ((score - low) / (high - low) * 7.0).round() as usize } else { 3 };
     let drawn = String::from_iter(points.iter().map(|point| kept(point).map_or('×', |score| BARS[bar(score).min(7)])));
-    let legend = drawn.contains('×').then(|| say!("  (× was not accepted)", "（× 表示未被接受）")).unwrap_or_default();
+    let legend = if drawn.contains('×') {
+        say!("  (× was not accepted)", "（× 表示未被接受）")
+    } else {
+        Text::default()
+    };
     (points.len() > 1).then(|| Detail::new(say!("{drawn}{legend}", "{drawn}{legend}", legend)))
 }
 

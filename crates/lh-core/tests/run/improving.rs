@@ -427,7 +427,6 @@ fn add_noise(rig: &Rig, seed: u64, each: Duration) {
 
 /// `LH_HARNESS_SEEDS` chooses other runs, which are judged in batches of 20.
 #[test]
-#[expect(clippy::print_stderr, reason = "the docs quote these figures")]
 fn with_noise_of_three_percent_a_change_that_does_nothing_is_no_gain_and_ten_percent_is_one() {
     let (mut totals, seeds) = ([0; 4], Vec::from_iter(seeds(0..20)));
     for batch in seeds.chunks(20) {

@@ -81,7 +81,7 @@ impl Config {
             self.set_below("", &Raw::from_json(table, origin), base)?;
         }
         if std::mem::take(&mut self.is_adding) {
-            self.setup.cast.overrule(|key| self.fresh.iter().any(|fresh| *fresh == key));
+            self.setup.cast.overrule(|key| self.fresh.contains(&key));
         }
         self.end_source();
         self.settle_objective()?;

@@ -167,7 +167,7 @@ impl Rig {
     }
 
     pub(crate) fn try_run(&self) -> Result<RunState, RunError> {
-        block_on(self.build().start(RunId::default(), &*self.goal, self.settings.clone()))
+        block_on(self.build().start(RunId::default(), &self.goal, self.settings.clone()))
     }
 
     pub(crate) fn run(&self) -> RunState {
