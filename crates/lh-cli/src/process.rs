@@ -121,9 +121,16 @@ pub(crate) fn apart(program: impl AsRef<OsStr>, host: &Host) -> Command {
 }
 
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "std has no safe way to start a session")]
+#[allow(unsafe_code, reason = "std has no safe way to start a session, or to name an inherited descriptor")]
 fn leave_terminal(command: &mut Command) {
+    use std::os::fd::{BorrowedFd, RawFd};
     use std::os::unix::process::CommandExt;
+    // The caller's pipes and locks would stay open for as long as the run works.
+    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    for number in open.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok()).filter(|&it| it > 2) {
+        // SAFETY: one that has been closed meanwhile gives an error, and all that we open have this flag anyway.
+        let _ = rustix::io::fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, rustix::io::FdFlags::CLOEXEC);
+    }
     // SAFETY: `setsid` is one system call, which may be made between `fork` and `exec`.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }

@@ -34,6 +34,9 @@ pub trait Toolbox: Send + Sync + 'static {
 
     /// The result of `tools/call`. A failure becomes a result too, so that the model reads it and can do better.
     async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, String>;
+
+    /// Hears how many requests wait for their turn, so that a call which only waits can make way.
+    fn queued(&self, _requests: usize) {}
 }
 
 /// Serves one client until its input ends. Requests are performed one at a time, in order.
@@ -48,7 +51,8 @@ pub async fn serve(
     let (near, far) = tokio::io::duplex(64 << 10);
     let ((mut answers, mut requests), (read, write)) = (tokio::io::split(near), tokio::io::split(far));
     let lines = AsyncRwTransport::new_server(read, write).with_max_line_length(LONGEST_MESSAGE);
-    let queue = InTurn { lines, has_ended: false, waiting: VecDeque::new(), turn: Arc::default(), running: None };
+    let (waiting, turn) = Default::default();
+    let queue = InTurn { lines, toolbox: toolbox.clone(), has_ended: false, waiting, turn, running: None };
     let _service = serve_directly(Handler(toolbox), queue, None);
     let ask = async {
         // The last line may lack its end.
@@ -95,15 +99,16 @@ impl<T: Toolbox> ServerHandler for Handler<T> {
 /// Gives rmcp a request only once the last is answered, and the end of the input only after that.
 ///
 /// By itself it would run a click and the typing that follows in any order, and hang up on a long call.
-struct InTurn<T> {
+struct InTurn<T, B> {
     lines: T,
+    toolbox: Arc<B>,
     has_ended: bool,
     waiting: VecDeque<JsonRpcRequest<ClientRequest>>,
     turn: Arc<Mutex<()>>,
     running: Option<(RequestId, OwnedMutexGuard<()>)>,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for InTurn<T> {
+impl<T: Transport<RoleServer>, B: Toolbox> Transport<RoleServer> for InTurn<T, B> {
     type Error = T::Error;
 
     fn send(&mut self, answer: ServerJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + 'static {
@@ -113,11 +118,13 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for InTurn<T> {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
+            self.toolbox.queued(self.waiting.len());
             let message = tokio::select! {
                 biased;
                 turn = self.turn.clone().lock_owned(), if self.has_ended || !self.waiting.is_empty() => {
                     let request = self.waiting.pop_front()?;
                     self.running = Some((request.id.clone(), turn));
+                    self.toolbox.queued(self.waiting.len());
                     return Some(JsonRpcMessage::Request(request));
                 }
                 message = self.lines.receive(), if !self.has_ended && self.waiting.len() < MOST_WAITING => message,

@@ -1,6 +1,7 @@
 //! What a model is told of the tools, and the arguments that it may give.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use lh_core::RunId;
 use lh_project::config::{Shape, keys};
@@ -10,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::error::{Error, Result};
 
 /// The settings that a model may give. None of them widens the sandbox, or chooses a program or an account.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
     "check",
     "protect",
     "quick",
@@ -21,11 +22,12 @@ const SETTINGS: [&str; 12] = [
     "worktree",
     "parallel",
     "max_cost",
+    "max_tokens",
     "max_time",
     "max_rounds",
 ];
 /// Codex gives up on a call after a minute.
-const USUAL_WAIT: u32 = 50;
+const USUAL_WAIT: f64 = 50.0;
 
 /// A call of one of the tools.
 #[derive(Debug, Deserialize)]
@@ -33,13 +35,18 @@ const USUAL_WAIT: u32 = 50;
 pub(super) enum Call {
     Start(Map<String, Value>),
     Status { run: Option<RunId> },
-    Wait { run: Option<RunId>, seconds: Option<u32> },
+    Wait { run: Option<RunId>, seconds: Option<f64> },
     Message { run: Option<RunId>, text: Option<String> },
     Stop { run: Option<RunId> },
 }
 
-pub(super) fn patience(seconds: Option<u32>) -> std::time::Duration {
-    std::time::Duration::from_secs(seconds.unwrap_or(USUAL_WAIT).into())
+/// Models fill in what they do not mean to set, and a switch that the user has turned on stays on.
+pub(super) fn is_meant(value: &Value) -> bool {
+    !(value.is_null() || *value == false || value.as_str().is_some_and(|text| text.trim().is_empty()))
+}
+
+pub(super) fn patience(seconds: Option<f64>) -> Result<Duration> {
+    Duration::try_from_secs_f64(seconds.unwrap_or(USUAL_WAIT)).map_err(|fault| Error::refused(fault).at("`seconds`"))
 }
 
 pub(super) fn tools() -> Vec<Value> {
@@ -54,8 +61,9 @@ pub(super) fn tools() -> Vec<Value> {
         };
         start[&key.name]["description"] = json!(key.help);
     }
+    start["check"]["description"] = json!("Shell commands that must exit 0 for the run to complete");
     let run = text("The run's id. By default, the latest");
-    let seconds = json!({"type": "integer", "description": format!("The longest wait. By default {USUAL_WAIT}")});
+    let seconds = json!({"type": "number", "description": format!("The longest wait. By default {USUAL_WAIT}")});
     let words = text("An answer to its question, or an addition to its goal");
     let tool = |name: &str, is_read_only: bool, description: &str, properties: Value| {
         let schema = json!({"type": "object", "properties": properties, "additionalProperties": false});
@@ -96,8 +104,7 @@ pub(super) fn settings(arguments: Map<String, Value>) -> Result<BTreeMap<String,
                 .with_hint(format!("there are task, {}; all else is in the user's config", SETTINGS.join(", "))));
         }
         let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-        // Models fill in what they do not mean to set, and a switch that the user has turned on stays on.
-        let given = items.iter().filter(|item| ![json!(null), json!(false), json!("")].contains(item));
+        let given = items.iter().filter(|item| is_meant(item));
         let words = Vec::from_iter(given.map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned)));
         settings.extend((!words.is_empty()).then_some((name, words)));
     }

@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use lh_computer::mcp::Toolbox;
-use lh_core::journal::Gate;
+use lh_core::journal::{End, Gate};
 use lh_core::machine::is_agreement;
 use lh_core::text::printable;
 use lh_core::{Cancel, RunId, async_trait};
 use lh_project::config::Setting;
 use lh_project::{Delivery, Host, ProjectRun, Sighting, Steering, units};
 use serde_json::{Map, Value, json};
+use tokio::sync::watch;
 
 use self::catalog::Call;
 use crate::commands::{status, wait};
@@ -26,6 +27,8 @@ use crate::process::{DETACHED, Invocation};
 pub(crate) struct Tools {
     host: Host,
     place: Place,
+    /// How many requests wait for the present one.
+    queued: watch::Sender<usize>,
 }
 
 #[async_trait]
@@ -36,12 +39,17 @@ impl Toolbox for Tools {
         Ok(catalog::tools())
     }
 
-    async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, String> {
+    async fn call(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<Value, String> {
+        arguments.retain(|_, value| catalog::is_meant(value));
         let call = serde_json::from_value(json!({"tool": tool, "arguments": arguments}));
         match self.perform(call.map_err(|fault| fault.to_string())?).await {
             Ok(text) => Ok(json!({"content": [{"type": "text", "text": printable(&text)}]})),
             Err(error) => Err(format!("{error}{}", error.hint().map(|it| format!("\nhint: {it}")).unwrap_or_default())),
         }
+    }
+
+    fn queued(&self, requests: usize) {
+        self.queued.send_replace(requests);
     }
 }
 
@@ -51,7 +59,7 @@ impl Tools {
         if host.var("LH_HARNESS_ROLE").is_some() || lh_sandbox::is_in_a_tree() {
             return Err(Error::refused("the agents and checks of a run cannot start or steer runs"));
         }
-        Ok(Self { host: host.clone(), place })
+        Ok(Self { host: host.clone(), place, queued: watch::Sender::new(0) })
     }
 
     async fn perform(&self, call: Call) -> Result<String> {
@@ -59,8 +67,17 @@ impl Tools {
         match call {
             Call::Start(arguments) => self.start(arguments).await,
             Call::Status { run } => outcome(&open(run)?, Duration::ZERO).await,
-            Call::Wait { run, seconds } => outcome(&open(run)?, catalog::patience(seconds)).await,
-            Call::Message { run, text } => self.message(&open(run)?, text.filter(|it| !it.trim().is_empty())).await,
+            Call::Wait { run, seconds } => {
+                let (run, mut queued) = (open(run)?, self.queued.subscribe());
+                // The next request may be a stop.
+                let is_in_the_way = async { drop(queued.wait_for(|&requests| requests > 0).await) };
+                tokio::select! {
+                    result = outcome(&run, catalog::patience(seconds)?) => return result,
+                    () = is_in_the_way => {}
+                }
+                outcome(&run, Duration::ZERO).await
+            }
+            Call::Message { run, text } => self.message(&open(run)?, text).await,
             Call::Stop { run } => {
                 let run = open(run)?;
                 run.stop(false).await?;
@@ -71,7 +88,7 @@ impl Tools {
 
     async fn start(&self, mut arguments: Map<String, Value>) -> Result<String> {
         let task = arguments.remove("task").and_then(|task| Some(task.as_str()?.to_owned()));
-        let (task, settings) = (task.filter(|task| !task.trim().is_empty()), catalog::settings(arguments)?);
+        let settings = catalog::settings(arguments)?;
         if task.is_none() && !settings.contains_key("plan") {
             return Err(Error::refused("there is no goal").with_hint("give `task` as a text, or `plan`"));
         }
@@ -82,6 +99,7 @@ impl Tools {
                 .with_hint("the user can start it with `lh-harness run`, or give `mcp serve` another --workspace"));
         }
         keep_to_budgets(&settings, &usual.settings)?;
+        keep_the_score(&settings, &usual.settings)?;
 
         let mut command = self.command("run")?;
         command.words(Flags::spell(&settings)?);
@@ -96,9 +114,17 @@ impl Tools {
         // Also with no gate open, since one may open before the run reads this.
         if text.as_deref().is_some_and(is_agreement) && !matches!(state.gate(), Some(Gate::Question { .. })) {
             return Err(Error::refused("these words could count as an approval, which only the user can give")
-                .with_hint("show the user what `status` says; to resume a run, leave out the text"));
+                .with_hint("show the user what `status` says, or say what should change"));
         }
         if holder.is_none() {
+            let stays = match (state.end(), &text) {
+                (Some(End::Unattended(Gate::Budget { .. })), _) => true,
+                (Some(End::Unattended(Gate::Stall(_))), _) | (_, Some(_)) => false,
+                (end, None) => matches!(end, Some(End::Complete | End::Unattended(_))),
+            };
+            if stays {
+                return Err(Error::refused(format!("nothing was sent. {}", outcome(run, Duration::ZERO).await?)));
+            }
             let mut command = self.command("resume")?;
             command.word(id.as_str());
             if let Some(text) = text {
@@ -135,7 +161,8 @@ fn keep_to_budgets(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> 
     for Setting { key, value, origin, .. } in usual.iter().filter(|it| it.key.starts_with("max_")) {
         let amount = |text: &str| match key.as_str() {
             "max_time" => units::duration(text).map(|time| time.as_secs_f64()),
-            _ => units::cost(text),
+            "max_cost" => units::cost(text),
+            _ => units::count(text).map(|count| count as f64),
         };
         let Ok(most) = amount(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)) else { continue };
         let is_within = |text: &String| amount(text).is_ok_and(|wanted| wanted <= most);
@@ -147,6 +174,18 @@ fn keep_to_budgets(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> 
     Ok(())
 }
 
+/// Another command or target would be another test than the user's.
+fn keep_the_score(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> Result<()> {
+    let is_of_score = |key: &str| ["minimize", "maximize", "target"].contains(&key);
+    match usual.iter().find(|it| is_of_score(&it.key) && !it.value.is_null()) {
+        Some(Setting { key, origin, .. }) if given.keys().any(|key| is_of_score(key)) => {
+            Err(Error::refused(format!("the user has set `{key}`, in {origin}"))
+                .with_hint("leave out minimize, maximize and target"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Where the run stands after at most `patience`, with the verdict first.
 async fn outcome(run: &ProjectRun, patience: Duration) -> Result<String> {
     let (seen, exit) = wait::wait(run, patience).await?;
@@ -154,6 +193,7 @@ async fn outcome(run: &ProjectRun, patience: Duration) -> Result<String> {
         (Exit::Success, _) => "is complete and verified.",
         (Exit::TimedOut, None) => "is still at work.",
         (_, Some(Gate::Question { .. } | Gate::Blocked { .. })) => "needs an answer. Ask the user if you lack it.",
+        (_, Some(Gate::Stall(_))) => "has stalled. A message makes it try again and spend more, so ask the user first.",
         (_, Some(_)) => "needs the user. Show them what it asks and the command below, and do not run that yourself.",
         (_, None) => "has ended, and is not complete.",
     };

@@ -94,3 +94,12 @@ fn ctrl_c_before_the_run_has_begun_leaves_no_run() {
     until("its end", || !rig.program("sh").args(["-c", &process]).output().unwrap().status.success());
     assert!(rig.prompts("manager").is_empty());
 }
+
+#[test]
+fn a_detached_run_keeps_no_pipe_of_its_caller_open() {
+    let rig = held_rig();
+    let (run, mut shell) = (rig.run_command(&["--detach"]), rig.program("sh"));
+    shell.args(["-c", r#"echo "$("$@" 3>&1 >/dev/null 2>&3)""#, "sh"]).arg(run.get_program()).args(run.get_args());
+    Running::spawn(&mut shell).wait().exits(0).prints("works in the background");
+    rig.lh(&["stop"]).exits(0).says("has stopped");
+}

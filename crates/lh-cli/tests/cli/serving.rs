@@ -34,10 +34,10 @@ fn a_run_outlives_the_server_and_is_watched_told_stopped_and_resumed_through_it(
     let tools = ask(&rig, "tools/list", json!({}))["tools"].take();
     let names = Vec::from_iter(tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()));
     assert_eq!(names, ["start", "status", "wait", "message", "stop"]);
-    assert_eq!(tools[0]["inputSchema"]["properties"].as_object().unwrap().len(), 13);
+    assert_eq!(tools[0]["inputSchema"]["properties"].as_object().unwrap().len(), 14);
 
     call(&rig, "start", json!({"task": "@me: make R1", "max_time": "", "plan": null}), Ok("has started"));
-    call(&rig, "wait", json!({"seconds": 1}), Ok("is still at work"));
+    call(&rig, "wait", json!({"seconds": 0.5, "run": ""}), Ok("is still at work"));
     call(&rig, "message", json!({"text": "Use tabs."}), Ok("Run "));
     call(&rig, "stop", json!({}), Ok("is not complete"));
     rig.write("../go", "");
@@ -61,8 +61,7 @@ fn it_answers_a_question_and_approves_nothing() {
         call(&rig, "message", json!({"text": words}), Err("only the user"));
     }
     call(&rig, "message", json!({"text": "yes", "approve": true}), Err("unknown field"));
-    call(&rig, "message", json!({}), Ok("goes on"));
-    call(&rig, "wait", json!({"seconds": 100}), Ok("--yes --gate"));
+    call(&rig, "message", json!({}), Err("--yes --gate"));
     assert!(rig.prompts("executor").is_empty());
 }
 
@@ -110,4 +109,25 @@ fn a_runs_own_agents_cannot_reach_it_even_with_their_variables_cleared() {
     rig.script("executor", [format!("{serve}; echo $? >> R1")]);
     rig.run(&[]).exits(0);
     assert_eq!(rig.read("R1"), "error: the agents and checks of a run cannot start or steer runs\n2\n");
+}
+
+#[test]
+fn it_leaves_the_users_score_alone() {
+    let rig = Rig::new();
+    configure(&rig, "minimize = 'echo 200'\ntarget = 100\n");
+    call(&rig, "start", json!({"task": "Be fast.", "minimize": "echo 1"}), Err("the user has set"));
+    call(&rig, "start", json!({"task": "Be fast.", "target": 300}), Err("the user has set"));
+}
+
+#[test]
+fn a_wait_makes_way_for_a_stop() {
+    let rig = held_rig();
+    rig.run(&["--detach"]).exits(0);
+    let calls = [(1, "wait", json!({"seconds": 9000})), (2, "stop", json!({}))].map(|(id, name, arguments)| {
+        json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+    });
+    rig.write("../requests", format!("{}\n{}\n", calls[0], calls[1]));
+    let requests = fs::File::open(rig.root.join("requests")).unwrap();
+    let served = Running::spawn(rig.command(&["mcp", "serve"]).stdin(requests)).wait();
+    served.exits(0).prints("is still at work").prints("is not complete");
 }
