@@ -53,6 +53,6 @@ mod warm;
 pub use app::{AppServer, NotServing, free_port};
 pub use custom::{CustomProbe, ProbeContext};
 pub use prober::Probes;
-pub use project::{suites, survey};
+pub use project::{suites, survey, survey_with};
 pub use readers::TestReader;
 pub use syntax::syntax_fault;

@@ -13,5 +13,5 @@ mod wrappers;
 
 pub use detect::suites;
 pub(crate) use steps::Step;
-pub use survey::survey;
+pub use survey::{survey, survey_with};
 pub(crate) use tree::build_folders;

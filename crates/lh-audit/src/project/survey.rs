@@ -35,6 +35,11 @@ const NEVER_THE_PROJECT: [&str; 3] = ["__pycache__", "node_modules", "site-packa
 /// It holds names and counts, and no content. Ignored files and those whose names start with a dot
 /// are left out. This blocks, but looks at a bounded number of files however large the tree is.
 pub fn survey(sandbox: &Sandbox) -> String {
+    survey_with(sandbox, &suites(sandbox))
+}
+
+/// The same, for a caller that has the [suites](suites()) already.
+pub fn survey_with(sandbox: &Sandbox, suites: &[Suite]) -> String {
     let workdir = sandbox.workdir().as_std_path();
     let top = walk(workdir, Some(1), sandbox).take(MOST_AT_TOP);
     let (mut folders, mut files): (Vec<_>, Vec<_>) = top.partition(|(_, is_folder)| *is_folder);
@@ -59,11 +64,11 @@ pub fn survey(sandbox: &Sandbox) -> String {
     languages.sort_by_key(|&(_, files)| Reverse(files));
     let languages: Vec<_> = languages.iter().map(|(language, files)| format!("{language} ({files})")).collect();
 
-    let describe_suite = |suite: Suite| {
-        let missing = suite.missing_tool.map(|tool| format!(" ({tool} is not installed)")).unwrap_or_default();
+    let describe_suite = |suite: &Suite| {
+        let missing = suite.missing_tool.as_ref().map(|tool| format!(" ({tool} is not installed)")).unwrap_or_default();
         one_line(&format!("`{}`{missing}", suite.check), TESTS_BYTES - 2)
     };
-    let mut tests = Vec::from_iter(suites(sandbox).into_iter().map(describe_suite));
+    let mut tests = Vec::from_iter(suites.iter().map(describe_suite));
     if tests.is_empty() {
         tests.push("none found".into());
     }

@@ -39,6 +39,10 @@ impl WorkPath {
     /// Whether it is a file of variables, such as `.env.local` or `prod.env`, and no template for one.
     pub fn is_env_file(&self) -> bool {
         const TEMPLATES: [&str; 5] = ["dist", "example", "sample", "template", "tpl"];
+        // Whole trees are asked about, and nearly every name ends here.
+        if !self.as_bytes().windows(3).any(|it| it.eq_ignore_ascii_case(b"env") || it.eq_ignore_ascii_case(b"var")) {
+            return false;
+        }
         let path = self.to_string_lossy().to_lowercase();
         let name = path.rsplit('/').next().unwrap_or_default();
         let is_named = [".env.", ".env-", ".env_", ".envrc", ".dev.vars"].iter().any(|start| name.starts_with(start));

@@ -64,7 +64,8 @@ impl Session<'_> {
         let publisher = branch.map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
-        let mut builder = screen.equip(site.builder(), site.environment(self.runs, config)?, host, config, &site);
+        let environment = site.environment(self.runs, config, matches!(opening, Opening::Start { .. }))?;
+        let mut builder = screen.equip(site.builder(), environment, host, config, &site);
         let options = |backend| Ok((backend, agents::options(host, config, backend)?));
         let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
         let released = match opening {

@@ -9,10 +9,12 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use lh_audit::Probes;
+use lh_core::check::Suite;
 use lh_core::settings::Environment;
 use lh_core::{Harness, HarnessBuilder, Secrets};
 use lh_sandbox::{Sandbox, Settings};
 use lh_store::{Checkout, CheckpointOptions, Checkpoints, LiveRun, Root, Runs};
+use parking_lot::Mutex;
 
 use self::observers::Chores;
 pub(crate) use self::sandboxes::Enclosure;
@@ -31,6 +33,8 @@ pub(crate) struct Site<'a> {
     chores: Arc<Chores>,
     /// The one that is checked out.
     branch: Option<String>,
+    /// What the survey found. A new run asks for them before any work, and a resumed one perhaps hours later.
+    first_suites: Arc<Mutex<Option<Vec<Suite>>>>,
 }
 
 impl<'a> Site<'a> {
@@ -58,15 +62,15 @@ impl<'a> Site<'a> {
         let secrets = crate::secrets::of_run(&agents::secrets(host, config, &sandbox), live.run());
         secrets.refresh();
         let branch = root.branch(&host.git(root.dir()));
-        Ok(Self { live, checkpoints, sandbox, secrets, chores, branch })
+        Ok(Self { live, checkpoints, sandbox, secrets, chores, branch, first_suites: Arc::default() })
     }
 
     /// A harness with the records, checkpoints, checks and inbox of this run. It has no agent yet.
     pub(crate) fn builder(&self) -> HarnessBuilder {
         let prober = Arc::new(Probes::new(Sandbox::clone(&self.sandbox)));
-        let sandbox = Sandbox::clone(&self.sandbox);
+        let (sandbox, first) = (Sandbox::clone(&self.sandbox), self.first_suites.clone());
         Harness::builder(self.live.store(), Arc::new(self.checkpoints.clone()), prober)
-            .suites(move || lh_audit::suites(&sandbox))
+            .suites(move || first.lock().take().unwrap_or_else(|| lh_audit::suites(&sandbox)))
             .inbox(self.live.inbox())
             .secrets(self.secrets.clone())
             .observer(self.live.views(&self.secrets))
@@ -74,11 +78,13 @@ impl<'a> Site<'a> {
     }
 
     /// What the loop is told about this place, but for its screen and browser.
-    pub(crate) fn environment(&self, runs: &Runs, config: &Config) -> Result<Environment> {
+    pub(crate) fn environment(&self, runs: &Runs, config: &Config, is_new: bool) -> Result<Environment> {
         let (root, mut environment) = (self.live.run().root(), Environment::default());
         environment.workspace = root.workspace().into();
         environment.shell = cfg!(windows).then(|| "cmd.exe".into());
-        environment.survey = lh_audit::survey(&self.sandbox);
+        let suites = lh_audit::suites(&self.sandbox);
+        environment.survey = lh_audit::survey_with(&self.sandbox, &suites);
+        *self.first_suites.lock() = is_new.then_some(suites);
         environment.checkpoints = root.limitation().is_none();
         environment.isolation = self.sandbox.described(root);
         environment.desktop = config.has_desktop_tools();

@@ -70,11 +70,13 @@ fn pnpm(folders: Folders<'_>, root: &Path) -> Option<StandIn> {
     const VARIABLES: [&str; 2] = ["npm_config_store_dir", "pnpm_config_store_dir"];
     let home = folders.pnpm().filter(|_| folders.has(&["pnpm", "corepack"]))?;
     let store = home.join("store");
-    let below = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let near = below(root.into()).filter(|folder| !folder.ends_with("node_modules"));
-    let mut projects = near
-        .flat_map(|folder| below(folder.clone()).take(100).chain([folder]))
-        .chain([folders.workdir.into(), root.into()]);
+    let below = |folder: PathBuf| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+        inner.map(|entry| entry.path()).filter(|folder| !folder.ends_with("node_modules"))
+    };
+    let further = below(root.into()).take(100).flat_map(|folder| below(folder).take(100));
+    let mut projects = below(root.into()).chain(further).chain([folders.workdir.into(), root.into()]);
     // npm warns of a variable that it does not know.
     let may_become_one = || folders.has(&["pnpm"]) && !root.join("package-lock.json").exists();
     let project = projects.find(|folder| folder.join("pnpm-lock.yaml").exists());
