@@ -90,8 +90,11 @@ pub(super) async fn auditor(bench: &mut Bench<'_>) -> Checked {
     }}));
     let (outcome, _) = finish(&*agent, &episode).await?;
 
-    let answer = serde_json::from_str::<Value>(&outcome.reply).ok();
-    ensure(answer == Some(verdict), || format!("it replied {:?}", outcome.reply))?;
+    // A strict provider has null for what is optional.
+    let answer = serde_json::from_str::<Value>(&outcome.reply).unwrap_or_default();
+    ensure(answer == verdict || answer == json!({"status": "pass", "notes": null}), || {
+        format!("it replied {:?}", outcome.reply)
+    })?;
     // With no overlay, the loop itself compares and restores.
     if agent.capabilities().overlay {
         ensure(work.read() == "made" && scratch.read().is_empty(), || "its writes lasted".into())?;

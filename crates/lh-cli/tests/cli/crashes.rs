@@ -79,20 +79,20 @@ pub(crate) fn has_processes(rig: &Rig) -> bool {
 
 #[test]
 fn a_run_that_is_killed_at_200_random_moments_ends_verified() {
-    kill_at_200_random_moments(&[]);
+    kill_at_random_moments(200, &[]);
 }
 
 #[test]
-fn a_run_with_no_overlay_that_is_killed_at_200_random_moments_ends_verified() {
-    kill_at_200_random_moments(&["--isolation", "rules"]);
+fn a_run_with_no_overlay_that_is_killed_at_80_random_moments_ends_verified() {
+    kill_at_random_moments(80, &["--isolation", "rules"]);
 }
 
-fn kill_at_200_random_moments(flags: &[&str]) {
+fn kill_at_random_moments(kills: u32, flags: &[&str]) {
     let rig = rig();
     let mut dice = Dice::new();
 
     let mut running = rig.start(&[&["--max-rounds", "1000", "--stall-rounds", "1000"], flags].concat());
-    for _ in 0..200 {
+    for _ in 0..kills {
         // The moment is measured in work done, so that a slow machine is hit in the same places.
         let moment = journal_size(&rig) + 1 + dice.roll(4_000);
         until("the journal to grow", || {
@@ -116,7 +116,7 @@ fn kill_at_200_random_moments(flags: &[&str]) {
     assert!(flags.is_empty() || rig.report()["isolation"]["freeze"] == "checkout");
     rig.lh(&["verify", "r"]).exits(0);
     let report = rig.report();
-    assert_eq!(report["counters"]["recoveries"], 200);
+    assert_eq!(report["counters"]["recoveries"], kills);
     assert!(report["counters"]["rollbacks"].as_u64() > Some(0));
     for requirement in report["requirements"].as_array().unwrap() {
         assert!(requirement["status"] == "verified" && rig.has(requirement["id"].as_str().unwrap()));

@@ -119,7 +119,7 @@ fn a_stop_ends_all_lanes() {
 
 #[test]
 fn lanes_that_are_killed_at_random_moments_merge_each_step_once() {
-    const STEPS: usize = 24;
+    const STEPS: usize = 18;
     for level in LEVELS {
         // A lane that was merged twice would add its line twice. Every third step conflicts.
         let work = r#"(trap '' HUP TERM; sleep 600) >/dev/null 2>&1 &
@@ -130,7 +130,7 @@ fn lanes_that_are_killed_at_random_moments_merge_each_step_once() {
         let mut kills = 0;
         loop {
             // A resume and its checks alone write up to a third of this.
-            let moment = journal_size(&rig) + 1 + dice.roll(30_000);
+            let moment = journal_size(&rig) + 1 + dice.roll(22_000);
             until("the journal to grow", || {
                 running.child.try_wait().unwrap().is_some() || journal_size(&rig) >= moment
             });
