@@ -3,6 +3,7 @@
 mod branch;
 mod checkout;
 mod forge;
+mod import;
 mod merging;
 mod proposal;
 mod publisher;

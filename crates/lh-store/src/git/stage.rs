@@ -1,7 +1,7 @@
 //! Turning a snapshot into a tree of the user's repository.
 //!
-//! Changed files are written to a scratch folder and added to a scratch index, so that git applies
-//! the user's attributes (line ends, LFS) as it would to their own commit.
+//! Files that git may convert (line ends, LFS) are written to a scratch folder and added from there, so that it applies
+//! the user's attributes as it would to their own commit. The others are [imported](Import), which is far quicker.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use camino::Utf8Path;
 use lh_core::SnapshotId;
 
+use super::import::Import;
 use super::withholding::Withholding;
 use super::{Call, Git, records};
 use crate::checkpoint::compare::{self, Difference};
@@ -60,9 +61,10 @@ pub(super) fn write_files(
     let staged: HashMap<&[u8], u8> = records(&index).filter_map(|record| Some((record.get(2..)?, record[0]))).collect();
 
     let scratch = Scratch::new(git, repo, history)?;
+    let content = |path: &[u8], id| Ok(withholding.clean((git, repo, parent), path, history.objects.read(id)?));
     let (mut present, mut changed) = (HashSet::new(), Vec::new());
     for Difference { path, new: entry, .. } in files {
-        let Some(entry) = entry else { continue };
+        let Some(entry) = *entry else { continue };
         present.insert(&path[..]);
         let Some(id) = entry.blob().filter(|_| !submodules.covers(path)) else { continue };
         let details = format!("{} blob {id}", entry.git_mode());
@@ -73,22 +75,20 @@ pub(super) fn write_files(
                     !lh_core::workspace::WorkPath::from(path.clone()).looks_secret() && !withholding.bars_name(path)
                 }
             };
-        if is_changed || matches!(&*entry.name, b".gitattributes" | b".gitignore") {
-            let Some(content) = withholding.clean((git, repo, parent), path, history.objects.read(id)?) else {
-                continue;
-            };
-            scratch.write(path, entry, &content)?;
+        if is_rule_file(entry) {
+            content(path, id)?.map(|content| scratch.write(path, entry, &content)).transpose()?;
         }
-        changed.extend(is_changed.then_some(&path[..]));
+        changed.extend(is_changed.then_some((&path[..], entry, id)));
     }
 
     let is_untracked = |path: &&[u8]| !before.contains_key(path) && !staged.contains_key(path);
+    let untracked = changed.iter().map(|(path, ..)| *path).filter(is_untracked);
     // With `./` in front, a name that starts with a colon is not taken for a pattern.
-    let untracked: Vec<_> = changed.iter().copied().filter(is_untracked).map(|path| [b"./", path].concat()).collect();
+    let untracked = Vec::from_iter(untracked.map(|path| [b"./", path].concat()));
     let ignored = scratch.call(&["check-ignore", "--no-index", "--stdin", "-z"]);
     let ignored = ignored.input(untracked.join(&0)).query()?.unwrap_or_default();
     let ignored: HashSet<_> = records(&ignored).filter_map(|path| path.strip_prefix(b"./")).collect();
-    changed.retain(|path| !ignored.contains(path));
+    changed.retain(|(path, ..)| !ignored.contains(path));
 
     let unstored = files.iter().filter(|file| file.new.is_some_and(|entry| entry.blob().is_none()));
     let unstored: PathSet = unstored.map(|file| file.path.clone()).collect();
@@ -104,11 +104,28 @@ pub(super) fn write_files(
     let removed: Vec<_> = removed.collect();
 
     scratch.call(&["read-tree", parent.unwrap_or("--empty")]).bytes()?;
-    for (options, paths) in [(&["--force-remove"][..], removed), (&["--add", "--replace"], changed)] {
-        let args = [&["update-index"], options, &["-z", "--stdin"]].concat();
-        scratch.call(&args).input(paths.join(&0)).bytes()?;
+    scratch.call(&["update-index", "--force-remove", "-z", "--stdin"]).input(removed.join(&0)).bytes()?;
+    let filtered = scratch.filtered(changed.iter().map(|(path, ..)| *path))?;
+    let (mut import, mut written) = (Import::new(&scratch), Vec::new());
+    for (path, entry, id) in changed {
+        let Some(content) = content(path, id)? else { continue };
+        // Git's settings say whether a change of mode counts.
+        let usual_mode = before.get(path).copied().unwrap_or(b"100644");
+        let is_plain = usual_mode.starts_with(entry.git_mode().as_bytes()) && !content.contains(&b'\r');
+        if is_plain && !filtered.contains(path) {
+            import.add(path, entry.git_mode(), &content)?;
+        } else {
+            (!is_rule_file(entry)).then(|| scratch.write(path, entry, &content)).transpose()?;
+            written.push(path);
+        }
     }
+    import.finish()?;
+    scratch.call(&["update-index", "--add", "--replace", "-z", "--stdin"]).input(written.join(&0)).bytes()?;
     scratch.call(&["write-tree"]).text()
+}
+
+fn is_rule_file(entry: &Entry) -> bool {
+    matches!(&*entry.name, b".gitattributes" | b".gitignore")
 }
 
 pub(super) fn path_and_details(record: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -143,6 +160,17 @@ impl<'a> Scratch<'a> {
             .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", self.files())
             .env("GIT_INDEX_FILE", self.dir.path().join("index"))
+    }
+
+    /// Those of `paths` whose attributes have git change more than line ends.
+    fn filtered<'p>(&self, paths: impl Iterator<Item = &'p [u8]>) -> Result<HashSet<Vec<u8>>> {
+        let paths = Vec::from_iter(paths).join(&0);
+        let listing = self.call(&["check-attr", "--all", "--stdin", "-z"]).input(paths).bytes()?;
+        let fields = Vec::from_iter(listing.split(|&byte| byte == 0));
+        let (triples, _) = fields.as_chunks();
+        let filters =
+            triples.iter().filter(|[_, name, _]| matches!(*name, b"filter" | b"ident" | b"working-tree-encoding"));
+        Ok(filters.map(|[path, _, _]| path.to_vec()).collect())
     }
 
     fn write(&self, path: &[u8], entry: &Entry, content: &[u8]) -> Result<()> {

@@ -128,6 +128,37 @@ fn checkpoints_become_commits_and_nothing_else_changes() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_branch_holds_what_git_add_would() {
+    for (format, [key, value]) in [("sha1", ["core.autocrlf", "input"]), ("sha256", ["core.fileMode", "false"])] {
+        let rig = Rig::new();
+        rig.git(&["init", "-q", "--object-format", format]);
+        rig.git(&["config", key, value]);
+        rig.touch(&["plain", "tool", "to-folder", "from-folder/x", "to-link", "old/id"]);
+        rig.write("old/.gitattributes", "id ident\n");
+        rig.git(&["add", "-A"]);
+        rig.git(&["commit", "-qm", "Base"]);
+        let base = rig.git(&["rev-parse", "HEAD"]);
+
+        ["to-folder", "from-folder", "to-link", "old/.gitattributes"].iter().for_each(|name| rig.remove(name));
+        rig.touch(&["to-folder/x", "from-folder", "new-tool", "项目/\"q\"\t\n"]);
+        ["tool", "new-tool"].iter().for_each(|name| rig.chmod(name, 0o755));
+        rig.link("to-link", "plain");
+        rig.write(".gitattributes", "*.txt text empty=\n*.id ident\n*.16 working-tree-encoding=UTF-16LE\n");
+        ["plain", "a.id", "old/id"].iter().for_each(|name| rig.write(name, "$Id: 1 $\nget-mark :1"));
+        ["crlf", "crlf.txt"].iter().for_each(|name| rig.write(name, "a\r\nb\r\n"));
+        rig.write("a.16", b"a\0\n\0");
+        rig.write("empty.txt", "");
+
+        publish(&rig, Some(base.trim()), &[&rig.snapshot()]).unwrap();
+        rig.git(&["add", "-A"]);
+        let added = rig.git(&["write-tree"]);
+        assert_eq!(rig.git(&["ls-tree", "-r", "lh/work"]), rig.git(&["ls-tree", "-r", added.trim()]), "{format}");
+        rig.git(&["fsck", "--full"]);
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_branch_that_is_not_ours_is_refused() {
     let rig = Rig::new();
     let refusal = |result: Result<_, Error>| result.map(drop::<Branch>).unwrap_err().to_string();
