@@ -12,8 +12,12 @@ use super::{Location, summary};
 use crate::checkpoint::prune::prune;
 use crate::error::{ErrorKind, IoContext, Result};
 use crate::git::{Checkout, is_pushed, remove_orphans};
+use crate::lock::Lock;
 use crate::run::names;
-use crate::{Git, Root, Run, disk};
+use crate::{Git, Root, Run, disk, parallel};
+
+/// So many runs are removed side by side. Each holds a lock meanwhile.
+const AT_ONCE: usize = 32;
 
 /// What the harness makes in a run folder beside its header. The journal goes first, so that a run
 /// that was only partly removed counts as blank, and goes next time.
@@ -118,6 +122,7 @@ pub(super) fn collect(
     let mut users = BTreeMap::<_, usize>::new();
     runs.iter().for_each(|run| *users.entry(run.root().dir().to_owned()).or_default() += 1);
     let (mut newer, has_unknown_runs) = (0, !collected.kept.is_empty());
+    let mut going = Vec::new();
     for run in runs {
         // The lock keeps a resume from starting between the decision and the removal.
         let reason = || {
@@ -147,11 +152,13 @@ pub(super) fn collect(
             if *others == 0 && !has_unknown_runs {
                 remove_clone(&run, git)?;
             }
-            remove_records(&run)?;
-            drop(lock);
-            remove_folder(&run);
+            going.push((run, lock));
+        }
+        if going.len() == AT_ONCE {
+            remove_all(std::mem::take(&mut going))?;
         }
     }
+    remove_all(going)?;
 
     if !retention.dry_run {
         remove_orphans(location, git)?;
@@ -165,6 +172,15 @@ pub(super) fn collect(
         None => collected.checkpoints_in_use = true,
     }
     Ok(collected)
+}
+
+fn remove_all(runs: Vec<(Run, Lock)>) -> Result<()> {
+    let (runs, locks): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+    let pool = parallel::pool()?;
+    pool.install(|| parallel::try_map(&runs, 1, &remove_records))?;
+    drop(locks);
+    runs.iter().for_each(remove_folder);
+    Ok(())
 }
 
 fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &dyn Fn(&Root) -> Git) -> Result<Option<Kept>> {
