@@ -102,6 +102,11 @@ pub trait Records: Send + Sync {
         Err(unsupported("compare snapshots"))
     }
 
+    /// Keeps open what comparisons need until the result is dropped, since many are about to be made.
+    fn hold(&self) -> Option<Box<dyn Send>> {
+        None
+    }
+
     /// Takes a snapshot of the workspace. It is asked only of a run that died with an executor at work.
     fn present_files(&self) -> Result<SnapshotId> {
         Err(unsupported("take snapshots"))

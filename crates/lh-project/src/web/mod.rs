@@ -3,7 +3,7 @@
 mod chinese;
 mod form;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use camino::Utf8Path;
 use lh_core::agent::Activity;
@@ -12,8 +12,9 @@ use lh_core::ports::Command;
 use lh_core::text::quoted;
 use lh_core::workspace::{ChangedFile, Lines};
 use lh_core::{BlobId, EpisodeId, Secrets, SnapshotId, Timestamp};
-use lh_store::Run;
+use lh_store::{History, Run};
 use lh_web::{Entries, Error, Records};
+use parking_lot::Mutex;
 
 pub use self::form::{consent, form};
 use crate::config::{Options, Place};
@@ -24,11 +25,28 @@ struct Stored {
     host: Host,
     /// The journal is masked when it is written, but checkpoints hold files as they were.
     secrets: Secrets,
+    /// Open checkpoints cannot be collected, so they stay open only while they are in use.
+    history: Mutex<Weak<History>>,
+}
+
+impl Stored {
+    /// Opens the checkpoints and learns the present secrets, unless that was done for a use which still goes on.
+    fn history(&self) -> Result<Arc<History>, Error> {
+        let mut held = self.history.lock();
+        if let Some(history) = held.upgrade() {
+            return Ok(history);
+        }
+        let history = Arc::new(self.run.history().map_err(fault)?);
+        self.secrets.refresh();
+        *held = Arc::downgrade(&history);
+        Ok(history)
+    }
 }
 
 /// A run's records for `lh-web`, with `secrets` and those of its project masked in its diffs and messages.
 pub fn records(run: Run, host: &Host, secrets: Arc<Secrets>) -> Box<dyn Records> {
-    Box::new(Stored { secrets: crate::secrets::of_run(&secrets, &run), run, host: host.clone() })
+    let secrets = crate::secrets::of_run(&secrets, &run);
+    Box::new(Stored { secrets, run, host: host.clone(), history: Mutex::default() })
 }
 
 /// An error of the store, as the workbench answers with it.
@@ -99,14 +117,17 @@ impl Records for Stored {
     }
 
     fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<ChangedFile>, Error> {
-        self.run.history().and_then(|history| history.changed_files(from, to)).map_err(fault)
+        self.history()?.changed_files(from, to).map_err(fault)
     }
 
     fn lines(&self, from: &SnapshotId, to: &SnapshotId, files: &[ChangedFile], room: u64) -> Result<Vec<Lines>, Error> {
-        let mut lines = self.run.history().and_then(|history| history.lines(from, to, files, room)).map_err(fault)?;
-        let secrets = self.secrets.refresh();
-        lines.iter_mut().flatten().for_each(|hunks| secrets.scrub(hunks));
+        let mut lines = self.history()?.lines(from, to, files, room).map_err(fault)?;
+        lines.iter_mut().flatten().for_each(|hunks| self.secrets.scrub(hunks));
         Ok(lines)
+    }
+
+    fn hold(&self) -> Option<Box<dyn Send>> {
+        Some(Box::new(self.history().ok()?))
     }
 
     fn present_files(&self) -> Result<SnapshotId, Error> {

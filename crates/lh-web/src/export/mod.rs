@@ -36,6 +36,7 @@ pub fn export(id: &RunId, records: Box<dyn Records>) -> Result<Export> {
 }
 
 pub(crate) fn page(run: &OpenRun) -> Result<Export> {
+    let _held = run.records.hold();
     let (id, (mut data, left_out)) = (&run.id, answers::collect(run)?);
     // The records were masked as they were written, but more may be known now.
     run.records.mask(&mut data);
