@@ -2,7 +2,6 @@
 
 mod catalog;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use lh_computer::mcp::Toolbox;
@@ -10,8 +9,7 @@ use lh_core::journal::{End, Gate};
 use lh_core::machine::is_agreement;
 use lh_core::text::printable;
 use lh_core::{Cancel, RunId, async_trait};
-use lh_project::config::Setting;
-use lh_project::{Delivery, Host, ProjectRun, Sighting, Steering, units};
+use lh_project::{Delivery, Host, ProjectRun, Sighting, Steering};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
@@ -92,14 +90,7 @@ impl Tools {
         if task.is_none() && !settings.contains_key("plan") {
             return Err(Error::refused("there is no goal").with_hint("give `task` as a text, or `plan`"));
         }
-        let usual = self.place.project(&self.host).preview()?;
-        // A client may start its servers in the home folder, or in the root.
-        if let Some(limitation) = usual.limitation {
-            return Err(Error::refused(format!("a run here could not be undone: {limitation}"))
-                .with_hint("the user can start it with `lh-harness run`, or give `mcp serve` another --workspace"));
-        }
-        keep_to_budgets(&settings, &usual.settings)?;
-        keep_the_score(&settings, &usual.settings)?;
+        self.place.project(&self.host).admit(&settings)?;
 
         let mut command = self.command("run")?;
         command.words(Flags::spell(&settings)?);
@@ -153,36 +144,6 @@ impl Tools {
         let warnings = self.place.project(&self.host).run(Some(&id)).map(|run| run.records().warnings());
         let warnings = String::from_iter(warnings.iter().flatten().map(|warning| format!("\nwarning: {warning}")));
         Ok(format!("Run {id} {news} in the background.{warnings}"))
-    }
-}
-
-/// A budget that the user has set may be lowered, and not raised.
-fn keep_to_budgets(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> Result<()> {
-    for Setting { key, value, origin, .. } in usual.iter().filter(|it| it.key.starts_with("max_")) {
-        let amount = |text: &str| match key.as_str() {
-            "max_time" => units::duration(text).map(|time| time.as_secs_f64()),
-            "max_cost" => units::cost(text),
-            _ => units::count(text).map(|count| count as f64),
-        };
-        let Ok(most) = amount(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)) else { continue };
-        let is_within = |text: &String| amount(text).is_ok_and(|wanted| wanted <= most);
-        if origin != "default" && !given.get(key).into_iter().flatten().all(is_within) {
-            return Err(Error::refused(format!("the user has limited `{key}` to {value}, in {origin}"))
-                .with_hint("leave it out, or give less"));
-        }
-    }
-    Ok(())
-}
-
-/// Another command or target would be another test than the user's.
-fn keep_the_score(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> Result<()> {
-    let is_of_score = |key: &str| ["minimize", "maximize", "target"].contains(&key);
-    match usual.iter().find(|it| is_of_score(&it.key) && !it.value.is_null()) {
-        Some(Setting { key, origin, .. }) if given.keys().any(|key| is_of_score(key)) => {
-            Err(Error::refused(format!("the user has set `{key}`, in {origin}"))
-                .with_hint("leave out minimize, maximize and target"))
-        }
-        _ => Ok(()),
     }
 }
 

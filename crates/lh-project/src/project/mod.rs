@@ -1,5 +1,6 @@
 //! A project's folder, and all that can be asked of it.
 
+mod admit;
 mod doctor;
 mod init;
 mod merge;
