@@ -8,8 +8,14 @@ use parking_lot::Mutex;
 const SECOND: Duration = Duration::from_secs(1);
 const ERASE: &str = "\r\u{1b}[K";
 
-/// Whether the sign is wanted, and whether it is on the screen.
-static SIGN: Mutex<(bool, bool)> = Mutex::new((false, false));
+static SIGN: Mutex<Sign> = Mutex::new(Sign::Unwanted);
+
+#[derive(PartialEq, Eq)]
+enum Sign {
+    Unwanted,
+    Hidden,
+    Shown,
+}
 
 /// Shows what is being done and for how long, until it is dropped.
 #[derive(Debug)]
@@ -21,15 +27,17 @@ impl Progress {
         let show = move || {
             loop {
                 std::thread::sleep(SECOND);
-                let (true, is_shown) = &mut *SIGN.lock() else { return };
-                if !is_terminal_taken() {
-                    *is_shown = true;
+                let mut sign = SIGN.lock();
+                if *sign == Sign::Unwanted {
+                    return;
+                } else if !is_terminal_taken() {
+                    *sign = Sign::Shown;
                     draw(&format!("{ERASE}{doing}… {} s", began.elapsed().as_secs()));
                 }
             }
         };
         if crate::console::has_status_area() {
-            SIGN.lock().0 = true;
+            *SIGN.lock() = Sign::Hidden;
             drop(std::thread::Builder::new().spawn(show));
         }
         Self
@@ -38,8 +46,10 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        SIGN.lock().0 = false;
-        make_room(|| ());
+        let mut sign = SIGN.lock();
+        if std::mem::replace(&mut *sign, Sign::Unwanted) == Sign::Shown {
+            draw(ERASE);
+        }
     }
 }
 
@@ -55,11 +65,12 @@ fn is_terminal_taken() -> bool {
 /// Takes the sign away while `write` adds whole lines to what may be the terminal.
 pub(crate) fn make_room<T>(write: impl FnOnce() -> T) -> T {
     let mut sign = SIGN.lock();
-    if std::mem::take(&mut sign.1) {
+    if *sign == Sign::Shown {
+        *sign = Sign::Hidden;
         draw(ERASE);
     }
     // A run has no sign, and its threads must not wait for each other's streams.
-    let _held = sign.0.then_some(sign);
+    let _held = (*sign != Sign::Unwanted).then_some(sign);
     write()
 }
 
