@@ -51,6 +51,9 @@ fn perform() -> ExitCode {
 }
 
 fn try_main(cli: Cli) -> Result<Exit> {
+    // Once there are threads, Linux takes milliseconds each time that it enlarges the table of descriptors.
+    #[cfg(target_os = "linux")]
+    drop(rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), 255));
     let host = host()?;
     diagnostics::start(&host)?;
     let runtime = tokio::runtime::Builder::new_current_thread()

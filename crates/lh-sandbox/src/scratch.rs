@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -19,25 +20,34 @@ const PREFIX: &str = "lh-sandbox-";
 const LOCK: &str = "lock";
 /// How long the end of a run waits for removals. Some disks take minutes over a large checkout.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How many chores may wait behind a slow one. A further one gets a thread of its own.
+const MOST_WAITING: usize = 32;
+
+type Chore = Box<dyn FnOnce() + Send>;
 
 /// One sandbox's folder within the scratch folder.
 #[derive(Debug)]
 pub(crate) struct Scratch {
     path: Utf8PathBuf,
     lock: Mutex<Option<File>>,
-    removals: Mutex<Vec<JoinHandle<()>>>,
+    chores: Option<SyncSender<Chore>>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Scratch {
     pub(crate) fn new(shared: &Utf8Path) -> Result<Arc<Self>, Error> {
+        let (chores, waiting) = mpsc::sync_channel(MOST_WAITING);
         let claim = || {
             fs::create_dir_all(shared)?;
             let path = make_folder(shared, PREFIX)?;
-            Ok(Self { lock: Mutex::new(Some(lock(&path)?)), path, removals: Mutex::default() })
+            Ok(Self { lock: Mutex::new(Some(lock(&path)?)), path, chores: Some(chores), threads: Mutex::default() })
         };
         let scratch = claim().map_err(|cause| unusable(shared, cause))?;
         let shared = shared.to_owned();
-        scratch.in_background(move || remove_stale(&shared));
+        scratch.start_thread(move || {
+            remove_stale(&shared);
+            waiting.into_iter().for_each(|chore| chore());
+        });
         Ok(Arc::new(scratch))
     }
 
@@ -51,7 +61,7 @@ impl Scratch {
             make_folder(&self.path, prefix)
         };
         let path = make().map_err(|cause| unusable(&self.path, cause))?;
-        Ok(TempDir { path, scratch: Arc::clone(self), is_large: false })
+        Ok(TempDir { path, scratch: Arc::clone(self) })
     }
 
     /// An unconfined executor, or a cleaner of temp folders, may have removed it.
@@ -67,18 +77,27 @@ impl Scratch {
         Ok(())
     }
 
-    /// What cannot be removed now is removed with the whole folder, or at a later start.
-    fn in_background(&self, removal: impl FnOnce() + Send + 'static) {
-        let mut removals = self.removals.lock();
-        removals.retain(|thread| !thread.is_finished());
-        removals.extend(thread::Builder::new().name("lh-tidy".into()).spawn(removal).ok());
+    /// Tidies up without holding up the caller. What cannot be removed now goes with the whole folder, or at a later
+    /// start. `chore` must not own this, which would then wait for itself.
+    pub(crate) fn in_background(&self, chore: impl FnOnce() + Send + 'static) {
+        let sent = self.chores.as_ref().map(|chores| chores.try_send(Box::new(chore)));
+        if let Some(Err(TrySendError::Full(chore) | TrySendError::Disconnected(chore))) = sent {
+            self.start_thread(chore);
+        }
+    }
+
+    fn start_thread(&self, work: impl FnOnce() + Send + 'static) {
+        let mut threads = self.threads.lock();
+        threads.retain(|thread| !thread.is_finished());
+        threads.extend(thread::Builder::new().name("lh-tidy".into()).spawn(work).ok());
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let (removals, began) = (self.removals.get_mut(), Instant::now());
-        while !removals.iter().all(JoinHandle::is_finished) {
+        self.chores = None;
+        let (threads, began) = (self.threads.get_mut(), Instant::now());
+        while !threads.iter().all(JoinHandle::is_finished) {
             if began.elapsed() > PATIENCE && remove_later(&self.path) {
                 return;
             }
@@ -90,12 +109,11 @@ impl Drop for Scratch {
     }
 }
 
-/// A private folder that is removed when this is dropped.
+/// A private folder that is removed soon after this is dropped, and at the latest with its sandbox.
 #[derive(Debug)]
 pub struct TempDir {
     path: Utf8PathBuf,
     scratch: Arc<Scratch>,
-    is_large: bool,
 }
 
 impl TempDir {
@@ -103,22 +121,12 @@ impl TempDir {
     pub fn path(&self) -> &Utf8Path {
         &self.path
     }
-
-    /// It may come to hold a whole build, so its removal must not hold up the caller.
-    pub(crate) fn large(mut self) -> Self {
-        self.is_large = true;
-        self
-    }
 }
 
 impl Drop for TempDir {
     fn drop(&mut self) {
         let path = std::mem::take(&mut self.path);
-        if self.is_large {
-            self.scratch.in_background(move || remove(path.as_ref()));
-        } else {
-            remove(path.as_ref());
-        }
+        self.scratch.in_background(move || remove(path.as_ref()));
     }
 }
 

@@ -101,7 +101,7 @@ impl Checkout {
             let temp = own.filter(|temp| temp.starts_with('/') && paths::is_plain(temp)).unwrap_or("/tmp");
             folder = Scratch::new(temp.into()).and_then(|scratch| scratch.temp_dir("checkout-"));
         }
-        let folder = folder.map_err(|error| error.to_string())?.large();
+        let folder = folder.map_err(|error| error.to_string())?;
         let layout = Layout::new(settings, places, &crate::policy::resolve(folder.path().as_ref()), is_mounted)?;
         Ok(Arc::new(Self { layout, mirror: Mutex::default(), latest: Mutex::default(), folder }))
     }

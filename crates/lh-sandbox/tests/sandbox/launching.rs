@@ -118,7 +118,7 @@ async fn a_private_temp_folder_reaches_its_launch_and_is_then_removed() {
         finish(&mut sandbox.spawn(launch).unwrap()).await.ok();
         assert_eq!(std::fs::read_to_string(path.join("answer")).unwrap(), "{}");
         drop(temp);
-        assert!(!path.exists());
+        until("it is removed", || !path.exists()).await;
         drop(sandbox);
         assert_eq!(site.scratch_entries(), [""; 0]);
     }

@@ -53,7 +53,8 @@ pub(crate) struct Abilities {
 impl Mechanism {
     pub(crate) fn enclose(&self, places: &Places, rights: &Rights, scratch: &Arc<Scratch>) -> Result<Enclosure, Error> {
         let (confined, frozen) = (rights.access.confined, rights.access.frozen);
-        let mut enclosure = Enclosure { frozen, ..Enclosure::default() };
+        let mut enclosure = Enclosure::default();
+        (enclosure.frozen, enclosure.scratch) = (frozen, Some(Arc::clone(scratch)));
         match self {
             Self::Namespaces(abilities) => {
                 (enclosure.namespaces, enclosure.overlay) = abilities.build(places, rights, scratch)?;
@@ -131,6 +132,17 @@ pub(crate) struct Enclosure {
     ssh: Option<PathBuf>,
     confined: bool,
     frozen: bool,
+    scratch: Option<Arc<Scratch>>,
+}
+
+impl Drop for Enclosure {
+    /// Whoever closes the last descriptor of a mount waits for the kernel to take it down.
+    fn drop(&mut self) {
+        let (merged, _layers) = self.overlay.take().map(|overlay| (overlay.merged, overlay.layers)).unzip();
+        if let Some((namespaces, scratch)) = self.namespaces.take().zip(self.scratch.as_ref()) {
+            scratch.in_background(move || drop((namespaces, merged)));
+        }
+    }
 }
 
 impl Enclosure {

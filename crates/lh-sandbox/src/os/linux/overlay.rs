@@ -56,7 +56,7 @@ pub(super) fn make_layers(
     scratch: &Arc<Scratch>,
     warm: Option<&Output>,
 ) -> Result<(TempDir, bool), Error> {
-    let folder = scratch.temp_dir("overlay-")?.large();
+    let folder = scratch.temp_dir("overlay-")?;
     let make = || {
         symlink(root, folder.path().join("lower"))?;
         fs::create_dir(folder.path().join("work"))?;
@@ -84,7 +84,7 @@ pub(super) fn make_like(upper: &Path, real: &Path) -> io::Result<()> {
 
 #[derive(Debug)]
 pub(super) struct Overlay {
-    /// The top of the mounted overlay. It is declared first, so it closes before the layers go.
+    /// The top of the mounted overlay.
     pub(super) merged: OwnedFd,
     pub(super) layers: Arc<TempDir>,
     pub(super) is_warm: bool,

@@ -24,10 +24,11 @@ pub(super) struct Image {
     env: Strings,
 }
 
-/// Strings, and the list of pointers to them that C expects.
+/// Strings, and the list of pointers to them that C expects. They lie in one block, since freeing many after the fork
+/// would have the kernel copy as many pages.
 struct Strings {
     pointers: Vec<*const c_char>,
-    _owned: Vec<CString>,
+    _block: Vec<u8>,
 }
 
 impl Image {
@@ -95,9 +96,12 @@ impl Image {
 
 impl Strings {
     fn new(texts: impl Iterator<Item = impl AsRef<OsStr>>) -> Option<Self> {
-        let owned = texts.map(c_string).collect::<Option<Vec<_>>>()?;
-        let pointers = owned.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect();
-        Some(Self { pointers, _owned: owned })
+        let mut block = Vec::new();
+        for text in texts {
+            block.extend_from_slice(c_string(text)?.as_bytes_with_nul());
+        }
+        let starts = block.split_inclusive(|&byte| byte == 0).map(|text| text.as_ptr().cast());
+        Some(Self { pointers: starts.chain([ptr::null()]).collect(), _block: block })
     }
 }
 

@@ -45,6 +45,8 @@ pub(crate) fn spawn(
     let mark = new_mark();
     command.env.insert(MARK.into(), mark.clone().into());
     let image = Image::new(&command, enclosure.wrapper())?;
+    // Freeing it after the fork would have the kernel copy each of its pages.
+    command.env.clear();
     let (child, report) = fork_supervisor(&image, &command, enclosure, grace, format!("{MARK}={mark}"))
         .and_then(|(child, report)| {
             child.control.watch(Arc::clone(life))?;
