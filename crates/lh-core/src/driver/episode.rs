@@ -80,7 +80,7 @@ impl Ports {
     /// What the next auditor gets of binary files. The audit can do without, as when the temp folder is full.
     async fn originals(&self, state: &RunState) -> Option<Originals> {
         let (before, after) = state.audited_span()?;
-        let copied = self.workspace.originals(before, after, self.secrets.refresh()).await;
+        let copied = self.workspace.originals(before, after, self.secrets.glance()).await;
         copied.inspect_err(|error| tracing::warn!(%error, "the auditor gets no earlier versions")).ok()?
     }
 

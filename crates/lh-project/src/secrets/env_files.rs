@@ -24,10 +24,10 @@ const SKIPPED: [&str; 4] = [".git", ".lh-harness", "__pycache__", "node_modules"
 const MARKERS: [&str; 3] = ["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
 /// A second change within one tick of the file system's clock would leave the time as it is.
 const TICK: Duration = Duration::from_millis(50);
-/// Glances spend at most one part in this many on folders.
-const PAUSE: u32 = 50;
-/// They may spend this much ahead, so that one slow search makes no gap in a small tree.
-const ADVANCE: Duration = Duration::from_millis(250);
+/// Glances search once in this time for each folder, which is some fifty times what that takes.
+const PAUSE_A_FOLDER: Duration = Duration::from_micros(100);
+/// They may be this far ahead, so that a burst of output makes no gap.
+const ADVANCE: Duration = Duration::from_secs(2);
 
 /// The size and time of something that has not changed just now.
 type Stamp = Option<(u64, SystemTime)>;
@@ -38,7 +38,7 @@ pub(super) struct EnvFiles {
     /// With the folders in each.
     folders: HashMap<OsString, (Stamp, Vec<PathBuf>)>,
     files: BTreeMap<PathBuf, Stamp>,
-    /// When the time that glances have spent on folders is earned.
+    /// When the searches of glances have been earned.
     paid_at: Instant,
 }
 
@@ -61,10 +61,10 @@ impl EnvFiles {
 
     /// The same, though a new file in a large tree may be found a little later.
     pub(super) fn glance(&mut self) -> Vec<String> {
-        let began = Instant::now();
-        if self.paid_at <= began + ADVANCE * PAUSE {
+        let now = Instant::now();
+        if self.paid_at <= now + ADVANCE {
             self.search();
-            self.paid_at = self.paid_at.max(began) + began.elapsed() * PAUSE;
+            self.paid_at = self.paid_at.max(now) + PAUSE_A_FOLDER * self.folders.len().min(MOST_FOLDERS) as u32;
         }
         self.read()
     }

@@ -64,7 +64,11 @@ impl Session<'_> {
         let publisher = branch.map(|branch| Publisher::new(branch, run)).transpose()?.map(Arc::new);
 
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
-        let environment = site.environment(self.runs, config, matches!(opening, Opening::Start { .. }))?;
+        let is_new = matches!(opening, Opening::Start { .. });
+        // The first snapshot is taken on other threads, while this one surveys the project.
+        let gaps = async { if is_new { site.checkpoints.gaps().await } else { Ok(Vec::new()) } };
+        let (gaps, environment) = tokio::join!(biased; gaps, async { site.environment(self.runs, config, is_new) });
+        let (gaps, environment) = (gaps?, environment?);
         let mut builder = screen.equip(site.builder(), environment, host, config, &site);
         let options = |backend| Ok((backend, agents::options(host, config, backend)?));
         let cast = agents::backends(&config.settings).into_iter().map(options).collect::<Result<Vec<_>>>()?;
@@ -87,7 +91,6 @@ impl Session<'_> {
             run.send(command)?;
         }
 
-        let gaps = if matches!(opening, Opening::Start { .. }) { site.checkpoints.gaps().await? } else { Vec::new() };
         let notes = site.checkpoints.notes().iter().cloned().chain(gaps).map(Notice::Checkpoints);
         let briefing = Vec::from_iter(self.briefing.drain(..).chain(notes).chain(screen.notice()));
         briefing.iter().for_each(|notice| supervisor.notice(notice));
