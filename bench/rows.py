@@ -192,6 +192,10 @@ class Benchmark:
             overhead = self._measure(run)
             disk = project.unshared_bytes(run.home, run.temp, root / ".lh-harness") - source_bytes
             run.clear_workspace()
+            run = Run(self.programs, self.scratch, "ours", Work(self.size.rounds_on_files), root)
+            run.safeguards = run.safeguards | {"freeze": "checkout"}
+            in_checkout = self._measure(run, "--no-overlay")
+            run.clear_workspace()
             lanes = self._lane_starts(root)
         finally:
             shutil.rmtree(root)
@@ -201,6 +205,8 @@ class Benchmark:
         self._add(Figure(f"New disk beyond the source, {label}", "bytes", None, max(disk, 0), limit=100 * MB * times))
         self._add(Figure(f"Starting a lane, {label}", "seconds", None, lanes[0], limit=2 * times))
         self._add(Figure(f"Starting a lane again, {label}", "seconds", None, median(lanes[1:]), limit=0.5 * times))
+        self._add(Figure(f"Harness time a round, {label}, no overlay", "seconds", None, fmean(in_checkout.rounds)))
+        self._add(Figure(f"Harness time to the first step, {label}, no overlay", "seconds", None, in_checkout.start))
 
     def snapshots(self) -> None:
         assert self.programs.snapshots
@@ -304,10 +310,10 @@ class Benchmark:
             raise BenchmarkError(f"the first lane was started {len(starts)} times")
         return [float(seconds) for seconds in starts]
 
-    def _measure(self, run: Run) -> stand_in.Overhead:
+    def _measure(self, run: Run, *flags: str) -> stand_in.Overhead:
         # No run pays for writing out what the one before it left in the page cache.
         subprocess.run(["sync", "--file-system", self.scratch], check=True)
-        return stand_in.measure(run, self.programs.stand_in)
+        return stand_in.measure(run, self.programs.stand_in, flags)
 
     @cached_property
     def _tree(self) -> Path:

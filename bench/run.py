@@ -23,6 +23,7 @@ class Run:
     def __init__(self, programs: Programs, scratch: Path, tool: Tool, work: Work, workspace: Path | None = None):
         self.program = programs.ours if tool == "ours" else programs.python
         self.name = "bench"
+        self.safeguards = SAFEGUARDS
         self.script = Script(work, tool)
         self.base = Path(tempfile.mkdtemp(dir=scratch))
         self.home, self.temp = self.base / "home", self.base / "tmp"
@@ -85,7 +86,7 @@ class Run:
             return "left the wrong files"
         if self.script.tool == "python":
             return None if audits == steps else f"had {audits} audits for {steps} steps"
-        if {key: report["isolation"][key] for key in SAFEGUARDS} != SAFEGUARDS:
+        if {key: report["isolation"][key] for key in self.safeguards} != self.safeguards:
             return f"lacked a safeguard: {report['isolation']}"
         if sum(requirement["status"] == "verified" for requirement in report["requirements"]) != work.steps:
             return "did not verify every requirement"
