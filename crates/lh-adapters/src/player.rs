@@ -22,8 +22,45 @@ pub trait Player: Send + Sync + Sized + 'static {
 
     /// The agent that plays in `sandbox`, and holds what its executors leave running.
     fn into_agent(self, sandbox: Sandbox) -> Arc<dyn Agent> {
-        Arc::new(Sandboxed { player: self, runner: Runner::new(sandbox) })
+        sandboxed(self, sandbox)
     }
+}
+
+/// A [`Player`] whose episode may fail to start.
+#[async_trait]
+pub(crate) trait Attempt: Send + Sync + 'static {
+    async fn attempt(
+        &self,
+        runner: &Runner,
+        episode: &Episode,
+        recorder: &dyn Recorder,
+        cancel: &Cancel,
+    ) -> Result<Outcome, Error>;
+
+    fn promises(&self) -> Capabilities {
+        Capabilities::default()
+    }
+}
+
+#[async_trait]
+impl<P: Player> Attempt for P {
+    async fn attempt(
+        &self,
+        runner: &Runner,
+        episode: &Episode,
+        recorder: &dyn Recorder,
+        cancel: &Cancel,
+    ) -> Result<Outcome, Error> {
+        Ok(self.play(runner, episode, recorder, cancel).await)
+    }
+
+    fn promises(&self) -> Capabilities {
+        self.capabilities()
+    }
+}
+
+pub(crate) fn sandboxed(player: impl Attempt, sandbox: Sandbox) -> Arc<dyn Agent> {
+    Arc::new(Sandboxed { player, runner: Runner::new(sandbox) })
 }
 
 struct Sandboxed<P> {
@@ -32,7 +69,7 @@ struct Sandboxed<P> {
 }
 
 #[async_trait]
-impl<P: Player> Agent for Sandboxed<P> {
+impl<P: Attempt> Agent for Sandboxed<P> {
     async fn run(&self, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
         let sandbox = &self.runner.sandbox;
         let prepared = tokio::select! {
@@ -44,14 +81,15 @@ impl<P: Player> Agent for Sandboxed<P> {
             Ok(view) => view,
             Err(error) => return Outcome::ended(Error::from(error).into()),
         };
-        let mut outcome = self.player.play(&self.runner, episode, recorder, cancel).await;
+        let outcome = self.player.attempt(&self.runner, episode, recorder, cancel).await;
+        let mut outcome = outcome.unwrap_or_else(|error| Outcome::ended(error.into()));
         // A reply may come in a file, or in pieces that part a path.
         outcome.reply = sandbox.paths_for_user(&outcome.reply);
         outcome
     }
 
     fn capabilities(&self) -> Capabilities {
-        let mut capabilities = self.player.capabilities();
+        let mut capabilities = self.player.promises();
         capabilities.overlay = self.runner.sandbox.isolation().freeze != Freeze::None;
         capabilities
     }

@@ -18,7 +18,7 @@ use preset::Preset;
 use session::Session;
 
 use crate::backend::Driver;
-use crate::player::Player;
+use crate::player::{Attempt, sandboxed};
 use crate::runner::Runner;
 use crate::stream::EventReader;
 use crate::{Diagnosis, Error, Options, environment};
@@ -31,7 +31,7 @@ impl Driver for AcpDriver {
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         refuse_provider(&options)?;
         options.program_and_args()?;
-        Ok(AcpAgent { preset: None, options }.into_agent(sandbox))
+        Ok(sandboxed(AcpAgent { preset: None, options }, sandbox))
     }
 
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
@@ -47,7 +47,7 @@ impl Driver for &'static Preset {
 
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         refuse_provider(&options)?;
-        Ok(AcpAgent { preset: Some(*self), options }.into_agent(sandbox))
+        Ok(sandboxed(AcpAgent { preset: Some(*self), options }, sandbox))
     }
 
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
@@ -74,7 +74,8 @@ struct AcpAgent {
     options: Options,
 }
 
-impl AcpAgent {
+#[async_trait]
+impl Attempt for AcpAgent {
     async fn attempt(
         &self,
         runner: &Runner,
@@ -101,12 +102,5 @@ impl AcpAgent {
         let login_hint = self.preset.map_or(LOGIN_HINT, |preset| preset.login_hint);
         let reader = EventReader::new(session, episode, recorder, &options.clock, login_hint);
         Ok(runner.run(launch, episode, episode.limits, reader, cancel).await)
-    }
-}
-
-#[async_trait]
-impl Player for AcpAgent {
-    async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        self.attempt(runner, episode, recorder, cancel).await.unwrap_or_else(|error| Outcome::ended(error.into()))
     }
 }

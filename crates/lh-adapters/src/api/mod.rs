@@ -32,7 +32,7 @@ use session::Session;
 use tools::{Spill, Workshop};
 
 use crate::backend::Driver;
-use crate::player::Player;
+use crate::player::{Attempt, sandboxed};
 use crate::runner::Runner;
 use crate::{Diagnosis, Error, Options};
 
@@ -47,7 +47,7 @@ impl Driver for ApiDriver {
     }
 
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
-        Ok(ApiAgent { options, dialects: Mutex::default(), conversations: Mutex::default() }.into_agent(sandbox))
+        Ok(sandboxed(ApiAgent { options, dialects: Mutex::default(), conversations: Mutex::default() }, sandbox))
     }
 
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
@@ -83,7 +83,8 @@ struct Kept {
     spill: Spill,
 }
 
-impl ApiAgent {
+#[async_trait]
+impl Attempt for ApiAgent {
     async fn attempt(
         &self,
         runner: &Runner,
@@ -132,6 +133,14 @@ impl ApiAgent {
         Ok(outcome)
     }
 
+    fn promises(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.reports_tools = true;
+        capabilities
+    }
+}
+
+impl ApiAgent {
     /// The conversation that `episode` continues if it is still held, and else a new one.
     fn conversation_for(&self, episode: &Episode, sandbox: &Sandbox) -> Result<Kept, Error> {
         if let Conversation::Continue { id, .. } = &episode.conversation {
@@ -143,19 +152,5 @@ impl ApiAgent {
         }
         let spill = Spill::new(sandbox.temp_dir()?);
         Ok(Kept { id: format!("api-{}", episode.id.0), history: History::default(), spill })
-    }
-}
-
-#[async_trait]
-impl Player for ApiAgent {
-    async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
-        let outcome = self.attempt(runner, episode, recorder, cancel).await;
-        outcome.unwrap_or_else(|error| Outcome::ended(error.into()))
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        let mut capabilities = Capabilities::default();
-        capabilities.reports_tools = true;
-        capabilities
     }
 }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{Cli, Program, Request};
 use crate::backend::Driver;
 use crate::mcp::native::{self, Servers};
-use crate::player::Player;
+use crate::player::{Attempt, sandboxed};
 use crate::runner::Runner;
 use crate::stream::EventReader;
 use crate::{Diagnosis, Error, Options, environment};
@@ -23,7 +23,7 @@ impl Driver for Program {
 
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         let (native_servers, cli) = (self.native_servers(&options)?, (self.open)(&options, &sandbox)?);
-        Ok(CliAgent { program: *self, cli, options, native_servers }.into_agent(sandbox))
+        Ok(sandboxed(CliAgent { program: *self, cli, options, native_servers }, sandbox))
     }
 
     fn inspect(&self, options: &Options, sandbox: &Sandbox, diagnosis: &mut Diagnosis) -> Result<(), Error> {
@@ -53,7 +53,7 @@ struct CliAgent {
 }
 
 impl CliAgent {
-    async fn attempt(
+    async fn run_once(
         &self,
         runner: &Runner,
         episode: &Episode,
@@ -76,22 +76,26 @@ impl CliAgent {
 }
 
 #[async_trait]
-impl Player for CliAgent {
-    async fn play(&self, runner: &Runner, episode: &Episode, recorder: &dyn Recorder, cancel: &Cancel) -> Outcome {
+impl Attempt for CliAgent {
+    async fn attempt(
+        &self,
+        runner: &Runner,
+        episode: &Episode,
+        recorder: &dyn Recorder,
+        cancel: &Cancel,
+    ) -> Result<Outcome, Error> {
         let started = Instant::now();
-        let mut outcome = self.attempt(runner, episode, recorder, cancel).await;
-        if matches!(episode.conversation, Conversation::Continue { .. })
-            && outcome.as_ref().is_ok_and(could_not_continue)
-        {
-            let mut fresh = episode.clone();
-            fresh.conversation = Conversation::Open;
-            fresh.limits.total = episode.limits.total.saturating_sub(started.elapsed());
-            outcome = self.attempt(runner, &fresh, recorder, cancel).await;
+        let outcome = self.run_once(runner, episode, recorder, cancel).await?;
+        if !(matches!(episode.conversation, Conversation::Continue { .. }) && could_not_continue(&outcome)) {
+            return Ok(outcome);
         }
-        outcome.unwrap_or_else(|error| Outcome::ended(error.into()))
+        let mut fresh = episode.clone();
+        fresh.conversation = Conversation::Open;
+        fresh.limits.total = episode.limits.total.saturating_sub(started.elapsed());
+        self.run_once(runner, &fresh, recorder, cancel).await
     }
 
-    fn capabilities(&self) -> Capabilities {
+    fn promises(&self) -> Capabilities {
         let mut capabilities = Capabilities::default();
         capabilities.reports_tools = self.program.reports_tools;
         capabilities.reports_cost = (self.program.reports_cost)(&self.options);
