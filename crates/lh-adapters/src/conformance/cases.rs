@@ -32,8 +32,15 @@ fn replies(outcome: &Outcome, expected: &str) -> Checked {
 }
 
 pub(super) async fn whole_text(bench: &mut Bench<'_>) -> Checked {
-    let line = "--flag \"quoted\" 'too' $(true) `true` \\n {{x}} 漢字 😀 \u{85}\u{2028}\t.\n";
-    let (prompt, text) = (format!("{}End.", line.repeat(4700)), format!("{}End.", line.repeat(400)));
+    // An agent may refuse more than 128,000 tokens, and stop a reply that repeats one line.
+    let lines = |count| {
+        let (awkward, plain) = (
+            "--flag \"quoted\" 'too' $(true) `true` \\n {{x}} 漢字 😀 \u{85}\u{2028}\t",
+            " is followed by enough ordinary words, which take few tokens each, to make the whole of this text long",
+        );
+        (0..count).map(|number| format!("{awkward}{number}{plain}.\n")).collect::<String>() + "End."
+    };
+    let (prompt, text) = (lines(1800), lines(160));
     let agent = bench.agent(Behaviour::Reply { text: text.clone() })?;
     let (outcome, _) = finish(&*agent, &bench.episode(Role::FinalResponse, &prompt)).await?;
     replies(&outcome, &text)?;
