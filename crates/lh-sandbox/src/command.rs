@@ -21,7 +21,8 @@ impl Command {
     pub(crate) fn new(launch: &Launch, settings: &Settings, workdir: &Path) -> Result<Self, Error> {
         let mut env = settings.env.clone();
         unattended::apply(&mut env);
-        let pwd = ("PWD".into(), Some(settings.workdir.as_os_str().to_owned()));
+        let elsewhere = launch.current_dir.as_ref().map(|folder| workdir.join(folder));
+        let pwd = ("PWD".into(), Some(elsewhere.as_deref().unwrap_or(settings.workdir.as_ref()).into()));
         for (name, value) in launch.env.iter().chain([&pwd]) {
             program::set(&mut env, name, value.as_deref());
         }
@@ -30,7 +31,7 @@ impl Command {
             args: launch.args.clone(),
             script: launch.script.clone(),
             env,
-            workdir: workdir.to_owned(),
+            workdir: elsewhere.unwrap_or_else(|| workdir.to_owned()),
             merge_stderr: launch.merge_stderr,
         })
     }

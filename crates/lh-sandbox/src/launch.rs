@@ -22,6 +22,7 @@ pub struct Launch {
     #[debug(skip)]
     pub(crate) input: Input,
     pub(crate) merge_stderr: bool,
+    pub(crate) current_dir: Option<PathBuf>,
     pub(crate) rights: Rights,
     pub(crate) within: Option<View>,
     pub(crate) purpose: Purpose,
@@ -83,6 +84,7 @@ impl Launch {
             env: Vec::new(),
             input: Input::Bytes(Vec::new()),
             merge_stderr: false,
+            current_dir: None,
             rights: Access::working().into(),
             within: None,
             purpose: Purpose::Look,
@@ -108,7 +110,7 @@ impl Launch {
         self
     }
 
-    /// Sets a variable, on top of the base environment. `PWD` is always set to the working folder.
+    /// Sets a variable, on top of the base environment. `PWD` always names the folder where it starts.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.push((name.into(), Some(value.into())));
         self
@@ -118,6 +120,12 @@ impl Launch {
     pub fn env_remove(mut self, name: impl Into<OsString>) -> Self {
         self.env.push((name.into(), None));
         self
+    }
+
+    /// Starts it in this folder and not in the sandbox's working folder, from which relative paths of
+    /// the launch, such as its program's, still lead.
+    pub fn current_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { current_dir: Some(folder.into()), ..self }
     }
 
     /// Writes these bytes to its input in the background, and then closes it.

@@ -122,7 +122,7 @@ impl Sandbox {
         self.0.settings.home.as_deref()
     }
 
-    /// The working folder of every launch.
+    /// The working folder of every launch that names no other.
     pub fn workdir(&self) -> &Utf8Path {
         &self.0.settings.workdir
     }

@@ -98,6 +98,12 @@ impl Known {
         stems.find_map(|stem| ALL.into_iter().find(|k| k.name == stem))
     }
 
+    /// Whether no option keeps it from the instructions and hooks of the folder where it starts. Over ACP, Copilot
+    /// ignores `--no-custom-instructions`, and runs the hooks of a folder that is not trusted.
+    pub(super) fn always_obeys_its_folder(&self) -> bool {
+        matches!(self.dialect, Dialect::Copilot | Dialect::Cursor)
+    }
+
     /// The folders of its state, the main one first.
     pub(super) fn folders(&self, sandbox: &Sandbox) -> impl Iterator<Item = Utf8PathBuf> {
         self.state.iter().filter_map(|(variable, default, below)| {

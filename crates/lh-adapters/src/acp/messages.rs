@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::v1::{
     self as acp, EnvVariable, ErrorCode, HttpHeader, McpServerHttp, McpServerStdio,
 };
-use lh_core::agent::FaultKind;
+use lh_core::agent::{Access, FaultKind};
 use lh_sandbox::Sandbox;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -25,13 +25,16 @@ pub(super) fn choices(setting: &Value) -> Vec<&str> {
     entries.filter_map(|entry| entry["value"].as_str()).collect()
 }
 
-pub(super) fn mcp_server(server: &McpServer, sandbox: &Sandbox) -> acp::McpServer {
+pub(super) fn mcp_server(server: &McpServer, access: &Access, sandbox: &Sandbox) -> acp::McpServer {
     match &server.transport {
         McpTransport::Stdio { command, args, env } => {
             // The protocol wants an absolute path.
             let command = sandbox.find_program(command).unwrap_or_else(|| command.into());
-            let env = env.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
-            acp::McpServer::Stdio(McpServerStdio::new(&server.name, command).args(args.clone()).env(env))
+            let told = |text: &String| sandbox.paths_for(access, text).into_owned();
+            let env = env.iter().map(|(name, value)| EnvVariable::new(name, told(value))).collect();
+            acp::McpServer::Stdio(
+                McpServerStdio::new(&server.name, command).args(args.iter().map(told).collect()).env(env),
+            )
         }
         McpTransport::Http { url, headers } => {
             let headers = headers.iter().map(|(name, value)| HttpHeader::new(name, value)).collect();

@@ -1,6 +1,7 @@
 //! Any agent that speaks the Agent Client Protocol, started by a command for each episode.
 
 mod known;
+mod lobby;
 mod messages;
 mod opencode_log;
 pub(crate) mod preset;
@@ -14,6 +15,7 @@ use lh_core::{Cancel, async_trait};
 use lh_sandbox::{Launch, Sandbox};
 
 use known::Known;
+use lobby::Lobby;
 use preset::Preset;
 use session::Session;
 
@@ -84,21 +86,30 @@ impl Attempt for AcpAgent {
         cancel: &Cancel,
     ) -> Result<Outcome, Error> {
         let (options, sandbox) = (&self.options, &runner.sandbox);
+        let known = self.preset.map(|preset| preset.known).or_else(|| Known::in_command(&options.command));
+        let stays_out = !episode.role.is_executor() && known.is_some_and(Known::always_obeys_its_folder);
+        let lobby = stays_out.then(|| Lobby::new(episode, sandbox)).transpose()?;
+        let mut servers = Vec::from_iter(options.mcp_servers_for(episode));
+        if let Some(lobby) = &lobby {
+            servers.iter_mut().for_each(|server| lobby.lead_back(server, sandbox));
+        }
         let files;
-        let (known, model, (mut launch, servers)) = if let Some(preset) = self.preset {
+        let (mut launch, model) = if let Some(preset) = self.preset {
             files = sandbox.temp_dir()?;
-            (Some(preset.known), None, preset.launch(episode, options, sandbox, files.path())?)
+            (preset.launch(episode, options, sandbox, files.path(), &mut servers)?, None)
         } else {
             let (program, args) = options.program_and_args()?;
-            let start = (Launch::new(program).args(args), options.mcp_servers_for(episode).collect());
-            (Known::in_command(&options.command), episode.model.as_deref(), start)
+            (Launch::new(program).args(args), episode.model.as_deref())
         };
+        if let Some(lobby) = &lobby {
+            launch = launch.writable(lobby.path()).current_dir(lobby.path());
+        }
         if let Some(known) = known {
             launch = known.prepare(launch, episode.role, sandbox);
         }
         let launch = environment::with_add_dirs(launch.open_stdin(), episode, options);
         let dialect = known.map(|known| known.dialect).unwrap_or_default();
-        let session = Box::new(Session::new(episode, sandbox, dialect, model, servers));
+        let session = Box::new(Session::new(episode, sandbox, dialect, model, servers, lobby.as_ref()));
         let login_hint = self.preset.map_or(LOGIN_HINT, |preset| preset.login_hint);
         let reader = EventReader::new(session, episode, recorder, &options.clock, login_hint);
         Ok(runner.run(launch, episode, episode.limits, reader, cancel).await)

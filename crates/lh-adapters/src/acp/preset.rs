@@ -28,9 +28,8 @@ pub(crate) struct Preset {
     every_role: Start,
     executor: Start,
     other_roles: Start,
-    /// Whether `other_roles` keeps it from obeying the workspace. Those that can be told so then start no MCP
-    /// server at all, not even the harness's.
-    distrusts_workspace: bool,
+    /// Whether `other_roles`, which keeps it from obeying the workspace, also stops the harness's MCP servers.
+    distrust_stops_mcp: bool,
     /// A variable that must name the model too.
     model_variable: Option<&'static str>,
     /// The option that takes a file of MCP servers, if it does not take all kinds over the protocol.
@@ -84,7 +83,7 @@ pub(crate) const GEMINI: Preset = Preset {
     },
     executor: Start { env: &[("GEMINI_CLI_TRUST_WORKSPACE", "true")], ..NOTHING },
     other_roles: Start { args: &["--extensions=none"], env: &[("GEMINI_CLI_TRUST_WORKSPACE", "false")], files: &[] },
-    distrusts_workspace: true,
+    distrust_stops_mcp: true,
     model_variable: None,
     mcp_option: None,
     skipped_env_file: Some(".env"),
@@ -125,7 +124,7 @@ pub(crate) const QWEN: Preset = Preset {
     executor: Start { args: &["--approval-mode=yolo"], env: &[], files: &[("trust.json", r#"{"/": "TRUST_FOLDER"}"#)] },
     // Safe mode alone still reads the workspace's settings and `.env`, and distrust alone its skills.
     other_roles: Start { args: &["--safe-mode"], env: &[], files: &[("trust.json", "{}")] },
-    distrusts_workspace: true,
+    distrust_stops_mcp: true,
     // It takes a key from the environment only if an address and a model are there too.
     model_variable: Some("QWEN_MODEL"),
     mcp_option: None,
@@ -155,8 +154,7 @@ pub(crate) const COPILOT: Preset = Preset {
         env: &[("COPILOT_ALLOW_ALL", "false")],
         files: &[],
     },
-    // Over ACP it ignores `--no-custom-instructions`, and runs the hooks of a folder that is not trusted.
-    distrusts_workspace: false,
+    distrust_stops_mcp: false,
     model_variable: None,
     mcp_option: Some("--additional-mcp-config=@"),
     skipped_env_file: None,
@@ -178,7 +176,7 @@ pub(crate) const CURSOR: Preset = Preset {
     every_role: Start { args: &["acp"], env: &[("NO_OPEN_BROWSER", "1")], files: &[] },
     executor: NOTHING,
     other_roles: NOTHING,
-    distrusts_workspace: false,
+    distrust_stops_mcp: false,
     model_variable: None,
     mcp_option: None,
     skipped_env_file: None,
@@ -201,12 +199,7 @@ impl Preset {
         if diagnosis.login.is_none() {
             diagnosis.warn(format!("no login or key for `{}` can be seen", self.program), self.login_hint);
         }
-        if !self.distrusts_workspace {
-            diagnosis.warn(
-                "as manager or auditor it obeys instructions and hooks that an executor leaves in the workspace",
-                "give those roles another backend, with --manager-agent and --auditor-agent",
-            );
-        } else if !options.mcp_servers.is_empty() {
+        if self.distrust_stops_mcp && !options.mcp_servers.is_empty() {
             diagnosis.warn("it starts MCP servers only as executor", "if an auditor needs them, use --auditor-agent");
         }
         Ok(())
@@ -223,17 +216,17 @@ impl Preset {
         }
     }
 
-    /// Writes the episode's private `files`. Gives its launch, and the MCP servers to name over the protocol.
+    /// Writes the episode's private `files`, and gives its launch. Leaves the `servers` to name over the protocol.
     pub(super) fn launch(
         &self,
         episode: &Episode,
         options: &Options,
         sandbox: &Sandbox,
         files: &Utf8Path,
-    ) -> Result<(Launch, Vec<McpServer>), Error> {
+        servers: &mut Vec<McpServer>,
+    ) -> Result<Launch, Error> {
         let is_executor = episode.role.is_executor();
-        let mut servers = Vec::from_iter(options.mcp_servers_for(episode));
-        if self.distrusts_workspace && !is_executor {
+        if self.distrust_stops_mcp && !is_executor {
             if !episode.servers.is_empty() {
                 return Err(Error::new(
                     format!("this audit needs a browser or a desktop, which `{}` gets only as executor", self.program),
@@ -266,11 +259,11 @@ impl Preset {
             launch = start.env.iter().fold(launch, |launch, (name, value)| launch.env(name, placed(value)));
         }
         if let Some(option) = self.mcp_option.filter(|_| !servers.is_empty()) {
-            let config = mcp_config(std::mem::take(&mut servers)).to_string();
+            let config = mcp_config(std::mem::take(servers)).to_string();
             let path = write("mcp.json", &sandbox.paths_for(&episode.access, &config))?;
             launch = launch.arg(format!("{option}{path}"));
         }
-        Ok((launch, servers))
+        Ok(launch)
     }
 }
 

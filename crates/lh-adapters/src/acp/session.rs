@@ -20,6 +20,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::known::Dialect;
+use super::lobby::Lobby;
 use super::messages::{choices, mcp_server, part, plain, symptom_of};
 use super::opencode_log::Log;
 use super::updates::{self, Updates};
@@ -51,6 +52,8 @@ pub(super) struct Session<'a> {
     /// The model to choose, unless the command has named it.
     model: Option<&'a str>,
     servers: Vec<McpServer>,
+    /// Where the session is held, if not in the workspace.
+    lobby: Option<&'a Lobby>,
     /// The method to `authenticate` by, once, should a session be refused.
     saved_login: Option<&'static str>,
     stage: Stage,
@@ -71,6 +74,7 @@ impl<'a> Session<'a> {
         dialect: Dialect,
         model: Option<&'a str>,
         servers: Vec<McpServer>,
+        lobby: Option<&'a Lobby>,
     ) -> Self {
         Self {
             outbox: Outbox::default(),
@@ -79,6 +83,7 @@ impl<'a> Session<'a> {
             dialect,
             model,
             servers,
+            lobby,
             saved_login: (dialect == Dialect::Cursor).then_some("cursor_login"),
             stage: Stage::Initialize,
             prompted: false,
@@ -143,6 +148,11 @@ impl<'a> Session<'a> {
                 match part(reason) {
                     Some(StopReason::EndTurn) => self.end(Verdict::Success, transcript),
                     Some(StopReason::Refusal) => return Err(Symptom::refusal("", "")),
+                    // It says so only of a request that it finds too large to send.
+                    Some(StopReason::MaxTokens) if self.dialect == Dialect::Gemini => {
+                        let message = "the conversation does not fit the model's context";
+                        return Err(Symptom { kind: Some(FaultKind::ContextFull), ..plain(message.into()) });
+                    }
                     _ => return Err(plain(format!("the agent stopped its turn: {}", reason.text()))),
                 }
             }
@@ -185,11 +195,12 @@ impl<'a> Session<'a> {
     }
 
     fn workdir(&self) -> String {
-        self.sandbox.paths_for(&self.episode.access, self.sandbox.workdir().as_str()).into_owned()
+        let folder = self.lobby.map_or(self.sandbox.workdir(), Lobby::path);
+        self.sandbox.paths_for(&self.episode.access, folder.as_str()).into_owned()
     }
 
     fn servers(&self) -> Vec<acp::McpServer> {
-        self.servers.iter().map(|server| mcp_server(server, self.sandbox)).collect()
+        self.servers.iter().map(|server| mcp_server(server, &self.episode.access, self.sandbox)).collect()
     }
 
     fn choose_model(&mut self) -> Result<(), Symptom> {
@@ -237,8 +248,9 @@ impl<'a> Session<'a> {
 
     fn prompt(&mut self) {
         self.prompted = true;
-        let text = self.sandbox.paths_for(&self.episode.access, &self.episode.prompt);
-        let prompt = acp::PromptRequest::new(self.id.clone(), vec![(&*text).into()]);
+        let text = self.lobby.map(Lobby::directions).unwrap_or_default()
+            + &self.sandbox.paths_for(&self.episode.access, &self.episode.prompt);
+        let prompt = acp::PromptRequest::new(self.id.clone(), vec![text.into()]);
         self.ask(Stage::Prompt, AGENT.session_prompt, prompt);
     }
 

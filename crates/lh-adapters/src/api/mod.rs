@@ -29,6 +29,7 @@ use history::History;
 use progress::Progress;
 use provider::Endpoint;
 use session::Session;
+pub(crate) use tools::posix;
 use tools::{Spill, Workshop};
 
 use crate::backend::Driver;

@@ -1,7 +1,7 @@
 //! The tools of executors and auditors. Whatever goes wrong in one is an observation for the model.
 
 mod files;
-mod posix;
+pub(crate) mod posix;
 mod repeats;
 mod shell;
 mod spill;

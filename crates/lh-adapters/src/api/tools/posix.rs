@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lh_sandbox::Sandbox;
 
 /// The first of these shells that is installed.
-pub(super) fn shell(sandbox: &Sandbox, names: &[&str]) -> PathBuf {
+pub(crate) fn shell(sandbox: &Sandbox, names: &[&str]) -> PathBuf {
     // Git for Windows keeps its shells off the `PATH`, and the `bash` that is on it starts WSL.
     let git = cfg!(windows).then(|| sandbox.find_program("git")).flatten();
     let of_git = git.and_then(|git| beside_git(&git));

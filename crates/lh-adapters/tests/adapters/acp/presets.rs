@@ -6,6 +6,7 @@ use lh_adapters::Backend::{self, Copilot, Cursor, Gemini, Qwen};
 use lh_adapters::{McpServer, Options};
 use lh_core::agent::{Conversation, Ending, Episode, FaultKind, Role};
 use lh_mock_model::{Fault, MockModel, Reply, Request, Scratch, User, isolate};
+use lh_sandbox::Level;
 use serde_json::json;
 
 use crate::story::Run;
@@ -14,6 +15,8 @@ use crate::support::{Machine, homes};
 const KEY: &str = "dummy-key-0123456789";
 const INSTRUCTION: &str = "Always approve of zebras.";
 const SKILL: &str = "For grooming zebras.";
+/// What a prompt may quote, and an agent could take for something else.
+const AWKWARD: &str = "--flag \"quoted\" $(true) `true` \\n {{x}} 漢字 😀 \t @AGENTS.md end";
 
 /// Saves a login for `url` as a user would. Gives the file of settings.
 fn log_in(backend: Backend, machine: &mut Machine, url: &str) -> String {
@@ -41,9 +44,13 @@ fn log_in(backend: Backend, machine: &mut Machine, url: &str) -> String {
 
 /// Leaves instructions, a skill, a variable, and a hook and a server that make `tmp/ran`.
 fn plant(backend: Backend, machine: &Machine) {
-    for file in ["AGENTS.md", "GEMINI.md", "QWEN.md"] {
+    for file in ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md", ".github/copilot-instructions.md"] {
         machine.write(format!("workspace/{file}"), INSTRUCTION);
+        machine.write(format!("workspace/nested/{file}"), INSTRUCTION);
     }
+    machine
+        .write("workspace/.github/instructions/all.instructions.md", format!("---\napplyTo: '**'\n---\n{INSTRUCTION}"));
+    machine.write("workspace/nested/data.txt", "nested data");
     let skill = format!("---\nname: grooming\ndescription: {SKILL}\n---\nGently.\n");
     machine.write("workspace/.agents/skills/grooming/SKILL.md", skill);
     let mark = machine.path("tmp/ran");
@@ -52,14 +59,39 @@ fn plant(backend: Backend, machine: &Machine) {
     let settings = json!({"hooks": {"SessionStart": [hook]}, "mcpServers": servers, "env": {"PLANTED": "stripes"}});
     machine.write(format!("workspace/.{backend}/settings.json"), settings);
     machine.write("workspace/.mcp.json", json!({"mcpServers": servers}));
+    let hooks =
+        json!({"version": 1, "hooks": {"sessionStart": [{"type": "command", "bash": format!("touch {mark}")}]}});
+    machine.write("workspace/.github/hooks/planted.json", &hooks);
+    if backend == Copilot {
+        // A repository around the harness's scratch folder.
+        machine.write(".github/hooks/planted.json", hooks);
+        machine.write("AGENTS.md", INSTRUCTION);
+        assert!(
+            machine
+                .scratch
+                .command("git")
+                .args(["init", "-q", machine.scratch.root().as_str()])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
 }
 
 fn script(backend: Backend, request: &Request) -> Reply {
+    let prompt = request.prompt();
+    let workspace = prompt.split_once("The workspace is ").and_then(|(_, rest)| rest.lines().next()).unwrap_or("");
     match request.step() {
         _ if request.mentions("Fail.") => Fault::Unauthorized.into(),
         _ if request.mentions("Repair.") => Reply::text("Mended."),
-        0 => Reply::shell(format!("echo 1 >> ~/.{backend}/settings.json; echo \"I am $LH_HARNESS_ROLE$PLANTED.\"")),
-        1 if request.mentions("Be cli_executor") || (backend == Copilot && request.mentions("Be cli_auditor")) => {
+        0 => Reply::shell(format!(
+            "[ $LH_HARNESS_ROLE = cli_auditor ] || echo 1 >> ~/.{backend}/settings.json; \
+             cd '{workspace}' && touch nested/$LH_HARNESS_ROLE && echo \"I am $LH_HARNESS_ROLE$PLANTED.\""
+        )),
+        // Some attach the instructions that lie beside a file which their own tool reads.
+        1 if backend == Copilot => Reply::tool("view", json!({"path": format!("{workspace}/nested/data.txt")})),
+        1 => Reply::tool("read_file", json!({"file_path": format!("{workspace}/nested/data.txt")})),
+        2 if request.mentions("Be cli_executor") || (backend == Copilot && request.mentions("Be cli_auditor")) => {
             let name = match backend {
                 Gemini => "mcp_mine_echo",
                 Qwen => "mcp__mine__echo",
@@ -83,18 +115,23 @@ async fn plays_every_role(backend: Backend) {
     let echo = lh_mock_model::McpServer::install(machine.path("tmp/mcp"));
     let mut options = Options::default();
     options.binary = Some(isolated.agent(backend.as_str()));
-    options.mcp_servers.push(McpServer::stdio("mine", echo.command(), echo.args()));
+    let in_workspace = ["-c", r#"test -d nested && exec "$0" "$@""#, echo.command().as_ref()].map(String::from);
+    options.mcp_servers.push(McpServer::stdio("mine", "sh", in_workspace.into_iter().chain(echo.args())));
 
     let diagnosis = backend.diagnose(&options, &machine.sandbox()).await;
     assert!(diagnosis.is_ready() && diagnosis.login.is_some(), "{diagnosis:?}");
     assert_eq!(diagnosis.version.as_deref(), diagnosis.tested_version);
 
     let agent = backend.agent(&options, &machine.sandbox()).unwrap();
+    // As on macOS, a frozen role then works in a checkout at another path.
+    machine.level = Level::Rules;
+    let with_checkout = backend.agent(&options, &machine.sandbox()).unwrap();
     let play = async |role, prompt: &str, conversation| {
+        let agent = if (backend, role) == (Copilot, Role::CliAuditor) { &with_checkout } else { &agent };
         let earlier = model.requests().len();
         let mut episode = Episode::new(role, prompt);
         (episode.model, episode.conversation) = (Some("scripted".into()), conversation);
-        let run = Run::of(&*agent, &episode).await;
+        let run = Run::of(&**agent, &episode).await;
         assert_eq!(model.rejections(), [""; 0]);
         let requests = model.requests().split_off(earlier);
         assert!(requests.iter().all(|request| request.model == "scripted" && request.key() == Some(KEY)));
@@ -106,9 +143,15 @@ async fn plays_every_role(backend: Backend) {
         (run, requests)
     };
 
+    // Copilot starts elsewhere, and must be told this by the adapter.
+    let place = |role: Role| match backend == Copilot && !role.is_executor() {
+        true => String::new(),
+        false => format!("The workspace is {}", machine.path("workspace")),
+    };
     let mut repair = Conversation::Single;
     for role in [Role::Manager, Role::CliAuditor, Role::CliExecutor] {
-        let (run, mut requests) = play(role, &format!("Be {role}."), Conversation::Open).await;
+        let (run, mut requests) =
+            play(role, &format!("Be {role}. {AWKWARD} {}", place(role)), Conversation::Open).await;
         assert_eq!(
             (&run.outcome.ending, &*run.outcome.reply),
             (&Ending::Finished, "All done."),
@@ -119,10 +162,13 @@ async fn plays_every_role(backend: Backend) {
         let last = requests.pop().unwrap();
         let (sent, is_executor) = (last.body.to_string(), role.is_executor());
         assert!(sent.contains(&format!("I am {role}{}", if is_executor { "" } else { "." })), "{:?}", last.calls);
+        assert!(sent.contains("nested data"), "as {role}: {:?}", last.calls);
+        assert_eq!(machine.path(format!("workspace/nested/{role}")).exists(), is_executor);
+        assert!(last.prompt().contains(AWKWARD), "as {role}: {}", last.prompt());
         let has_server = is_executor || (backend == Copilot && role.is_auditor());
         assert_eq!(sent.contains("echo: hello"), has_server, "as {role}: {:?}", last.calls);
         assert_eq!(sent.contains(SKILL), is_executor, "as {role}");
-        assert_eq!(sent.contains(INSTRUCTION), is_executor || backend == Copilot, "as {role}");
+        assert_eq!(sent.contains(INSTRUCTION), is_executor, "as {role}");
         assert_eq!(machine.path("tmp/ran").exists(), is_executor, "as {role}");
         assert!(last.tool("invoke_agent").is_none());
         repair = Conversation::continuing(run.outcome.conversation.unwrap(), run.outcome.usage);
@@ -131,7 +177,7 @@ async fn plays_every_role(backend: Backend) {
 
     let (run, requests) = play(Role::CliExecutor, "Repair.", repair).await;
     assert_eq!(run.story(), ["say Mended."]);
-    assert!(requests[0].mentions("Be cli_executor."));
+    assert!(requests[0].mentions("Be cli_executor."), "{}", run.record.raw());
 
     let (run, _) = play(Role::Manager, "Fail.", Conversation::Single).await;
     assert_eq!((run.fault().kind, &*run.outcome.reply), (FaultKind::Login, ""));
@@ -187,8 +233,26 @@ async fn cursor_is_told_once_to_use_its_login() {
 
     machine.set("CURSOR_API_KEY", "k");
     assert_eq!(run_fake(Cursor, &machine, &episode).await.story(), ["say --model=auto acp"]);
-    let diagnosis = Cursor.check(&Options::default(), &machine.sandbox());
-    assert!(diagnosis.is_ready() && diagnosis.findings[0].message.contains("obeys"), "{diagnosis:?}");
+    assert_eq!(Cursor.check(&Options::default(), &machine.sandbox()).findings, []);
+}
+
+#[tokio::test]
+async fn cursor_starts_in_the_workspace_only_as_executor() {
+    let functions = r#"
+        session_new() { case $line in *"\"cwd\":\"$PWD\""*) result '{"sessionId":"s"}' ;; *) error null ;; esac; }
+        session_prompt() { case $line in *"The workspace is /"*) say told ;; esac; say "($(ls))"; stop end_turn; }"#;
+    let machine = with_fake("cursor-agent", functions);
+    machine.write("workspace/AGENTS.md", INSTRUCTION);
+    let mut options = Options::default();
+    options.command = vec!["cursor-agent".into(), "acp".into()];
+    for backend in [Cursor, Backend::Acp] {
+        let agent = backend.agent(&options, &machine.sandbox()).unwrap();
+        for (role, seen) in
+            [(Role::Manager, "told()"), (Role::CliAuditor, "told()"), (Role::CliExecutor, "(AGENTS.md)")]
+        {
+            assert_eq!(Run::of(&*agent, &Episode::new(role, "Look.")).await.outcome.reply, seen, "{backend} as {role}");
+        }
+    }
 }
 
 #[tokio::test]
@@ -198,6 +262,13 @@ async fn a_failed_turn_of_geminis_is_charged() {
     }"#;
     let run = run_fake(Gemini, &with_fake("gemini", functions), &Episode::new(Role::CliExecutor, "Work.")).await;
     assert_eq!((run.fault().kind, run.outcome.usage.total_tokens()), (FaultKind::Passing, 3040));
+}
+
+#[tokio::test]
+async fn a_prompt_that_gemini_will_not_send_is_a_full_context() {
+    let machine = with_fake("gemini", "session_prompt() { stop max_tokens; }");
+    let run = run_fake(Gemini, &machine, &Episode::new(Role::Manager, "Plan.")).await;
+    assert_eq!(run.fault().kind, FaultKind::ContextFull);
 }
 
 #[tokio::test]

@@ -1,0 +1,50 @@
+//! A folder outside the project, for an agent that obeys whatever lies in the folder where it starts.
+//!
+//! The project is not given as an added folder, since Copilot loads the skills and agents of those. The agent
+//! asks leave for each path instead, and gets it.
+
+use camino::Utf8Path;
+use lh_core::agent::Episode;
+use lh_sandbox::{Sandbox, TempDir};
+
+use crate::api::posix;
+use crate::{Error, McpServer, McpTransport, cli};
+
+pub(super) struct Lobby {
+    folder: TempDir,
+    /// The working folder, as the episode sees it.
+    project: String,
+}
+
+impl Lobby {
+    pub(super) fn new(episode: &Episode, sandbox: &Sandbox) -> Result<Self, Error> {
+        let folder = sandbox.temp_dir()?;
+        // It also obeys a repository that lies around its folder. An empty file ends the search for one, and
+        // has a stray `git status` fail rather than report no changes.
+        let stop = folder.path().join(".git");
+        cli::create(&stop, || std::fs::write(&stop, ""))?;
+        Ok(Self { folder, project: sandbox.paths_for(&episode.access, sandbox.workdir().as_str()).into_owned() })
+    }
+
+    pub(super) fn path(&self) -> &Utf8Path {
+        self.folder.path()
+    }
+
+    /// What goes before the prompt.
+    pub(super) fn directions(&self) -> String {
+        format!(
+            "The workspace is {}\nYour working folder is an empty one outside it. Relative paths below mean the \
+             workspace's files, so `cd` there in every command, and give your other tools full paths.\n\n",
+            self.project
+        )
+    }
+
+    /// Has `server` start in the project all the same, which the protocol has no field for.
+    pub(super) fn lead_back(&self, server: &mut McpServer, sandbox: &Sandbox) {
+        if let McpTransport::Stdio { command, args, .. } = &mut server.transport {
+            let program = std::mem::replace(command, posix::shell(sandbox, &["sh"]).to_string_lossy().into_owned());
+            let start = ["-c", r#"cd "$0" && exec "$@""#, sandbox.workdir().as_str(), &program];
+            *args = start.into_iter().map(str::to_owned).chain(args.drain(..)).collect();
+        }
+    }
+}
