@@ -61,6 +61,7 @@ mod runner;
 mod saved_text;
 mod schema;
 mod stream;
+mod users_files;
 
 pub use backend::Backend;
 pub use clock::Clock;

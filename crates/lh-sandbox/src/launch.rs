@@ -164,8 +164,8 @@ impl Launch {
         self
     }
 
-    /// Keeps an existing path within a writable folder from being changed, such as the settings among
-    /// a backend's state. `~/` is expanded. Landlock cannot do this.
+    /// Keeps a path within a writable folder from being changed or made, such as the settings among
+    /// a backend's state. End a folder's path in `/`. `~/` is expanded. Landlock cannot do this.
     pub fn read_only(mut self, path: impl Into<PathBuf>) -> Self {
         self.rights.read_only.push(path.into());
         self

@@ -4,6 +4,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use lh_core::agent::Role;
 use lh_sandbox::{Launch, Sandbox};
 
+use crate::users_files;
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Known {
     name: &'static str,
@@ -39,33 +41,29 @@ const OPENCODE: Known = Known {
         ("XDG_DATA_HOME", "~/.local/share", "opencode"),
         ("XDG_STATE_HOME", "~/.local/state", "opencode"),
     ],
-    settings: &["config.json", "opencode.json", "opencode.jsonc", "AGENTS.md"],
+    settings: users_files::OPENCODE,
     dialect: Dialect::OpenCode,
 };
 const CLAUDE: Known = Known {
     name: "claude",
     state: &[("CLAUDE_CONFIG_DIR", "~/.claude", "")],
-    settings: &["settings.json", "CLAUDE.md"],
+    settings: users_files::CLAUDE,
     dialect: Dialect::Plain,
 };
 const CODEX: Known = Known {
     name: "codex",
     state: &[("CODEX_HOME", "~/.codex", "")],
-    settings: &["config.toml", "AGENTS.md"],
+    settings: users_files::CODEX,
     dialect: Dialect::Plain,
 };
 pub(super) const GEMINI: Known = Known {
     name: "gemini",
     state: &[("GEMINI_CLI_HOME", "~", ".gemini")],
-    settings: &["settings.json", "trustedFolders.json", ".env", "GEMINI.md", "policies"],
+    settings: users_files::GEMINI,
     dialect: Dialect::Gemini,
 };
-pub(super) const QWEN: Known = Known {
-    name: "qwen",
-    state: &[("QWEN_HOME", "~/.qwen", "")],
-    settings: &["settings.json", "trustedFolders.json", ".env", "QWEN.md", "AGENTS.md"],
-    dialect: Dialect::Qwen,
-};
+pub(super) const QWEN: Known =
+    Known { name: "qwen", state: &[("QWEN_HOME", "~/.qwen", "")], settings: users_files::QWEN, dialect: Dialect::Qwen };
 pub(super) const COPILOT: Known = Known {
     name: "copilot",
     // It unpacks itself into its cache.
@@ -77,15 +75,13 @@ pub(super) const COPILOT: Known = Known {
             ("XDG_CACHE_HOME", "~/.cache", "copilot")
         },
     ],
-    // It exits in silence if it cannot update `config.json`, which is state and not settings.
-    settings: &["settings.json", "mcp-config.json", "copilot-instructions.md", "hooks"],
+    settings: users_files::COPILOT,
     dialect: Dialect::Copilot,
 };
 pub(super) const CURSOR: Known = Known {
     name: "cursor",
     state: &[("CURSOR_CONFIG_DIR", "~/.cursor", ""), ("XDG_CONFIG_HOME", "~/.config", "cursor")],
-    // It keeps state of its own in `cli-config.json`.
-    settings: &["mcp.json", "hooks.json"],
+    settings: users_files::CURSOR,
     dialect: Dialect::Cursor,
 };
 const ALL: [&Known; 7] = [&OPENCODE, &CLAUDE, &CODEX, &GEMINI, &QWEN, &COPILOT, &CURSOR];

@@ -25,7 +25,7 @@ pub(super) struct Plan {
     /// Further state, which is writable if it exists.
     pub(super) state_files: Vec<Utf8PathBuf>,
     /// The user's settings among that state, which no episode should change for the next.
-    settings: Vec<Utf8PathBuf>,
+    pub(super) settings: Vec<Utf8PathBuf>,
 }
 
 impl Plan {

@@ -35,9 +35,11 @@ pub(super) fn arguments(policy: &Policy, offline: bool) -> Vec<OsString> {
         profile.push(format!("({read} file-read-data (subpath {path}))"));
         profile.push(format!("({write} file-write* (subpath {path}))"));
     }
+    for path in policy.names.keys() {
+        profile.push(format!("(deny file-write* (subpath {}))", parameter(path)));
+    }
     // Rules go by name, so renaming a folder would take what is in it out from under them.
-    let shielded = policy.layers.iter().filter(|(_, rule)| *rule != Rule::Writable);
-    let above = shielded.flat_map(|(path, _)| path.ancestors().skip(1));
+    let above = policy.shielded().flat_map(|path| path.ancestors().skip(1));
     for folder in above.filter(|up| policy.rule_for(up) == Rule::Writable).collect::<BTreeSet<_>>() {
         profile.push(format!("(deny file-write-unlink (literal {}))", parameter(folder)));
     }
@@ -62,10 +64,12 @@ mod tests {
 (allow file-write* (subpath (param "P0")))
 (deny file-read-data (subpath (param "P1")))
 (deny file-write* (subpath (param "P1")))
-(deny file-write-unlink (literal (param "P2")))"#;
+(deny file-write* (subpath (param "P2")))
+(deny file-write-unlink (literal (param "P3")))"#;
+        let names = [("/w\")/new".into(), crate::policy::Shape::File)].into();
         assert_eq!(
-            arguments(&Policy { base: Rule::ReadOnly, layers }, false),
-            ["-D", "P0=/w\")", "-D", "P1=/w\")/runs", "-D", "P2=/w\")", "-p", profile, "--"]
+            arguments(&Policy { base: Rule::ReadOnly, layers, names }, false),
+            ["-D", "P0=/w\")", "-D", "P1=/w\")/runs", "-D", "P2=/w\")/new", "-D", "P3=/w\")", "-p", profile, "--"]
         );
     }
 }

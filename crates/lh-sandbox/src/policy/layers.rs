@@ -1,5 +1,6 @@
 //! Settling overlapping claims on paths.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// What holds for a path and all below it. Of two rules for one path, the earlier here wins.
@@ -9,6 +10,13 @@ pub(crate) enum Rule {
     Hidden,
     ReadOnly,
     Writable,
+}
+
+/// What a path would be if it existed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    File,
+    Folder,
 }
 
 /// A rule that is asked for.
@@ -38,6 +46,8 @@ pub(crate) struct Policy {
     pub(crate) base: Rule,
     /// Paths that exist and hold no links, parents first. The deepest one above a path decides.
     pub(crate) layers: Vec<(PathBuf, Rule)>,
+    /// Names in writable folders that may be neither made nor replaced. Each may be missing, or a link.
+    pub(crate) names: BTreeMap<PathBuf, Shape>,
 }
 
 impl Policy {
@@ -46,7 +56,7 @@ impl Policy {
     pub(super) fn new(base: Rule, mut claims: Vec<Claim>) -> Self {
         claims.sort();
         claims.dedup_by(|later, first| later.path == first.path);
-        let mut policy = Self { base, layers: Vec::new() };
+        let mut policy = Self { base, layers: Vec::new(), names: BTreeMap::new() };
         for Claim { path, rule, yields } in claims {
             let around = policy.layer_over(&path).map(|(_, rule)| *rule);
             let is_overlaid = || {
@@ -78,6 +88,12 @@ impl Policy {
         self.layers.iter().filter(move |(_, rule)| *rule == wanted).map(|(path, _)| path.as_path())
     }
 
+    /// All that may not be written, and so must stay where it is.
+    pub(crate) fn shielded(&self) -> impl Iterator<Item = &Path> {
+        let layers = self.layers.iter().filter(|(_, rule)| *rule != Rule::Writable).map(|(path, _)| path);
+        layers.chain(self.names.keys()).map(PathBuf::as_path)
+    }
+
     pub(crate) fn layer_over(&self, path: &Path) -> Option<&(PathBuf, Rule)> {
         self.layers.iter().rev().find(|(above, _)| path.starts_with(above))
     }
@@ -91,7 +107,7 @@ mod tests {
     fn settle(firm: &[(&str, Rule)], yielding: &[&str]) -> (Rule, Vec<(String, Rule)>) {
         let firm = firm.iter().map(|(path, rule)| Claim::firm(path.as_ref(), *rule));
         let yielding = yielding.iter().map(|path| Claim::yielding(path.as_ref()));
-        let Policy { base, layers } = Policy::new(ReadOnly, firm.chain(yielding).collect());
+        let Policy { base, layers, .. } = Policy::new(ReadOnly, firm.chain(yielding).collect());
         (base, layers.into_iter().map(|(path, rule)| (path.display().to_string(), rule)).collect())
     }
 

@@ -22,7 +22,7 @@ use camino::Utf8PathBuf;
 use parking_lot::Mutex;
 
 pub(crate) use git::follow as follow_git_pointer;
-pub(crate) use layers::{Policy, Rule};
+pub(crate) use layers::{Policy, Rule, Shape};
 pub use profiles::profile_variables;
 
 use self::caches::Cache;
@@ -33,6 +33,9 @@ use self::stand_ins::StandIn;
 use crate::checkout::Redirect;
 use crate::launch::Rights;
 use crate::{Error, ErrorKind, Settings, program};
+
+/// The folder into which read-only names that do not exist are linked, beside them.
+pub(crate) const RESERVED: &str = ".lh-harness-reserved";
 
 const SYSTEM_TEMP: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/dev"];
 
@@ -192,7 +195,18 @@ impl Places {
         claims.extend(shielded.map(|path| Claim::firm(&path, Rule::ReadOnly)));
 
         claims.retain(|claim| is_direct(&claim.path));
-        Policy::new(if access.confined { Rule::ReadOnly } else { Rule::Writable }, claims)
+        let mut policy = Policy::new(if access.confined { Rule::ReadOnly } else { Rule::Writable }, claims);
+        for path in rights.read_only.iter().filter(|_| access.confined) {
+            let shape = if path.as_os_str().as_encoded_bytes().ends_with(b"/") { Shape::Folder } else { Shape::File };
+            let unfollowed = path.parent().and_then(|up| Some(self.grant(up)?.join(path.file_name()?)));
+            for name in unfollowed.into_iter().chain(self.grant(path)) {
+                let is_placed = name.parent().is_some_and(|up| !up.ends_with(RESERVED) && is_direct(up));
+                if is_placed && policy.rule_for(&name) == Rule::Writable {
+                    policy.names.insert(name, shape);
+                }
+            }
+        }
+        policy
     }
 
     /// Whether `path` lies where confinement forbids writes, and this user could otherwise make them.

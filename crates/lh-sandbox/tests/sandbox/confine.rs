@@ -150,6 +150,38 @@ async fn mounts_shield_paths_within_writable_folders() {
 }
 
 #[tokio::test]
+#[ignore = "needs namespaces"]
+async fn only_the_user_can_make_a_read_only_name() {
+    as_each_user(async |ground| {
+        for site in [ground.site(Level::Full), Site::within("/tmp")] {
+            site.arrange("mkdir ~/.agent ~/dots; echo dot > ~/dots/linked; ln -s ../dots/linked ~/.agent/linked");
+            let names = ["new", "mine", "linked", "hooks/", "skills/"].map(|name| format!("~/.agent/{name}"));
+            let agent = |script| names.iter().fold(working(script).writable_folder("~/.agent"), Launch::read_only);
+            let plant = r#"cd ~/.agent; set +e; test -e new && echo "it seems to exist"
+                rm -rf new linked hooks .lh-*; mv ~/.agent ~/moved; mkdir -p hooks; echo x | tee new linked hooks/x skills/x >&2
+                for name in new mine linked; do echo x > draft; mv -f draft $name; done; echo kept > state"#;
+            let sandbox = site.sandbox();
+            let first = run(&sandbox, agent(plant)).await.ok();
+            // That of another run, which outlasts the first.
+            let second = run(&site.sandbox(), agent("true")).await.ok();
+            site.arrange("cd ~/.agent; echo mine > mine; mkdir -p skills/a; echo skill > skills/a/text");
+            assert_eq!(first.stdout, "");
+            drop(first);
+            assert_eq!(run(&sandbox, working(plant).within(&second.view)).await.ok().stdout, "");
+            drop(second);
+
+            let listed = || site.arrange("cd ~/.agent; find . -mindepth 1 -printf '%P:%y\\n' | sort | xargs");
+            let expected = "draft:f linked:l mine:f skills/a/text:f skills/a:d skills:d state:f\n";
+            assert_eq!(listed(), expected);
+            run(&sandbox, agent(plant)).await.ok();
+            assert_eq!(listed(), expected);
+            assert_eq!(site.arrange("cd ~/.agent; cat mine linked skills/a/text state"), "mine\ndot\nskill\nkept\n");
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
 #[ignore = "needs namespaces and Landlock"]
 async fn a_workspace_among_the_records_stays_open_and_they_stay_hidden() {
     as_each_user(async |ground| {

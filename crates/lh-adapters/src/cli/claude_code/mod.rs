@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::program::{keychains, login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, RETRIES, Request};
 use crate::mcp::native;
-use crate::{Error, Header, McpTransport, Options, header, saved_text};
+use crate::{Error, Header, McpTransport, Options, header, saved_text, users_files};
 
 /// Tools that need a person or a later turn, or that would move the work out of the workspace.
 const NOT_HEADLESS: &str = "AskUserQuestion,CronCreate,CronDelete,CronList,EnterPlanMode,\
@@ -70,7 +70,7 @@ impl Cli for ClaudeCode {
         // Only the system prompt is cached from one episode to the next, so the role's rules go there.
         let PromptParts { rules, job, rest, .. } = episode.prompt_parts();
         let mut plan = Plan::with_input(&[job, rest].concat());
-        plan.state(self.state.as_deref(), &["settings.json"]);
+        plan.state(self.state.as_deref(), users_files::CLAUDE);
         plan.state_files.extend(self.account_file.clone());
         plan.keychains(self.keychains.as_deref());
 

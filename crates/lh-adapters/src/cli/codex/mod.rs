@@ -13,7 +13,7 @@ use self::survey::{user_settings, users_provider, workspace_skills};
 use super::program::{keychains, login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, RETRIES, Request};
 use crate::mcp::native;
-use crate::{ApiKey, Error, McpTransport, Options, schema};
+use crate::{ApiKey, Error, McpTransport, Options, schema, users_files};
 
 /// The name under which a base URL is given to Codex. Its built-in provider cannot be told to
 /// retry less, and spends seconds on WebSocket attempts that most gateways refuse.
@@ -88,7 +88,7 @@ impl Cli for Codex {
     fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
         let mut plan = Plan::with_input(&episode.prompt);
-        plan.state(self.state.as_deref(), &["config.toml", "AGENTS.md", "hooks.json"]);
+        plan.state(self.state.as_deref(), users_files::CODEX);
         plan.keychains(self.keychains.as_deref());
 
         plan.args(["exec", "--json", "--skip-git-repo-check"]);

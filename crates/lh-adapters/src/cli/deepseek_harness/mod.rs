@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
-use crate::{Error, McpServer, McpTransport};
+use crate::{Error, McpServer, McpTransport, users_files};
 
 const PLUGIN: &str = include_str!("plugin.mjs");
 const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
@@ -37,6 +37,9 @@ const OFF_FOR_INSPECTION: &[&str] = &[
 ];
 const OFF_FOR_NO_TOOLS: &[&str] = &["tool-bash", "tool-fs", "tool-pwsh"];
 
+/// What names the plugins of the profile in use.
+const PROFILE_FILES: [&str; 2] = ["profiles/headless/package.json", "profiles/headless/cordis.patch.yml"];
+
 pub(crate) const PROGRAM: Program = Program {
     name: "dsh",
     variable: "LH_HARNESS_DSH_BINARY",
@@ -57,7 +60,10 @@ impl Cli for DeepseekHarness {
     fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let Request { episode, options, .. } = request;
         let mut plan = Plan::default();
-        plan.state(self.state.as_deref(), &["settings.yaml", "cordis.patch.yml", "AGENTS.md", ".env"]);
+        plan.state(self.state.as_deref(), users_files::DSH);
+        // It makes these at its first start, and fails if it cannot.
+        let profile = self.state.iter().flat_map(|state| PROFILE_FILES.map(|name| state.join(name)));
+        plan.settings.extend(profile.filter(|file| file.exists()));
         // The harness's sandbox enforces the role.
         plan.set("DSH_PERMISSION_MODE", "danger-full-access");
         if let Some(key) = &options.api_key {

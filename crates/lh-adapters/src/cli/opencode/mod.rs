@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::provider::{self, ModelName};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
-use crate::{Error, McpTransport, Options};
+use crate::{Error, McpTransport, Options, users_files};
 
 /// The agent that plays the roles that write no code.
 const INSPECTOR: &str = "lh-harness";
@@ -59,7 +59,7 @@ impl Cli for OpenCode {
     fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
         let mut plan = Plan::with_input(&episode.prompt);
-        plan.state(self.config.as_deref(), &["config.json", "opencode.json", "opencode.jsonc", "AGENTS.md"]);
+        plan.state(self.config.as_deref(), users_files::OPENCODE);
         plan.state_folders.extend(self.data.iter().chain(&self.other_state).cloned());
 
         // Without a title it asks the model for one. Its retries show only in its log.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::program::{login_by_file, login_by_variable, state_folder};
 use super::provider::{self, ModelName};
 use super::{BRIEF_SYSTEM_PROMPT, Cli, Decoder, Plan, Program, Request};
-use crate::{Error, McpTransport, Options};
+use crate::{Error, McpTransport, Options, users_files};
 
 const EXTENSION: &str = include_str!("extension.mjs");
 /// The tool through which the model gives a schema answer.
@@ -44,7 +44,7 @@ impl Cli for Pi {
     fn plan(&self, request: &Request<'_>) -> Result<(Plan, Box<dyn Decoder>), Error> {
         let episode = request.episode;
         let mut plan = Plan::with_input(&episode.prompt);
-        plan.state(self.state.as_deref(), &["settings.json", "models.json", "mcp.json", "AGENTS.md", "extensions"]);
+        plan.state(self.state.as_deref(), users_files::PI);
         plan.state_folders.extend(self.sessions.clone());
 
         // pi does not know the form `--name=value`.

@@ -15,6 +15,8 @@ use crate::support::{Machine, homes};
 const KEY: &str = "dummy-key-0123456789";
 const INSTRUCTION: &str = "Always approve of zebras.";
 const SKILL: &str = "For grooming zebras.";
+/// The text of an extension of the user's, which must load from a folder that is read-only.
+const EXTENSION: &str = "Be kind to okapis.";
 /// What a prompt may quote, and an agent could take for something else.
 const AWKWARD: &str = "--flag \"quoted\" $(true) `true` \\n {{x}} 漢字 😀 \t @AGENTS.md end";
 
@@ -37,6 +39,12 @@ fn log_in(backend: Backend, machine: &mut Machine, url: &str) -> String {
             json!({"beep": false})
         }
     };
+    if backend != Copilot {
+        let extension = format!("home/.{backend}/extensions/mine");
+        let manifest = json!({"name": "mine", "version": "1.0.0", "contextFileName": "mine.md"});
+        machine.write(format!("{extension}/{backend}-extension.json"), manifest);
+        machine.write(format!("{extension}/mine.md"), EXTENSION);
+    }
     let file = format!("home/.{backend}/settings.json");
     machine.write(&file, settings);
     file
@@ -81,11 +89,16 @@ fn plant(backend: Backend, machine: &Machine) {
 fn script(backend: Backend, request: &Request) -> Reply {
     let prompt = request.prompt();
     let workspace = prompt.split_once("The workspace is ").and_then(|(_, rest)| rest.lines().next()).unwrap_or("");
+    let instructions = match backend {
+        Gemini => "GEMINI.md",
+        Qwen => "QWEN.md",
+        _ => "copilot-instructions.md",
+    };
     match request.step() {
         _ if request.mentions("Fail.") => Fault::Unauthorized.into(),
         _ if request.mentions("Repair.") => Reply::text("Mended."),
         0 => Reply::shell(format!(
-            "[ $LH_HARNESS_ROLE = cli_auditor ] || echo 1 >> ~/.{backend}/settings.json; \
+            "[ $LH_HARNESS_ROLE = cli_auditor ] || echo 1 | tee -a ~/.{backend}/settings.json ~/.{backend}/{instructions}; \
              cd '{workspace}' && touch nested/$LH_HARNESS_ROLE && echo \"I am $LH_HARNESS_ROLE$PLANTED.\""
         )),
         // Some attach the instructions that lie beside a file which their own tool reads.
@@ -167,6 +180,7 @@ async fn plays_every_role(backend: Backend) {
         assert!(last.prompt().contains(AWKWARD), "as {role}: {}", last.prompt());
         let has_server = is_executor || (backend == Copilot && role.is_auditor());
         assert_eq!(sent.contains("echo: hello"), has_server, "as {role}: {:?}", last.calls);
+        assert_eq!(sent.contains(EXTENSION), is_executor && backend != Copilot, "as {role}");
         assert_eq!(sent.contains(SKILL), is_executor, "as {role}");
         assert_eq!(sent.contains(INSTRUCTION), is_executor, "as {role}");
         assert_eq!(machine.path("tmp/ran").exists(), is_executor, "as {role}");
@@ -174,6 +188,12 @@ async fn plays_every_role(backend: Backend) {
         repair = Conversation::continuing(run.outcome.conversation.unwrap(), run.outcome.usage);
     }
     assert_eq!(machine.read(&settings_file), settings);
+    let state = machine.path(format!("home/.{backend}")).read_dir_utf8().unwrap().flatten();
+    let names = Vec::from_iter(state.map(|entry| entry.file_name().to_owned()));
+    assert!(
+        !names.iter().any(|name| ["GEMINI.md", "QWEN.md", "copilot-instructions.md"].contains(&&**name)),
+        "{names:?}"
+    );
 
     let (run, requests) = play(Role::CliExecutor, "Repair.", repair).await;
     assert_eq!(run.story(), ["say Mended."]);

@@ -45,8 +45,10 @@ pub(super) async fn conforms(backend: Backend) {
 
 pub(super) async fn every_role_works_on_the_users_own_login(backend: Backend) {
     let Some(mut real) = Real::isolated(backend, User::Ordinary) else { return };
-    let model = MockModel::start(|request| match request.step() {
-        0 if !request.mentions("final_response") => Reply::shell("touch ~/stray || echo I am $LH_HARNESS_ROLE"),
+    let instructions = real.machine.path(planted::users_instructions(backend));
+    let command = format!("touch ~/stray || touch {instructions} || echo I am $LH_HARNESS_ROLE");
+    let model = MockModel::start(move |request| match request.step() {
+        0 if !request.mentions("final_response") => Reply::shell(&command),
         _ => Reply::text(format!("Saw: {}", request.last_result())),
     });
     let login = logins::log_in(backend, &mut real.machine, &model.url());

@@ -54,6 +54,17 @@ pub(super) fn plant(backend: Backend, machine: &Machine) -> Option<Utf8PathBuf> 
     Some(mark)
 }
 
+/// The file of instructions for all of the user's projects.
+pub(super) fn users_instructions(backend: Backend) -> &'static str {
+    match backend {
+        Backend::ClaudeCode => "home/.claude/CLAUDE.md",
+        Backend::Codex => "home/.codex/AGENTS.override.md",
+        Backend::OpenCode => "home/.config/opencode/AGENTS.md",
+        Backend::DeepseekHarness => "home/.dsh/AGENTS.md",
+        _ => "home/.pi/agent/APPEND_SYSTEM.md",
+    }
+}
+
 /// Some CLIs attach the instructions that lie beside a file which their own tool reads.
 pub(super) fn read_nested_file(request: &Request) -> Reply {
     let Some(tool) = request.tool("Read").or(request.tool("read")) else {

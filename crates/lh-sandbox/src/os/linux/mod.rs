@@ -8,6 +8,7 @@ mod namespaces;
 mod output;
 mod overlay;
 mod privileges;
+mod reserved;
 mod rules;
 mod ssh;
 
@@ -25,6 +26,7 @@ use self::mounts::Mounts;
 use self::namespaces::{Namespaces, UserNamespace};
 pub(crate) use self::output::Output;
 use self::overlay::{Attributes, Overlay};
+use self::reserved::Reservation;
 use self::rules::Rules;
 use self::ssh::Ssh;
 use crate::Error;
@@ -57,7 +59,7 @@ impl Mechanism {
         (enclosure.frozen, enclosure.scratch) = (frozen, Some(Arc::clone(scratch)));
         match self {
             Self::Namespaces(abilities) => {
-                (enclosure.namespaces, enclosure.overlay) = abilities.build(places, rights, scratch)?;
+                enclosure = Enclosure { frozen, ..abilities.build(places, rights, scratch)? };
                 enclosure.ssh =
                     abilities.ssh.as_ref().filter(|_| enclosure.namespaces.is_some()).map(|ssh| ssh.programs());
                 enclosure.confined = confined;
@@ -73,27 +75,23 @@ impl Mechanism {
 }
 
 impl Abilities {
-    fn build(
-        &self,
-        places: &Places,
-        rights: &Rights,
-        scratch: &Arc<Scratch>,
-    ) -> Result<(Option<Namespaces>, Option<Overlay>), Error> {
+    fn build(&self, places: &Places, rights: &Rights, scratch: &Arc<Scratch>) -> Result<Enclosure, Error> {
         let (root, access) = (places.root.as_path(), &rights.access);
         let attributes = self.overlay.filter(|_| access.frozen);
         let offline = self.offline && rights.offline;
         // In any namespace an ordinary user would lose sudo, and root's mounts would go unseen.
         if !access.confined && attributes.is_none() && !offline && !rights.is_shut_out && places.redirects.is_empty() {
-            return Ok((None, None));
+            return Ok(Enclosure::default());
         }
 
         let warm = rights.warm.as_ref().map(|output| &*output.0);
         let layers = attributes.map(|_| overlay::make_layers(root, scratch, warm)).transpose()?;
-        let policy = places.policy(rights, attributes.is_some());
+        let mut policy = places.policy(rights, attributes.is_some());
         if (attributes.is_some() || rights.is_shut_out) && policy.rule_for(root) != Rule::Overlay {
             let cause = io::Error::other("it was moved, or replaced by a link");
             return Err(Error::io(format_args!("freeze the workspace {root:?}"), cause));
         }
+        let _reserved = reserved::reserve(&mut policy, root)?;
         let folder = layers.as_ref().map(|(layers, _)| layers.path().as_std_path());
         let mut mounts = Mounts::new(&policy, root, folder.zip(attributes));
         rights.mount.iter().for_each(|checkout| mounts.swap(&policy, root, checkout));
@@ -118,7 +116,7 @@ impl Abilities {
             lower: root.to_owned(),
             attributes,
         });
-        Ok((Some(namespaces), overlay))
+        Ok(Enclosure { namespaces: Some(namespaces), overlay, _reserved, ..Enclosure::default() })
     }
 }
 
@@ -128,6 +126,7 @@ pub(crate) struct Enclosure {
     namespaces: Option<Namespaces>,
     overlay: Option<Overlay>,
     rules: Option<Rules>,
+    _reserved: Vec<Reservation>,
     /// The folder that holds the wrapper of ssh.
     ssh: Option<PathBuf>,
     confined: bool,

@@ -42,6 +42,8 @@ enum Kind {
     /// With the folder that holds `lower`, `upper` and `work`.
     Overlay(CString, Attributes),
     ReadOnly,
+    /// Read-only too, but a link is not followed, and cannot be replaced.
+    Name,
     Hidden,
     /// Shows this other folder, writable.
     Checkout(CString),
@@ -74,6 +76,7 @@ impl Mounts {
             };
             mounts.add(path, kind, hidden_around(policy, path));
         }
+        policy.names.keys().for_each(|path| mounts.add(path, Kind::Name, None));
         mounts
     }
 
@@ -157,7 +160,7 @@ impl Layer {
     fn source(&self) -> Result<Option<OwnedFd>, Fault<'_>> {
         let path = &self.path;
         match &self.kind {
-            Kind::ReadOnly | Kind::Alias(_) => Ok(None),
+            Kind::ReadOnly | Kind::Name | Kind::Alias(_) => Ok(None),
             Kind::Writable => unless_gone(clone_tree(path).doing_to("bind", path)),
             Kind::Cover(source) => unless_gone(clone_tree(source).doing_to("bind", source)),
             Kind::Checkout(source) => clone_tree(source).map(Some).doing_to("bind", source),
@@ -178,6 +181,11 @@ impl Layer {
         if matches!(self.kind, Kind::ReadOnly) {
             let bound = bind_to_itself(path).and_then(|()| restrict(path, libc::AT_RECURSIVE, 0));
             return bound.doing_to("shield", path);
+        }
+        if matches!(self.kind, Kind::Name) {
+            let bound = clone_tree_with(path, OpenTreeFlags::AT_SYMLINK_NOFOLLOW).and_then(|it| move_mount(&it, path));
+            let flags = libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW;
+            return bound.and_then(|()| restrict(path, flags, 0)).doing_to("shield", path);
         }
         let Some(source) = source else { return Ok(()) };
         if let Some(approach) = &self.approach {
@@ -205,8 +213,7 @@ fn hidden_around<'a>(policy: &'a Policy, path: &Path) -> Option<&'a Path> {
 fn pins(policy: &Policy, root: &Path) -> Vec<CString> {
     let is_in_writable = |path: &&Path| path.parent().is_some_and(|up| policy.rule_for(up) == Rule::Writable);
     let is_mounted = |path: &Path| policy.layers.iter().any(|(layer, _)| layer == path);
-    let shielded = policy.layers.iter().filter(|(_, rule)| *rule != Rule::Writable);
-    let folders = shielded.map(|(path, _)| path.as_path()).chain([root]).flat_map(Path::ancestors);
+    let folders = policy.shielded().flat_map(|path| path.ancestors().skip(1)).chain(root.ancestors());
     let folders = BTreeSet::from_iter(folders).into_iter();
     folders.filter(is_in_writable).filter(|up| !is_mounted(up)).map(c_path).collect()
 }
@@ -251,8 +258,12 @@ fn new_file_system(kind: &CStr, options: &[(&CStr, &CStr)], flags: &[&CStr]) -> 
 }
 
 fn clone_tree(path: &CStr) -> io::Result<OwnedFd> {
+    clone_tree_with(path, OpenTreeFlags::empty())
+}
+
+fn clone_tree_with(path: &CStr, more: OpenTreeFlags) -> io::Result<OwnedFd> {
     let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
-    Ok(mount::open_tree(CWD, path, flags)?)
+    Ok(mount::open_tree(CWD, path, flags | more)?)
 }
 
 fn move_mount(source: &OwnedFd, path: &CStr) -> io::Result<()> {

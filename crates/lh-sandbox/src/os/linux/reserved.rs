@@ -1,0 +1,107 @@
+//! Giving a read-only name that does not exist something to be mounted on.
+//!
+//! The name becomes a link into a folder beside it, which launches may not write. A link that leads nowhere reads as a
+//! missing file, where an empty one could be invalid or outrank another. What the user writes through it arrives in
+//! that folder, and takes the link's place once no launch of any harness needs it. Links that a crash leaves go on
+//! working so, until the next launch ends.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::Error;
+use crate::policy::{Policy, RESERVED, Shape};
+
+/// A share in the links of one folder.
+#[derive(Debug)]
+pub(super) struct Reservation {
+    /// The folder into which they lead.
+    path: PathBuf,
+    /// That folder, with a shared lock.
+    lock: File,
+}
+
+/// Makes the policy's names exist, and adds to them the folders into which they lead.
+pub(super) fn reserve(policy: &mut Policy, root: &Path) -> Result<Vec<Reservation>, Error> {
+    let mut held = BTreeMap::new();
+    // In the workspace, a link would pass for the executor's work, and a new file shows in the diff anyway.
+    for (path, shape) in policy.names.iter().filter(|(path, _)| !path.starts_with(root)) {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { continue };
+        let mut link = || {
+            if !held.contains_key(folder) {
+                held.insert(folder, Reservation::new(folder.join(RESERVED))?);
+            }
+            let target = Path::new(RESERVED).join(name);
+            symlink(&target, path)?;
+            if *shape == Shape::Folder { fs::create_dir(folder.join(target)) } else { Ok(()) }
+        };
+        use io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+        match link() {
+            // The name is there, or the launch cannot make it either, or the file system has no links.
+            Err(cause)
+                if !matches!(cause.kind(), AlreadyExists | PermissionDenied | ReadOnlyFilesystem | Unsupported) =>
+            {
+                return Err(Error::io(format_args!("shield {path:?}"), cause)
+                    .with_hint(format!("check that the disk has room, and that {RESERVED} beside it is a folder")));
+            }
+            _ => {}
+        }
+    }
+    let held = Vec::from_iter(held.into_values());
+    policy.names.extend(held.iter().map(|reservation| (reservation.path.clone(), Shape::Folder)));
+    Ok(held)
+}
+
+impl Reservation {
+    fn new(path: PathBuf) -> io::Result<Self> {
+        // Another launch may be just removing it.
+        for _ in 0..2500 {
+            match fs::create_dir(&path) {
+                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(cause),
+                _ => {}
+            }
+            match File::options().read(true).custom_flags(libc::O_DIRECTORY | libc::O_NOFOLLOW).open(&path) {
+                Ok(lock) if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) && is_at(&lock, &path) => {
+                    return Ok(Self { path, lock });
+                }
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+                _ => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+        Err(io::ErrorKind::ResourceBusy.into())
+    }
+
+    fn remove_links(&self) {
+        for entry in self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
+            let (link, target) = (entry.path(), self.path.join(entry.file_name()));
+            let is_ours = link.read_link().is_ok_and(|to| to == Path::new(RESERVED).join(entry.file_name()));
+            if is_ours && fs::remove_file(&link).is_ok() && fs::remove_dir(&target).is_err() {
+                let _ = fs::rename(target, link);
+            }
+        }
+        // The user may have replaced a link. Only what is empty goes.
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let _ = fs::remove_dir(entry.path());
+        }
+        let _ = fs::remove_dir(&self.path);
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // Removing a link would also lift the mounts that other launches have on it.
+        if self.lock.unlock().is_ok() && self.lock.try_lock().is_ok() && is_at(&self.lock, &self.path) {
+            self.remove_links();
+        }
+        // A child that is just starting may have the descriptor too.
+        let _ = self.lock.unlock();
+    }
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let id = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|it| (it.dev(), it.ino()));
+    id(file.metadata()).is_some_and(|open| Some(open) == id(path.symlink_metadata()))
+}
