@@ -10,7 +10,17 @@ from typing import Any
 
 Json = dict[str, Any]
 
-PROGRAMS = {"claude_code": "claude", "codex": "codex", "opencode": "opencode", "pi": "pi", "deepseek_harness": "dsh"}
+PROGRAMS = {
+    "claude_code": "claude",
+    "codex": "codex",
+    "opencode": "opencode",
+    "pi": "pi",
+    "deepseek_harness": "dsh",
+    "gemini": "gemini",
+    "qwen": "qwen",
+    "copilot": "copilot",
+    "cursor": "cursor-agent",
+}
 
 # Complete, incomplete, blocked and stopped. Any other exit is a fault, and says nothing about the model.
 OUTCOMES = frozenset({0, 3, 4, 130})
