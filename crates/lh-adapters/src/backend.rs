@@ -65,6 +65,10 @@ pub(crate) trait Driver: Sync {
         false
     }
 
+    fn program_variable(&self) -> Option<&'static str> {
+        None
+    }
+
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error>;
 
     /// Notes what can be seen without running anything.
@@ -96,6 +100,11 @@ impl Backend {
     /// Its name in flags and config files.
     pub fn as_str(self) -> &'static str {
         self.into()
+    }
+
+    /// The variable that names its program off `PATH`, if it has a program of its own.
+    pub fn program_variable(self) -> Option<&'static str> {
+        self.driver().program_variable()
     }
 
     fn driver(self) -> &'static dyn Driver {

@@ -47,6 +47,10 @@ impl Driver for &'static Preset {
         self.is_installed(sandbox)
     }
 
+    fn program_variable(&self) -> Option<&'static str> {
+        Some(self.variable)
+    }
+
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         refuse_provider(&options)?;
         Ok(sandboxed(AcpAgent { preset: Some(*self), options }, sandbox))

@@ -18,7 +18,7 @@ pub(crate) struct Preset {
     pub(super) known: &'static Known,
     program: &'static str,
     /// The variable that names a binary off `PATH`.
-    variable: &'static str,
+    pub(super) variable: &'static str,
     install: &'static str,
     /// `None` if no test runs it.
     tested_version: Option<&'static str>,

@@ -21,6 +21,10 @@ impl Driver for Program {
         sandbox.var(self.variable).is_some() || sandbox.find_program(self.name).is_some()
     }
 
+    fn program_variable(&self) -> Option<&'static str> {
+        Some(self.variable)
+    }
+
     fn agent(&self, options: Options, sandbox: Sandbox) -> Result<Arc<dyn Agent>, Error> {
         let (native_servers, cli) = (self.native_servers(&options)?, (self.open)(&options, &sandbox)?);
         Ok(sandboxed(CliAgent { program: *self, cli, options, native_servers }, sandbox))

@@ -21,6 +21,16 @@ fn a_dry_run_shows_the_folders_that_variables_add() {
 }
 
 #[test]
+fn a_dry_run_shows_the_programs_that_variables_name() {
+    let mut rig = Rig::new();
+    for (name, key) in [("DSH", "deepseek_harness"), ("COPILOT", "copilot"), ("CHROMIUM", "chromium")] {
+        let variable = format!("LH_HARNESS_{name}_BINARY");
+        rig.set_var(&variable, "/bin/sh");
+        assert_eq!(resolved(&rig, &[], &format!("binary.{key}")), json!(["/bin/sh", variable]));
+    }
+}
+
+#[test]
 fn a_flag_beats_the_file_which_beats_a_variable_and_the_default() {
     let mut rig = Rig::new();
     rig.set_var("LH_HARNESS_CODEX_MCP_CONFIG", "/variable.toml");

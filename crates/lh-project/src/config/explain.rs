@@ -1,5 +1,6 @@
 //! The settings for people and editors: each value with its origin, and a JSON Schema.
 
+use lh_adapters::Backend;
 use lh_core::agent::Role;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -8,7 +9,8 @@ use super::cast::Scope;
 use super::file::TOP_LEVEL;
 use super::keys::{KEYS, ROLES};
 use super::value::{Value, table_schema};
-use super::{Config, DIR_VARIABLES};
+use super::{CHROMIUM_VARIABLE, Config, DIR_VARIABLES};
+use crate::host::Host;
 
 /// One setting in force.
 #[derive(Debug, Serialize)]
@@ -25,6 +27,14 @@ pub struct Setting {
 impl Setting {
     pub(crate) fn detected(key: &str, value: Json) -> Self {
         Self { key: key.into(), value, origin: "detected".into() }
+    }
+
+    /// The programs that variables name, for which there is no key.
+    pub(crate) fn programs(host: &Host) -> impl Iterator<Item = Self> {
+        let agents = Backend::ALL.iter().filter_map(|agent| Some((agent.as_str(), agent.program_variable()?)));
+        agents.chain([("chromium", CHROMIUM_VARIABLE)]).filter_map(|(name, variable)| {
+            Some(Self { key: format!("binary.{name}"), value: json!(host.var(variable)?), origin: variable.into() })
+        })
     }
 }
 
@@ -69,7 +79,7 @@ impl Config {
         for (backend, variable) in DIR_VARIABLES {
             let dirs = self.setup.inherited_dirs.iter().filter(|(only, _)| *only == backend);
             let dirs = Vec::from_iter(dirs.map(|(_, dir)| dir));
-            let key = format!("mcp_add_dirs.{}", backend.map_or("all", lh_adapters::Backend::as_str));
+            let key = format!("mcp_add_dirs.{}", backend.map_or("all", Backend::as_str));
             rows.extend((!dirs.is_empty()).then(|| Setting { key, value: json!(dirs), origin: variable.into() }));
         }
         let templates: Vec<_> = self.settings.templates.keys().collect();

@@ -65,6 +65,9 @@ use crate::trust::{Consent, Demand};
 /// The variable with the workbench's token. Agents never get it.
 pub const WEB_TOKEN: &str = "LH_HARNESS_WEB_TOKEN";
 
+/// The variable that names a browser off `PATH`.
+pub(crate) const CHROMIUM_VARIABLE: &str = "LH_HARNESS_CHROMIUM_BINARY";
+
 /// The variables that list further folders, each for one agent or for all.
 const DIR_VARIABLES: [(Option<Backend>, &str); 3] = [
     (None, "LH_HARNESS_MCP_ADD_DIRS"),

@@ -34,6 +34,7 @@ impl Project {
 
         let secrets = crate::secrets::of_project(&agents::secrets(host, &config, &sandbox), &root);
         let mut settings = config.explain();
+        settings.extend(Setting::programs(host));
         let given = config.to_settings();
         let suites = if given.find_suites { lh_audit::suites(&sandbox) } else { Vec::new() };
         for check in given.guard.into_iter().chain(suites.into_iter().map(|suite| suite.check)) {

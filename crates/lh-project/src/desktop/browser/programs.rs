@@ -7,11 +7,11 @@ use lh_adapters::Backend;
 use lh_core::PortError;
 use lh_sandbox::Sandbox;
 
+use crate::config::CHROMIUM_VARIABLE;
 use crate::desktop::plugins;
 use crate::host::Host;
 
 const SERVER: &str = "playwright-mcp";
-const CHROMIUM_VARIABLE: &str = "LH_HARNESS_CHROMIUM_BINARY";
 const CHROMIUMS: &[&str] = &[
     "chromium",
     "chromium-browser",
