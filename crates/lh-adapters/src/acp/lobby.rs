@@ -5,10 +5,13 @@
 
 use camino::Utf8Path;
 use lh_core::agent::Episode;
-use lh_sandbox::{Sandbox, TempDir};
+use lh_sandbox::{Launch, Sandbox, TempDir};
 
 use crate::api::posix;
 use crate::{Error, McpServer, McpTransport, cli};
+
+/// Names the shell of Copilot's commands.
+const SHELL: &str = "COPILOT_BASH_PATH";
 
 pub(super) struct Lobby {
     folder: TempDir,
@@ -28,6 +31,27 @@ impl Lobby {
 
     pub(super) fn path(&self) -> &Utf8Path {
         self.folder.path()
+    }
+
+    /// Starts `launch` here. Copilot's commands start in the project all the same, since a test runner that
+    /// finds nothing to run may well succeed.
+    pub(super) fn receive(&self, launch: Launch, sandbox: &Sandbox) -> Result<Launch, Error> {
+        let launch = launch.writable(self.path()).current_dir(self.path());
+        let mut shells = sandbox.var(SHELL).into_iter().chain(["/bin/bash", "bash"]);
+        let Some(real) = shells.find_map(|name| sandbox.find_program(name)).filter(|_| cfg!(unix)) else {
+            return Ok(launch);
+        };
+        let [project, real] = [&*self.project, &real.to_string_lossy()].map(|path| path.replace('\'', r"'\''"));
+        // A login shell only tells it the user's variables, to which the project must add none.
+        let script = format!("#!/bin/sh\n[ \"$1\" = -l ] || cd '{project}' || exit\nexec '{real}' \"$@\"\n");
+        let shell = self.path().join(".shell/bash");
+        cli::create(&shell, || {
+            std::fs::write(&shell, script)?;
+            #[cfg(unix)]
+            std::fs::set_permissions(&shell, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+            Ok(())
+        })?;
+        Ok(launch.env(SHELL, shell))
     }
 
     /// What goes before the prompt.

@@ -106,7 +106,7 @@ impl Attempt for AcpAgent {
             (Launch::new(program).args(args), episode.model.as_deref())
         };
         if let Some(lobby) = &lobby {
-            launch = launch.writable(lobby.path()).current_dir(lobby.path());
+            launch = lobby.receive(launch, sandbox)?;
         }
         if let Some(known) = known {
             launch = known.prepare(launch, episode.role, sandbox);

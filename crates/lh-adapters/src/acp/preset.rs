@@ -150,7 +150,8 @@ pub(crate) const COPILOT: Preset = Preset {
     // Exactly `true` also trusts the workspace.
     executor: Start { env: &[("COPILOT_ALLOW_ALL", "true")], ..NOTHING },
     other_roles: Start {
-        args: &["--excluded-tools=skill,task", "--disable-builtin-mcps"],
+        // Its search tools would look in the empty folder where it starts, and find nothing.
+        args: &["--excluded-tools=skill,task,grep,rg,glob,semantic_code_search", "--disable-builtin-mcps"],
         env: &[("COPILOT_ALLOW_ALL", "false")],
         files: &[],
     },

@@ -99,7 +99,7 @@ fn script(backend: Backend, request: &Request) -> Reply {
         _ if request.mentions("Repair.") => Reply::text("Mended."),
         0 => Reply::shell(format!(
             "[ $LH_HARNESS_ROLE = cli_auditor ] || echo 1 | tee -a ~/.{backend}/settings.json ~/.{backend}/{instructions}; \
-             cd '{workspace}' && touch nested/$LH_HARNESS_ROLE && echo \"I am $LH_HARNESS_ROLE$PLANTED.\""
+             touch nested/$LH_HARNESS_ROLE && echo \"I am $LH_HARNESS_ROLE$PLANTED.\""
         )),
         // Some attach the instructions that lie beside a file which their own tool reads.
         1 if backend == Copilot => Reply::tool("view", json!({"path": format!("{workspace}/nested/data.txt")})),
@@ -185,6 +185,7 @@ async fn plays_every_role(backend: Backend) {
         assert_eq!(sent.contains(INSTRUCTION), is_executor, "as {role}");
         assert_eq!(machine.path("tmp/ran").exists(), is_executor, "as {role}");
         assert!(last.tool("invoke_agent").is_none());
+        assert!(backend != Copilot || last.tool("grep").is_some() == is_executor, "as {role}");
         repair = Conversation::continuing(run.outcome.conversation.unwrap(), run.outcome.usage);
     }
     assert_eq!(machine.read(&settings_file), settings);
