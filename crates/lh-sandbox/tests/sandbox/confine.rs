@@ -163,17 +163,19 @@ async fn only_the_user_can_make_a_read_only_name() {
             let sandbox = site.sandbox();
             let first = run(&sandbox, agent(plant)).await.ok();
             // That of another run, which outlasts the first.
-            let second = run(&site.sandbox(), agent("true")).await.ok();
+            let other = site.sandbox();
+            let second = run(&other, agent("true")).await.ok();
             site.arrange("cd ~/.agent; echo mine > mine; mkdir -p skills/a; echo skill > skills/a/text");
             assert_eq!(first.stdout, "");
-            drop(first);
-            assert_eq!(run(&sandbox, working(plant).within(&second.view)).await.ok().stdout, "");
-            drop(second);
+            drop((first, sandbox));
+            assert_eq!(run(&other, working(plant).within(&second.view)).await.ok().stdout, "");
+            run(&other, agent(plant)).await.ok();
+            drop((second, other));
 
             let listed = || site.arrange("cd ~/.agent; find . -mindepth 1 -printf '%P:%y\\n' | sort | xargs");
             let expected = "draft:f linked:l mine:f skills/a/text:f skills/a:d skills:d state:f\n";
             assert_eq!(listed(), expected);
-            run(&sandbox, agent(plant)).await.ok();
+            run(&site.sandbox(), agent(plant)).await.ok();
             assert_eq!(listed(), expected);
             assert_eq!(site.arrange("cd ~/.agent; cat mine linked skills/a/text state"), "mine\ndot\nskill\nkept\n");
         }

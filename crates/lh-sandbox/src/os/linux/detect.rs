@@ -62,7 +62,7 @@ impl Trial<'_> {
         let user = (!geteuid().is_root()).then(|| UserNamespace::new().map(Arc::new)).transpose();
         let tried = user.and_then(|user| {
             let ssh = user.as_ref().and_then(|_| Ssh::new(settings, self.scratch)).map(Arc::new);
-            let abilities = Abilities { user, ssh, overlay: None, offline: true };
+            let abilities = Abilities { user, ssh, overlay: None, offline: true, reserved: Arc::default() };
             self.enter(Mechanism::Namespaces(abilities.clone()), Access::working())?;
             Ok(abilities)
         });

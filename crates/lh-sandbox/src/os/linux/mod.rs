@@ -26,7 +26,7 @@ use self::mounts::Mounts;
 use self::namespaces::{Namespaces, UserNamespace};
 pub(crate) use self::output::Output;
 use self::overlay::{Attributes, Overlay};
-use self::reserved::Reservation;
+use self::reserved::Reservations;
 use self::rules::Rules;
 use self::ssh::Ssh;
 use crate::Error;
@@ -50,6 +50,7 @@ pub(crate) struct Abilities {
     ssh: Option<Arc<Ssh>>,
     overlay: Option<Attributes>,
     offline: bool,
+    reserved: Arc<Reservations>,
 }
 
 impl Mechanism {
@@ -59,7 +60,7 @@ impl Mechanism {
         (enclosure.frozen, enclosure.scratch) = (frozen, Some(Arc::clone(scratch)));
         match self {
             Self::Namespaces(abilities) => {
-                enclosure = Enclosure { frozen, ..abilities.build(places, rights, scratch)? };
+                (enclosure.namespaces, enclosure.overlay) = abilities.build(places, rights, scratch)?;
                 enclosure.ssh =
                     abilities.ssh.as_ref().filter(|_| enclosure.namespaces.is_some()).map(|ssh| ssh.programs());
                 enclosure.confined = confined;
@@ -75,13 +76,18 @@ impl Mechanism {
 }
 
 impl Abilities {
-    fn build(&self, places: &Places, rights: &Rights, scratch: &Arc<Scratch>) -> Result<Enclosure, Error> {
+    fn build(
+        &self,
+        places: &Places,
+        rights: &Rights,
+        scratch: &Arc<Scratch>,
+    ) -> Result<(Option<Namespaces>, Option<Overlay>), Error> {
         let (root, access) = (places.root.as_path(), &rights.access);
         let attributes = self.overlay.filter(|_| access.frozen);
         let offline = self.offline && rights.offline;
         // In any namespace an ordinary user would lose sudo, and root's mounts would go unseen.
         if !access.confined && attributes.is_none() && !offline && !rights.is_shut_out && places.redirects.is_empty() {
-            return Ok(Enclosure::default());
+            return Ok((None, None));
         }
 
         let warm = rights.warm.as_ref().map(|output| &*output.0);
@@ -91,7 +97,7 @@ impl Abilities {
             let cause = io::Error::other("it was moved, or replaced by a link");
             return Err(Error::io(format_args!("freeze the workspace {root:?}"), cause));
         }
-        let _reserved = reserved::reserve(&mut policy, root)?;
+        self.reserved.make(&mut policy, root)?;
         let folder = layers.as_ref().map(|(layers, _)| layers.path().as_std_path());
         let mut mounts = Mounts::new(&policy, root, folder.zip(attributes));
         rights.mount.iter().for_each(|checkout| mounts.swap(&policy, root, checkout));
@@ -116,7 +122,7 @@ impl Abilities {
             lower: root.to_owned(),
             attributes,
         });
-        Ok(Enclosure { namespaces: Some(namespaces), overlay, _reserved, ..Enclosure::default() })
+        Ok((Some(namespaces), overlay))
     }
 }
 
@@ -126,7 +132,6 @@ pub(crate) struct Enclosure {
     namespaces: Option<Namespaces>,
     overlay: Option<Overlay>,
     rules: Option<Rules>,
-    _reserved: Vec<Reservation>,
     /// The folder that holds the wrapper of ssh.
     ssh: Option<PathBuf>,
     confined: bool,

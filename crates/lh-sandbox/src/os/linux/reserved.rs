@@ -2,8 +2,8 @@
 //!
 //! The name becomes a link into a folder beside it, which launches may not write. A link that leads nowhere reads as a
 //! missing file, where an empty one could be invalid or outrank another. What the user writes through it arrives in
-//! that folder, and takes the link's place once no launch of any harness needs it. Links that a crash leaves go on
-//! working so, until the next launch ends.
+//! that folder, and takes the link's place once no sandbox of any harness needs it. Links that a crash leaves go on
+//! working so, until the next one ends.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -12,47 +12,59 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::Error;
 use crate::policy::{Policy, RESERVED, Shape};
 
+/// The shares of one sandbox, by their folders.
+#[derive(Debug, Default)]
+pub(super) struct Reservations(Mutex<BTreeMap<PathBuf, Reservation>>);
+
 /// A share in the links of one folder.
 #[derive(Debug)]
-pub(super) struct Reservation {
+struct Reservation {
     /// The folder into which they lead.
     path: PathBuf,
     /// That folder, with a shared lock.
     lock: File,
 }
 
-/// Makes the policy's names exist, and adds to them the folders into which they lead.
-pub(super) fn reserve(policy: &mut Policy, root: &Path) -> Result<Vec<Reservation>, Error> {
-    let mut held = BTreeMap::new();
-    // In the workspace, a link would pass for the executor's work, and a new file shows in the diff anyway.
-    for (path, shape) in policy.names.iter().filter(|(path, _)| !path.starts_with(root)) {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { continue };
-        let mut link = || {
-            if !held.contains_key(folder) {
-                held.insert(folder, Reservation::new(folder.join(RESERVED))?);
+impl Reservations {
+    /// Makes the policy's names exist, and adds to them the folders into which they lead.
+    pub(super) fn make(&self, policy: &mut Policy, root: &Path) -> Result<(), Error> {
+        // Shares are taken anew, since the user may have removed a folder.
+        let mut held = BTreeMap::new();
+        // In the workspace, a link would pass for the executor's work, and a new file shows in the diff anyway.
+        for (path, shape) in policy.names.iter().filter(|(path, _)| !path.starts_with(root)) {
+            let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { continue };
+            let mut link = || {
+                if !held.contains_key(folder) {
+                    held.insert(folder, Reservation::new(folder.join(RESERVED))?);
+                }
+                let target = Path::new(RESERVED).join(name);
+                symlink(&target, path)?;
+                if *shape == Shape::Folder { fs::create_dir(folder.join(target)) } else { Ok(()) }
+            };
+            use io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+            match link() {
+                // The name is there, or the launch cannot make it either, or the file system has no links.
+                Err(cause)
+                    if !matches!(cause.kind(), AlreadyExists | PermissionDenied | ReadOnlyFilesystem | Unsupported) =>
+                {
+                    return Err(Error::io(format_args!("shield {path:?}"), cause).with_hint(format!(
+                        "check that the disk has room, and that {RESERVED} beside it is a folder"
+                    )));
+                }
+                _ => {}
             }
-            let target = Path::new(RESERVED).join(name);
-            symlink(&target, path)?;
-            if *shape == Shape::Folder { fs::create_dir(folder.join(target)) } else { Ok(()) }
-        };
-        use io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem, Unsupported};
-        match link() {
-            // The name is there, or the launch cannot make it either, or the file system has no links.
-            Err(cause)
-                if !matches!(cause.kind(), AlreadyExists | PermissionDenied | ReadOnlyFilesystem | Unsupported) =>
-            {
-                return Err(Error::io(format_args!("shield {path:?}"), cause)
-                    .with_hint(format!("check that the disk has room, and that {RESERVED} beside it is a folder")));
-            }
-            _ => {}
         }
+        for reservation in Vec::from_iter(held.into_values()) {
+            policy.names.insert(reservation.path.clone(), Shape::Folder);
+            self.0.lock().insert(reservation.path.clone(), reservation);
+        }
+        Ok(())
     }
-    let held = Vec::from_iter(held.into_values());
-    policy.names.extend(held.iter().map(|reservation| (reservation.path.clone(), Shape::Folder)));
-    Ok(held)
 }
 
 impl Reservation {
