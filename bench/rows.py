@@ -25,6 +25,8 @@ MB = 1_000_000
 FILES_IN_A_FOLDER = 100
 PACED_STEPS = 12
 
+Reading = Callable[[stand_in.Overhead], float]
+
 
 @dataclass(frozen=True)
 class Size:
@@ -164,25 +166,18 @@ class Benchmark:
 
     def short_run(self) -> None:
         work = Work(self.size.short_run)
-        pairs = [self._both(work) for _ in range(self.size.samples)]
-
-        def medians(read: Callable[[stand_in.Overhead], float]) -> tuple[float | None, float]:
-            python = [read(python) for python, _ in pairs if python]
-            return median(python) if python else None, median(read(ours) for _, ours in pairs)
-
-        label = f"empty workspace, {work.steps} rounds"
+        medians, label = self._sampled(work), f"empty workspace, {work.steps} rounds"
         self._add(Figure(f"Harness time a round, {label}", "seconds", *medians(lambda o: o.seconds_a_round), 0.20))
         self._add(Figure(f"Memory, {label}", "bytes", *medians(lambda o: o.memory_bytes), limit=20 * MB))
         self._add(Figure(f"CPU time a round, {label}", "seconds", *medians(lambda o: o.cpu_seconds_a_round)))
 
     def rounds_on_files(self) -> None:
-        python, ours = self._both(Work(self.size.rounds_on_files), self._tree)
+        medians = self._sampled(Work(self.size.rounds_on_files), self._tree)
         label = f"{self.size.files:,} files of 1 KB"
-        whole = python.seconds_a_round if python else None
-        self._add(Figure(f"Harness time a round, {label}", "seconds", whole, ours.seconds_a_round, ratio=0.07))
-        inner = fmean(python.rounds) if python else None
-        self._add(Figure(f"Harness time a round, {label}, less start and end", "seconds", inner, fmean(ours.rounds)))
-        self._add(Figure(f"Memory, {label}", "bytes", python.memory_bytes if python else None, ours.memory_bytes))
+        self._add(Figure(f"Harness time a round, {label}", "seconds", *medians(lambda o: o.seconds_a_round), 0.07))
+        inner = medians(lambda o: fmean(o.rounds))
+        self._add(Figure(f"Harness time a round, {label}, less start and end", "seconds", *inner))
+        self._add(Figure(f"Memory, {label}", "bytes", *medians(lambda o: o.memory_bytes)))
 
     def realistic_project(self) -> None:
         root, share = self.scratch / "project", self.size.project
@@ -293,6 +288,16 @@ class Benchmark:
             return overhead
 
         return once("python") if self.timed_python else None, once("ours")
+
+    def _sampled(self, work: Work, workspace: Path | None = None) -> Callable[[Reading], tuple[float | None, float]]:
+        """Runs both tools in turn, and gives the way to the medians of a reading."""
+        pairs = [self._both(work, workspace) for _ in range(self.size.samples)]
+
+        def medians(read: Reading) -> tuple[float | None, float]:
+            python = [read(python) for python, _ in pairs if python]
+            return median(python) if python else None, median(read(ours) for _, ours in pairs)
+
+        return medians
 
     def _paced(self, tool: Tool, shape: Shape, steps: int, workspace: Path | None = None) -> Run:
         work = Work(steps, whole_contract=True, own_checks=True, planner="queue" if tool == "ours" else "each")
