@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Records what this version stores, as the fixtures of format N that every later version must open and resume.
 #
-#   scripts/record-format.sh N
+#   scripts/record-format.sh N      for a new format
+#   scripts/record-format.sh N.M    for additions to one
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/lib/fail.sh

@@ -22,6 +22,7 @@ fn start(rig: &Rig, args: &[&str]) -> Running {
     rig.write("data/blob", BINARY);
     rig.write(".gitignore", "*.log\n");
     rig.write("kept.log", "ignored");
+    rig.write("long.log", "ignored\n".repeat(4000));
     fs::create_dir(rig.workspace.join("empty")).unwrap();
     symlink("data/blob", rig.workspace.join("link")).unwrap();
     rig.start(&[args, &RUNS, &["--agent-command", "agent"]].concat())

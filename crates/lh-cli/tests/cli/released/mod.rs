@@ -1,6 +1,6 @@
 //! Runs and checkpoints that a release stored, which every later version must open and resume.
 //!
-//! Each case is tried on a run that this version makes, and on `format-N/CASE.tar` of every format.
+//! Each case is tried on a run that this version makes, and on `format-N/CASE.tar` or `.tar.gz` of every format.
 //! `scripts/record-format.sh` records those of a new format. The files of an older one never change.
 
 mod making;
@@ -19,13 +19,15 @@ use crate::rig::{Ended, Rig, done, plan, quoted};
 fn for_each_format(case: &str, make: fn(&Rig), examine: fn(&Rig)) {
     let (maker, name) = (rig(), format!("{case}.tar"));
     make(&maker);
-    let fresh = std::env::var_os("LH_HARNESS_RECORD").map_or(maker.root.clone(), Into::into).join(&name);
+    let packed = |folder: &Path| folder.join(format!("{name}.gz"));
+    let fresh = std::env::var_os("LH_HARNESS_RECORD").map_or(maker.root.join(&name), |it| packed(it.as_ref()));
     // The link to the runs is made again, and would lead to the maker's.
-    tar(&maker, &["--exclude", ".lh-harness/runs", "-cf"], &fresh, &["runs", "workspace"]);
+    tar(&maker, &["--exclude", ".lh-harness/runs", "-acf"], &fresh, &["runs", "workspace"]);
 
     let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/released")).unwrap();
     let formats = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
-    let archives = Vec::from_iter(formats.map(|format| format.join(&name)).chain([fresh]));
+    let stored = formats.map(|format| Some(packed(&format)).filter(|it| it.exists()).unwrap_or(format.join(&name)));
+    let archives = Vec::from_iter(stored.chain([fresh]));
     assert!(archives.len() > 1, "no format has been recorded");
     for archive in archives {
         let rig = rig();
@@ -70,8 +72,13 @@ fn standing(rig: &Rig) -> Value {
 
 /// Rolls back to the start, which must bring back every kind of file that `making` laid out.
 fn assert_start_is_restored(rig: &Rig) {
+    let path = |name: &str| rig.workspace.join(name);
+    // The first release kept no ignored files.
+    let ignored = if rig.has("long.log") { &["kept.log", "long.log"][..] } else { &[] };
+    let contents = Vec::from_iter(ignored.iter().map(|name| rig.read(name)));
+    ignored.iter().for_each(|name| fs::remove_file(path(name)).unwrap());
     lh(rig, &["rollback", "--round", "0"]).exits(0);
-    let path = |name| rig.workspace.join(name);
+    assert_eq!(Vec::from_iter(ignored.iter().map(|name| rig.read(name))), contents);
     let mode = |name| path(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((rig.read("notes.txt"), fs::read(path("data/blob")).unwrap()), ("one\r\n".into(), BINARY.into()));
     assert_eq!((mode("tool"), mode("private")), (0o755, 0o600));
