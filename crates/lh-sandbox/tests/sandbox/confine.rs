@@ -155,8 +155,8 @@ async fn only_the_user_can_make_a_read_only_name() {
     as_each_user(async |ground| {
         for site in [ground.site(Level::Full), Site::within("/tmp")] {
             site.arrange("mkdir ~/.agent ~/dots; echo dot > ~/dots/linked; ln -s ../dots/linked ~/.agent/linked");
-            let names = ["new", "mine", "linked", "hooks/", "skills/"].map(|name| format!("~/.agent/{name}"));
-            let agent = |script| names.iter().fold(working(script).writable_folder("~/.agent"), Launch::read_only);
+            let names = ["new", "mine", "gone", "linked", "hooks/", "skills/"].map(|name| format!("~/.agent/{name}"));
+            let agent = |script: &str| names.iter().fold(working(script).writable_folder("~/.agent"), Launch::read_only);
             let plant = r#"cd ~/.agent; set +e; test -e new && echo "it seems to exist"
                 rm -rf new linked hooks .lh-*; mv ~/.agent ~/moved; mkdir -p hooks; echo x | tee new linked hooks/x skills/x >&2
                 for name in new mine linked; do echo x > draft; mv -f draft $name; done; echo kept > state"#;
@@ -169,7 +169,9 @@ async fn only_the_user_can_make_a_read_only_name() {
             assert_eq!(first.stdout, "");
             drop((first, sandbox));
             assert_eq!(run(&other, working(plant).within(&second.view)).await.ok().stdout, "");
-            run(&other, agent(plant)).await.ok();
+            site.arrange("cd ~/.agent; echo regretted > gone; rm gone");
+            assert_eq!(run(&other, agent(&format!("{plant}; cat gone; true"))).await.ok().stdout, "");
+            site.arrange("rm ~/.agent/.lh-*/gone.removed-*");
             drop((second, other));
 
             let listed = || site.arrange("cd ~/.agent; find . -mindepth 1 -printf '%P:%y\\n' | sort | xargs");

@@ -189,12 +189,9 @@ async fn plays_every_role(backend: Backend) {
         repair = Conversation::continuing(run.outcome.conversation.unwrap(), run.outcome.usage);
     }
     assert_eq!(machine.read(&settings_file), settings);
-    let state = machine.path(format!("home/.{backend}")).read_dir_utf8().unwrap().flatten();
-    let names = Vec::from_iter(state.map(|entry| entry.file_name().to_owned()));
-    assert!(
-        !names.iter().any(|name| ["GEMINI.md", "QWEN.md", "copilot-instructions.md"].contains(&&**name)),
-        "{names:?}"
-    );
+    for name in ["GEMINI.md", "QWEN.md", "copilot-instructions.md"] {
+        assert!(!machine.path(format!("home/.{backend}/{name}")).exists(), "{name}");
+    }
 
     let (run, requests) = play(Role::CliExecutor, "Repair.", repair).await;
     assert_eq!(run.story(), ["say Mended."]);

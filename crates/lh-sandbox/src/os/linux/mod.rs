@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use lh_core::workspace::WorkPath;
 
@@ -57,7 +57,7 @@ impl Mechanism {
     pub(crate) fn enclose(&self, places: &Places, rights: &Rights, scratch: &Arc<Scratch>) -> Result<Enclosure, Error> {
         let (confined, frozen) = (rights.access.confined, rights.access.frozen);
         let mut enclosure = Enclosure::default();
-        (enclosure.frozen, enclosure.scratch) = (frozen, Some(Arc::clone(scratch)));
+        (enclosure.frozen, enclosure.scratch) = (frozen, Arc::downgrade(scratch));
         match self {
             Self::Namespaces(abilities) => {
                 (enclosure.namespaces, enclosure.overlay) = abilities.build(places, rights, scratch)?;
@@ -136,14 +136,14 @@ pub(crate) struct Enclosure {
     ssh: Option<PathBuf>,
     confined: bool,
     frozen: bool,
-    scratch: Option<Arc<Scratch>>,
+    scratch: Weak<Scratch>,
 }
 
 impl Drop for Enclosure {
     /// Whoever closes the last descriptor of a mount waits for the kernel to take it down.
     fn drop(&mut self) {
         let (merged, _layers) = self.overlay.take().map(|overlay| (overlay.merged, overlay.layers)).unzip();
-        if let Some((namespaces, scratch)) = self.namespaces.take().zip(self.scratch.as_ref()) {
+        if let Some((namespaces, scratch)) = self.namespaces.take().zip(self.scratch.upgrade()) {
             scratch.in_background(move || drop((namespaces, merged)));
         }
     }

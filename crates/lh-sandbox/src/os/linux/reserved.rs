@@ -1,16 +1,17 @@
 //! Giving a read-only name that does not exist something to be mounted on.
 //!
-//! The name becomes a link into a folder beside it, which launches may not write. A link that leads nowhere reads as a
-//! missing file, where an empty one could be invalid or outrank another. What the user writes through it arrives in
-//! that folder, and takes the link's place once no sandbox of any harness needs it. Links that a crash leaves go on
-//! working so, until the next one ends.
+//! A folder is made, and noted by one of its name in [`RESERVED`] beside it, which launches may not write. A file
+//! becomes a link into that. A link that leads nowhere reads as a missing file, where an empty one could be invalid or
+//! outrank another. Once no sandbox of any harness needs them, what the user wrote through a link takes its place, and
+//! all that is empty goes. What a crash leaves goes on working so, until the next sandbox ends.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -34,20 +35,16 @@ impl Reservations {
     /// Makes the policy's names exist, and adds to them the folders into which they lead.
     pub(super) fn make(&self, policy: &mut Policy, root: &Path) -> Result<(), Error> {
         // Shares are taken anew, since the user may have removed a folder.
-        let mut held = BTreeMap::new();
-        // In the workspace, a link would pass for the executor's work, and a new file shows in the diff anyway.
+        let mut held = BTreeMap::<_, Reservation>::new();
+        // In the workspace, a link would pass for the executor's work.
         for (path, shape) in policy.names.iter().filter(|(path, _)| !path.starts_with(root)) {
             let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { continue };
-            let mut link = || {
-                if !held.contains_key(folder) {
-                    held.insert(folder, Reservation::new(folder.join(RESERVED))?);
-                }
-                let target = Path::new(RESERVED).join(name);
-                symlink(&target, path)?;
-                if *shape == Shape::Folder { fs::create_dir(folder.join(target)) } else { Ok(()) }
+            let mut make = || match held.entry(folder) {
+                Entry::Vacant(share) => share.insert(Reservation::new(folder.join(RESERVED))?).make(name, *shape),
+                Entry::Occupied(share) => share.get().make(name, *shape),
             };
             use io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem, Unsupported};
-            match link() {
+            match make() {
                 // The name is there, or the launch cannot make it either, or the file system has no links.
                 Err(cause)
                     if !matches!(cause.kind(), AlreadyExists | PermissionDenied | ReadOnlyFilesystem | Unsupported) =>
@@ -86,15 +83,29 @@ impl Reservation {
         Err(io::ErrorKind::ResourceBusy.into())
     }
 
-    fn remove_links(&self) {
+    fn make(&self, name: &OsStr, shape: Shape) -> io::Result<()> {
+        let (path, inner) = (self.path.with_file_name(name), self.path.join(name));
+        if shape == Shape::Folder {
+            return fs::create_dir(path).and_then(|()| fs::create_dir(inner));
+        }
+        symlink(Path::new(RESERVED).join(name), path)?;
+        // The user wrote this and then removed its link, so it must not come back.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        fs::rename(&inner, inner.with_added_extension(format!("removed-{now}"))).or(Ok(()))
+    }
+
+    fn remove_names(&self) {
         for entry in self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
-            let (link, target) = (entry.path(), self.path.join(entry.file_name()));
-            let is_ours = link.read_link().is_ok_and(|to| to == Path::new(RESERVED).join(entry.file_name()));
-            if is_ours && fs::remove_file(&link).is_ok() && fs::remove_dir(&target).is_err() {
-                let _ = fs::rename(target, link);
+            let (path, inner) = (entry.path(), self.path.join(entry.file_name()));
+            if fs::remove_dir(&inner).is_ok() {
+                let _ = fs::remove_dir(path);
+            } else if path.read_link().is_ok_and(|to| to == Path::new(RESERVED).join(entry.file_name())) {
+                let _ = fs::remove_file(&path);
+                // Unlike a rename, this replaces nothing that the user has just made.
+                let _ = fs::hard_link(&inner, path).and_then(|()| fs::remove_file(inner));
             }
         }
-        // The user may have replaced a link. Only what is empty goes.
+        // The user may have removed a name. Only what is empty goes.
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let _ = fs::remove_dir(entry.path());
         }
@@ -106,7 +117,7 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         // Removing a link would also lift the mounts that other launches have on it.
         if self.lock.unlock().is_ok() && self.lock.try_lock().is_ok() && is_at(&self.lock, &self.path) {
-            self.remove_links();
+            self.remove_names();
         }
         // A child that is just starting may have the descriptor too.
         let _ = self.lock.unlock();
