@@ -117,6 +117,10 @@ impl Known {
             let settings = self.settings.iter().filter(|_| index == 0).map(|name| folder.join(name));
             launch = settings.fold(launch.writable_folder(&folder), Launch::read_only);
         }
+        if self.dialect == Dialect::Copilot && !role.is_executor() {
+            // Its search tools would look in the empty folder where it starts, and find nothing.
+            launch = launch.arg("--excluded-tools=skill,task,grep,rg,glob,semantic_code_search");
+        }
         if self.dialect != Dialect::OpenCode {
             return launch;
         }

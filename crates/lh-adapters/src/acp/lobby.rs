@@ -65,7 +65,9 @@ impl Lobby {
 
     /// Has `server` start in the project all the same, which the protocol has no field for.
     pub(super) fn lead_back(&self, server: &mut McpServer, sandbox: &Sandbox) {
-        if let McpTransport::Stdio { command, args, .. } = &mut server.transport {
+        if let McpTransport::Stdio { command, args, .. } = &mut server.transport
+            && cfg!(unix)
+        {
             let program = std::mem::replace(command, posix::shell(sandbox, &["sh"]).to_string_lossy().into_owned());
             let start = ["-c", r#"cd "$0" && exec "$@""#, sandbox.workdir().as_str(), &program];
             *args = start.into_iter().map(str::to_owned).chain(args.drain(..)).collect();

@@ -7,7 +7,7 @@ use lh_core::agent::Episode;
 use lh_sandbox::{Launch, Sandbox};
 use serde_json::{Map, Value, json};
 
-use super::known::{self, Known};
+use super::known::{self, Dialect, Known};
 use crate::{Diagnosis, Error, McpServer, McpTransport, Options, cli, saved_text};
 
 /// Stands for the episode's private folder in an argument or a variable.
@@ -149,12 +149,7 @@ pub(crate) const COPILOT: Preset = Preset {
     every_role: Start { args: &["--acp", "--no-auto-update", "--no-ask-user"], ..NOTHING },
     // Exactly `true` also trusts the workspace.
     executor: Start { env: &[("COPILOT_ALLOW_ALL", "true")], ..NOTHING },
-    other_roles: Start {
-        // Its search tools would look in the empty folder where it starts, and find nothing.
-        args: &["--excluded-tools=skill,task,grep,rg,glob,semantic_code_search", "--disable-builtin-mcps"],
-        env: &[("COPILOT_ALLOW_ALL", "false")],
-        files: &[],
-    },
+    other_roles: Start { args: &["--disable-builtin-mcps"], env: &[("COPILOT_ALLOW_ALL", "false")], files: &[] },
     distrust_stops_mcp: false,
     model_variable: None,
     mcp_option: Some("--additional-mcp-config=@"),
@@ -199,6 +194,12 @@ impl Preset {
         diagnosis.login = self.logins.iter().find_map(|login| self.seen(login, sandbox));
         if diagnosis.login.is_none() {
             diagnosis.warn(format!("no login or key for `{}` can be seen", self.program), self.login_hint);
+        }
+        if self.known.always_obeys_its_folder() && (cfg!(windows) || self.known.dialect == Dialect::Cursor) {
+            diagnosis.warn(
+                "as manager or auditor it starts outside the workspace, and only its prompt leads its commands there",
+                "give your own --check, or those roles another backend with --manager-agent and --auditor-agent",
+            );
         }
         if self.distrust_stops_mcp && !options.mcp_servers.is_empty() {
             diagnosis.warn("it starts MCP servers only as executor", "if an auditor needs them, use --auditor-agent");
