@@ -56,7 +56,8 @@ pub(super) fn tools() -> Vec<Value> {
         start[&key.name] = match key.shape {
             Shape::Switch => json!({"type": "boolean"}),
             Shape::Many => json!({"type": "array", "items": {"type": "string"}}),
-            Shape::One if matches!(key.placeholder, "N" | "USD") => json!({"type": "number"}),
+            Shape::One if key.name == "target" || key.placeholder == "USD" => json!({"type": "number"}),
+            Shape::One if key.placeholder == "N" => json!({"type": "integer"}),
             Shape::One => json!({"type": "string"}),
         };
         start[&key.name]["description"] = json!(key.help);

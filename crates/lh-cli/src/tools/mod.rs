@@ -105,7 +105,7 @@ impl Tools {
         // Also with no gate open, since one may open before the run reads this.
         if text.as_deref().is_some_and(is_agreement) && !matches!(state.gate(), Some(Gate::Question { .. })) {
             return Err(Error::refused("these words could count as an approval, which only the user can give")
-                .with_hint("show the user what `status` says, or say what should change"));
+                .with_hint("show the user what `status` says, say what should change, or resume with no text"));
         }
         if holder.is_none() {
             let stays = match (state.end(), &text) {

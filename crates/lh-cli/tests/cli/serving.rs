@@ -71,7 +71,7 @@ fn it_adds_to_the_users_settings_and_loosens_none() {
     configure(&rig, "check = ['test -f R1']\nmax_cost = 5\nmax_time = '2h'\nworktree = true\n");
     for (more, fault) in [
         (json!({"max_cost": 6}), "limited `max_cost`"),
-        (json!({"max_cost": "none"}), "limited `max_cost`"),
+        (json!({"max_cost": "none"}), "not an amount of dollars"),
         (json!({"max_time": ["1h", "3h"]}), "limited `max_time`"),
         (json!({"sandbox": "off"}), "cannot be set from here"),
         (json!({"check": ["echo 'open"]}), "cannot parse"),
@@ -117,6 +117,18 @@ fn it_leaves_the_users_score_alone() {
     configure(&rig, "minimize = 'echo 200'\ntarget = 100\n");
     call(&rig, "start", json!({"task": "Be fast.", "minimize": "echo 1"}), Err("the user has set"));
     call(&rig, "start", json!({"task": "Be fast.", "target": 300}), Err("the user has set"));
+}
+
+#[test]
+fn the_skill_goes_even_when_its_agent_has_gone() {
+    let (rig, skill) = (Rig::new(), ".claude/skills/lh-harness/SKILL.md");
+    rig.install("claude", "true");
+    rig.lh(&["skill", "install"]).exits(0);
+    assert!(rig.home.join(skill).exists());
+    std::fs::remove_file(rig.root.join("bin/claude")).unwrap();
+    rig.lh(&["skill", "install", "--agent", "claude_code"]).exits(2).says("is not installed");
+    rig.lh(&["skill", "uninstall"]).exits(0).says("Removed");
+    assert!(!rig.home.join(skill).exists());
 }
 
 #[test]

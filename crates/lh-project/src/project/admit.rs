@@ -11,7 +11,8 @@ impl Project {
     /// Refuses a run that only the user may start: one that could not be undone, or whose `given` settings would raise
     /// their budgets or replace their score. Those are keys of a config, each with the texts that its flag would take.
     pub fn admit(&self, given: &BTreeMap<String, Vec<String>>) -> Result<()> {
-        let config = self.config()?;
+        let mut config = self.config()?;
+        config.place_protection(&config.place.root(&self.host)?)?;
         // A client may start its servers in the home folder, or in the root.
         if let Some(limitation) = session::check_files(&self.host, &config)?.limitation() {
             return Err(Error::refused(format!("a run here could not be undone: {limitation}"))
@@ -32,8 +33,10 @@ fn keep_to_budgets(given: &BTreeMap<String, Vec<String>>, usual: &[Setting]) -> 
             _ => units::count(text).map(|count| count as f64),
         };
         let Ok(most) = amount(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)) else { continue };
-        let is_within = |text: &String| amount(text).is_ok_and(|wanted| wanted <= most);
-        if origin != "default" && !given.get(key).into_iter().flatten().all(is_within) {
+        let wanted = given.get(key).into_iter().flatten().map(|text| amount(text));
+        let wanted = wanted.collect::<std::result::Result<Vec<_>, _>>();
+        let wanted = wanted.map_err(|fault| Error::refused(fault).at(format_args!("`{key}`")))?;
+        if origin != "default" && wanted.iter().any(|wanted| *wanted > most) {
             return Err(Error::refused(format!("the user has limited `{key}` to {value}, in {origin}"))
                 .with_hint("leave it out, or give less"));
         }
