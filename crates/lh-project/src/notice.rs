@@ -75,6 +75,9 @@ pub enum Notice {
     /// These files hold a key, so a branch or a patch does not give them as they are.
     #[display("keys were kept out of what is shared, in {}", one_line(&lh_core::text::list(_0), 600))]
     KeysWithheld(Vec<lh_core::workspace::WorkPath>),
+    /// These new files copy private ones, so a diff, a branch or a patch lacks them.
+    #[display("copies of ignored files are left out of diffs, patches and branches: {}", one_line(&lh_core::text::list(_0), 600))]
+    CopiesWithheld(Vec<lh_core::workspace::WorkPath>),
     /// A diff or a patch lacks the work of an executor that has not ended.
     #[display("the latest executor has not ended, so its changes are left out")]
     WorkUnsaved,
@@ -111,6 +114,7 @@ impl Notice {
             | Self::CostUnknown(_)
             | Self::ProtectionGap(_)
             | Self::KeysWithheld(_)
+            | Self::CopiesWithheld(_)
             | Self::WorkUnsaved
             | Self::PresentFiles
             | Self::WorkUnreadable(_)
@@ -140,11 +144,19 @@ impl Notice {
             Self::KeysWithheld(_) => "Each key became [secret], or its file was left out. \
                 The workspace still has it: read it from a variable there instead."
                 .into(),
+            Self::CopiesWithheld(_) => "The checks ran with them, and git does not ignore them. \
+                Commit those that may be shared yourself, and ignore the others."
+                .into(),
             Self::ConfigChanged(_) => "Agents could write there at this isolation level. \
                 If the edit is not yours, read it before the next run."
                 .into(),
             _ => return None,
         })
+    }
+
+    /// Names the new files of `run` that are kept out of all that is shared, if it has any.
+    pub(crate) fn of_copies(run: &lh_store::Run) -> Option<Self> {
+        Some(run.private_copies()).filter(|files| !files.is_empty()).map(Self::CopiesWithheld)
     }
 
     /// The warnings among `notices`, each with its cure on a line of its own, for a reader who has no console.

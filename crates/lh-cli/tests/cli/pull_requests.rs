@@ -77,6 +77,20 @@ fn the_commit_has_the_runs_work_alone_and_nothing_of_the_users_moves() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_copy_of_an_ignored_file_stays_out_and_is_named() {
+    let rig = repository();
+    rig.write(".git/info/exclude", "customers.csv\n");
+    rig.write("customers.csv", String::from_iter((0..100).map(|n| format!("customer {n},street {n}\n"))));
+    rig.script("executor", ["touch R1; cat customers.csv > fixture.csv"]);
+    let warning = "left out of diffs, patches and branches: fixture.csv";
+    rig.run(&[]).exits(0).says(warning);
+    pr(&rig, &[]).exits(0).says(warning);
+    assert_eq!(changed(&rig, "main", "work"), "R1");
+    assert!(!rig.lh(&["export", "--format", "patch"]).says(warning).stdout.contains("customer"));
+}
+
+#[test]
+#[ignore = "needs git"]
 fn changes_that_cannot_be_parted_from_the_users_are_refused_until_they_are_asked_for() {
     for (file, work, named) in [
         ("code", "echo more >> code", "code"),

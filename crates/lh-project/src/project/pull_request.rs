@@ -40,6 +40,7 @@ impl ProjectRun {
         if !proposed.withheld.is_empty() {
             self.project.supervisor.notice(&Notice::KeysWithheld(proposed.withheld.clone()));
         }
+        Notice::of_copies(run).inspect(|notice| self.project.supervisor.notice(notice));
         Ok(proposed)
     }
 }

@@ -160,6 +160,7 @@ impl ProjectRun {
                 if !withheld.is_empty() {
                     self.project.supervisor.notice(&Notice::KeysWithheld(withheld));
                 }
+                Notice::of_copies(run).inspect(|notice| self.project.supervisor.notice(notice));
                 return Ok(patch);
             }
         };

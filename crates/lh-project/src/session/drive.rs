@@ -145,7 +145,12 @@ impl Session<'_> {
             lanes.remove().await;
         }
         let found = ended.iter().flat_map(|state| whereabouts(config, publisher.as_deref(), state, command_line));
-        watch.finish(host).into_iter().chain(found).for_each(|notice| supervisor.notice(&notice));
+        watch
+            .finish(host)
+            .into_iter()
+            .chain(found)
+            .chain(Notice::of_copies(run))
+            .for_each(|notice| supervisor.notice(&notice));
         ended
     }
 }

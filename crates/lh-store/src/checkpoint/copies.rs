@@ -196,6 +196,13 @@ pub(super) fn listed(vault: &Vault) -> BTreeSet<WorkPath> {
     serde_json::from_slice(&std::fs::read(list(vault)).unwrap_or_default()).unwrap_or_default()
 }
 
+impl crate::Run {
+    /// The new files that no rule ignores, and that no diff, patch or branch has, since they copy private ones.
+    pub fn private_copies(&self) -> Vec<WorkPath> {
+        listed(&Vault::of(self.location().checkpoints_dir().as_ref(), self.id())).into_iter().collect()
+    }
+}
+
 fn list(vault: &Vault) -> PathBuf {
     vault.dir().join("copies.json")
 }

@@ -44,7 +44,8 @@ pub struct Proposed {
     pub tip: String,
     /// How many commits it gained.
     pub commits: usize,
-    /// Files that the run changed, and that are not in them: its task and plan, and what git ignores or cannot hold.
+    /// Files that the run changed, and that are not in them: its task and plan, copies of private files, and what git
+    /// ignores or cannot hold.
     pub left_out: Vec<WorkPath>,
     /// Files whose changes count as the user's, since no executor ran then. A background job may have made them.
     pub meanwhile: Vec<WorkPath>,
@@ -180,6 +181,7 @@ impl Proposal {
                 run.record_branch(&self.branch, &record)?;
             }
         }
+        work.left_out.extend(run.private_copies().iter().map(|path| path.as_bytes().to_vec()));
         let (left_out, withheld, url) = (paths(work.left_out), branch.withheld(), record.url.filter(|_| self.push));
         Ok(Proposed { tip: newest, commits: drafts.len(), left_out, meanwhile: paths(work.meanwhile), withheld, url })
     }
