@@ -159,7 +159,7 @@ impl Ports {
     pub(super) async fn changes(&self, from: Option<&SnapshotId>, to: &SnapshotId) -> Result<Vec<Change>, PortError> {
         let Some(from) = from.filter(|from| *from != to) else { return Ok(Vec::new()) };
         let mut changes = self.workspace.changes(from, to).await?;
-        let with_keys = BTreeSet::from_iter(self.workspace.new_keys(from, to, self.secrets.glance()).await?);
+        let with_keys = BTreeSet::from_iter(self.workspace.new_keys(from, to, self.secrets.refresh()).await?);
         for change in &mut changes {
             change.adds_key = with_keys.contains(&change.path);
             change.hunks.iter_mut().chain(&mut change.before).for_each(|text| self.secrets.scrub(text));

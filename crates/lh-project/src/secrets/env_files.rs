@@ -64,7 +64,9 @@ impl EnvFiles {
         let now = Instant::now();
         if self.paid_at <= now + ADVANCE {
             self.search();
-            self.paid_at = self.paid_at.max(now) + PAUSE_A_FOLDER * self.folders.len().min(MOST_FOLDERS) as u32;
+            let usual = PAUSE_A_FOLDER * self.folders.len().min(MOST_FOLDERS) as u32;
+            // On a slow file system, they take a tenth of the time.
+            self.paid_at = self.paid_at.max(now) + usual.max(10 * now.elapsed());
         }
         self.read()
     }

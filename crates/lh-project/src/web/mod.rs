@@ -25,20 +25,21 @@ struct Stored {
     host: Host,
     /// The journal is masked when it is written, but checkpoints hold files as they were.
     secrets: Secrets,
-    /// Open checkpoints cannot be collected, so they stay open only while they are in use.
-    history: Mutex<Weak<History>>,
+    /// Open checkpoints cannot be collected, so they stay open only while they are in use. With them goes the
+    /// journal's revision when they were opened.
+    history: Mutex<(Weak<History>, u64)>,
 }
 
 impl Stored {
     /// Opens the checkpoints and learns the present secrets, unless that was done for a use which still goes on.
     fn history(&self) -> Result<Arc<History>, Error> {
-        let mut held = self.history.lock();
-        if let Some(history) = held.upgrade() {
+        let (mut held, revision) = (self.history.lock(), self.revision()?);
+        if let Some(history) = held.0.upgrade().filter(|_| held.1 == revision) {
             return Ok(history);
         }
         let history = Arc::new(self.run.history().map_err(fault)?);
         self.secrets.refresh();
-        *held = Arc::downgrade(&history);
+        *held = (Arc::downgrade(&history), revision);
         Ok(history)
     }
 }
