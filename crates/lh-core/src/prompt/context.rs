@@ -322,7 +322,8 @@ pub(super) fn summary(state: &RunState, end: &End) -> Value {
         use Blocker::{BelowThreshold, Contract, Lapsed, Violation};
         matches!(blocker, Lapsed { .. } | Violation | Contract | BelowThreshold { .. })
     };
-    let red = state.deciding_checks().filter(|check| !crate::machine::holds(check));
+    let mut named = std::collections::BTreeSet::new();
+    let red = state.deciding_checks().filter(|it| !crate::machine::holds(it) && named.insert(it.check.to_string()));
     json!({
         "complete": *end == End::Complete,
         "end": worded(end),
