@@ -25,6 +25,9 @@ pub(crate) struct Args {
     /// Also remove runs that are not complete, and so could be resumed
     #[arg(long)]
     unfinished: bool,
+    /// Also remove runs that deleted ignored files or git history of yours, which only they can restore
+    #[arg(long)]
+    only_copies: bool,
     /// Only say what would go
     #[arg(long)]
     dry_run: bool,
@@ -33,7 +36,8 @@ pub(crate) struct Args {
 pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     let mut retention = Retention::default();
     (retention.keep, retention.older_than) = (args.keep, args.older_than);
-    (retention.unfinished, retention.dry_run) = (args.unfinished, args.dry_run);
+    (retention.unfinished, retention.only_copies) = (args.unfinished, args.only_copies);
+    retention.dry_run = args.dry_run;
     let collected = args.place.project(host).gc(retention)?;
 
     let (removed, freed) = if args.dry_run { ("Would remove", "free") } else { ("Removed", "freed") };
@@ -46,6 +50,9 @@ pub(crate) fn perform(args: &Args, host: &Host) -> Result<Exit> {
     }
     let all = words::count(collected.removed.len() + collected.kept.len(), "run");
     output::line(format!("{removed} {} of {all}, and {freed} {}.", collected.removed.len(), size(collected.bytes)))?;
+    if collected.kept.iter().any(|(_, why)| matches!(why, Kept::OnlyCopy(_))) {
+        output::note("`status RUN` shows what a run removed. If you do not need that, give --only-copies.");
+    }
     if collected.checkpoints_in_use {
         output::note("The checkpoints are in use, so those that no run needs stay until next time.");
     }

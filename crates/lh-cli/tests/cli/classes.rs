@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{Rig, done, plan, say};
+use crate::rig::{Rig, approve, done, plan, say};
 
 fn project() -> Rig {
     let rig = Rig::new();
@@ -172,6 +172,50 @@ fn verify_notices_that_kept_private_files_are_gone() {
     let records = rig.records().canonicalize().unwrap();
     std::fs::remove_dir_all(records.with_file_name(".checkpoints").join("kept")).unwrap();
     rig.lh(&["verify"]).says("kept private files are missing or altered");
+}
+
+#[test]
+fn gc_keeps_a_run_that_alone_can_restore_what_it_removed() {
+    let rig = project();
+    rig.script("auditor", [approve().replace(r#""integrity""#, r#""approved_changes":["finding-1"],"integrity""#)]);
+    rig.script("executor", ["touch R1; rm .env"]);
+    rig.run(&[]).exits(0);
+    let all = ["gc", "--keep", "0", "--older-than", "0", "--unfinished"];
+    rig.lh(&all).exits(0).prints("Kept r: only it can restore what it removed: .env").says("--only-copies");
+    rig.lh(&[&all[..], &["--only-copies", "--dry-run"]].concat()).prints("Would remove r\n");
+    rig.lh(&["rollback", "--round", "0"]).exits(0);
+    rig.lh(&all).prints("Removed r\n");
+    assert_eq!(rig.read(".env"), "COLOUR=heliotrope\n");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_removed_file_that_was_never_committed_is_named_with_its_latest_version() {
+    let rig = project();
+    rig.provide("git");
+    ["tracked", "inner/tracked"].iter().for_each(|name| rig.write(name, name));
+    for folder in ["inner", "."] {
+        for words in ["init -q", "add .", "commit -qm Start"] {
+            rig.git(&Vec::from_iter(["-C", folder].into_iter().chain(words.split(' '))));
+        }
+    }
+    ["notes", "draft"].iter().for_each(|name| rig.write(name, name));
+    rig.script("manager", [plan("R1"), blocked(), plan("R2"), done()]);
+    rig.script(
+        "executor",
+        ["touch R1; echo own > own", "touch R2; mv draft moved; rm notes own tracked inner/tracked"],
+    );
+    rig.run(&[]).exits(4);
+    rig.write("notes", "later notes");
+    rig.lh(&["resume"]).exits(0).says("--file notes");
+    assert!(!rig.prompts("auditor").concat().contains("finding-"));
+    let status = rig.lh(&["status"]).prints("changed 1 private file of yours").stdout;
+    let mut words = status.split_whitespace().skip_while(|word| *word != "--snapshot");
+    rig.lh(&["rollback", "--snapshot", words.nth(1).unwrap(), "--file", "notes"]).exits(0);
+    assert_eq!(rig.read("notes"), "later notes");
+
+    rig.lh(&["rollback", "--round", "1"]).exits(0);
+    assert!(rig.has("notes") && !rig.lh(&["status"]).stdout.contains("private file"));
 }
 
 #[test]

@@ -148,10 +148,16 @@ impl History {
         self.switched_at = work.switched.then_some(index).or(self.switched_at);
         let first = self.left_by(0).and_then(|mark| mark.snapshot.whole.clone());
         for path in &work.altered {
-            let Some(version) = self.written.get(path).or(first.as_ref()) else { continue };
+            // The user's edits to the work are in every later snapshot.
+            let edits_it = |(_, by): &(u32, ByUser)| matches!(by, ByUser::Edit(edit) if edit.paths.contains(path));
+            let start = work.start.snapshot.whole.as_ref().filter(|_| self.by_user.iter().any(edits_it));
+            let Some(version) = self.written.get(path).or(start).or(first.as_ref()).cloned() else { continue };
+            if self.saved(version.as_str()).is_none() {
+                self.save(&version);
+            }
             let versions = Arc::make_mut(&mut self.altered).entry(path.clone()).or_default();
-            if versions.last().is_none_or(|(_, last)| last != version) {
-                versions.push((index, version.clone()));
+            if versions.last().is_none_or(|(_, last)| *last != version) {
+                versions.push((index, version));
                 versions.drain(..versions.len().saturating_sub(VERSIONS_KEPT));
             }
         }

@@ -174,6 +174,16 @@ impl RunState {
         list
     }
 
+    /// The private files and the history that executors removed, and no rollback of their round has brought back.
+    pub fn losses(&self) -> Vec<String> {
+        use FindingKind::{HistoryLost, PrivateRemoved, RepositoryGone};
+        let lost = |concern| match concern {
+            Concern::Finding { change: HistoryLost | PrivateRemoved | RepositoryGone, subject, .. } => Some(subject),
+            _ => None,
+        };
+        self.review_of_rounds(&self.kept_rounds()).into_iter().filter_map(lost).collect()
+    }
+
     /// The items that come from the work of these rounds.
     pub(crate) fn review_of_rounds(&self, rounds: &BTreeSet<u32>) -> Vec<Concern> {
         let approved = self.noted.approved.iter().filter(|(round, ..)| rounds.contains(round));

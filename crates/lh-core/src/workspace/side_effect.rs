@@ -30,6 +30,8 @@ pub enum SideEffectKind {
     Removed,
     /// A private file that only the run's executors wrote is gone.
     Tidied,
+    /// A file of the work is gone that the user had at the start, and had not committed. Git will not show its loss.
+    UncommittedRemoved,
     /// A repository, a branch, a tag, a stash or commits are gone, and no executor of the run made them.
     HistoryLost,
     /// One of git's hooks is new, edited or gone.

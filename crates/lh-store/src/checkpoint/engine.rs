@@ -109,7 +109,12 @@ impl Engine {
         let [before, after] = [from, to].map(|id| encoding::read_snapshot(&self.objects, id).map(Folder::stored));
         let (before, after) = (before?, after?);
         let sides = (Side { work: &before, inventory: &then }, Side { work: &after, inventory: &now });
-        self.comparison(sides.0, sides.1).side_effects(executor_started)
+        let comparison = self.comparison(sides.0, sides.1);
+        let mut effects = comparison.side_effects(executor_started)?;
+        if let Some(first) = executor_started.and_then(|_| self.first_work()) {
+            effects.extend(comparison.uncommitted_removals(&first)?);
+        }
+        Ok(effects)
     }
 
     pub(super) fn comparison<'a>(&'a self, then: Side<'a>, now: Side<'a>) -> Comparison<'a> {

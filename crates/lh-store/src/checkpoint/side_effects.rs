@@ -16,7 +16,7 @@ use super::tree::{Entry, Folder, Node};
 use super::vault::{Naming, Vault};
 use super::{dependencies, moves, paths, private};
 use crate::error::{IoContext, Result};
-use crate::git::{OwnCommits, Refs, Repository};
+use crate::git::{OwnCommits, Refs, Repository, records};
 use crate::objects::{self, Objects, Oid};
 use crate::{disk, os};
 
@@ -132,6 +132,32 @@ impl Comparison<'_> {
             if own != known {
                 own.write(self.vault)?;
             }
+        }
+        Ok(effects)
+    }
+
+    /// The files of the run's `first` work that are gone, and that their repository's last commit lacked.
+    pub(super) fn uncommitted_removals(&self, first: &Folder) -> Result<Vec<SideEffect>> {
+        let differences = compare::differences(self.objects, Some(self.then.work), self.now.work)?;
+        let moved = HashSet::<_>::from_iter(moves::find(&differences).into_values());
+        let mut gone = BTreeSet::new();
+        for (index, Difference { path, old, new }) in differences.iter().enumerate() {
+            let is_removed = old.and_then(Entry::blob).is_some() && new.is_none() && !moved.contains(&index);
+            gone.extend((is_removed && first.lookup(self.objects, path)?.is_some()).then_some(&path[..]));
+        }
+        let mut repositories = Vec::from_iter(self.then.inventory.repositories.iter());
+        // A file belongs to the innermost.
+        repositories.sort_by_key(|(git_dir, _)| std::cmp::Reverse(git_dir.as_bytes().len()));
+        let mut effects = Vec::new();
+        for (git_dir, refs) in repositories {
+            let top = git_dir.as_bytes().strip_suffix(private::GIT).unwrap_or_default();
+            let inside = Vec::from_iter(gone.extract_if(.., |path| path.starts_with(top)));
+            let Some(refs) = refs.as_ref().filter(|_| !inside.is_empty()) else { continue };
+            // A repository that cannot be read is a loss of its own.
+            let Ok(listing) = self.repository(git_dir.as_bytes()).committed(refs) else { continue };
+            let committed = HashSet::<_>::from_iter(records(&listing));
+            let lost = inside.into_iter().filter(|path| !committed.contains(&path[top.len()..]));
+            effects.extend(lost.map(|path| SideEffect::new(path.to_vec(), Kind::UncommittedRemoved)));
         }
         Ok(effects)
     }

@@ -236,6 +236,12 @@ impl<'a> Repository<'a> {
         dropped.iter().map(|(content, _)| added.get(content).cloned()).collect()
     }
 
+    /// The paths in the commit that is checked out in `refs`, each ending in a NUL byte.
+    pub(crate) fn committed(&self, refs: &Refs) -> Result<Vec<u8>> {
+        let list = |(_, commit): (_, String)| self.call(&["ls-tree", "-rz", "--name-only", &commit]).bytes();
+        refs.head().map_or(Ok(Vec::new()), list)
+    }
+
     /// Whether `ids` lead to a commit that `others` do not. One that is missing counts.
     fn any_beyond<'i>(
         &self,

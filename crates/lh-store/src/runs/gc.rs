@@ -53,6 +53,8 @@ pub struct Retention {
     pub older_than: Duration,
     /// Lets runs go that are not complete, and so could still be resumed.
     pub unfinished: bool,
+    /// Lets runs go that removed private files or git history of the user's, which nothing else can restore.
+    pub only_copies: bool,
     /// Keeps these runs, each with the reason why the caller needs it.
     pub needed: BTreeMap<RunId, String>,
     /// Only says what would go.
@@ -62,7 +64,7 @@ pub struct Retention {
 impl Default for Retention {
     fn default() -> Self {
         let older_than = Duration::from_hours(30 * 24);
-        Self { keep: 10, older_than, unfinished: false, needed: BTreeMap::new(), dry_run: false }
+        Self { keep: 10, older_than, unfinished: false, only_copies: false, needed: BTreeMap::new(), dry_run: false }
     }
 }
 
@@ -101,6 +103,9 @@ pub enum Kept {
     /// Its checkout holds these files or commits, and the user's workspace does not.
     #[display("its checkout holds unmerged work: {}", lh_core::text::one_line(&_0.join(", "), 200))]
     Unmerged(Vec<String>),
+    /// It removed these private files or this history, and has the only copy.
+    #[display("only it can restore what it removed: {}", lh_core::text::one_line(&_0.join(", "), 200))]
+    OnlyCopy(Vec<String>),
     /// Its records or its checkout cannot be read, for this reason.
     Unreadable(String),
 }
@@ -123,7 +128,7 @@ pub(super) fn collect(
     runs.iter().for_each(|run| *users.entry(run.root().dir().to_owned()).or_default() += 1);
     let (mut newer, has_unknown_runs) = (0, !collected.kept.is_empty());
     let mut going = Vec::new();
-    for run in runs {
+    let decided = runs.into_iter().try_for_each(|run| {
         // The lock keeps a resume from starting between the decision and the removal.
         let reason = || {
             reason_to_keep(&run, newer, retention, git)
@@ -141,7 +146,7 @@ pub(super) fn collect(
         newer += usize::from(!run.is_blank());
         if let Some(why) = kept {
             collected.kept.push((run.id().clone(), why));
-            continue;
+            return Ok(());
         }
         collected.bytes += RECORDS.iter().map(|name| size_of(&run.path(name))).sum::<u64>();
         collected.removed.push(run.id().clone());
@@ -154,11 +159,9 @@ pub(super) fn collect(
             }
             going.push((run, lock));
         }
-        if going.len() == AT_ONCE {
-            remove_all(std::mem::take(&mut going))?;
-        }
-    }
-    remove_all(going)?;
+        if going.len() < AT_ONCE { Ok(()) } else { remove_all(std::mem::take(&mut going)) }
+    });
+    decided.and(remove_all(going))?;
 
     if !retention.dry_run {
         remove_orphans(location, git)?;
@@ -197,6 +200,13 @@ fn reason_to_keep(run: &Run, newer: usize, retention: &Retention, git: &dyn Fn(&
         }
         if !retention.unfinished && (run.has_message()? || run.state()?.status() != RunStatus::Complete) {
             return Ok(Some(Kept::Unfinished));
+        }
+        // What a run removes in a checkout of its own, the user still has.
+        if !retention.only_copies && Checkout::of(run)?.is_none() {
+            let losses = run.state_before_damage()?.0.losses();
+            if !losses.is_empty() {
+                return Ok(Some(Kept::OnlyCopy(losses)));
+            }
         }
     }
     let unmerged = Checkout::of(run)?.map(|checkout| checkout.unmerged(&git(checkout.source()))).transpose()?;

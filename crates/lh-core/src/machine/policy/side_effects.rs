@@ -4,6 +4,7 @@
 //! |---|---|
 //! | adds, edits or moves a private file, or installs | it is named to the auditor |
 //! | removes a private file or lines of a secret one, edits an ignored test, or writes source that is ignored | a finding |
+//! | removes a file that the user had not committed | it is named to the user, as a changed private file is |
 //! | loses history, or changes git's hooks or settings | a finding |
 //! | edits a dependency | a finding; no rollback undoes that, so unless approved it blocks completion while it lasts |
 //! | commits a key, or copies a private file with one to where git sees it | a finding, in every round until it is approved or gone |
@@ -34,12 +35,15 @@ impl Work {
         }
         self.diff.insert_str(0, &text);
 
-        let replaced = effects
-            .iter()
-            .filter(|it| !matches!(it.kind, Kind::Added | Kind::Staged | Kind::Switched | Kind::DependencyEdited(_)));
+        let replaced = effects.iter().filter(|it| {
+            !matches!(
+                it.kind,
+                Kind::Added | Kind::Staged | Kind::Switched | Kind::DependencyEdited(_) | Kind::UncommittedRemoved
+            )
+        });
         self.replaced = replaced.flat_map(SideEffect::paths).take(REMEMBERED).cloned().collect();
         let altered = effects.iter().filter_map(|effect| match &effect.kind {
-            Kind::Modified | Kind::Overwritten | Kind::Removed => Some(&effect.path),
+            Kind::Modified | Kind::Overwritten | Kind::Removed | Kind::UncommittedRemoved => Some(&effect.path),
             Kind::MovedFrom(from) => Some(from),
             _ => None,
         });
@@ -177,6 +181,7 @@ fn line(SideEffect { path, kind }: &SideEffect) -> Option<String> {
         Kind::Installed => format!("M {path}/ (installed)"),
         Kind::Uninstalled => format!("D {path}/ (dependencies)"),
         Kind::PackageAdded
+        | Kind::UncommittedRemoved
         | Kind::KeyOutsideWork
         | Kind::HistoryLost
         | Kind::Hook
