@@ -166,13 +166,14 @@ class Benchmark:
 
     def short_run(self) -> None:
         work = Work(self.size.short_run)
-        medians, label = self._sampled(work), f"empty workspace, {work.steps} rounds"
+        # A run takes a second, and the machine's speed may change within a few.
+        medians, label = self._sampled(work, 3 * self.size.samples), f"empty workspace, {work.steps} rounds"
         self._add(Figure(f"Harness time a round, {label}", "seconds", *medians(lambda o: o.seconds_a_round), 0.20))
         self._add(Figure(f"Memory, {label}", "bytes", *medians(lambda o: o.memory_bytes), limit=20 * MB))
         self._add(Figure(f"CPU time a round, {label}", "seconds", *medians(lambda o: o.cpu_seconds_a_round)))
 
     def rounds_on_files(self) -> None:
-        medians = self._sampled(Work(self.size.rounds_on_files), self._tree)
+        medians = self._sampled(Work(self.size.rounds_on_files), self.size.samples, self._tree)
         label = f"{self.size.files:,} files of 1 KB"
         self._add(Figure(f"Harness time a round, {label}", "seconds", *medians(lambda o: o.seconds_a_round), 0.07))
         inner = medians(lambda o: fmean(o.rounds))
@@ -289,9 +290,11 @@ class Benchmark:
 
         return once("python") if self.timed_python else None, once("ours")
 
-    def _sampled(self, work: Work, workspace: Path | None = None) -> Callable[[Reading], tuple[float | None, float]]:
+    def _sampled(
+        self, work: Work, samples: int, workspace: Path | None = None
+    ) -> Callable[[Reading], tuple[float | None, float]]:
         """Runs both tools in turn, and gives the way to the medians of a reading."""
-        pairs = [self._both(work, workspace) for _ in range(self.size.samples)]
+        pairs = [self._both(work, workspace) for _ in range(samples)]
 
         def medians(read: Reading) -> tuple[float | None, float]:
             python = [read(python) for python, _ in pairs if python]

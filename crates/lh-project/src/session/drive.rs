@@ -66,7 +66,7 @@ impl Session<'_> {
         let (config, supervisor) = (&self.config, &self.audience.supervisor);
         let is_new = matches!(opening, Opening::Start { .. });
         // The first snapshot is taken on other threads, while this one surveys the project.
-        let gaps = async { if is_new { site.checkpoints.gaps().await } else { Ok(Vec::new()) } };
+        let gaps = async { if is_new { site.checkpoints.begin().await } else { Ok(Vec::new()) } };
         let (gaps, environment) = tokio::join!(biased; gaps, async { site.environment(self.runs, config, is_new) });
         let (gaps, environment) = (gaps?, environment?);
         let mut builder = screen.equip(site.builder(), environment, host, config, &site);

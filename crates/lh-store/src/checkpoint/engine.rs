@@ -47,6 +47,8 @@ pub(super) struct Engine {
     has_spare: bool,
     /// Counts fingerprints where there is too much to walk.
     blind_fingerprint: u64,
+    /// The snapshot that [`Self::begin`] took, until the run asks for it.
+    pub(super) ahead: Option<Snapshot>,
     pub(super) fence: Option<Fence>,
 }
 
@@ -78,6 +80,7 @@ impl Engine {
             inventory: None,
             has_spare: true,
             blind_fingerprint,
+            ahead: None,
             fence: None,
         }
     }
@@ -142,8 +145,9 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn gaps(&mut self) -> Result<Vec<String>> {
-        let inventory = self.take(None, true)?.inventory;
+    pub(super) fn begin(&mut self) -> Result<Vec<String>> {
+        let Taken { snapshot, inventory, .. } = self.take(None, true)?;
+        self.ahead = Some(snapshot);
         inventory.map_or(Ok(Vec::new()), |inventory| gaps::of(&self.objects, &self.vault, &inventory))
     }
 
@@ -192,6 +196,7 @@ impl Engine {
 
     /// Takes a snapshot that holds the paths of `also`, and those of the last one if asked.
     pub(super) fn take(&mut self, also: Option<&Folder>, holds_last: bool) -> Result<Taken> {
+        self.ahead = None;
         if self.cache.is_none() {
             self.cache = cache::load(&self.objects, &self.cache_file);
         }

@@ -148,9 +148,10 @@ impl Checkpoints {
         &self.0.notes
     }
 
-    /// Sentences for the user that name what a rollback could not bring back. It takes a snapshot.
-    pub async fn gaps(&self) -> Result<Vec<String>> {
-        self.with_engine(Engine::gaps).await
+    /// Takes the first snapshot of a run that is about to start, which the next [`Workspace::snapshot`] gives.
+    /// It returns sentences for the user that name what a rollback could not bring back.
+    pub async fn begin(&self) -> Result<Vec<String>> {
+        self.with_engine(Engine::begin).await
     }
 
     /// Reads the snapshots in this store.
@@ -198,7 +199,7 @@ impl Checkpoints {
 #[async_trait]
 impl Workspace for Checkpoints {
     async fn snapshot(&self) -> Result<Snapshot, PortError> {
-        Ok(self.with_engine(Engine::snapshot).await?)
+        Ok(self.with_engine(|engine| engine.ahead.take().map_or_else(|| engine.snapshot(), Ok)).await?)
     }
 
     async fn changes(&self, from: &SnapshotId, to: &SnapshotId) -> Result<Vec<Change>, PortError> {

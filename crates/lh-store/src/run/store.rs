@@ -1,10 +1,11 @@
 //! The [`Store`] port on a run folder.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use lh_core::agent::{Activity, Stream};
-use lh_core::journal::Entry;
+use lh_core::journal::{Entry, Event};
 use lh_core::ports::Store;
 use lh_core::{BlobId, EpisodeId, PortError, Timestamp, async_trait};
 use parking_lot::Mutex;
@@ -30,10 +31,8 @@ pub(super) struct FileStore(Arc<Shared>);
 struct Shared {
     run: Run,
     journal: Mutex<Appender>,
-    archive: Mutex<Archive>,
+    blobs: Arc<Blobs>,
     recordings: Mutex<HashMap<(EpisodeId, Track), Recording>>,
-    /// The recordings that move into the archive with the next entry.
-    finished: Mutex<Vec<String>>,
     /// The last beat of the process before this one.
     last_alive: Option<Timestamp>,
     /// It starts with the first entry, so a resume that fails before then erases no time of death.
@@ -42,16 +41,54 @@ struct Shared {
     _locks: Arc<[Lock]>,
 }
 
+/// The archive, and the recordings that are still to move into it.
+struct Blobs {
+    archive: Mutex<Archive>,
+    finished: Mutex<Vec<String>>,
+    episodes: PathBuf,
+}
+
+impl Blobs {
+    fn archive_finished(&self) {
+        // It is held throughout, so that whoever calls next finds all of this done.
+        let mut archive = self.archive.lock();
+        let names = std::mem::take(&mut *self.finished.lock());
+        let mut move_all = || {
+            let mut files = Vec::new();
+            for name in &names {
+                let pieces = recording::pieces(&self.episodes, name)?;
+                recording::read(&pieces)?.map(|content| archive.put(name, &content)).transpose()?;
+                files.extend(pieces);
+            }
+            archive.flush()?;
+            // A reader that finds only some of the files prefers the archive.
+            files.iter().try_for_each(|(_, file)| disk::remove_file(file))
+        };
+        if !names.is_empty()
+            && let Err(error) = move_all()
+        {
+            tracing::warn!(%error, "recordings stay in their files");
+        }
+    }
+}
+
+impl Drop for Shared {
+    /// Nothing is left for a task that comes after the locks have gone.
+    fn drop(&mut self) {
+        self.blobs.archive_finished();
+    }
+}
+
 impl FileStore {
     pub(super) fn open(run: &Run, locks: Arc<[Lock]>) -> Result<Self> {
         let journal = Appender::open(&run.path(names::JOURNAL))?;
-        let archive = Archive::writable(&run.path(names::BLOBS))?;
+        let archive = Archive::writable(&run.path(names::BLOBS))?.into();
+        let blobs = Blobs { archive, finished: Mutex::default(), episodes: run.path(names::EPISODES) };
         Ok(Self(Arc::new(Shared {
             run: run.clone(),
             journal: journal.into(),
-            archive: archive.into(),
+            blobs: blobs.into(),
             recordings: Mutex::default(),
-            finished: Mutex::default(),
             last_alive: run.last_alive(),
             heartbeat: OnceLock::new(),
             _locks: locks,
@@ -67,7 +104,7 @@ impl FileStore {
     }
 
     fn write_recording(&self, episode: EpisodeId, track: Track, bytes: &[u8]) {
-        let new = || Recording::new(&self.0.run.path(names::EPISODES), track.name(episode));
+        let new = || Recording::new(&self.0.blobs.episodes, track.name(episode));
         if let Err(error) = self.0.recordings.lock().entry((episode, track)).or_insert_with(new).write(bytes) {
             tracing::warn!(%error, %episode, "output was not recorded");
         }
@@ -76,18 +113,7 @@ impl FileStore {
 
 impl Shared {
     fn append(&self, seq: u64, entry_json: &[u8]) -> Result<()> {
-        let mut archive = self.archive.lock();
-        let mut archived = Vec::new();
-        for name in std::mem::take(&mut *self.finished.lock()) {
-            match self.archive_recording(&mut archive, &name) {
-                Ok(files) => archived.extend(files),
-                Err(error) => tracing::warn!(%error, name, "a recording stays in its files"),
-            }
-        }
-        archive.flush()?;
-        drop(archive);
-        // A reader that finds only some of the files prefers the archive.
-        archived.into_iter().for_each(|(_, file)| drop(disk::remove_file(file)));
+        self.blobs.archive.lock().flush()?;
         self.journal.lock().append(seq, entry_json)?;
         self.heartbeat.get_or_init(|| {
             Heartbeat::start(&self.run.path(names::HEARTBEAT))
@@ -95,14 +121,6 @@ impl Shared {
                 .ok()
         });
         Ok(())
-    }
-
-    fn archive_recording(&self, archive: &mut Archive, name: &str) -> Result<Vec<(u64, std::path::PathBuf)>> {
-        let pieces = recording::pieces(&self.run.path(names::EPISODES), name)?;
-        if let Some(content) = recording::read(&pieces)? {
-            archive.put(name, &content)?;
-        }
-        Ok(pieces)
     }
 }
 
@@ -117,7 +135,13 @@ impl Store for FileStore {
             // No effect may follow an entry that a successor's copy of the journal could lack.
             shared.run.check_fence().and(appended)
         })
-        .await
+        .await?;
+        // Compressing an episode's output holds up nothing while the next one works.
+        if entry.events.iter().any(|event| matches!(event, Event::EpisodeStarted { .. })) {
+            let blobs = self.0.blobs.clone();
+            tokio::task::spawn_blocking(move || blobs.archive_finished());
+        }
+        Ok(())
     }
 
     async fn replay(&self, visit: &mut (dyn FnMut(Entry) + Send)) -> Result<(), PortError> {
@@ -142,17 +166,17 @@ impl Store for FileStore {
 
     async fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, PortError> {
         if bytes.len() <= SMALL_BLOB
-            && let Some(mut archive) = self.0.archive.try_lock()
+            && let Some(mut archive) = self.0.blobs.archive.try_lock()
         {
             return Ok(archive.put_blob(bytes)?);
         }
         let bytes = bytes.to_vec();
-        self.off_thread(move |shared| shared.archive.lock().put_blob(&bytes)).await
+        self.off_thread(move |shared| shared.blobs.archive.lock().put_blob(&bytes)).await
     }
 
     async fn blob(&self, id: &BlobId) -> Result<Vec<u8>, PortError> {
         let id = id.clone();
-        self.off_thread(move |shared| shared.archive.lock().blob(&id)).await
+        self.off_thread(move |shared| shared.blobs.archive.lock().blob(&id)).await
     }
 
     fn record(&self, episode: EpisodeId, activity: &Activity) {
@@ -166,7 +190,7 @@ impl Store for FileStore {
     fn finish_recording(&self, episode: EpisodeId) {
         let mut recordings = self.0.recordings.lock();
         let closed = recordings.extract_if(|(of, _), _| *of == episode);
-        self.0.finished.lock().extend(closed.map(|((_, track), _)| track.name(episode)));
+        self.0.blobs.finished.lock().extend(closed.map(|((_, track), _)| track.name(episode)));
     }
 
     async fn trajectory(&self, episode: EpisodeId) -> Result<Vec<Activity>, PortError> {

@@ -99,7 +99,7 @@ fn a_large_file_survives_removal_and_replacement_and_is_never_restored_wrong() {
     let rig = ignoring("*.bin\n", &[]);
     let all = ["removed.bin", "replaced.bin", "rewritten.bin", "spoiled.bin"];
     all.iter().for_each(|name| write_large(&rig, name, 0, name.as_bytes()));
-    let gaps = wait(rig.checkpoints.gaps()).unwrap().join("\n");
+    let gaps = wait(rig.checkpoints.begin()).unwrap().join("\n");
     let before = rig.whole();
     let_files_settle();
     assert_eq!(rig.whole(), before, "a link is no change");

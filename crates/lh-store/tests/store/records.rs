@@ -210,10 +210,11 @@ fn long_output_keeps_its_head_and_tail_while_live_and_once_archived() {
     assert_eq!(String::from_utf8_lossy(&without_dots), "head\u{fffd}\n[… 6291456 bytes cut …]\ntail");
     assert_eq!(kept.len() - without_dots.len(), 5 << 20);
     store.finish_recording(episode);
-    append(&live, [1]);
-    assert!(picture(live.run().dir().join("episodes")).is_empty());
+    let run = live.run().clone();
+    drop((store, live));
+    assert!(picture(run.dir().join("episodes")).is_empty());
     assert!(site.open("r").raw_output(episode, Stream::Stdout).unwrap() == kept);
-    assert_eq!(live.run().raw_output(episode, Stream::Stderr).unwrap(), b"apart");
+    assert_eq!(run.raw_output(episode, Stream::Stderr).unwrap(), b"apart");
 }
 
 #[test]
