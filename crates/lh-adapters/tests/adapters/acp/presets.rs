@@ -251,7 +251,8 @@ async fn cursor_is_told_once_to_use_its_login() {
 
     machine.set("CURSOR_API_KEY", "k");
     assert_eq!(run_fake(Cursor, &machine, &episode).await.story(), ["say --model=auto acp"]);
-    assert_eq!(Cursor.check(&Options::default(), &machine.sandbox()).findings, []);
+    let findings = Cursor.check(&Options::default(), &machine.sandbox()).findings;
+    assert!(matches!(&findings[..], [only] if only.message.contains("starts outside the workspace")), "{findings:?}");
 }
 
 #[tokio::test]
