@@ -33,10 +33,6 @@ impl<'a> Import<'a> {
         }
         let import = self.scratch.call(&["fast-import", "--quiet", "--depth=0"]);
         let ids = import.input(std::mem::take(&mut self.commands)).text()?;
-        let mut entries = Vec::new();
-        for ((mode, path), id) in self.files.drain(..).zip(ids.lines()) {
-            entries.extend([format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat());
-        }
-        self.scratch.call(&["update-index", "-z", "--index-info"]).input(entries).bytes().map(drop)
+        self.scratch.put(self.files.drain(..).zip(ids.lines()).map(|((mode, path), id)| (mode, id, path)))
     }
 }

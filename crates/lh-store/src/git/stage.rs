@@ -162,6 +162,12 @@ impl<'a> Scratch<'a> {
             .env("GIT_INDEX_FILE", self.dir.path().join("index"))
     }
 
+    /// Puts stored blobs in the index, each given by its mode, id and path.
+    pub(super) fn put<'f>(&self, files: impl Iterator<Item = (&'f str, &'f str, &'f [u8])>) -> Result<()> {
+        let entries = files.flat_map(|(mode, id, path)| [format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat());
+        self.call(&["update-index", "-z", "--index-info"]).input(Vec::from_iter(entries)).bytes().map(drop)
+    }
+
     /// Those of `paths` whose attributes have git change more than line ends.
     fn filtered<'p>(&self, paths: impl Iterator<Item = &'p [u8]>) -> Result<HashSet<Vec<u8>>> {
         let paths = Vec::from_iter(paths).join(&0);

@@ -67,7 +67,7 @@ impl Work<'_> {
             } else if base != ours {
                 let merged = base.zip(ours).map(|(base, ours)| self.merge(base, ours, theirs)).transpose()?;
                 match merged.flatten() {
-                    Some((mode, id)) => corrections.extend([format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat()),
+                    Some(file) => corrections.push((file, path)),
                     None => drop(self.mixed.insert(path.clone())),
                 }
             }
@@ -77,7 +77,7 @@ impl Work<'_> {
         }
         let scratch = Scratch::new(git, repo, history)?;
         scratch.call(&["read-tree", &tree]).bytes()?;
-        scratch.call(&["update-index", "-z", "--index-info"]).input(corrections).bytes()?;
+        scratch.put(corrections.iter().map(|((mode, id), path)| (&**mode, &**id, &path[..])))?;
         scratch.call(&["write-tree"]).text()
     }
 
