@@ -5,6 +5,7 @@
 
 use camino::Utf8Path;
 use lh_core::agent::Episode;
+use lh_core::text::quoted;
 use lh_sandbox::{Launch, Sandbox, TempDir};
 
 use crate::api::posix;
@@ -41,9 +42,9 @@ impl Lobby {
         let Some(real) = shells.find_map(|name| sandbox.find_program(name)).filter(|_| cfg!(unix)) else {
             return Ok(launch);
         };
-        let [project, real] = [&*self.project, &real.to_string_lossy()].map(|path| path.replace('\'', r"'\''"));
+        let [project, real] = [&*self.project, &real.to_string_lossy()].map(quoted);
         // A login shell only tells it the user's variables, to which the project must add none.
-        let script = format!("#!/bin/sh\n[ \"$1\" = -l ] || cd '{project}' || exit\nexec '{real}' \"$@\"\n");
+        let script = format!("#!/bin/sh\n[ \"$1\" = -l ] || cd {project} || exit\nexec {real} \"$@\"\n");
         let shell = self.path().join(".shell/bash");
         cli::create(&shell, || {
             std::fs::write(&shell, script)?;
